@@ -1,0 +1,1 @@
+"""Bayesian inference in the BUGS language."""

@@ -1,0 +1,1 @@
+"""Data, initial values and draws, read and written."""

@@ -1,0 +1,1 @@
+"""Traced arithmetic, derivatives and native code; knows nothing of BUGS."""

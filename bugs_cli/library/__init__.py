@@ -1,0 +1,1 @@
+"""The distributions and functions of the language, each defined once."""

@@ -1,0 +1,1 @@
+"""The planner, the samplers and the chains."""
