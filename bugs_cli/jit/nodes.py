@@ -1,0 +1,242 @@
+"""Expression graphs over arrays of constants and of memory cells.
+
+Nodes are interned, so equal expressions are one object. A leaf holds a numpy array that
+broadcasts against the other leaves: one graph stands for a whole table of scalar expressions.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+
+class Node:
+    __slots__ = ("__weakref__", "args", "array", "number", "op", "shape")
+    __array_ufunc__ = None
+    op: str
+    args: tuple[Node, ...]
+    array: np.ndarray  # leaves only: the values of a "const", the offsets of a "cell"
+    number: float | None  # the value of a constant that is the same everywhere
+    shape: tuple[int, ...]  # () where the node does not vary
+
+    def __add__(self, other: Any) -> Node:
+        return apply("add", self, other)
+
+    def __radd__(self, other: Any) -> Node:
+        return apply("add", other, self)
+
+    def __sub__(self, other: Any) -> Node:
+        return apply("sub", self, other)
+
+    def __rsub__(self, other: Any) -> Node:
+        return apply("sub", other, self)
+
+    def __mul__(self, other: Any) -> Node:
+        return apply("mul", self, other)
+
+    def __rmul__(self, other: Any) -> Node:
+        return apply("mul", other, self)
+
+    def __truediv__(self, other: Any) -> Node:
+        return apply("div", self, other)
+
+    def __rtruediv__(self, other: Any) -> Node:
+        return apply("div", other, self)
+
+    def __neg__(self) -> Node:
+        return apply("neg", self)
+
+    def __lt__(self, other: Any) -> Node:
+        return apply("lt", self, other)
+
+    def __le__(self, other: Any) -> Node:
+        return apply("le", self, other)
+
+    def __gt__(self, other: Any) -> Node:
+        return apply("lt", other, self)
+
+    def __ge__(self, other: Any) -> Node:
+        return apply("le", other, self)
+
+    def __and__(self, other: Any) -> Node:
+        return apply("and", self, other)
+
+    def __or__(self, other: Any) -> Node:
+        return apply("or", self, other)
+
+    def __repr__(self) -> str:
+        if self.op in ("const", "cell"):
+            mark = "@" if self.op == "cell" else ""
+            return f"{mark}{self.array.flat[0]:g}{'..' if self.shape else ''}"
+        return f"{self.op}({', '.join(map(repr, self.args))})"
+
+
+# Filled by `primitives` and `rewrites`, which need the constructors here.
+FOLDS: dict[str, Callable[..., Any]] = {}
+REWRITES: dict[str, Callable[..., Node | None]] = {}
+
+_interned: WeakValueDictionary[Any, Node] = WeakValueDictionary()
+_lock = threading.Lock()
+
+
+def _intern(key: Any, op: str, args: tuple[Node, ...], array: np.ndarray | None = None) -> Node:
+    node = Node()
+    node.op, node.args, node.number, node.shape = op, args, None, ()
+    if array is not None:
+        node.array, node.shape = array, array.shape
+        if op == "const" and not array.shape:
+            node.number = float(array)
+    for arg in args:
+        if arg.shape and arg.shape != node.shape:
+            node.shape = np.broadcast_shapes(node.shape, arg.shape) if node.shape else arg.shape
+    with _lock:
+        return _interned.setdefault(key, node)
+
+
+def compact(array: np.ndarray) -> np.ndarray:
+    """The smallest array that broadcasts to the same values."""
+    for axis, size in enumerate(array.shape):
+        if size > 1:
+            before = (slice(None),) * axis
+            first = array[(*before, slice(1))]
+            corner = (0,) * axis, (0,) * (array.ndim - axis - 1)
+            if array.strides[axis] == 0 or (
+                array[(*corner[0], -1, *corner[1])] == array.flat[0] and (array == first).all()
+            ):
+                array = first
+    shape = array.shape
+    while shape and shape[0] == 1:
+        shape = shape[1:]
+    return array.reshape(shape)
+
+
+def _leaf(op: str, array: np.ndarray) -> Node:
+    array = compact(array)
+    content = array.tobytes()
+    key = (op, array.shape, content if len(content) <= 64 else hash(content))
+    found = _interned.get(key)
+    if found is not None and len(content) > 64 and found.array.tobytes() != content:
+        key, found = (op, array.shape, content), _interned.get((op, array.shape, content))
+    return found or _intern(key, op, (), np.frombuffer(content, array.dtype).reshape(array.shape))
+
+
+def const(value: Any) -> Node:
+    if isinstance(value, int | float):
+        found = _interned.get(value + 0.0)
+        key = value + 0.0 if value == value else "nan"
+        return found or _intern(key, "const", (), np.array(value + 0.0))
+    array = compact(np.asarray(value, float))
+    return _leaf("const", array) if array.shape else const(float(array))
+
+
+def cell(offsets: Any) -> Node:
+    return _leaf("cell", np.asarray(offsets, np.int32))
+
+
+def symbol(name: str) -> Node:
+    """A placeholder, to be substituted before anything is computed."""
+    return _interned.get(("symbol", name)) or _intern(("symbol", name), name, ())
+
+
+def as_node(value: Any) -> Node:
+    return value if isinstance(value, Node) else const(value)
+
+
+def apply(op: str, *operands: Any) -> Node:
+    """The node for a primitive, folded or simplified where it can be."""
+    args = tuple([arg if isinstance(arg, Node) else const(arg) for arg in operands])
+    key = (op, *map(id, args))
+    if (found := _interned.get(key)) is not None:
+        return found
+    if op in FOLDS and all(arg.op == "const" for arg in args):
+        with np.errstate(all="ignore"):
+            return const(FOLDS[op](*(arg.array for arg in args)))
+    if op in REWRITES and (simpler := REWRITES[op](*args)) is not None:
+        return simpler
+    return _intern(key, op, args)
+
+
+def select(condition: Any, yes: Any, no: Any) -> Node:
+    return apply("select", condition, yes, no)
+
+
+def total(nodes: Iterable[Node]) -> Node:
+    result = ZERO
+    for node in nodes:
+        result = result + node
+    return result
+
+
+ZERO, ONE, NAN, INFINITY = const(0), const(1), const(float("nan")), const(float("inf"))
+
+
+def walk(*roots: Node, stop: Callable[[Node], bool] | None = None) -> list[Node]:
+    """Every node under the roots once, arguments first. It does not look inside `stop` nodes."""
+    order: dict[Node, None] = {}
+    stack = [(root, False) for root in reversed(roots)]
+    while stack:
+        node, expanded = stack.pop()
+        if node in order:
+            continue
+        if expanded or not node.args or (stop is not None and stop(node)):
+            order[node] = None
+        else:
+            stack.append((node, True))
+            stack += [(arg, False) for arg in node.args[::-1] if arg not in order]
+    return list(order)
+
+
+def cells_in(*roots: Node) -> list[Node]:
+    return [node for node in walk(*roots) if node.op == "cell"]
+
+
+def transform(roots: Iterable[Node], change: Callable[[Node], Node]) -> list[Node]:
+    """Rebuild from the leaves up, passing each rebuilt node through `change`."""
+    roots = list(roots)
+    new: dict[Node, Node] = {}
+    for node in walk(*roots):
+        args = [new[arg] for arg in node.args]
+        same = all(a is b for a, b in zip(args, node.args, strict=True))
+        new[node] = change(node if same else apply(node.op, *args))
+    return [new[root] for root in roots]
+
+
+def substitute(roots: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:
+    roots = list(roots)
+    new = dict(replacements)
+    for node in walk(*roots, stop=replacements.__contains__):
+        if node not in new:
+            args = [new[arg] for arg in node.args]
+            same = all(a is b for a, b in zip(args, node.args, strict=True))
+            new[node] = node if same else apply(node.op, *args)
+    return [new[root] for root in roots]
+
+
+def map_leaves(roots: Iterable[Node], change: Callable[[np.ndarray], np.ndarray]) -> list[Node]:
+    """Rearrange the array of every leaf that varies."""
+    roots = list(roots)
+    leaves = [node for node in walk(*roots, stop=lambda n: not n.shape) if node.shape]
+    new = {
+        leaf: (cell if leaf.op == "cell" else const)(change(leaf.array))
+        for leaf in leaves
+        if not leaf.args
+    }
+    return substitute(roots, new)
+
+
+def take(roots: Iterable[Node], rows: np.ndarray | slice) -> list[Node]:
+    """The chosen rows of one-dimensional nodes."""
+    return map_leaves(roots, lambda array: array[rows])
+
+
+def dependents(roots: Iterable[Node], sources: Iterable[Node]) -> set[Node]:
+    """The nodes under the roots that are, or are computed from, one of the sources."""
+    found = set(sources)
+    for node in walk(*roots):
+        if not found.isdisjoint(node.args):
+            found.add(node)
+    return found

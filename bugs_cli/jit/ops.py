@@ -1,0 +1,312 @@
+"""Array operations that compute on numpy arrays and trace on traced ones.
+
+Axes are counted from the end, as in numpy's generalised ufuncs: leading axes broadcast.
+Short axes are unrolled into scalar arithmetic; long ones become loops on the tape.
+"""
+
+from __future__ import annotations
+
+import builtins
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.jit.nodes import apply, cell, compact, const, map_leaves
+from bugs_cli.jit.routines import Routine
+from bugs_cli.jit.steps import Call, Effect, Kernel, Region, accumulate
+from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.traced import (
+    Traced,
+    Value,
+    elementwise,
+    flatten,
+    node_of,
+    read,
+    shape_of,
+    tape_of,
+    wrap,
+    write,
+)
+
+LONGEST_UNROLLED_CHOICE = 12
+
+exp, log, log1p, expm1, sqrt = (
+    partial(elementwise, op) for op in ("exp", "log", "log1p", "expm1", "sqrt")
+)
+lgamma, ilogit, softplus = (partial(elementwise, op) for op in ("lgamma", "ilogit", "softplus"))
+phi, log_phi, power = (partial(elementwise, op) for op in ("phi", "log_phi", "pow"))
+absolute, floor, trunc, rint = (
+    partial(elementwise, op) for op in ("abs", "floor", "trunc", "rint")
+)
+minimum, maximum, where = (partial(elementwise, op) for op in ("min", "max", "select"))
+zmul = partial(elementwise, "zmul")
+
+
+def equal(a: Value, b: Value) -> Value:
+    return elementwise("eq", a, b) if tape_of(a, b) else np.equal(a, b)
+
+
+def branch(condition: Value, yes: Value, no: Value) -> Value:
+    """`where` for two formulas that agree at their seam, so that the result has no jump."""
+    return where(elementwise("seam", condition), yes, no)
+
+
+def xlogy(x: Value, y: Value) -> Value:
+    return zmul(x, log(y))
+
+
+def broadcast_to(x: Value, shape: tuple[int, ...]) -> Value:
+    return Traced(x.node, shape, x.tape) if isinstance(x, Traced) else np.broadcast_to(x, shape)
+
+
+def rearrange(x: Value, change: Callable[[np.ndarray], np.ndarray]) -> Value:
+    return x.rearrange(change) if isinstance(x, Traced) else change(np.asarray(x))
+
+
+def _distinct(x: Traced, axes: int) -> Traced:
+    """`x` without the repeats along its leading axes."""
+    varying = (1,) * (x.ndim - len(x.node.shape)) + x.node.shape
+    leading = x.ndim - axes
+    return Traced(x.node, varying[:leading] + x.shape[leading:], x.tape)
+
+
+def per_branch(function: Callable[[Value], Value], x: Value, axes: int) -> Value:
+    """`function(x)`, which reduces `axes` axes to a scalar, inside each choice of a whole array."""
+    if not isinstance(x, Traced) or x.node.op != "select":
+        return function(x)
+    condition, *sides = x.node.args
+    if math.prod(condition.shape[-axes:]) > 1:
+        return function(x)
+    test = wrap(condition, x.shape, x.tape)[(..., *[0] * axes)]
+    return where(test, *(per_branch(function, wrap(s, x.shape, x.tape), axes) for s in sides))
+
+
+def recall(fact: str, x: Value, axes: int) -> Value | None:
+    """The value of a fact on the tape about the cells in the last axes of `x`, if there is one.
+
+    Cells beyond the group that are known to be 0 do not spoil the fact "sum".
+    """
+    if not isinstance(x, Traced) or x.node.op != "cell":
+        return None
+    tape, shape = x.tape, _distinct(x, axes).shape
+    cells = np.broadcast_to(x.node.array, shape).reshape(-1, math.prod(shape[-axes:]))
+    found = np.full(len(cells), -1, np.int32)
+    for groups in tape.groups:
+        size = groups.cells.shape[1]
+        spare = cells[:, size:]
+        if groups.fact != fact or size > cells.shape[1] or (spare.size and fact != "sum"):
+            continue
+        order = np.argsort(groups.cells[:, 0])
+        rows = order[np.searchsorted(groups.cells[order, 0], cells[:, 0]) % len(order)]
+        same = (groups.cells[rows] == cells[:, :size]).all(1)
+        same &= (tape.known[spare] & (tape.values[spare] == 0)).all(1)
+        found[same] = groups.companions[rows[same]]
+    if (found < 0).any():
+        return None
+    return broadcast_to(read(tape, found.reshape(shape[:-axes])), x.shape[:-axes])
+
+
+def _sum_last(x: Value) -> Value:
+    if not isinstance(x, Traced):
+        return np.sum(x, axis=-1, dtype=float)
+    if (recalled := recall("sum", x, 1)) is not None:
+        return recalled
+    length = x.shape[-1]
+    if x.node.shape[-1:] in ((), (1,)):
+        return length * x[..., 0]
+    if length <= x.tape.longest_unrolled:
+        return reduce(lambda a, b: a + b, (x[..., k] for k in range(length)))
+    shape, tape = _distinct(x, 1).shape, x.tape
+    key = ("sum", x.node)
+    if key not in tape.memo:
+        tape.memo[key] = sums = tape.allocate(*shape[:-1])
+        target = cell(np.repeat(sums.ravel(), length))
+        tape.define(accumulate(sums.size * length, target, flatten(x.node, shape)))
+    return Traced(cell(tape.memo[key]), x.shape[:-1], tape)
+
+
+def sum(x: Value, axes: int = 1) -> Value:
+    """The sum over the last `axes` axes."""
+    if axes == 0:
+        return x
+    if axes > 1:
+        x = x.reshape((*x.shape[:-axes], math.prod(x.shape[-axes:])))
+    return per_branch(_sum_last, x, 1)
+
+
+def fold(combine: Callable[[Value, Value], Value], x: Value) -> Value:
+    """Reduce the last axis by an associative operation, such as `maximum`."""
+    rest = []
+    while (length := x.shape[-1]) > 1:
+        half = length // 2
+        rest += [x[..., -1]] if length % 2 else []
+        x = combine(x[..., :half], x[..., half : 2 * half])
+        if half > 8 and isinstance(x, Traced):
+            x = Traced(cell(store(x.tape, x, 1)), x.shape, x.tape)
+    return reduce(combine, rest, x[..., 0])
+
+
+def store(tape: Tape, x: Value, axes: int) -> np.ndarray:
+    """Cells that hold `x`, consecutive along its last axes; leading axes may broadcast."""
+    if not isinstance(x, Traced):
+        lead = np.ndim(x) - axes
+        varying = ((1,) * np.ndim(x) + compact(np.asarray(x)).shape)[-np.ndim(x) :]
+        x = x[tuple(slice(size) for size in varying[:lead])]
+        key = ("store", const(x), x.shape)
+    else:
+        x = _distinct(x, axes)
+        key = ("store", x.node, x.shape)
+        if x.node.op == "cell":
+            cells = np.broadcast_to(x.node.array, x.shape)
+            if (np.diff(cells.reshape(-1, math.prod(x.shape[x.ndim - axes :]))) == 1).all():
+                return cells
+    if key not in tape.memo:
+        tape.memo[key] = tape.allocate(*x.shape)
+        write(tape, tape.memo[key], x)
+    return tape.memo[key]
+
+
+def concatenate(parts: Sequence[Value]) -> Value:
+    """Join along the last axis."""
+    leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+    tape = tape_of(*parts)
+    if tape is None:
+        return np.concatenate([np.broadcast_to(p, (*leading, p.shape[-1])) for p in parts], -1)
+    varying = np.broadcast_shapes(*(node_of(part).shape[:-1] for part in parts))
+    columns = []
+    for part in parts:
+        node, shape = node_of(part), (*varying, part.shape[-1])
+        if node.op == "cell":
+            columns.append(np.broadcast_to(node.array, shape))
+        else:
+            columns.append(tape.allocate(*shape))
+            write(tape, columns[-1], wrap(node, shape, tape))
+    cells = np.concatenate(columns, -1)
+    return Traced(cell(cells), (*leading, cells.shape[-1]), tape)
+
+
+def stack(parts: Sequence[Value]) -> Value:
+    """Join along a new last axis."""
+    return concatenate(
+        [(p if isinstance(p, Traced) else np.asarray(p, float))[..., None] for p in parts]
+    )
+
+
+def take(x: Value, index: Value) -> Value:
+    """x[..., index] with an index, counted from 1, for each element; NaN where it is invalid."""
+    length = x.shape[-1]
+    shape = np.broadcast_shapes(x.shape[:-1], shape_of(index))
+    if not isinstance(index, Traced):
+        valid = (index >= 1) & (index <= length) & (np.floor(index) == index)
+        places = np.broadcast_to(np.where(valid, index, 1).astype(np.intp) - 1, shape)[..., None]
+
+        def choose(array: np.ndarray) -> np.ndarray:
+            whole = np.broadcast_to(array, (*shape, length))
+            return np.take_along_axis(whole, places, -1)[..., 0]
+
+        if isinstance(x, Traced):
+            return where(valid, wrap(map_leaves([x.node], choose)[0], shape, x.tape), math.nan)
+        return where(valid, choose(x), math.nan)
+    if length <= (LONGEST_UNROLLED_CHOICE if isinstance(x, Traced) else 4):
+        result: Value = math.nan
+        for k in reversed(range(length)):
+            result = where(equal(index, k + 1), x[..., k], result)
+        return result
+    tape = index.tape
+    cells = store(tape, x, 1)
+    key = ("hub", cell(cells))
+    if key not in tape.memo:
+        rows, inverse = np.unique(cells[..., 0], return_inverse=True)
+        hubs = tape.allocate(len(rows))
+        members = cell((rows[:, None] + np.arange(length)).ravel())
+        tape.define(
+            Kernel(len(rows) * length, [Effect("need", cell(hubs.repeat(length)), members)])
+        )
+        tape.memo[key] = cell(hubs[inverse].reshape(cells.shape[:-1]))
+    valid = (index >= 1) & (index <= length) & elementwise("seam", equal(floor(index), index))
+    offset = where(valid, index, 1) + (cells[..., 0] - 1.0)
+    picked = Traced(apply("pick", offset.node, tape.memo[key]), shape, tape)
+    return where(valid, picked, math.nan)
+
+
+class Operation(NamedTuple):
+    """A function of a whole array, too irregular to trace, with routines of its own.
+
+    `forward(x, out, work, *sizes)` sets `out` from `x`, both flat with the last axis fastest.
+    `backward(x, out, work, *sizes, x_adjoint, out_adjoint)` adds to `x_adjoint`; `work` is as
+    `forward` left it. Without it, samplers that need gradients keep away.
+    """
+
+    compute: Callable[[np.ndarray], np.ndarray]  # numpy, over leading axes too
+    forward: Routine
+    backward: Routine | None = None
+
+    def __call__(
+        self, x: Value, axes: int, out: tuple[int, ...], sizes: tuple[int, ...], work: int = 0
+    ) -> Value:
+        """Apply to the last `axes` axes of `x`, giving `out` in their place."""
+        if not isinstance(x, Traced):
+            leading = x.shape[: x.ndim - axes]
+            first = tuple(slice(1 if step == 0 else None) for step in x.strides[: len(leading)])
+            return np.broadcast_to(self.compute(x[first]), (*leading, *out))
+        tape, key = x.tape, (self.forward.name, x.node, x.shape[x.ndim - axes :], sizes)
+        if key not in tape.memo:
+            cells = store(tape, x, axes)
+            size = math.prod(x.shape[x.ndim - axes :])
+            starts, inverse = np.unique(cells.reshape(-1, size)[:, 0], return_inverse=True)
+            results = tape.allocate(len(starts), math.prod(out))
+            scratch = tape.allocate(len(starts), builtins.max(work, 1))
+            regions = (
+                Region(starts, size, "read"),
+                Region(results[:, 0], results.shape[1], "write"),
+                Region(scratch[:, 0], work),
+            )
+            tape.define(
+                Call(self.forward, *regions, *sizes, rows=len(starts), backward=self.backward)
+            )
+            tape.memo[key] = cell(results[inverse].reshape(*cells.shape[: x.ndim - axes], *out))
+        return Traced(tape.memo[key], (*x.shape[: x.ndim - axes], *out), tape)
+
+
+class Draws:
+    """Random numbers from numpy: the interface that generators are written against."""
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        self.generator = generator
+
+    def _draw(self, op: str, shape: tuple[int, ...], *args: Value) -> Value:
+        from bugs_cli.jit.interpreter import draw
+
+        return draw(self.generator, op, shape, *args)
+
+    def uniform(self, shape: tuple[int, ...]) -> Value:
+        return self._draw("uniform", shape)
+
+    def normal(self, shape: tuple[int, ...]) -> Value:
+        return self._draw("normal", shape)
+
+    def gamma(self, alpha: Value) -> Value:
+        """With rate 1, one for each element of `alpha`."""
+        return self._draw("gamma", shape_of(alpha), alpha)
+
+    def poisson(self, mean: Value) -> Value:
+        return self._draw("poisson", shape_of(mean), mean)
+
+    def binomial(self, p: Value, n: Value) -> Value:
+        return self._draw("binomial", np.broadcast_shapes(shape_of(p), shape_of(n)), p, n)
+
+
+class TracedDraws(Draws):
+    """Each draw becomes a definition of fresh cells, from one of the memory's streams."""
+
+    def __init__(self, tape: Tape, stream: int) -> None:
+        self.tape, self.stream = tape, stream
+
+    def _draw(self, op: str, shape: tuple[int, ...], *args: Value) -> Value:
+        cells = self.tape.allocate(*shape)
+        node = apply(op, self.stream, *map(node_of, args))
+        write(self.tape, cells, Traced(node, shape, self.tape))
+        return Traced(cell(cells), shape, self.tape)

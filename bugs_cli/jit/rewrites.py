@@ -1,0 +1,193 @@
+"""Simplifications made as nodes are built.
+
+Beyond dropping zeros and ones, they fuse a link with the logarithm that it feeds, so that
+`log(1 - ilogit(40))` is -40 and not minus infinity.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from bugs_cli.jit.nodes import ONE, REWRITES, ZERO, Node, apply, cell
+from bugs_cli.jit.primitives import exp, log
+
+Rule = TypeVar("Rule", bound=Callable[..., Node | None])
+TESTS = frozenset(("lt", "le", "eq", "and", "or", "not"))
+_POSITIVE = ("exp", "ilogit", "phi")
+
+
+def rewrite(op: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        REWRITES[op] = rule
+        return rule
+
+    return register
+
+
+@rewrite("add")
+def _add(a: Node, b: Node) -> Node | None:
+    if a is ZERO or b is ZERO:
+        return b if a is ZERO else a
+    if b.op == "neg":
+        return a - b.args[0]
+    return b - a.args[0] if a.op == "neg" else None
+
+
+@rewrite("sub")
+def _sub(a: Node, b: Node) -> Node | None:
+    if b is ZERO or a is ZERO:
+        return a if b is ZERO else -b
+    if a is b:
+        return ZERO
+    if a is ONE and b.op in ("ilogit", "phi"):
+        return apply(b.op, -b.args[0])
+    if a is ONE and b.op == "sub" and b.args[0] is ONE:
+        return b.args[1]
+    if a is ONE and b.op == "exp":
+        return -apply("expm1", b.args[0])
+    if b.op == "neg":
+        inner = b.args[0]
+        return exp(inner.args[0]) if a is ONE and inner.op == "expm1" else a + inner
+    return None
+
+
+@rewrite("mul")
+def _mul(a: Node, b: Node) -> Node | None:
+    for factor, other in ((a, b), (b, a)):
+        if factor.number in (0, 1, -1):
+            return ZERO if factor is ZERO else other if factor is ONE else -other
+        if factor.op == "neg":
+            return -(factor.args[0] * other)
+    return None
+
+
+@rewrite("zmul")
+def _zmul(a: Node, b: Node) -> Node | None:
+    if a.op == "const" and (a is ZERO or a.array.all()):
+        return a * b
+    if b.op == "const" and (abs(b.array) < float("inf")).all():
+        return a * b
+    return -apply("zmul", a, b.args[0]) if b.op == "neg" else None
+
+
+def _one_plus_exp(node: Node) -> Node | None:
+    if node.op == "add" and ONE in node.args:
+        other = node.args[node.args[0] is ONE]
+        return other if other.op == "exp" else None
+    return None
+
+
+@rewrite("div")
+def _div(a: Node, b: Node) -> Node | None:
+    if b is ONE or a is ZERO:
+        return a
+    if (growth := _one_plus_exp(b)) is not None:
+        if a is growth:
+            return apply("ilogit", growth.args[0])
+        return a * apply("ilogit", -growth.args[0])
+    if a is ONE and b.op == "div" and b.args[0] is ONE:
+        return b.args[1]
+    return exp(-b.args[0]) if a is ONE and b.op == "exp" else None
+
+
+@rewrite("neg")
+def _neg(x: Node) -> Node | None:
+    return x.args[0] if x.op == "neg" else None
+
+
+@rewrite("abs")
+def _abs(x: Node) -> Node | None:
+    if x.op in _POSITIVE or x.op == "abs":
+        return x
+    return apply("abs", x.args[0]) if x.op == "neg" else None
+
+
+@rewrite("sqrt")
+def _sqrt(x: Node) -> Node | None:
+    if x.op == "div" and x.args[0] is ONE:
+        return 1 / apply("sqrt", x.args[1])
+    if x.op == "mul" and x.args[0] is x.args[1]:
+        return apply("abs", x.args[0])
+    return exp(0.5 * x.args[0]) if x.op == "exp" else None
+
+
+def _is_positive(x: Node) -> bool:
+    return x.op in _POSITIVE or (x.op == "const" and bool((x.array > 0).all()))
+
+
+@rewrite("log")
+def _log(x: Node) -> Node | None:
+    match x.op, x.args:
+        case "exp", (a,):
+            return a
+        case "ilogit", (a,):
+            return -apply("softplus", -a)
+        case "phi", (a,):
+            return apply("log_phi", a)
+        case "sqrt", (a,):
+            return 0.5 * log(a)
+        case "mul", (a, b) if a is b:
+            return 2 * log(apply("abs", a))
+        case "mul" | "div", (a, b) if _is_positive(a) or _is_positive(b):
+            return log(a) + log(b) if x.op == "mul" else log(a) - log(b)
+        case "sub", (a, b) if a is ONE:
+            return apply("log1p", -b)
+        case "add", (a, b) if a is ONE or b is ONE:
+            return apply("log1p", b if a is ONE else a)
+    return None
+
+
+@rewrite("log1p")
+def _log1p(x: Node) -> Node | None:
+    if x.op == "exp":
+        return apply("softplus", x.args[0])
+    if x.op == "expm1":
+        return x.args[0]
+    if x.op == "neg" and (complement := _sub(ONE, x.args[0])) is not None:
+        return None if x.args[0].op == "exp" else log(complement)
+    return None
+
+
+@rewrite("pow")
+def _pow(x: Node, y: Node) -> Node | None:
+    k = y.number
+    if x.op == "exp":
+        return exp(x.args[0] * y)
+    if k in (-0.5, -1, -2, -3, -4):
+        return 1 / apply("pow", x, -y)
+    if k == 0.5:
+        return apply("sqrt", x)
+    if k in (0, 1, 2, 3, 4):
+        return (ONE, x, x * x, x * x * x, (x * x) * (x * x))[int(k)]
+    if x.op == "const" and _is_positive(x) and (x.array % 1).any():
+        return exp(y * log(x))
+    return None
+
+
+@rewrite("select")
+def _select(condition: Node, yes: Node, no: Node) -> Node | None:
+    if yes is no:
+        return yes
+    if condition.op == "const" and condition.array.all():
+        return yes
+    return no if condition is ZERO else None
+
+
+@rewrite("and")
+def _and(a: Node, b: Node) -> Node | None:
+    for test, other in ((a, b), (b, a)):
+        if test is ZERO or (test is ONE and other.op in TESTS):
+            return ZERO if test is ZERO else other
+    return None
+
+
+@rewrite("or")
+def _or(a: Node, b: Node) -> Node | None:
+    for test, other in ((a, b), (b, a)):
+        if test is ONE or (test is ZERO and other.op in TESTS):
+            return ONE if test is ONE else other
+    return None
+
+
+@rewrite("pick")
+def _pick(offset: Node, hub: Node) -> Node | None:
+    return cell(offset.array) if offset.op == "const" else None

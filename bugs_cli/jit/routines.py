@@ -1,0 +1,96 @@
+"""Routines: small functions in a subset of Python that also compile to native code.
+
+The subset has `int`, `float`, `bool` and the array types below; assignment, `if`, `while`,
+`for` over `range`; arithmetic and comparison; `x[i]`, `x[i:]` for a pointer further on and
+`x[i : i + WIDTH]` for a vector of lanes, with `.sum()`; constants of the routine's module;
+and calls of other routines, of `abs`, `min`, `max`, `int`, `float` and of the functions here.
+Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+WIDTH = 8
+
+Floats = np.ndarray  # float64
+Ints = np.ndarray  # int32, and never written to by a routine that is a step of a program
+Memory = np.ndarray  # the whole memory: a program passes it by itself, as the first argument
+Steps = Any  # a program, to be given to `run`
+
+exp, log, log1p, expm1, sqrt, floor = np.exp, np.log, np.log1p, np.expm1, np.sqrt, np.floor
+INF, NAN = float("inf"), float("nan")
+
+# The first cells of every memory: two random streams and a fault report.
+MAIN_STREAM, SIDE_STREAM, FAULT, FAULT_CELL = 0, 1, 2, 3
+RESERVED_CELLS = 8
+
+
+class Routine:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.name = f"{function.__module__}.{function.__name__}"
+        self.types = [t for name, t in function.__annotations__.items() if name != "return"]
+
+    def __call__(self, *args: Any) -> Any:
+        """Run as plain Python."""
+        return self.function(*args)
+
+    def native(self, *args: Any) -> Any:
+        from bugs_cli.jit.native import call_routine
+
+        return call_routine(self, *args)
+
+
+def routine(function: Callable[..., Any]) -> Routine:
+    """Mark a function of the subset. Its module needs `from __future__ import annotations`."""
+    return Routine(function)
+
+
+def _native_only(*_: Any) -> Any:
+    raise NotImplementedError("this function exists in native code only")
+
+
+def run(memory: Memory, steps: Steps) -> None:
+    """Run a program. In plain Python, `steps` is a function of the memory."""
+    steps(memory)
+
+
+# Draws from the main stream: uniform(memory), normal(memory), exponential(memory),
+# gamma(memory, shape).
+uniform = normal = exponential = gamma = _native_only
+
+
+def lanes(value: float) -> np.ndarray:
+    return np.full(WIDTH, value)
+
+
+def padded(size: int) -> int:
+    return -(-size // WIDTH) * WIDTH
+
+
+@routine
+def dot(a: Floats, b: Floats, size: int) -> float:
+    whole = size - size % WIDTH
+    result = 0.0
+    if whole:
+        sums = lanes(0.0)
+        for i in range(0, whole, WIDTH):
+            sums += a[i : i + WIDTH] * b[i : i + WIDTH]
+        result = sums.sum()
+    for i in range(whole, size):
+        result += a[i] * b[i]
+    return result
+
+
+@routine
+def axpy(y: Floats, factor: float, x: Floats, size: int) -> None:
+    """y += factor * x"""
+    whole = size - size % WIDTH
+    for i in range(0, whole, WIDTH):
+        y[i : i + WIDTH] += factor * x[i : i + WIDTH]
+    for i in range(whole, size):
+        y[i] += factor * x[i]

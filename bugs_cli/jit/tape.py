@@ -1,0 +1,75 @@
+"""The tape: cells of memory as they are allocated, and the definitions that compute them."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bugs_cli.jit.routines import RESERVED_CELLS
+from bugs_cli.jit.steps import Definition
+
+MOST_CELLS = 200_000_000
+
+
+class TooLarge(Exception):
+    """The job needs more cells than a memory may have."""
+
+
+class Groups(NamedTuple):
+    """Rows of cells about which a fact is known, such as that each row sums to 1."""
+
+    fact: str
+    cells: np.ndarray
+    companions: np.ndarray  # for each row, the cell that holds the fact's value
+
+
+class Tape:
+    def __init__(self) -> None:
+        self.size = RESERVED_CELLS
+        self._values = np.zeros(1024)
+        self._known = np.zeros(1024, bool)
+        self.definitions: list[Definition] = []
+        self.groups: list[Groups] = []
+        self.memo: dict[Any, Any] = {}
+        self.longest_unrolled = 32  # longer sums become loops
+
+    @property
+    def values(self) -> np.ndarray:
+        """What a fresh memory starts with."""
+        return self._values[: self.size]
+
+    @property
+    def known(self) -> np.ndarray:
+        """Which cells never change."""
+        return self._known[: self.size]
+
+    def allocate(self, *shape: int) -> np.ndarray:
+        count = check_size(*shape)
+        start, end = self.size, check_size(self.size + count)
+        if end > len(self._values):
+            # Zeroed pages cost nothing until they are written to.
+            values, known = np.zeros(2 * end), np.zeros(2 * end, bool)
+            values[:start], known[:start] = self.values, self.known
+            self._values, self._known = values, known
+        self.size = end
+        return np.arange(start, end, dtype=np.int32).reshape(shape)
+
+    def fix(self, cells: np.ndarray, values: Any) -> np.ndarray:
+        self._values[cells], self._known[cells] = values, True
+        return cells
+
+    def constants(self, values: np.ndarray) -> np.ndarray:
+        return self.fix(self.allocate(*values.shape), values)
+
+    def define(self, definition: Definition) -> None:
+        self.definitions.append(definition)
+
+
+def check_size(*shape: int) -> int:
+    count = 1
+    for size in shape:
+        count *= int(size)
+    if count > MOST_CELLS:
+        raise TooLarge(count)
+    return count

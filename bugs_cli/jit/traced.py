@@ -1,0 +1,109 @@
+"""Traced arrays: numpy-like values whose elements are expressions over cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bugs_cli.jit.nodes import FOLDS, Node, apply, cell, const, map_leaves
+from bugs_cli.jit.steps import assign
+from bugs_cli.jit.tape import Tape, check_size
+
+Value = Any  # a Traced, a numpy array or a number
+
+
+def _operators(op: str) -> tuple[Any, Any]:
+    return lambda a, b: elementwise(op, a, b), lambda a, b: elementwise(op, b, a)
+
+
+class Traced:
+    __array_ufunc__ = None
+
+    def __init__(self, node: Node, shape: tuple[int, ...], tape: Tape) -> None:
+        self.node, self.shape, self.tape = node, shape, tape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def rearrange(self, change: Callable[[np.ndarray], np.ndarray]) -> Value:
+        """Apply an indexing, transposition or reshaping to the array as a whole."""
+        (node,) = map_leaves([self.node], lambda a: change(np.broadcast_to(a, self.shape)))
+        return wrap(node, change(np.broadcast_to(False, self.shape)).shape, self.tape)
+
+    def __getitem__(self, index: Any) -> Value:
+        return self.rearrange(lambda array: array[index])
+
+    def swapaxes(self, a: int, b: int) -> Value:
+        return self.rearrange(lambda array: array.swapaxes(a, b))
+
+    def reshape(self, shape: tuple[int, ...]) -> Value:
+        return self.rearrange(lambda array: array.reshape(shape))
+
+    def __bool__(self) -> bool:
+        raise TypeError("a traced value has no truth value; use ops.where")
+
+    def __neg__(self) -> Value:
+        return elementwise("neg", self)
+
+    def __invert__(self) -> Value:
+        return elementwise("not", self)
+
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("sub")
+    __mul__, __rmul__ = _operators("mul")
+    __truediv__, __rtruediv__ = _operators("div")
+    __pow__, __rpow__ = _operators("pow")
+    __and__, __rand__ = _operators("and")
+    __or__, __ror__ = _operators("or")
+    __lt__, __gt__ = _operators("lt")
+    __le__, __ge__ = _operators("le")
+
+
+def node_of(value: Value) -> Node:
+    return value.node if isinstance(value, Traced) else const(value)
+
+
+def shape_of(value: Value) -> tuple[int, ...]:
+    return getattr(value, "shape", ())
+
+
+def tape_of(*values: Value) -> Tape | None:
+    return next((value.tape for value in values if isinstance(value, Traced)), None)
+
+
+def wrap(node: Node, shape: tuple[int, ...], tape: Tape) -> Value:
+    return np.broadcast_to(node.array, shape) if node.op == "const" else Traced(node, shape, tape)
+
+
+def elementwise(op: str, *values: Value) -> Value:
+    tape = tape_of(*values)
+    if tape is None:
+        with np.errstate(all="ignore"):
+            return np.asarray(FOLDS[op](*(np.asarray(value, float) for value in values)))
+    shape = np.broadcast_shapes(*map(shape_of, values))
+    return wrap(apply(op, *map(node_of, values)), shape, tape)
+
+
+def flatten(node: Node, shape: tuple[int, ...]) -> Node:
+    """One row for each element of `shape`, last axis fastest."""
+    check_size(*shape)
+    return map_leaves([node], lambda array: np.broadcast_to(array, shape).reshape(-1))[0]
+
+
+def read(tape: Tape, cells: np.ndarray) -> Value:
+    """The cells' values: numbers if all are known, else traced."""
+    leaf = cell(cells)
+    if tape.known[leaf.array].all():
+        return np.broadcast_to(tape.values[leaf.array], cells.shape)
+    return Traced(leaf, cells.shape, tape)
+
+
+def write(tape: Tape, cells: np.ndarray, value: Value) -> None:
+    """Define the cells as the value."""
+    if isinstance(value, Traced):
+        tape.define(assign(cells.size, cell(cells.ravel()), flatten(value.node, cells.shape)))
+    else:
+        tape.fix(cells, value)

@@ -1,0 +1,151 @@
+"""What a distribution or a function of the language must say about itself."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple
+
+from bugs_cli.jit.ops import Draws
+from bugs_cli.jit.traced import Value
+
+
+class Domain(NamedTuple):
+    """The values that each element of a parameter may take."""
+
+    words: str  # completes "must be ..."
+    lower: float = -math.inf
+    upper: float = math.inf
+    open_below: bool = False
+    whole: bool = False
+
+
+REAL = Domain("a finite number")
+POSITIVE = Domain("positive", 0, open_below=True)
+NON_NEGATIVE = Domain("zero or more", 0)
+PROBABILITY = Domain("between 0 and 1", 0, 1)
+COUNT = Domain("a whole number, zero or more", 0, whole=True)
+
+
+class Param(NamedTuple):
+    """`axes` has a letter for each axis; one letter is one size throughout a distribution."""
+
+    name: str
+    domain: Domain = REAL
+    axes: str = ""
+    fixed: bool = False  # must be data, and so always arrives as a numpy array
+
+
+class Rule(NamedTuple):
+    """A condition on several parameters together. `holds` gives a truth value for each row."""
+
+    words: str  # such as "the lower limit must be below the upper"
+    holds: Callable[..., Value]
+    at_start_only: bool = False  # checked on numpy arrays; too dear, or needless, to trace
+
+
+class Distribution:
+    """Methods take values whose first axis is the rows, all of the same length.
+
+    They are written with `jit.ops`, so that they both compute and trace. They may assume that
+    the parameters are valid and that `x` is inside the support: the graph adds those tests.
+    """
+
+    names: ClassVar[tuple[str, ...]]
+    params: ClassVar[tuple[Param, ...]] = ()
+    rules: ClassVar[tuple[Rule, ...]] = ()
+    dialects: ClassVar[tuple[str, ...]] = ()  # only where one name has two meanings
+    axes: ClassVar[str] = ""  # of the node itself
+    discrete: ClassVar[bool] = False
+    proper: ClassVar[bool] = True
+    # What ties a node's elements together: "simplex", "positive definite", "zero sum" (along the
+    # last axis, over the elements that `free` marks) or "fixed total" (counts).
+    constraint: ClassVar[str] = ""
+    examples: ClassVar[tuple[tuple[Any, ...], ...]] = ()  # parameters for the shared tests
+
+    def support(self, *params: Any) -> tuple[Value, Value]:
+        """Inclusive bounds of each element, as plain numbers where they do not vary."""
+        return -math.inf, math.inf
+
+    def log_density(self, x: Any, *params: Any) -> Value | list[Value]:
+        """With every constant. A list is of terms to be summed over all but their first axis."""
+        raise NotImplementedError
+
+    def typical(self, *params: Any) -> tuple[Value, Value]:
+        """A central value of each element inside the support, and a rough standard deviation."""
+        raise NotImplementedError
+
+    def free(self, *params: Any) -> Any:
+        """False (numpy) for the elements that the parameters fix at 0."""
+        return True
+
+    # Optional; `has` tells which are there.
+
+    def draw(self, rng: Draws, *params: Any) -> Value:
+        raise NotImplementedError
+
+    def log_cdf(self, x: Any, *params: Any) -> Value:
+        """log P(X <= x), for x inside the support, and for one below it if discrete."""
+        raise NotImplementedError
+
+    def log_sf(self, x: Any, *params: Any) -> Value:
+        """log P(X > x), likewise."""
+        raise NotImplementedError
+
+    def quantile(self, log_p: Any, log_q: Any, *params: Any) -> Value:
+        """The least x with P(X <= x) >= p. It gets log(1 - p) too, for the upper tail."""
+        raise NotImplementedError
+
+    def has(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Distribution, method)
+
+
+class Function(NamedTuple):
+    """`compute` takes values whose first axis is the rows, or has length 1 if they do not vary.
+
+    `axes` gives the rank of each argument: 0 is elementwise, with all such arguments brought to
+    one shape; None is any rank, passed as it is. With `variadic`, the last may repeat.
+    `compute` raises `Misuse` for sizes that do not fit.
+    """
+
+    names: tuple[str, ...]
+    axes: tuple[int | None, ...]
+    compute: Callable[..., Value]
+    meaning: str
+    variadic: bool = False
+
+    def accepts(self, count: int) -> bool:
+        return count == len(self.axes) or (self.variadic and count > len(self.axes))
+
+
+class Misuse(Exception):
+    """Arguments that a function or a distribution cannot take; the graph adds the place."""
+
+
+DISTRIBUTIONS: dict[str, list[Distribution]] = {}
+FUNCTIONS: dict[str, list[Function]] = {}
+
+
+def distribution(*names: str) -> Callable[[type[Distribution]], type[Distribution]]:
+    def register(definition: type[Distribution]) -> type[Distribution]:
+        definition.names = names
+        instance = definition()
+        for name in names:
+            DISTRIBUTIONS.setdefault(name, []).append(instance)
+        return definition
+
+    return register
+
+
+def function(
+    *names: str, axes: tuple[int | None, ...], variadic: bool = False
+) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
+    """Register a function; its docstring is its meaning in the language reference."""
+
+    def register(compute: Callable[..., Value]) -> Callable[..., Value]:
+        entry = Function(names, axes, compute, compute.__doc__ or "", variadic)
+        for name in names:
+            FUNCTIONS.setdefault(name, []).append(entry)
+        return compute
+
+    return register
