@@ -1,0 +1,28 @@
+"""The look-alike characters that word processors and PDFs put into typed text."""
+
+_LOOK_ALIKES = {
+    " ": "\f\v\r\x1a\u00a0\u2002\u2003\u2007\u2009\u200a\u200b\u202f\u3000\ufeff",
+    "-": "\u2010\u2011\u2012\u2013\u2212",
+    "~": "\u02dc\u223c\uff5e",
+    "*": "\u2217",
+    '"': "\u201c\u201d\u201e",
+    "'": "\u2018\u2019",
+}
+
+
+def plain(text: str) -> str:
+    """The text with look-alikes replaced one for one, so that every position is kept."""
+    for meant, others in _LOOK_ALIKES.items():
+        for other in others:
+            text = text.replace(other, meant)
+    return text
+
+
+def describe(character: str) -> str:
+    """A character as a message shows it: by its code too, if it could be mistaken or unseen."""
+    if character == "\ufffd":
+        return "a character that is not UTF-8"
+    if character.isascii() and character.isprintable():
+        return f"'{character}'"
+    code = f"U+{ord(character):04X}"
+    return f"'{character}' ({code})" if character.isprintable() else f"the character {code}"

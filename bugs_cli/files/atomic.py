@@ -1,0 +1,35 @@
+"""Writing a file so that it is either whole or as it was before."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+
+@contextmanager
+def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
+    """Open a file beside `path` that takes its place only if the block ends without an error.
+
+    `mode` is "w" for UTF-8 text or "wb" for bytes. An OSError names `path`, not the stand-in.
+    """
+    options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
+    if os.path.exists(path) and not os.path.isfile(path):
+        # A pipe or a device such as /dev/stdout must be written to, never replaced.
+        with open(path, mode, **options) as file:
+            yield file
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with open(partial, mode.replace("w", "x"), **options) as file:
+            yield file
+        with suppress(FileNotFoundError):
+            partial.chmod(target.stat().st_mode)
+        os.replace(partial, target)
+    except BaseException as error:
+        with suppress(OSError):
+            partial.unlink()
+        if isinstance(error, OSError) and error.filename == str(partial):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise

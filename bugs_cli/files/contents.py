@@ -1,0 +1,58 @@
+"""What the readers of every format return, and what they are told."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, Span
+from bugs_cli.files.values import Given, Values
+
+Order = Literal["row", "column"]
+Format = Literal["list", "dput", "dump", "rectangular", "bare", "csv", "json", "arrays"]
+
+MAX_VALUES = 100_000_000  # in one array that a short text asks for, as 1:n and rep do
+MAX_DIMENSIONS = 20
+MAX_NESTING = 50
+
+
+class Layout(NamedTuple):
+    """What a file may leave unsaid."""
+
+    order: Order | None = None
+    columns: Sequence[str] = ()
+    shapes: Mapping[
+        str, tuple[int | None, ...]
+    ] = {}  # declared in the model; None if not yet known
+    wanted: Collection[str] = ()  # the names that the model uses
+
+
+class Contents:
+    """One set of named values: a list, a table, or a whole dump."""
+
+    def __init__(self, format: Format, span: Span | None = None) -> None:
+        self.format = format
+        self.span = span
+        self.values: Values = {}
+        # Text columns and the like are harmless until a model asks for them.
+        self.unusable: dict[str, BugsError] = {}
+        self.notices: list[Notice] = []
+
+    def add(self, name: str, array: np.ndarray, span: Span, line: int | None = None) -> None:
+        self._check_new(name, span)
+        self.values[name] = Given(array, f"{span.source.name} line {line or span.line}", span)
+
+    def refuse(self, name: str, span: Span, why: BugsError) -> None:
+        self._check_new(name, span)
+        self.unusable[name] = why
+
+    def _check_new(self, name: str, span: Span) -> None:
+        if name in self.values or name in self.unusable:
+            first = f", first at {self.values[name].origin}" if name in self.values else ""
+            raise BugsError(f"{name} is given twice{first}", span, hint="delete or rename one")
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return " x ".join(map(str, shape)) or "1"

@@ -1,0 +1,57 @@
+"""Numbers in text: long runs through numpy, single cells with care."""
+
+import re
+
+import numpy as np
+
+NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?"
+
+_CHUNK = 1 << 20  # characters at a time, so that a long vector needs little spare memory
+_PLAIN = b"0123456789+-.eE, \t\nNALTRUFS"
+_WORDS = (("NA", "nan"), ("L,", ","), ("TRUE", " 1 "), ("FALSE", " 0 "), ("\n", " "))
+_CELLS = {
+    **dict.fromkeys(["", "na", "nan", "n/a", "#n/a", "<na>", "null", "."], np.nan),
+    **{"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf},
+}
+_NUMBER = re.compile(NUMBER)
+
+
+def read_run(text: str, start: int, end: int) -> np.ndarray | None:
+    """The numbers and NAs between the commas of `text[start:end]`; None if it holds anything else."""
+    parts = []
+    while True:
+        stop = text.find(",", start + _CHUNK, end)
+        chunk = text[start : end if stop < 0 else stop] + ",0"
+        if not chunk.isascii() or chunk.encode().translate(None, _PLAIN):
+            return None
+        for word, number in _WORDS:
+            chunk = chunk.replace(word, number)
+        try:
+            parts.append(np.loadtxt([chunk], delimiter=",", ndmin=1)[:-1])
+        except ValueError:
+            return None
+        if stop < 0:
+            return np.concatenate(parts)
+        start = stop + 1
+
+
+def read_cell(cell: str) -> float | None:
+    """One cell of a table: a number, a truth value, or NaN for a missing one. None for text."""
+    cell = cell.strip().lower()
+    if _NUMBER.fullmatch(cell):
+        return float(cell.replace("d", "e"))  # Fortran writes 1.5D+02
+    return _CELLS.get(cell)
+
+
+def read_cells(cells: list[str]) -> np.ndarray | int:
+    """The cells as numbers, or the position of the first that is not one."""
+    joined = ",".join(cells)
+    run = read_run(joined, 0, len(joined))
+    if run is not None and run.size == len(cells):
+        return run
+    numbers = np.empty(len(cells))
+    for place, cell in enumerate(cells):
+        if (number := read_cell(cell)) is None:
+            return place
+        numbers[place] = number
+    return numbers

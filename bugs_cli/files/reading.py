@@ -1,0 +1,120 @@
+"""Data and initial values in any format: tell which it is, and hand it to its reader."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from bugs_cli.characters import plain
+from bugs_cli.errors import BugsError, Notice, Source, Span
+from bugs_cli.files.columns import HEADING
+from bugs_cli.files.contents import Contents, Layout, Order
+from bugs_cli.files.lists import read_dump, read_list
+from bugs_cli.files.merging import merge
+from bugs_cli.files.numbers import read_cell
+from bugs_cli.files.rectangular import read_bare, read_rectangular
+from bugs_cli.files.rsyntax import NAME
+from bugs_cli.files.text import read_source
+from bugs_cli.files.values import Values
+
+_LEAD = re.compile(r"(?:\s+|#[^\n]*)*+")
+_ASSIGNMENT = re.compile(rf"(?!sep=.\s*\n){NAME}\s*(?:<-|=)")
+# Comments are matched only to be skipped.
+_SECTION = re.compile(
+    rf"#[^\n]*|(?P<list>(?<![\w.])(?:structure\s*\(\s*)?(?:list|data\.frame)\s*\()"
+    rf"|^[ \t]*(?P<table>{HEADING})(?![ \t]*(?:~|<-|=))",
+    re.MULTILINE,
+)
+_SEPARATED_HEADER = re.compile(rf"{HEADING}[ \t]*[,;]|[^\n]*\n[^\s,;]*[,;][^\s,;]*[,;]")
+
+
+def read_values(
+    path: str | Path, order: Order | None = None, columns: Sequence[str] = ()
+) -> Values:
+    """All that one file holds. Text is left out; an array that could be read two ways is an error."""
+    parts = read_contents(read_source(path), Layout(order, columns))
+    for part in parts:
+        for error in part.unusable.values():
+            if "--order" in error.notice.hint:
+                raise error
+    return merge(parts, [])
+
+
+def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[Contents]:
+    """Each set of values in a file. `chains` says that they are initial values."""
+    text = plain(source.text)
+    lead = _LEAD.match(text)
+    assert lead
+    start = lead.end()
+    if start == len(text):
+        return [Contents("list", Span(source, 0, 0))]
+    if text[start] in "{[":
+        from bugs_cli.files.jsondata import read_json
+
+        return read_json(source, chains)
+    if re.compile(r"(?i:model)\b\s*\w*\s*[{;]\s*(?:#|const\b|var\b|for\b|[^\n]*(?:~|<-)|\{)").match(
+        text, start
+    ):
+        raise BugsError(
+            f"{source.name} holds a model, not values",
+            Span(source, start, start + 5),
+            hint="a model with its lists pasted below it needs no --data",
+        )
+    if _ASSIGNMENT.match(text, start):
+        return read_dump(source, text, layout)
+    end = text.find("\n", start)
+    cells = re.split(
+        r"[\s,;]+", text[start : end if end > 0 else None].partition("#")[0][:1000].strip(" \t,;")
+    )
+    if all(read_cell(cell) is not None for cell in cells[:20]):
+        return [read_bare(source, text, layout)]
+    if "(" in text or "[" in text:
+        first = next((found for found in _SECTION.finditer(text) if found.lastgroup), None)
+        if first and (first["list"] or not _SEPARATED_HEADER.match(text, first.start("table"))):
+            parts, between = read_sections(source, text, 0, layout)
+            parts[-1].notices += _left_over(between)
+            return parts
+    from bugs_cli.files.spreadsheet import read_spreadsheet
+
+    return [read_spreadsheet(source, text, layout)]
+
+
+def read_sections(
+    source: Source, text: str, start: int, layout: Layout
+) -> tuple[list[Contents], list[Span]]:
+    """The lists and tables from `start` on, and the stretches of other text around them."""
+    parts: list[Contents] = []
+    between, position = [], start
+    while found := _SECTION.search(text, position):
+        position = found.end()
+        if not found.lastgroup:
+            continue
+        between.append(Span(source, start, found.start()))
+        if found["list"]:
+            lists, position = read_list(source, text, found.start(), layout)
+            parts += lists
+        else:
+            table, position = read_rectangular(source, text, found.start("table"))
+            parts.append(table)
+        start = position
+    return parts, [*between, Span(source, start, len(text))]
+
+
+def find_outside_comments(pattern: str, span: Span) -> Span | None:
+    """The first match of `pattern` within `span`."""
+    finder = re.compile(rf"#[^\n]*|/\*(?s:.*?)(?:\*/|\Z)|(?P<found>{pattern})", re.MULTILINE)
+    matches = finder.finditer(span.source.text, span.start, span.end)
+    return next((Span(span.source, *match.span()) for match in matches if match["found"]), None)
+
+
+def _left_over(between: list[Span]) -> list[Notice]:
+    """Titles around lists are usual, but values there mean that a list or table ended too soon."""
+    values = (
+        rf"(?<![\w.])[\w.]+[ \t]*(?:=|<-)[ \t]*(?:[-0-9.]|c\(|structure)|^[-+0-9. \t]*[0-9][ \t]*$"
+    )
+    for span in between:
+        if stray := find_outside_comments(values, span):
+            hint = "is there a ')' too many, or an END too soon?"
+            return [
+                Notice("this stands outside any list or table, and is ignored", stray, hint=hint)
+            ]
+    return []

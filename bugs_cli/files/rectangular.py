@@ -1,0 +1,154 @@
+"""Tables of numbers between spaces: WinBUGS's with a header, and classic BUGS's without."""
+
+import math
+import re
+from collections import Counter
+from itertools import islice, product
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, Source, Span
+from bugs_cli.files.columns import HEADING, Column, column, gather
+from bugs_cli.files.contents import MAX_VALUES, Contents, Layout
+from bugs_cli.files.numbers import read_cells
+
+_HEADING = re.compile(rf"(?:[\s,;]|#[^\n]*)*+({HEADING})")
+_END = re.compile(
+    r"(?<![^\s,;])END\b|^[ \t]*(?:list\s*\(|[^\W\d_][\w.]*[ \t]*\[)", re.IGNORECASE | re.MULTILINE
+)
+_COMMENT = re.compile(r"#(?!N/A\b)[^\n]*")
+
+
+class _Body:
+    """The numbers of `text[start:end]` as one stream, and how they lie on lines."""
+
+    def __init__(self, source: Source, text: str, start: int, end: int) -> None:
+        self.source, self.start = source, start
+        self.lines = _COMMENT.sub(lambda comment: " " * len(comment[0]), text[start:end]).split(
+            "\n"
+        )
+        self.counts = np.array([len(line.split()) for line in self.lines])
+        self.used = self.counts[self.counts > 0]
+        cells = " ".join(self.lines).split()
+        numbers = read_cells(cells)
+        if isinstance(numbers, int):
+            raise self._not_a_number(numbers, cells[numbers])
+        self.numbers = numbers
+
+    def line(self, index: int) -> Span:
+        start = self.start + sum(map(len, self.lines[:index])) + index
+        return Span(self.source, start, start + len(self.lines[index]))
+
+    def _not_a_number(self, place: int, cell: str) -> BugsError:
+        index = int(np.searchsorted(np.cumsum(self.counts), place, side="right"))
+        skipped = place - int(self.counts[:index].sum())
+        found = next(islice(re.finditer(r"\S+", self.lines[index]), skipped, None))
+        start = self.line(index).start
+        hint = "a table holds only numbers, and NA for missing ones"
+        if "," in cell:
+            hint = "separate the values with spaces and write decimals with a point, or save the table as CSV"
+        elif "[" in cell:
+            hint = "a heading leaves its first index empty: x[] or Y[,2]"
+        span = Span(self.source, start + found.start(), start + found.end())
+        return BugsError(f"'{cell[:40]}' is not a number", span, hint=hint)
+
+    def is_regular(self, width: int) -> bool:
+        """Whether each row has a line to itself, or every row is wrapped in the same way."""
+        ends = np.flatnonzero(np.cumsum(self.used) == width)
+        if not ends.size or self.used.size % (ends[0] + 1):
+            return False
+        rows = self.used.reshape(-1, ends[0] + 1)
+        return bool((rows == rows[0]).all())
+
+    def odd_line(self, width: int) -> tuple[str, Span]:
+        index = int(np.flatnonzero((self.counts != width) & (self.counts > 0))[0])
+        count = self.counts[index]
+        return (
+            f"this line has {count} value{'s' * int(count != 1)}, but the table has {width} columns",
+            self.line(index),
+        )
+
+
+def read_rectangular(source: Source, text: str, start: int) -> tuple[Contents, int]:
+    """The table whose header is at `start`, and where it ends."""
+    columns, position = [], start
+    while heading := _HEADING.match(text, position):
+        columns.append(column(heading[1], Span(source, *heading.span(1))))
+        position = heading.end()
+    stop = _END.search(text, position)
+    closed = stop is not None and stop[0].upper() == "END"
+    body = _Body(source, text, position, stop.start() if stop else len(text))
+    contents = Contents("rectangular", columns[0].span)
+    if not body.numbers.size:
+        raise BugsError("this table has no rows", contents.span)
+    if not body.is_regular(len(columns)):
+        message, span = body.odd_line(len(columns))
+        if body.numbers.size % len(columns):
+            raise BugsError(message, span, hint="write NA for a missing value")
+        note = (
+            "the values were dealt to the columns in turn, whatever their lines, as OpenBUGS does"
+        )
+        contents.notices.append(
+            Notice(message, span, notes=(note,), hint="write NA for a missing value")
+        )
+    gather(contents, zip(columns, body.numbers.reshape(-1, len(columns)).T, strict=True))
+    return contents, len(text) if stop is None else stop.end() if closed else stop.start()
+
+
+def read_bare(source: Source, text: str, layout: Layout) -> Contents:
+    """A table with no header, whose columns are named by the model or the user."""
+    stop = re.search(r"\bEND\s*\Z", text[-100:])
+    end = len(text) - len(stop[0]) if stop else len(text)
+    body = _Body(source, text, 0, end)
+    span = body.line(int(np.argmax(body.counts > 0)))
+    usual = Counter(body.used.tolist()).most_common(1)[0][0]
+    if not layout.columns:
+        raise BugsError(
+            f"{source.name} is a table of {usual} column{'s' * (usual != 1)} with no names",
+            span,
+            hint="name the columns in order, as in --columns x,t, or put their names on a first line",
+        )
+    columns = [item for heading in layout.columns for item in _expand(heading, layout, usual, span)]
+    width = len(columns)
+    if not (body.used == width).all():
+        _check_stream(body, columns, layout)
+    contents = Contents("bare", span)
+    gather(contents, zip(columns, body.numbers.reshape(-1, width).T, strict=True))
+    return contents
+
+
+def _expand(heading: str, layout: Layout, usual: int, span: Span) -> list[Column]:
+    """A declared array takes a column for each of its elements in a row."""
+    sizes = layout.shapes.get(heading, ())[1:]
+    if sizes == (None,) and len(layout.columns) == 1:
+        sizes = (usual,)
+    if not sizes:
+        return [column(heading, span)]
+    known = [size for size in sizes if size]
+    if len(known) < len(sizes) or math.prod(known) > min(MAX_VALUES, len(span.source.text)):
+        raise BugsError(
+            f"cannot tell how many columns of {span.source.name} belong to {heading}",
+            span,
+            hint="check the sizes in its var declaration, and give them with const or --set",
+        )
+    return [
+        Column(heading, place, span) for place in product(*(range(1, size + 1) for size in known))
+    ]
+
+
+def _check_stream(body: _Body, columns: list[Column], layout: Layout) -> None:
+    """Lines that are not rows are fine only where the declarations confirm the count."""
+    width, total = len(columns), body.numbers.size
+    declared = layout.shapes.get(columns[0].name)
+    rows = 1 if declared == () else declared[0] if declared else None
+    sideways = width > 1 and body.used.size == width and (body.used == body.used[0]).all()
+    if rows is not None and rows * width == total and not sideways:
+        return
+    message, span = body.odd_line(width)
+    names = ", ".join(layout.columns)
+    if width == 1 and rows is not None:
+        message = f"{body.source.name} holds {total} values, but {names} is declared to have {rows}"
+    hint = f"each line should hold one row of {names}, with NA for a missing value"
+    raise BugsError(
+        message, span, hint=f"the table seems to lie on its side: {hint}" if sideways else hint
+    )

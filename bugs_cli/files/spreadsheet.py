@@ -1,0 +1,229 @@
+"""Tables with a row of names on top, as spreadsheets and R's write.csv and write.table save them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, Source, Span
+from bugs_cli.files.columns import Column, column, gather
+from bugs_cli.files.contents import Contents, Layout
+from bugs_cli.files.delimited import SAMPLE, Row, find_header, find_separator, split_rows
+from bugs_cli.files.numbers import read_cell, read_cells
+
+_BATCH = 50_000  # rows held as strings at a time
+_GROUPED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[,.][0-9]{3}\s*")
+_SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+
+
+def read_spreadsheet(source: Source, text: str, layout: Layout) -> Contents:
+    try:
+        return _Sheet(source, text.rstrip(" \n").split("\n"), layout).read()
+    except csv.Error as error:
+        raise BugsError(
+            f"{source.name} is not a readable table: {error}", hint="is a quote left open?"
+        ) from None
+
+
+class _Numbers:
+    """One column as it is read, with the evidence for its decimal mark."""
+
+    def __init__(self, heading: Column) -> None:
+        self.heading = heading
+        self.parts: list[np.ndarray] = []
+        self.text: tuple[int, str] | None = None  # the first cell that is no number, and its line
+        self.marks: dict[str, tuple[int, str]] = {}  # the first cell with a comma, and with a point
+        self.certain: set[str] = set()  # marks seen where they cannot be grouping thousands
+
+    def add(self, lines: tuple[int, ...], cells: list[str]) -> None:
+        if self.text:
+            return
+        joined = "".join(cells)
+        numbers = read_cells([cell.replace(",", ".") for cell in cells] if "," in joined else cells)
+        if isinstance(numbers, int):
+            self.text = lines[numbers], cells[numbers].strip()
+            return
+        self.parts.append(numbers)
+        for mark in {mark for mark in ",." if mark in joined} - self.certain:
+            for line, cell in zip(lines, cells, strict=True):
+                if mark in cell and cell.strip() != mark:
+                    self.marks.setdefault(mark, (line, cell.strip()))
+                    if not _GROUPED.fullmatch(cell):
+                        self.certain.add(mark)
+                        break
+
+
+class _Sheet:
+    def __init__(self, source: Source, lines: list[str], layout: Layout) -> None:
+        self.source, self.lines, self.wanted = source, lines, layout.wanted
+        self.separator = find_separator(lines)
+        self.starts = np.cumsum([0, *(len(line) + 1 for line in lines)])
+        self.contents = Contents("csv", self.span(0))
+
+    def span(self, index: int, cell: str = "") -> Span:
+        start, line = int(self.starts[index]), self.lines[index]
+        found = re.search(rf"(?<![\w.]){re.escape(cell[:200])}(?![\w.])", line) if cell else None
+        first, last = found.span() if found else (0, len(line))
+        return Span(self.source, start + first, start + last)
+
+    def read(self) -> Contents:
+        sample = list(islice(split_rows(self.lines, self.separator), SAMPLE))
+        header = find_header(sample, self.wanted)
+        below = [row for row in sample if header and row[0] > header[0] and any(row[1])]
+        if header is None or not below:
+            raise BugsError(
+                f"cannot tell the format of {self.source.name}",
+                self.span(next((line for line, cells in sample if any(cells)), 0)),
+                hint="write list(x = c(1, 2), N = 2), or lines such as x <- c(1, 2), or JSON, "
+                "or a table with names on its first line and numbers below",
+            )
+        self._check_above([row for row in sample if row[0] < header[0]], len(header[1]))
+        headings = self._headings(header, below)
+        columns = {
+            place: _Numbers(column(heading, self.span(header[0], heading)))
+            for place, heading in enumerate(headings)
+            if heading
+        }
+        if not self._read_plain(header[0] + 1, len(headings), columns):
+            rows = self._rows(header[0] + 1, headings)
+            while batch := list(islice(rows, _BATCH)):
+                lines, cells = zip(*batch, strict=True)
+                for place, numbers in columns.items():
+                    numbers.add(lines, [row[place] for row in cells])
+        self._keep(list(columns.values()))
+        return self.contents
+
+    def _check_above(self, rows: list[Row], width: int) -> None:
+        """Titles above the header are skipped, but a row of numbers is no title."""
+        for line, cells in rows:
+            if len(cells) == width > 1 and all(
+                cell and read_cell(cell) is not None for cell in cells
+            ):
+                raise BugsError(
+                    "these numbers stand above the names of the columns", self.span(line)
+                )
+
+    def _headings(self, header: Row, below: list[Row]) -> list[str]:
+        cells = header[1]
+        if self.separator == ",":  # the comma of an unquoted Y[,1] does not end a cell
+            joined = re.sub(r"\[[^]]{0,200}\]", lambda m: m[0].replace("\0", ","), "\0".join(cells))
+            cells = joined.split("\0")
+        headings = [cell.strip() for cell in cells]
+        # R's write.table starts each row with its name, and gives that column no heading.
+        labels = [row[0].strip() for _, row in below if len(row) == len(headings) + 1 and row[-1]]
+        quoted = all(self.lines[line].startswith('"') for line, _ in below)
+        counting = self.separator != "," and labels == [str(n + 1) for n in range(len(labels))]
+        return ["", *headings] if len(labels) == len(below) and (quoted or counting) else headings
+
+    def _read_plain(self, first: int, width: int, columns: dict[int, _Numbers]) -> bool:
+        """The fast way through a table of nothing but numbers and commas."""
+        if self.separator == ",":
+            with suppress(ValueError):
+                table = np.loadtxt(self.lines[first:], delimiter=",", comments=None, ndmin=2)
+                if table.shape == (len(self.lines) - first, width):
+                    for place, numbers in columns.items():
+                        numbers.parts.append(table[:, place])
+                    return True
+        return False
+
+    def _rows(self, first: int, headings: list[str]) -> Iterator[Row]:
+        """The rows of values, each as wide as the header."""
+        width = len(headings)
+        named = max(place for place, heading in enumerate(headings) if heading) + 1
+        gap, last, started = None, None, False
+        for line, cells in split_rows(self.lines, self.separator, first):
+            if not "".join(cells).strip() and self.lines[line] != '""':
+                if started and gap is None and (len(cells) > 1 or width == 1):
+                    gap = line
+                continue
+            if cells == ["END"]:
+                continue
+            if len(cells) < named or "".join(cells[width:]).strip():
+                raise self._ragged(line, cells, named)
+            if gap is not None and gap >= 0:
+                self.contents.notices.append(
+                    Notice(
+                        "this row is empty, and is skipped",
+                        self.span(gap),
+                        hint="if it is a row of missing values, write NA in it",
+                    )
+                )
+                gap = -1  # once is enough
+            started, last = True, (line, cells)
+            yield line, cells
+        if last:
+            self._check_last(*last)
+
+    def _ragged(self, line: int, cells: list[str], width: int) -> BugsError:
+        hint = "give every row a cell for each column, with NA for a missing value, and delete any notes"
+        if len(cells) > width and self.separator == ",":
+            hint = "a decimal comma or a comma in text splits a cell: write decimals with a point"
+        count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+        return BugsError(
+            f"this row has {count}, but the header has {width}", self.span(line), hint=hint
+        )
+
+    def _check_last(self, line: int, cells: list[str]) -> None:
+        """A row of totals, or a footnote, would pass for one more observation."""
+        filled = [cell.strip() for cell in cells if cell.strip()]
+        footnote = len(cells) > 1 and len(filled) == 1 and len(filled[0].split()) > 2
+        if filled and (footnote or _SUMMARY.fullmatch(filled[0])):
+            above = "\n".join(self.lines[max(line - SAMPLE, 0) : line])
+            if not re.search(rf"(?<!\w){re.escape(filled[0][:200])}(?!\w)", above):
+                raise BugsError(
+                    f"the last row, '{filled[0][:40]}', seems to be a summary or a note, not data",
+                    self.span(line),
+                    hint="delete it; or, if it is data, change its label",
+                )
+
+    def _keep(self, columns: list[_Numbers]) -> None:
+        certain = {mark for numbers in columns for mark in numbers.certain}
+        faults = {}
+        for numbers in columns:
+            if fault := self._fault(numbers, certain or {"," if self.separator == ";" else "."}):
+                faults[numbers.heading.name] = fault
+        seen = set()
+        for name, place, span in (numbers.heading for numbers in columns):
+            if (name, place) in seen:
+                faults[name] = BugsError(
+                    f"two columns are headed {name}", span, hint="delete or rename one"
+                )
+            seen.add((name, place))
+        self.contents.unusable.update(faults)
+        sound = [numbers for numbers in columns if numbers.heading.name not in faults]
+        gather(
+            self.contents,
+            ((item.heading, np.concatenate([np.empty(0), *item.parts])) for item in sound),
+        )
+
+    def _fault(self, numbers: _Numbers, decimal_marks: set[str]) -> BugsError | None:
+        name = numbers.heading.name
+        if numbers.text:
+            line, cell = numbers.text
+            hint = "write NA for a missing value, and code categories as 1, 2, 3, ..."
+            if re.search("[0-9]", cell):
+                hint = (
+                    "save plain numbers, without units, per cent signs or separators for thousands"
+                )
+            return BugsError(
+                f"the column {name} holds '{cell[:40]}', which is not a number",
+                self.span(line, cell),
+                hint=hint,
+            )
+        for mark, (line, cell) in numbers.marks.items():
+            doubtful = mark not in decimal_marks or len(numbers.marks) > 1
+            if doubtful and mark not in numbers.certain:
+                return BugsError(
+                    f"in the column {name}, {cell} could be {cell.replace(mark, '')} or {cell.replace(mark, '.')}",
+                    self.span(line, cell),
+                    hint="save the table with commas between cells, decimal points, and no separators for thousands",
+                )
+        if len(numbers.marks) > 1:
+            line, cell = max(numbers.marks.values())
+            return BugsError(
+                f"the column {name} mixes decimal commas and points", self.span(line, cell)
+            )
+        return None

@@ -1,0 +1,59 @@
+"""A file's text, or the reason why it has none."""
+
+from pathlib import Path
+
+from bugs_cli.errors import BugsError, Source, nearest
+
+_AS_CSV = "save the sheet as CSV"
+_AS_DUMP = 'load it in R and write it with dump(c("x", "y"), "data.R")'
+_BINARY_KINDS = {
+    ".odc": (
+        "a WinBUGS compound document",
+        "open it in WinBUGS or OpenBUGS, expand any folds, and use File > Save As to save it as "
+        "plain text (.txt)",
+    ),
+    ".xlsx": ("a spreadsheet", _AS_CSV),
+    ".xls": ("a spreadsheet", _AS_CSV),
+    ".ods": ("a spreadsheet", _AS_CSV),
+    ".rdata": ("an R workspace", _AS_DUMP),
+    ".rda": ("an R workspace", _AS_DUMP),
+    ".rds": ("a saved R object", _AS_DUMP),
+}
+
+
+def read_source(path: str | Path, kind: str = "file") -> Source:
+    """`kind` is for messages: "model", "data file"."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    except FileNotFoundError:
+        raise missing(path, kind) from None
+    except OSError as error:
+        raise BugsError(
+            f"cannot read the {kind} {path}: {error.strerror.lower() if error.strerror else error}"
+        ) from None
+    if "\0" in text or text.startswith("{\\rtf"):
+        # CDOo opens every compound document, whatever its file is called.
+        suffix = ".odc" if text.startswith("CDOo") else Path(path).suffix.lower()
+        if suffix in _BINARY_KINDS:
+            what, hint = _BINARY_KINDS[suffix]
+            raise BugsError(f"{path} is {what} ({suffix}), not text", hint=hint)
+        raise BugsError(
+            f"{path} is not plain UTF-8 text",
+            hint='save it as plain text in UTF-8; what Windows calls "Unicode" is UTF-16',
+        )
+    return Source(str(path), text)
+
+
+def missing(path: str | Path, kind: str) -> BugsError:
+    guess = similar_file(Path(path))
+    return BugsError(
+        f"the {kind} {path} does not exist", hint=f"did you mean {guess}?" if guess else ""
+    )
+
+
+def similar_file(path: Path) -> Path | None:
+    try:
+        guess = nearest(path.name, [other.name for other in path.parent.iterdir()])
+    except OSError:
+        return None
+    return path.parent / guess if guess else None

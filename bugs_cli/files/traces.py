@@ -1,0 +1,44 @@
+"""Draws with their names and iteration numbers, from a run or from a file."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Nodes(NamedTuple):
+    """Some scalar elements of one variable."""
+
+    variable: str
+    shape: tuple[int, ...]  # of the whole variable
+    names: list[str]
+    indices: np.ndarray  # a row a node, counting from 1
+    fixed: np.ndarray  # true where observed or constant
+    cells: np.ndarray  # a number that tells each node from every other
+
+    def take(self, positions: np.ndarray) -> Nodes:
+        return self._replace(
+            names=[self.names[position] for position in positions.tolist()],
+            indices=self.indices[positions],
+            fixed=self.fixed[positions],
+            cells=self.cells[positions],
+        )
+
+
+class Trace(NamedTuple):
+    """The draws of some nodes that were all kept at the same iterations."""
+
+    nodes: Nodes
+    values: np.ndarray  # (chains, draws, nodes)
+    iterations: range
+
+    def take(self, positions: np.ndarray) -> Trace:
+        return Trace(self.nodes.take(positions), self.values[:, :, positions], self.iterations)
+
+    def window(self, first: int = 1, last: int | None = None, thin: int = 1) -> Trace:
+        """Every `thin`-th of the draws from iteration `first` to iteration `last`."""
+        stop = None if last is None else bisect_right(self.iterations, last)
+        rows = slice(bisect_left(self.iterations, first), stop, thin)
+        return Trace(self.nodes, self.values[:, rows], self.iterations[rows])

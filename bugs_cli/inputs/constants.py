@@ -1,0 +1,205 @@
+"""Values worked out before there is a graph: `const`, --set, and declared sizes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, Source, Span, nearest
+from bugs_cli.files.contents import shape_text
+from bugs_cli.files.values import Given, Values
+from bugs_cli.language.names import Names, variables
+from bugs_cli.language.parser import parse_expression
+from bugs_cli.language.syntax import Call, Expression, ModelText, Number, Reference, walk
+
+
+def _joined(reduce: Callable[[np.ndarray], Any]) -> Callable[..., Any]:
+    return lambda first, *rest: reduce(np.concatenate([np.ravel(part) for part in (first, *rest)]))
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "+": lambda a, b: a + b,
+    "-": lambda a, b: a - b,
+    "*": lambda a, b: a * b,
+    "/": lambda a, b: a / b,
+    "^": lambda a, b: a**b,
+    "neg": lambda a: -a,
+    "pow": lambda a, b: a**b,
+    "abs": lambda a: np.abs(a),
+    "exp": lambda a: np.exp(a),
+    "log": lambda a: np.log(a),
+    "sqrt": lambda a: np.sqrt(a),
+    "round": lambda a: np.floor(a + 0.5),
+    "trunc": lambda a: np.trunc(a),
+    "step": lambda a: np.heaviside(a, 1),
+    "equals": lambda a, b: a == b,
+    "length": lambda a: np.size(a),
+    "mean": lambda a: np.sum(a) / np.float64(np.size(a)),
+    "sd": lambda a: np.std(a, ddof=1) if np.size(a) > 1 else np.nan,
+    "max": _joined(np.max),
+    "min": _joined(np.min),
+    "sum": _joined(np.sum),
+}
+
+
+class _Formula(NamedTuple):
+    value: Expression
+    origin: str
+    span: Span | None
+
+
+def check_overrides(overrides: Mapping[str, str | float], model: ModelText, names: Names) -> None:
+    known = names.used | {item.name for item in model.constants + model.declarations}
+    for name in overrides:
+        if name not in known:
+            guess = nearest(name, known)
+            raise BugsError(
+                f"--set gives a value to {name}, which the model does not use",
+                hint=f"did you mean {guess}?" if guess else "",
+            )
+
+
+def settle(
+    model: ModelText, data: Values, overrides: Mapping[str, str | float], partial: bool = False
+) -> Values:
+    """`data` with the constants and overrides. With `partial`, those that cannot be had yet are left out."""
+    constants = {
+        item.name: _Formula(item.value, f"{model.source.name} line {item.span.line}", item.span)
+        for item in model.constants
+    }
+    pending = constants | {name: _override(name, value) for name, value in overrides.items()}
+    values = {name: given for name, given in data.items() if name not in pending}
+    while pending:
+        ready = [
+            name
+            for name, item in pending.items()
+            if not variables([item.value]) & pending.keys() - {name}
+        ]
+        if not ready and not partial:
+            raise BugsError(f"the values of {' and '.join(pending)} depend on each other")
+        for name in ready or list(pending):
+            formula = pending.pop(name)
+            try:
+                # In --set N=N-1, the N on the right is the value being replaced.
+                earlier = {name: data[name]} if name in data else {}
+                if name in constants and name in overrides and name in variables([formula.value]):
+                    earlier = {name: _scalar(name, constants[name], values)}
+                values[name] = _scalar(name, formula, values | earlier)
+            except BugsError:
+                if not partial:
+                    raise
+                continue
+            if name in data:
+                _check_replaced(name, data[name], values[name], name in overrides)
+    return values
+
+
+def observed_by_override(
+    overrides: Mapping[str, str | float], data: Values, names: Names
+) -> list[Notice]:
+    return [
+        Notice(f"--set makes {name} an observed node, so it is not sampled", severity="note")
+        for name in overrides
+        if name in names.stochastic and name not in data
+    ]
+
+
+def declared_shapes(model: ModelText, values: Values) -> dict[str, tuple[int | None, ...]]:
+    """The sizes in `var`, with None for any that `values` do not fix."""
+
+    def size(expression: Expression) -> int | None:
+        try:
+            number = _evaluate(expression, values)
+        except BugsError:
+            return None  # the graph explains what is wrong with it
+        return int(number.item()) if number.size == 1 and 0 <= number.item() < 2**53 else None
+
+    return {item.name: tuple(map(size, item.sizes)) for item in model.declarations}
+
+
+def _override(name: str, value: str | float) -> _Formula:
+    text = value if isinstance(value, str) else repr(float(value))
+    return _Formula(parse_expression(Source(f"--set {name}", text)), "--set", None)
+
+
+def _check_replaced(name: str, old: Given, new: Given, overridden: bool) -> None:
+    if overridden and old.array.size != 1:
+        raise BugsError(
+            f"--set can replace only a single number, but {name} has size {shape_text(old.array.shape)}",
+            old.span,
+        )
+    if not overridden and (old.array.size != 1 or old.array.item() != new.array.item()):
+        raise BugsError(
+            f"{name} is a const with the value {new.array.item():g}, but {old.origin} gives it another",
+            new.span,
+            hint=f"delete one of them, or choose with --set {name}=...",
+        )
+
+
+def _scalar(name: str, formula: _Formula, values: Values) -> Given:
+    result = _evaluate(formula.value, values)
+    if result.size != 1 or not np.isfinite(result).all():
+        what = f"{result.size} values" if result.size != 1 else "no finite number"
+        raise BugsError(
+            f"{name} must be a single number, but this gives {what}", formula.value.span
+        )
+    return Given(result.reshape(()), formula.origin, formula.span)
+
+
+def _evaluate(expression: Expression, values: Values) -> np.ndarray:
+    done: dict[int, np.ndarray] = {}
+    for item in reversed(list(walk(expression))):  # operands before their operators
+        if isinstance(item, Number):
+            result: Any = item.value
+        elif isinstance(item, Reference):
+            indices = [None if index is None else done[id(index)] for index in item.indices or ()]
+            result = _look_up(item, indices, values)
+        elif isinstance(item, Call):
+            result = _apply(item, [done[id(argument)] for argument in item.arguments])
+        else:
+            raise BugsError("a range cannot be used here", item.span)
+        done[id(item)] = np.asarray(result, dtype=float)
+    return done[id(expression)]
+
+
+def _look_up(reference: Reference, indices: list[np.ndarray | None], values: Values) -> np.ndarray:
+    if reference.name not in values:
+        guess = nearest(reference.name, values)
+        raise BugsError(
+            f"{reference.name} is neither a const nor in the data",
+            reference.span,
+            hint=f"did you mean {guess}?" if guess else "",
+        )
+    array = np.atleast_1d(values[reference.name].array)
+    if not indices:
+        return array
+    fits = len(indices) == array.ndim and all(
+        index is None
+        or (index.size == 1 and index.item().is_integer() and 1 <= index.item() <= size)
+        for index, size in zip(indices, array.shape, strict=True)
+    )
+    if not fits:
+        raise BugsError(
+            f"{reference.span.text} is not a part of {reference.name}, which has size {shape_text(array.shape)}",
+            reference.span,
+        )
+    return array[
+        tuple(slice(None) if index is None else int(index.item()) - 1 for index in indices)
+    ]
+
+
+def _apply(call: Call, arguments: list[np.ndarray]) -> Any:
+    if call.name not in _FUNCTIONS:
+        known = ", ".join(name for name in _FUNCTIONS if name.isalpha() and name != "neg")
+        raise BugsError(
+            f"{call.name} cannot be used in a constant",
+            call.span,
+            notes=[f"constants can use + - * / ^, {known}"],
+        )
+    try:
+        with np.errstate(all="ignore"):
+            return _FUNCTIONS[call.name](*arguments)
+    except (TypeError, ValueError):
+        raise BugsError(
+            f"{call.name} cannot take these arguments: check their number and sizes", call.span
+        ) from None

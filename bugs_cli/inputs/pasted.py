@@ -1,0 +1,76 @@
+"""Lists kept in one file, as WinBUGS users keep them: which are data, and which are inits."""
+
+import re
+from collections.abc import Collection
+
+from bugs_cli.characters import plain
+from bugs_cli.errors import BugsError, Notice, Span
+from bugs_cli.files.contents import Contents, Layout
+from bugs_cli.files.reading import find_outside_comments, read_sections
+from bugs_cli.language.names import Names
+from bugs_cli.language.parser import Reading
+
+
+def read_pasted(reading: Reading, layout: Layout, notices: list[Notice]) -> list[Contents]:
+    """The lists and tables above and below the model."""
+    source = reading.model.source
+    text = plain(source.text)
+    above, before = read_sections(source, text[: reading.start], 0, layout)
+    below, after = read_sections(source, text, reading.model.end, layout)
+    for span in before + after:
+        if stray := find_outside_comments(
+            r"(?<![\w.])[\w.]+[ \t]*(?:\[[^]\n]{0,80}\])?\)?[ \t]*(?:~|<-)", span
+        ):
+            _check_not_closed_early(reading, stray, span)
+            notices.append(Notice("this stands outside the model's braces, and is ignored", stray))
+            break
+    return above + below
+
+
+def _check_not_closed_early(reading: Reading, stray: Span, around: Span) -> None:
+    model = reading.model
+    brace = find_outside_comments("[{}]", around)
+    rest = re.sub(r"#[^\n]*", "", model.source.text[around.start : around.end])
+    if around.start == model.end and brace and rest.count("}") > rest.count("{"):
+        raise BugsError(
+            f"syntax error: this '}}' closes the model, but statements follow on line {stray.line}",
+            Span(model.source, model.end - 1, model.end),
+            hint="there is a '}' too many here or above, or a loop lacks its '{'",
+        )
+
+
+def sort_lists(
+    parts: list[Contents], names: Names, known: Collection[str]
+) -> tuple[list[Contents], list[Contents]]:
+    """The data and the inits among `parts`. `known` has the names that other data give."""
+    constants = names.read - names.stochastic - names.logical - set(known)
+    responses = names.stochastic - names.read
+    keys = [(part.values.keys() | part.unusable.keys()) & names.used for part in parts]
+    data: list[Contents] = []
+    inits: list[Contents] = []
+    for place, (part, given) in enumerate(zip(parts, keys, strict=True)):
+        others = set().union(*keys[:place], *keys[place + 1 :])
+        if given - names.stochastic - names.logical:
+            is_data = True  # it gives something that only data can
+        elif place == 0:
+            only_parameters = bool(given) and not given & responses
+            data_comes_later = bool(given - responses and others & constants)
+            is_data = not (only_parameters or data_comes_later)
+        else:
+            is_data = bool(given) and given <= responses and not given & (others | set(known))
+        (data if is_data else inits).append(part)
+    return data, inits
+
+
+def describe_sorting(data: list[Contents], inits: list[Contents]) -> Notice:
+    def at(part: Contents) -> str:
+        assert part.span
+        return f"the {'table' if part.format == 'rectangular' else 'list'} at line {part.span.line}"
+
+    first = (data + inits)[0].span
+    assert first
+    roles = [f"{at(part)} as data" for part in data]
+    roles += [
+        f"{at(part)} as initial values for chain {number}" for number, part in enumerate(inits, 1)
+    ]
+    return Notice(f"in {first.source.name}, took {', '.join(roles)}", severity="note")

@@ -1,0 +1,211 @@
+"""The grammar's actions: they make the tree, and note how it was spelt."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, cast
+
+from bugs_cli.errors import BugsError, Source, Span, nearest
+from bugs_cli.language import syntax
+from bugs_cli.language.operators import (
+    Bracketed,
+    Operand,
+    Operator,
+    check_size,
+    colon_matters,
+    fold,
+)
+from bugs_cli.language.syntax import Call, Expression, Reference, Statement
+
+LINKS = ("log", "logit", "probit", "cloglog")
+
+
+class Word(NamedTuple):
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+
+class Builder:
+    """The state of one parse. Methods that return [] keep their result here instead."""
+
+    def __init__(self, source: Source, tight_colon: bool) -> None:
+        self.source = source
+        self.tight_colon = tight_colon
+        self.constants: list[syntax.Constant] = []
+        self.declarations: list[syntax.Declaration] = []
+        self.sources: list[syntax.FileSource] = []
+        self.data_statements: list[Statement] = []
+        self.ambiguous: list[Span] = []  # where the colon's precedence matters
+        self.spellings: dict[str, Span] = {}  # first use of each form that the tree does not keep
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(self.source, start, end)
+
+    def _spelt(self, form: str, word: Word) -> None:
+        self.spellings.setdefault(form, self.span(word.start, word.end))
+
+    def number(self, word: Word) -> syntax.Number:
+        span = self.span(word.start, word.end)
+        if math.isinf(value := float(word.text)):
+            raise BugsError("this number is too large: the limit is about 1.8E308", span)
+        return syntax.Number(value, span)
+
+    def reference(self, name: Word, *rest: Any) -> Reference:
+        if not rest:
+            return Reference(name.text, None, self.span(name.start, name.end))
+        return Reference(name.text, _places(rest[:-1]), self.span(name.start, rest[-1].end))
+
+    def call(self, name: Word, *rest: Any) -> Call:
+        return Call(name.text, rest[:-1], self.span(name.start, rest[-1].end))
+
+    def bracketed(self, opening: Word, inner: Expression, closing: Word) -> Bracketed:
+        if isinstance(inner, syntax.Range):
+            self._spelt("vector range", opening)
+        return Bracketed(inner, self.span(opening.start, closing.end))
+
+    def prefixes(self, word: Word) -> list[Operator]:
+        return [
+            Operator("neg" if sign == "-" else sign, self.span(place, place + 1))
+            for place, sign in enumerate(word.text, word.start)
+            if sign in "-!"
+        ]
+
+    def operator(self, word: Word) -> Operator:
+        return Operator("^" if word.text == "**" else word.text, self.span(word.start, word.end))
+
+    def expression(self, *items: Operand | Operator) -> Expression:
+        # Two ranges in one run, as in 1:3 + 4:6, can only be JAGS's vectors.
+        vectors = sum(isinstance(item, Operator) and item.symbol == ":" for item in items) > 1
+        tree = fold(items, self.tight_colon or vectors)
+        if vectors:
+            self.spellings.setdefault("vector range", tree.span)
+        elif len(items) > 3 and colon_matters(items):
+            self.ambiguous.append(tree.span)
+        return tree
+
+    def bounds(self, kind: Word, lower: Any, upper: Any, closing: Word) -> syntax.Bounds:
+        low, high = _places([lower, upper])
+        _check_sizes(low, high)
+        letter = cast(Literal["I", "C", "T"], kind.text[0])
+        return syntax.Bounds(letter, low, high, self.span(kind.start, closing.end))
+
+    def relation(
+        self, left: Reference | Call, sign: Word, right: Any, bounds: syntax.Bounds | None = None
+    ) -> Statement:
+        _check_sizes(left, right)
+        span = self.span(left.span.start, (bounds or right).span.end)
+        if sign.text == "~":
+            if isinstance(left, Call):
+                raise BugsError(
+                    f"the left side of ~ must be a variable, not {left.name}(...)",
+                    left.span,
+                    hint=f"give it a name: z <- {left.span.text} for data, then z ~ {right.name}(...); "
+                    f"for a parameter, z ~ {right.name}(...) and {left.span.text} <- z",
+                )
+            return syntax.Stochastic(left, right, bounds, span)
+        if sign.text == "=":
+            self._spelt("=", sign)
+        elif len(sign.text) > 2:
+            self._spelt("< -", sign)
+        if isinstance(left, Reference):
+            return syntax.Logical(left, None, right, span)
+        plain = all(isinstance(argument, Reference) for argument in left.arguments)
+        if plain and (left.name, len(left.arguments)) in (("D", 2), ("F", 1)):
+            return syntax.Equation(left, right, span)
+        return syntax.Logical(_linked(left), left.name, right, span)
+
+    def loop(
+        self, keyword: Word, counter: Word, values: Expression, closing: Word, body: Any
+    ) -> syntax.Loop:
+        check_size(values)
+        return syntax.Loop(counter.text, values, tuple(body), self.span(keyword.start, closing.end))
+
+    def heading(self, keyword: Word, title: Word | None = None) -> list[None]:
+        if self.declarations:
+            self.spellings.setdefault("var first", self.declarations[0].span)
+        self._spelt("model", keyword)
+        if title:
+            self._spelt("model name", title)
+        return []
+
+    def constant(self, name: Word, value: Expression) -> list[None]:
+        check_size(value)
+        span = self.span(name.start, value.span.end)
+        _check_new(name.text, span, self.constants)
+        self.constants.append(syntax.Constant(name.text, value, span))
+        return []
+
+    def declaration(self, name: Word, *rest: Any) -> list[None]:
+        declared = self.reference(name, *rest)
+        check_size(declared)
+        sizes = [size for size in declared.indices or () if size is not None]
+        if len(sizes) < len(declared.indices or ()) or any(
+            isinstance(s, syntax.Range) for s in sizes
+        ):
+            raise BugsError(
+                f"the declaration of {name.text} must give a size for each dimension",
+                declared.span,
+                hint=f"write it as {name.text}[N] or {name.text}[N, M]",
+            )
+        _check_new(name.text, declared.span, self.declarations)
+        self.declarations.append(syntax.Declaration(name.text, tuple(sizes), declared.span))
+        return []
+
+    def data_block(self, keyword: Word, body: Iterable[Statement]) -> list[None]:
+        self._spelt("data block", keyword)
+        self.data_statements.extend(body)
+        return []
+
+    def files(self, keyword: Word, *parts: Any) -> list[None]:
+        kind = cast(Literal["data", "inits"], keyword.text)
+        for names, path in parts:
+            span = self.span(path.start, path.end)
+            self.sources.append(
+                syntax.FileSource(kind, tuple(name.text for name in names), path.text[1:-1], span)
+            )
+        return []
+
+
+def _places(items: Iterable[Expression | Word]) -> tuple[Expression | None, ...]:
+    return tuple(None if isinstance(item, Word) else item for item in items)
+
+
+def _check_sizes(*expressions: Expression | None) -> None:
+    for expression in expressions:
+        if expression is not None:
+            check_size(expression)
+
+
+def _check_new(
+    name: str, span: Span, earlier: Iterable[syntax.Constant | syntax.Declaration]
+) -> None:
+    for other in earlier:
+        if other.name == name:
+            raise BugsError(f"{name} is declared twice, first on line {other.span.line}", span)
+
+
+def _linked(left: Call) -> Reference:
+    """The variable inside a link function on the left of an arrow."""
+    if left.name not in LINKS:
+        guess = nearest(left.name, LINKS)
+        inside = left.span.text.partition("(")[2][:-1]
+        raise BugsError(
+            f"{left.name} is not a link function, so it cannot stand on the left of <-",
+            left.span,
+            notes=["the link functions are log, logit, probit and cloglog"],
+            hint=f"did you mean {guess}?"
+            if guess
+            else f"move a function to the right side; an index takes square brackets: {left.name}[{inside}]",
+        )
+    if len(left.arguments) != 1 or not isinstance(left.arguments[0], Reference):
+        raise BugsError(
+            f"{left.name} on the left of <- must hold just one variable",
+            left.span,
+            hint=f"write it as {left.name}(mu[i]) <- ...",
+        )
+    return left.arguments[0]

@@ -1,0 +1,93 @@
+"""A first, cheap pass: find the model in its file, blank the comments, and enforce the limits."""
+
+import re
+from typing import NamedTuple
+
+from bugs_cli.characters import plain
+from bugs_cli.errors import BugsError, Source, Span
+from bugs_cli.language.limits import MAX_CHARACTERS, MAX_NESTING
+from bugs_cli.language.messages import misaligned_brace
+
+_MARK = re.compile(r"""#[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n{}]*"|'[^'\n{}]*'|[][(){}]""", re.DOTALL)
+_HEADER = re.compile(
+    r"\s*(?:model\s*[\w.-]*\s*(?:[;{]|const\b|var\b)|(?:var|const)\s|data\s*\{|\{)", re.I
+)
+_MODEL_LINE = re.compile(r"^[ \t]*model\b\s*[\w.]*\s*[;{]", re.IGNORECASE | re.MULTILINE)
+_DATA_BLOCK = re.compile(r"(?<![\w.])data$")
+
+
+class Extent(NamedTuple):
+    """`code` is the file up to `end`, with spaces for comments and for all before `start`."""
+
+    code: str
+    start: int
+    end: int
+    block_comment: Span | None
+    unclosed: bool  # the model's last brace was missing, and `code` has been given one
+
+
+def find_model(source: Source) -> Extent:
+    """The part of the file to parse. WinBUGS skips a title above the model and all below it."""
+    text = plain(source.text)
+    pieces: list[str] = []
+    position = braces = brackets = marks = 0
+    end, block_comment, in_data_block, last_words = len(text), None, False, ""
+    for mark in _MARK.finditer(text):
+        token, between = mark[0], text[position : mark.start()]
+        span = Span(source, mark.start(), mark.start() + 1)
+        last_words = between.rstrip() or last_words
+        position = mark.end()
+        if token[0] in "#/":
+            if token[0] == "/":
+                _check_closed(token, span)
+                block_comment = block_comment or span
+            pieces += [between, _blank(token)]
+            continue
+        pieces += [between, token]
+        if token == "{" and not braces:
+            in_data_block = bool(_DATA_BLOCK.search(last_words[-5:]))
+        braces += (token == "{") - (token == "}" and braces > 0)
+        brackets = max(0, brackets + (token in "([") - (token in ")]"))
+        if braces + brackets > MAX_NESTING:
+            raise BugsError(
+                f"brackets are nested more than {MAX_NESTING} deep",
+                span,
+                hint="check that each is closed, or give inner parts names of their own with <-",
+            )
+        marks += 1
+        if marks > MAX_CHARACTERS:
+            raise _too_long(source)
+        if token == "}" and not braces and not in_data_block:
+            end = position
+            break
+    code = "".join(pieces) + text[position:end]
+    title = None if _HEADER.match(code) else _MODEL_LINE.search(code)
+    start = title.start() if title else 0
+    if sum(map(len, code[start:].split())) > MAX_CHARACTERS:
+        raise _too_long(source)
+    code = _blank(code[:start]) + code[start:]
+    unclosed = braces == 1 and not brackets and not in_data_block and _only_last_brace_missing(code)
+    return Extent(code + "}" * unclosed, start, end, block_comment, unclosed)
+
+
+def _only_last_brace_missing(code: str) -> bool:
+    """OpenBUGS takes the end of the file for the last '}', and published models rely on that."""
+    finished = re.search(r"[\w)\];]$", code.rstrip()[-1:])
+    return bool(finished) and not re.search(r"\blist\s*\(", code) and misaligned_brace(code) is None
+
+
+def _blank(text: str) -> str:
+    return "\n".join(" " * len(line) for line in text.split("\n"))
+
+
+def _check_closed(comment: str, span: Span) -> None:
+    if not comment[2:].endswith("*/"):
+        raise BugsError("this comment is never closed", span, hint="end it with */")
+
+
+def _too_long(source: Source) -> BugsError:
+    return BugsError(
+        f"{source.name} is too long for a model: the limit is {MAX_CHARACTERS:,} characters, "
+        "not counting comments and spaces",
+        hint="write repeated statements as a loop, and keep numbers in a data file",
+    )

@@ -1,0 +1,147 @@
+"""One pyparsing grammar for classic BUGS, WinBUGS, OpenBUGS and JAGS.
+
+It never backtracks past a token: where something must follow, the last alternative is
+`need(state)`, which raises the message that `messages` has for that state. An expression is
+matched as a flat run, and precedence is applied afterwards, so time is linear in the text.
+"""
+
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import pyparsing as pp
+
+from bugs_cli.language.builder import Builder, Word
+from bugs_cli.language.messages import NAME, syntax_error
+
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
+_BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|[-+*/^:>]"
+_ARROW = r"<\s*-|=(?!=)|\u2190"
+_BOUNDARY = r"(?![\w.])"
+
+
+class _Raise(pp.Token):
+    """Reached only when every other alternative has failed."""
+
+    def __init__(self, fail: Callable[[str, int], NoReturn]) -> None:
+        super().__init__()
+        self.fail = fail
+
+    def parseImpl(self, instring: str, loc: int, do_actions: bool = True) -> NoReturn:
+        self.fail(instring, loc)
+
+
+def _token(pattern: str) -> pp.ParserElement:
+    return pp.Regex(pattern).set_parse_action(lambda _, start, found: Word(found[0], start))
+
+
+def _skip(pattern: str) -> pp.ParserElement:
+    return pp.Suppress(pp.Regex(pattern))
+
+
+def _made(element: pp.ParserElement, make: Callable[..., Any]) -> pp.ParserElement:
+    """`element`, replaced in the results by what `make` builds from its parts."""
+    return element.add_parse_action(lambda _text, _start, parts: make(*parts))
+
+
+def _several(element: pp.ParserElement) -> pp.ParserElement:
+    return element + pp.ZeroOrMore(pp.Suppress(",") + element)
+
+
+class Grammar:
+    """The rules, wired to a builder. `file` is made on demand, as monitors need less."""
+
+    def __init__(self, build: Builder) -> None:
+        self.build = build
+        self.name = _token(NAME)
+        self.close = _token(r"\)") | self.need("close")
+        self.expression = pp.Forward()
+        # An empty place, as in x[, 1] or T(0, ), is kept as an empty word.
+        self.place = _token(r"(?=[],)])") | self.expression
+        self.indices = pp.Suppress("[") + _several(self.place) + (_token("]") | self.need("index"))
+        self.arguments = pp.Suppress("(") + (
+            _token(r"\)") | _several(self.expression) + (_token(r"\)") | self.need("argument"))
+        )
+        self.reference = _made(self.name + pp.Opt(self.indices), build.reference)
+        self.call = _made(_token(NAME + r"(?=\s*\()") + self.arguments, build.call)
+        operand = pp.Forward()
+        operand <<= pp.MatchFirst(
+            [
+                _made(_token(_NUMBER), build.number),
+                self.call,
+                self.reference,
+                _made(_token(r"\(") + self.expression + self.close, build.bracketed),
+                _made(_token(r"[-+!][-+!\s]*"), build.prefixes) + operand,
+                self.need("operand"),
+            ]
+        )
+        operator = _made(_token(_BINARY), build.operator)
+        self.expression <<= _made(operand + pp.ZeroOrMore(operator + operand), build.expression)
+
+    def need(self, state: str) -> pp.ParserElement:
+        def fail(code: str, position: int) -> NoReturn:
+            raise syntax_error(state, self.build.source, code, position)
+
+        return _Raise(fail)
+
+    def expect(self, symbol: str, state: str) -> pp.ParserElement:
+        return pp.Suppress(symbol) | self.need(state)
+
+    def block(self) -> pp.ParserElement:
+        build, need = self.build, self.need
+        block = pp.Forward()
+        loop = (
+            _token(r"for\s*\(")
+            + (self.name | need("counter"))
+            + (_skip("in" + _BOUNDARY) | need("in"))
+            + self.expression
+            + self.close
+            + (block | need("loop body"))
+        )
+        bounds = (
+            _token(r"[ICT]\s*\(")
+            + self.place
+            + self.expect(",", "bounds")
+            + self.place
+            + (_token(r"\)") | need("bounds"))
+        )
+        drawn = (
+            _token("~") + (self.call | need("distribution")) + pp.Opt(_made(bounds, build.bounds))
+        )
+        assigned = _token(_ARROW) + self.expression
+        reserved = _skip(r"(?=(?:if|while|list)\s*\(|for\s+\w+\s+in\b)") + need("statement")
+        relation = (self.call | self.reference) + (drawn | assigned | need("relation"))
+        statement = pp.MatchFirst(
+            [pp.Suppress(";"), _made(loop, build.loop), reserved, _made(relation, build.relation)]
+        )
+        block <<= pp.Group(
+            pp.Suppress("{") + pp.ZeroOrMore(statement) + self.expect("}", "statement")
+        )
+        return block
+
+    def file(self) -> pp.ParserElement:
+        build, need = self.build, self.need
+        name = self.name | need("name")
+        block = self.block()
+        constant = _made(name + self.expect("=", "constant") + self.expression, build.constant)
+        declaration = _made(name + pp.Opt(self.indices), build.declaration)
+        source = (
+            pp.Group(pp.Opt(~pp.Regex(r"in\s*[\"']") + _several(name)))
+            + (_skip("in" + _BOUNDARY) | need("source"))
+            + (_token(r""""[^"\n]+"|'[^'\n]+'""") | need("file name"))
+        )
+        files = _token(rf"(?:data|inits){_BOUNDARY}") + _several(pp.Group(source))
+        title = _token(rf"(?!(?:const|var|data|inits)\s+[^\s;{{])\w[\w.-]*")
+        header = pp.ZeroOrMore(
+            pp.Suppress(";")
+            | _made(_token("(?i:model)" + _BOUNDARY) + pp.Opt(title), build.heading)
+            | _skip("const" + _BOUNDARY) + _several(constant)
+            | _skip("var" + _BOUNDARY) + _several(declaration)
+            | _made(_token(r"data(?=\s*\{)") + block, build.data_block)
+            | _made(files, build.files)
+        )
+        return header + (block | need("model"))
+
+    def parse(self, rule: pp.ParserElement, code: str) -> Any:
+        """The last thing that `rule` builds from the whole of `code`."""
+        whole = rule + (pp.StringEnd() | self.need("end"))
+        return whole.parse_with_tabs().parse_string(code)[-1]
