@@ -21,6 +21,8 @@ _FIXED = {
     "softplus": (0.0, math.inf),
     "log_phi": (-math.inf, 0.0),
 }
+_ALWAYS_WHOLE = TESTS | {"floor", "trunc", "rint"}
+_KEEPS_WHOLE = {"add", "sub", "mul", "zmul", "neg", "abs", "min", "max", "select", "pick"}
 
 
 def _product(a: Interval, b: Interval) -> Interval:
@@ -72,8 +74,10 @@ def _is_nan(node: Node) -> bool:
 class Intervals:
     """Bounds of nodes over all their rows, given bounds of the cells."""
 
-    def __init__(self, of_cells: Callable[[np.ndarray], Interval]) -> None:
+    def __init__(self, of_cells: Callable[[np.ndarray], tuple[float, float, bool]]) -> None:
+        """`of_cells` gives the least and the greatest value, and whether all are whole."""
         self.of_cells = of_cells
+        self.whole: set[Node] = set()
         self.known: dict[Node, Interval] = {}
 
     def __call__(self, root: Node) -> Interval:
@@ -82,12 +86,19 @@ class Intervals:
                 continue
             if node.op == "const":
                 low, high = float(node.array.min()), float(node.array.max())
+                whole = bool((np.floor(node.array) == node.array).all())
             elif node.op == "cell":
-                low, high = self.of_cells(node.array)
+                low, high, whole = self.of_cells(node.array)
             elif node.args:
                 low, high = _step(node, [self.known[arg] for arg in node.args])
+                parts = node.args[1:] if node.op in ("select", "pick") else node.args
+                whole = node.op in _ALWAYS_WHOLE or (
+                    node.op in _KEEPS_WHOLE and all(a in self.whole or _is_nan(a) for a in parts)
+                )
             else:
-                low, high = EVERYTHING
+                (low, high), whole = EVERYTHING, False
+            if whole:
+                self.whole.add(node)
             self.known[node] = (
                 low if low == low else -math.inf,
                 high if high == high else math.inf,
@@ -98,6 +109,10 @@ class Intervals:
         """`root` with each comparison that has one outcome replaced by it."""
 
         def settle(node: Node) -> Node:
+            if node.op == "eq" and node.args[0].op == "floor":
+                rounded, value = node.args
+                if rounded.args[0] is value and self(value) and value in self.whole:
+                    return ONE
             if node.op == "abs" and self(node.args[0])[0] >= 0:
                 return node.args[0]
             if node.op in ("lt", "le"):

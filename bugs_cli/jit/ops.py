@@ -210,11 +210,12 @@ def take(x: Value, index: Value) -> Value:
         if isinstance(x, Traced):
             return where(valid, wrap(map_leaves([x.node], choose)[0], shape, x.tape), math.nan)
         return where(valid, choose(x), math.nan)
+    valid = (index >= 1) & (index <= length) & equal(floor(index), index)
     if length <= (LONGEST_UNROLLED_CHOICE if isinstance(x, Traced) else 4):
-        result: Value = math.nan
-        for k in reversed(range(length)):
+        result = x[..., -1]
+        for k in reversed(range(length - 1)):
             result = where(equal(index, k + 1), x[..., k], result)
-        return result
+        return where(valid, result, math.nan)
     tape = index.tape
     cells = store(tape, x, 1)
     key = ("hub", cell(cells))
@@ -226,7 +227,7 @@ def take(x: Value, index: Value) -> Value:
             Kernel(len(rows) * length, [Effect("need", cell(hubs.repeat(length)), members)])
         )
         tape.memo[key] = cell(hubs[inverse].reshape(cells.shape[:-1]))
-    valid = (index >= 1) & (index <= length) & elementwise("seam", equal(floor(index), index))
+    valid = elementwise("seam", valid)  # whether the index jumps is for the index to say
     offset = where(valid, index, 1) + (cells[..., 0] - 1.0)
     picked = Traced(apply("pick", offset.node, tape.memo[key]), shape, tape)
     return where(valid, picked, math.nan)

@@ -138,7 +138,7 @@ def log_phi_slope(x: Node) -> Node:
 
 
 def _decay(x: Node) -> Node:
-    return apply("exp", -apply("abs", x))
+    return apply("opaque", apply("exp", -apply("abs", x)))
 
 
 def ilogit(x: Node) -> Node:
@@ -146,7 +146,7 @@ def ilogit(x: Node) -> Node:
 
 
 def softplus(x: Node) -> Node:
-    return select(x > 0, x, 0) + apply("log1p", apply("opaque", _decay(x)))
+    return select(x > 0, x, 0) + apply("log1p", _decay(x))
 
 
 def power(x: Node, y: Node) -> Node:
