@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -32,6 +33,29 @@ class Kernel:
     def nodes(self) -> list[Node]:
         return [node for effect in self.effects for node in (effect.target, effect.value)]
 
+    @property
+    def values(self) -> list[Node]:
+        return [effect.value for effect in self.effects]
+
+    @property
+    def value(self) -> Node:
+        (effect,) = self.effects
+        return effect.value
+
+    @property
+    def target(self) -> Node:
+        (effect,) = self.effects
+        return effect.target
+
+    @cached_property
+    def leaves(self) -> list[Node]:
+        """The cells that are read."""
+        return cells_in(*self.values)
+
+    def with_values(self, values: Sequence[Node]) -> Kernel:
+        effects = [e._replace(value=v) for e, v in zip(self.effects, values, strict=True)]
+        return Kernel(self.rows, effects, self.sequential)
+
     def with_nodes(self, nodes: Sequence[Node], rows: int | None = None) -> Kernel:
         pairs = zip(self.effects, nodes[::2], nodes[1::2], strict=True)
         effects = [Effect(effect.mode, target, value) for effect, target, value in pairs]
@@ -45,7 +69,7 @@ class Kernel:
 
     def reads(self) -> list[np.ndarray]:
         """Arrays of cells whose first axis is the rows."""
-        return [self.column(leaf) for leaf in cells_in(*(e.value for e in self.effects))]
+        return list(map(self.column, self.leaves))
 
     def writes(self) -> list[np.ndarray]:
         return [self.column(effect.target) for effect in self.effects]

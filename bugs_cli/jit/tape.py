@@ -30,6 +30,7 @@ class Tape:
         self._values = np.zeros(1024)
         self._known = np.zeros(1024, bool)
         self.definitions: list[Definition] = []
+        self.sealed: set[Definition] = set()  # never to be written out where they are read
         self.groups: list[Groups] = []
         self.memo: dict[Any, Any] = {}
         self.longest_unrolled = 32  # longer sums become loops

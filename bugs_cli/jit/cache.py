@@ -1,0 +1,48 @@
+"""Object code kept between runs. A missing, read-only or damaged cache costs only time."""
+
+import contextlib
+import hashlib
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+MOST_FILES = 2000
+
+
+def folder() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or os.path.expanduser("~"), "pybugs", "cache")
+    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual), "pybugs")
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def fetch(key: str) -> bytes | None:
+    try:
+        with (folder() / key).open("rb") as file:
+            if hasattr(os, "getuid") and os.fstat(file.fileno()).st_uid != os.getuid():
+                return None  # another user's code is never run
+            seal, code = file.read(32), file.read()
+    except OSError:
+        return None
+    return code if seal == _seal(key, code) else None
+
+
+def keep(key: str, code: bytes) -> None:
+    with contextlib.suppress(OSError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=folder(), delete=False) as file:
+            file.write(_seal(key, code) + code)
+        os.replace(file.name, folder() / key)
+        entries = list(os.scandir(folder()))
+        if len(entries) > MOST_FILES:
+            for entry in sorted(entries, key=lambda e: e.stat().st_mtime)[: MOST_FILES // 2]:
+                os.remove(entry.path)

@@ -1,0 +1,143 @@
+"""Directed graphs in compressed rows, with the few walks that numpy cannot vectorise."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.jit.routines import Ints, Routine, routine
+
+_SMALL = 4000  # up to this many vertices and edges, Python is quicker than compiling
+
+
+@routine
+def _spread(starts: Ints, heads: Ints, marks: Ints, stack: Ints, depth: int) -> None:
+    while depth:
+        depth -= 1
+        vertex = stack[depth]
+        for edge in range(starts[vertex], starts[vertex + 1]):
+            head = heads[edge]
+            if not marks[head]:
+                marks[head], stack[depth] = 1, head
+                depth += 1
+
+
+@routine
+def _tarjan(starts: Ints, heads: Ints, component: Ints, level: Ints, work: Ints, size: int) -> None:
+    number, low, cursor, path, stack = (
+        work,
+        work[size:],
+        work[2 * size :],
+        work[3 * size :],
+        work[4 * size :],
+    )
+    visited = found = height = 0
+    for root in range(size):
+        if number[root]:
+            continue
+        path[0], depth = root, 1
+        while depth:
+            vertex = path[depth - 1]
+            if not number[vertex]:
+                visited += 1
+                number[vertex] = low[vertex] = visited
+                cursor[vertex], stack[height] = starts[vertex], vertex
+                height += 1
+            if cursor[vertex] < starts[vertex + 1]:
+                head = heads[cursor[vertex]]
+                if not number[head]:
+                    path[depth] = head
+                    depth += 1
+                    continue
+                cursor[vertex] += 1
+                if component[head] < 0:
+                    low[vertex] = min(low[vertex], low[head])
+                    level[vertex] = max(level[vertex], level[head])
+                else:
+                    level[vertex] = max(level[vertex], level[head] + 1)
+                continue
+            depth -= 1
+            if low[vertex] == number[vertex]:
+                while component[vertex] < 0:
+                    height -= 1
+                    component[stack[height]], level[stack[height]] = found, level[vertex]
+                found += 1
+
+
+@routine
+def _claim(starts: Ints, heads: Ints, owner: Ints, trail: Ints, roots: Ints, count: int) -> None:
+    for k in range(count):
+        if owner[roots[k]] >= 0:
+            continue
+        owner[roots[k]], trail[0] = k, roots[k]
+        done, length, clash = 0, 1, False
+        while done < length and not clash:
+            vertex = trail[done]
+            done += 1
+            for edge in range(starts[vertex], starts[vertex + 1]):
+                head = heads[edge]
+                if owner[head] < 0:
+                    owner[head], trail[length] = k, head
+                    length += 1
+                elif owner[head] != k:
+                    clash = True
+                    break
+        if clash:
+            for step in range(length):
+                owner[trail[step]] = -1
+
+
+class Digraph:
+    def __init__(self, size: int, tails: np.ndarray, heads: np.ndarray) -> None:
+        self.size = size
+        self.starts = np.zeros(size + 1, np.int32)
+        np.cumsum(np.bincount(tails, minlength=size), out=self.starts[1:])
+        self.heads = heads.astype(np.int32, copy=False)[np.argsort(tails, kind="stable")]
+        self._lists: list[list[int]] = []
+
+    def _run(self, walk: Routine, result: list[np.ndarray], *rest: np.ndarray | int) -> None:
+        if self.size + len(self.heads) > _SMALL:
+            walk.native(self.starts, self.heads, *result, *rest)
+            return
+        self._lists = self._lists or [self.starts.tolist(), self.heads.tolist()]
+        views = [memoryview(a) if isinstance(a, np.ndarray) else a for a in (*result, *rest)]  # type: ignore[arg-type,unused-ignore]
+        walk(*self._lists, *views)
+
+    def reach(self, sources: np.ndarray, barrier: np.ndarray | None = None) -> np.ndarray:
+        """A mask of the sources and all that they lead to. No path enters the barrier."""
+        marks, stack = np.zeros(self.size, np.int32), np.empty(self.size, np.int32)
+        marks[sources] = 1
+        first = np.flatnonzero(marks)
+        stack[: len(first)] = first
+        if barrier is not None:
+            marks[barrier & (marks == 0)] = 2
+        self._run(_spread, [marks], stack, len(first))
+        return marks == 1
+
+    def components(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each vertex's strong component, and the longest path from it through components.
+
+        Edges never lead to a component of a higher number.
+        """
+        component, level = np.full(self.size, -1, np.int32), np.zeros(self.size, np.int32)
+        self._run(_tarjan, [component, level], np.zeros(5 * self.size, np.int32), self.size)
+        return component, level
+
+    def claim(self, roots: np.ndarray) -> np.ndarray:
+        """Give each root in turn all that it leads to, unless an earlier root has some of it.
+
+        Returns each vertex's owner, as a position in `roots`, or -1.
+        """
+        owner = np.full(self.size, -1, np.int32)
+        roots = np.ascontiguousarray(roots, np.int32)
+        self._run(_claim, [owner], np.empty(self.size, np.int32), roots, len(roots))
+        return owner
+
+    def successors(self, vertex: int) -> np.ndarray:
+        return self.heads[self.starts[vertex] : self.starts[vertex + 1]]
+
+    def on_cycles(self, component: np.ndarray) -> np.ndarray:
+        """A mask of the vertices that lead back to themselves."""
+        tails = np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.starts))
+        mask = np.zeros(self.size, bool)
+        mask[tails[component[tails] == component[self.heads]]] = True
+        return mask
