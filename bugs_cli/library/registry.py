@@ -79,6 +79,13 @@ class Distribution:
         """False (numpy) for the elements that the parameters fix at 0."""
         return True
 
+    def fault(self, x: Any, *params: Any) -> tuple[str, Any] | None:
+        """A condition on `x` that bounds do not express, if some row breaks it (numpy only).
+
+        The words complete "must ...", and the array is True for each row at fault.
+        """
+        return None
+
     # Optional; `has` tells which are there.
 
     def draw(self, rng: Draws, *params: Any) -> Value:
@@ -116,6 +123,10 @@ class Function(NamedTuple):
 
     def accepts(self, count: int) -> bool:
         return count == len(self.axes) or (self.variadic and count > len(self.axes))
+
+
+def faulty(words: str, rows: Any) -> tuple[str, Any] | None:
+    return (words, rows) if rows.any() else None
 
 
 class Misuse(Exception):

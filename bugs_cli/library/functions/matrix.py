@@ -1,0 +1,62 @@
+"""The common functions of matrices."""
+
+from __future__ import annotations
+
+from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.library import matrices
+from bugs_cli.library.registry import Misuse, function
+
+
+def _size(x: Value) -> str:
+    return " x ".join(map(str, x.shape[1:])) or "1"
+
+
+def square(name: str, a: Value) -> Value:
+    if a.shape[-1] != a.shape[-2]:
+        raise Misuse(f"{name} needs a square matrix, but this one is {_size(a)}")
+    return a
+
+
+def symmetric(name: str, a: Value) -> Value:
+    if not isinstance(square(name, a), Traced) and not matrices.is_symmetric(a).all():
+        raise Misuse(f"{name} needs a symmetric matrix, and this one is not")
+    return a
+
+
+@function("inverse", axes=(2,))
+def inverse(a: Value) -> Value:
+    """The inverse of a symmetric positive definite matrix."""
+    return matrices.inverse(symmetric("inverse", a))
+
+
+@function("logdet", axes=(2,))
+def logdet(a: Value) -> Value:
+    """The log determinant of a symmetric positive definite matrix."""
+    return matrices.logdet(symmetric("logdet", a))
+
+
+@function("t", axes=(None,))
+def transpose(a: Value) -> Value:
+    """The transpose. A vector becomes a matrix of one row."""
+    if a.ndim > 3:
+        raise Misuse(f"t needs a matrix or a vector, but this array is {_size(a)}")
+    return a.swapaxes(1, 2) if a.ndim == 3 else a[:, None]
+
+
+@function("%*%", axes=(None, None))
+def multiply(a: Value, b: Value) -> Value:
+    """Matrix product. A vector is a row on the left and a column on the right."""
+    misfit = Misuse(f"%*% cannot multiply sizes {_size(a)} and {_size(b)}")
+    if max(a.ndim, b.ndim) > 3:
+        raise misfit
+    left = a if a.ndim == 3 else a.reshape((a.shape[0], 1, -1))
+    right = b if b.ndim == 3 else b.reshape((b.shape[0], -1, 1))
+    if left.shape[2] == right.shape[1]:
+        rows, columns = (slice(None) if x.ndim == 3 else 0 for x in (a, b))
+        return matrices.matmul(left, right)[:, rows, columns]
+    # Outer products, such as v %*% t(v), need the vector the other way round.
+    if a.ndim == 2 and b.ndim == 3 and b.shape[1] == 1:
+        return a[:, :, None] * b
+    if a.ndim == 3 and b.ndim == 2 and a.shape[2] == 1:
+        return a * b[:, None, :]
+    raise misfit

@@ -1,0 +1,114 @@
+"""dNAME, pNAME, qNAME and logdensity.NAME, made from the distribution dNAME when asked for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from bugs_cli.jit import ops
+from bugs_cli.jit.traced import Traced, Value, tape_of
+from bugs_cli.library.bounds import log_tails
+from bugs_cli.library.registry import Distribution, Function, Misuse
+
+
+def _unless(failed: Value, instead: float, value: Value) -> Value:
+    """`failed` may have more axes than `value`; one failure along them is enough."""
+    if isinstance(failed, Traced) or np.ndim(failed):
+        failed = ops.sum(failed, failed.ndim - 1)
+    return ops.branch(failed, instead, value)
+
+
+def _log_density(dist: Distribution, x: Value, *params: Value) -> Value:
+    terms = dist.log_density(x, *params)
+    result = sum(ops.sum(t, t.ndim - 1) for t in terms) if isinstance(terms, list) else terms
+    low, high = dist.support(*params)
+    for outside in (x < low, x > high, ops.floor(x) < x if dist.discrete else False):
+        result = _unless(outside, -math.inf, result)
+    if tape_of(x, *params) is None and (fault := dist.fault(x, *params)):
+        return _unless(fault[1], -math.inf, result)
+    return result
+
+
+def _density(dist: Distribution, x: Value, *params: Value) -> Value:
+    return ops.exp(_log_density(dist, x, *params))
+
+
+def _cdf(dist: Distribution, x: Value, *params: Value) -> Value:
+    return ops.broadcast_to(ops.exp(log_tails(dist, x, *params)[0]), x.shape)
+
+
+def _quantile(dist: Distribution, p: Value, *params: Value) -> Value:
+    low, high = dist.support(*params)
+    x = dist.quantile(ops.log(p), ops.log1p(-p), *params)
+    x = ops.branch(p <= 0, low, ops.branch(p >= 1, high, x))
+    return _unless(p < 0, math.nan, _unless(p > 1, math.nan, x))
+
+
+# For each prefix: what it computes, the method that it needs, and its meaning.
+PREFIXES: dict[str, tuple[Callable[..., Value], str, str]] = {
+    "logdensity.": (_log_density, "log_density", "The log density at x."),
+    "d": (_density, "log_cdf", "The density or mass at x."),
+    "p": (_cdf, "log_cdf", "P(X <= x)."),
+    "q": (_quantile, "quantile", "The least x with P(X <= x) >= p."),
+}
+
+
+def _invalid(dist: Distribution, params: list[Value]) -> Iterator[Value]:
+    for param, value in zip(dist.params, params, strict=True):
+        domain = param.domain
+        if domain.lower > -math.inf:
+            yield value <= domain.lower if domain.open_below else value < domain.lower
+        if domain.upper < math.inf:
+            yield value > domain.upper
+        if domain.whole:
+            yield ops.floor(value) < value
+    for rule in dist.rules:
+        if not rule.at_start_only or tape_of(*params) is None:
+            yield ops.equal(rule.holds(*params), 0)
+
+
+def _check_sizes(name: str, dist: Distribution, args: tuple[Value, ...]) -> None:
+    sizes: dict[str, int] = {}
+    for axes, value in zip((dist.axes, *(p.axes for p in dist.params)), args, strict=True):
+        for letter, size in zip(axes, value.shape[1:], strict=False):
+            if sizes.setdefault(letter, size) != size:
+                raise Misuse(f"the arguments of {name} mix sizes {sizes[letter]} and {size}")
+    for param, value in zip(dist.params, args[1:], strict=True):
+        if param.fixed and isinstance(value, Traced):
+            raise Misuse(f"the argument {param.name} of {name} must be data")
+
+
+def _derived(name: str, prefix: str, dist: Distribution) -> Function:
+    method, _, meaning = PREFIXES[prefix]
+    ranks = (len(dist.axes), *(len(param.axes) for param in dist.params))
+
+    def compute(*args: Value) -> Value:
+        _check_sizes(name, dist, args)
+        # A distribution takes one axis of rows, so the axes of elementwise arguments join it.
+        leads = [arg.shape[: arg.ndim - rank] for arg, rank in zip(args, ranks, strict=True)]
+        padded = [lead + (1,) * (max(map(len, leads)) - len(lead)) for lead in leads]
+        shape = np.broadcast_shapes(*padded)
+        rows = []
+        for arg, lead, pad in zip(args, leads, padded, strict=True):
+            own = arg.shape[len(lead) :]
+            rows.append(ops.broadcast_to(arg.reshape(pad + own), shape + own).reshape((-1, *own)))
+        with np.errstate(all="ignore"):
+            result = method(dist, *rows)
+            for failed in _invalid(dist, rows[1:]):
+                result = _unless(failed, math.nan, result)
+        return result.reshape(shape)
+
+    return Function((name,), ranks, compute, meaning)
+
+
+def derive(name: str, lookup: Callable[[str], list[Distribution]]) -> list[Function]:
+    for prefix, (_, needed, _) in PREFIXES.items():
+        if name.startswith(prefix):
+            return [
+                _derived(name, prefix, dist)
+                for dist in lookup("d" + name.removeprefix(prefix))
+                if dist.proper and dist.has(needed) and "jags" in (dist.dialects or ("jags",))
+            ]
+    return []

@@ -1,0 +1,114 @@
+"""Sorting and ranking."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bugs_cli.jit import ops
+from bugs_cli.jit.routines import NAN, Floats, routine
+from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.library.arrays import spread
+from bugs_cli.library.registry import Misuse, function
+
+
+@routine
+def find_order(x: Floats, places: Floats, n: int) -> bool:
+    """Shell's sort of the places, from 0, with ties by place. False if there is a NaN."""
+    valid = True
+    gap = 1
+    for i in range(n):
+        places[i] = float(i)
+        if not x[i] == x[i]:  # noqa: SIM201
+            valid = False
+    while 3 * gap + 1 < n:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for i in range(gap, n):
+            moving = int(places[i])
+            hole = i
+            j = i - gap
+            while j >= 0:
+                other = int(places[j])
+                if x[other] > x[moving] or (x[other] == x[moving] and other > moving):
+                    places[hole] = float(other)
+                    hole = j
+                    j -= gap
+                else:
+                    j = -1
+            places[hole] = float(moving)
+        gap = gap // 3
+    return valid
+
+
+@routine
+def sort_forward(x: Floats, out: Floats, work: Floats, n: int) -> None:
+    valid = find_order(x, work, n)
+    for i in range(n):
+        out[i] = NAN
+        if valid:
+            out[i] = x[int(work[i])]
+
+
+@routine
+def sort_backward(
+    x: Floats, out: Floats, work: Floats, n: int, x_adjoint: Floats, out_adjoint: Floats
+) -> None:
+    for i in range(n):
+        x_adjoint[int(work[i])] += out_adjoint[i]
+
+
+@routine
+def order_forward(x: Floats, out: Floats, work: Floats, n: int) -> None:
+    valid = find_order(x, out, n)
+    for i in range(n):
+        out[i] += 1.0
+        if not valid:
+            out[i] = NAN
+
+
+def _unless_nan(x: np.ndarray, result: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(x).any(-1, keepdims=True), math.nan, result)
+
+
+_SORT = ops.Operation(lambda x: _unless_nan(x, np.sort(x)), sort_forward, sort_backward)
+_ORDER = ops.Operation(lambda x: _unless_nan(x, np.argsort(x, stable=True) + 1.0), order_forward)
+
+
+@function("sort", axes=(1,))
+def sort(v: Value) -> Value:
+    """The elements in ascending order."""
+    return _SORT(v, 1, v.shape[-1:], v.shape[-1:], v.shape[-1])
+
+
+@function("order", axes=(1,))
+def order(v: Value) -> Value:
+    """The indices that sort v, with ties in their own order."""
+    return _ORDER(v, 1, v.shape[-1:], v.shape[-1:])
+
+
+@function("rank", axes=(1,))
+def ranks(v: Value) -> Value:
+    """The rank of each element, with ties in their own order."""
+    return order(order(v))
+
+
+def _element(name: str, v: Value, s: Value) -> Value:
+    n = v.shape[-1]
+    if not isinstance(s, Traced) and (wrong := (s < 1) | (s > n) | (s % 1 > 0)).any():
+        raise Misuse(f"{name} needs a position from 1 to {n}, but was given {s[wrong][0]:g}")
+    return ops.take(spread(v, s), s)
+
+
+@function("rank", axes=(1, 0))
+def rank(v: Value, s: Value) -> Value:
+    """How many elements are at most v[s]."""
+    pivot = _element("rank", v, s)
+    return ops.where(ops.equal(pivot, pivot), ops.sum(spread(v, s) <= pivot[..., None]), math.nan)
+
+
+@function("ranked", axes=(1, 0))
+def ranked(v: Value, s: Value) -> Value:
+    """The s-th smallest element."""
+    return _element("ranked", sort(v), s)
