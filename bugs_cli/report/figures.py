@@ -1,0 +1,41 @@
+"""A node's figures as text, with no more digits than the Monte Carlo error supports."""
+
+import math
+from collections.abc import Mapping
+
+HEADINGS = ("mean", "sd", "2.5%", "97.5%", "median", "MC error", "ESS", "R-hat")
+UNDEFINED = "-"
+
+
+def figure_cells(row: Mapping[str, float]) -> list[str]:
+    """One cell for each of HEADINGS."""
+    place = _last_place(row)
+    cells = [_rounded(row[key], place) for key in ("mean", "sd", "q2.5", "q97.5", "median")]
+    error = row["mcse"]
+    return [
+        *cells,
+        _rounded(error, _magnitude(error) - 1 if 0 < error < math.inf else None),
+        _rounded(row["ess_bulk"], 0),
+        _rounded(row["rhat"], -3),
+    ]
+
+
+def _last_place(row: Mapping[str, float]) -> int | None:
+    """The power of ten of the error's first digit; the sd and the interval keep two at least."""
+    # Under heavy tails the error of the mean is huge, but the quantiles are still well known.
+    spreads = (row["mcse"], row["sd"] / 10, (row["q97.5"] - row["q2.5"]) / 10)
+    return min((_magnitude(spread) for spread in spreads if 0 < spread < math.inf), default=None)
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def _rounded(value: float, place: int | None) -> str:
+    if math.isnan(value):
+        return UNDEFINED
+    if place is None or math.isinf(value):
+        return f"{value:.6g}"
+    if place >= -7 and abs(value) < 1e9:
+        return f"{value:z.{max(0, -place)}f}"
+    return f"{value:.{min(max(_magnitude(value) - place, 1), 12)}e}" if value else "0"

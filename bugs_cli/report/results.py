@@ -1,0 +1,109 @@
+"""The result of a run or a sweep as a table, as CSV or as JSON."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bugs_cli.analysis.summary import FIGURES, Summary
+from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
+from bugs_cli.report.streams import plural, write
+from bugs_cli.report.tables import Table, show
+
+if TYPE_CHECKING:
+    from bugs_cli.api.jobs import Result
+    from bugs_cli.api.sweeps import Cell, Grid, Outcome
+
+    Finished = Sequence[tuple[Cell, Outcome]]
+
+
+def show_result(model: str, result: Result, style: str) -> None:
+    if style == "json":
+        write_json(result._asdict())
+    elif style == "csv":
+        _write_csv(["node"], (([name], row) for name, row in result.nodes.items()))
+    else:
+        show(summary_table(result.nodes, _title(model, result)))
+
+
+def summary_table(summary: Summary, title: str) -> Table:
+    rows = [[name, *figure_cells(row)] for name, row in summary.items()]
+    return Table(["node", *HEADINGS], rows, title)
+
+
+def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
+    if style == "json":
+        write_json({"grid": list(grid), "cells": [_cell_object(*pair) for pair in finished]})
+        return
+    results = [(cell, outcome.result) for cell, outcome in finished if outcome.result]
+    rows = [
+        ([*cell.settings.values(), name], row)
+        for cell, result in results
+        for name, row in result.nodes.items()
+    ]
+    if style == "csv":
+        _write_csv([*grid, "node"], rows)
+    elif results:
+        title = _title(model, results[0][1])
+        if len(grid) == 2 and len({labels[-1] for labels, _ in rows}) == 1:
+            show(_crossed(grid, rows, title))
+        else:
+            cells = [[*labels, *figure_cells(row)] for labels, row in rows]
+            show(Table([*grid, "node", *HEADINGS], cells, title, left=range(len(grid) + 1)))
+
+
+def write_json(document: Mapping[str, Any]) -> None:
+    import json
+
+    write(json.dumps(_strict(document), allow_nan=False))
+
+
+def _title(model: str, result: Result) -> str:
+    thinned = f", thinned by {result.thin}" if result.thin > 1 else ""
+    return (
+        f"{model}: seed {result.seed}, {plural(result.chains, 'chain')}, "
+        f"{plural(result.iter, 'iteration')} after a burn-in of {result.burnin}{thinned}"
+    )
+
+
+def _crossed(grid: Grid, rows: Sequence[tuple[list[str], dict[str, float]]], title: str) -> Table:
+    """One node under two settings: a row for each value of the first, as in MacKay's paper."""
+    (down, firsts), (across, seconds) = grid.items()
+    found = {(labels[0], labels[1]): figure_cells(row) for labels, row in rows}
+    lines = []
+    for first in firsts:
+        line = [first]
+        for second in seconds:
+            cells = found.get((first, second))
+            line += [*cells[:2], ":".join(cells[2:4])] if cells else [UNDEFINED] * 3
+        lines.append(line)
+    headings = [down, *["mean", "sd", "2.5%:97.5%"] * len(seconds)]
+    above = [rows[0][0][-1], *(text for value in seconds for text in (f"{across}={value}", "", ""))]
+    return Table(headings, lines, title, left=range(0, len(headings), 3), above=above)
+
+
+def _cell_object(cell: Cell, outcome: Outcome) -> dict[str, Any]:
+    if outcome.result is None:
+        return {"set": cell.settings, "error": outcome.notices[-1].message}
+    return {"set": cell.settings, **outcome.result._asdict()}
+
+
+def _write_csv(labels: list[str], rows: Iterable[tuple[list[str], dict[str, float]]]) -> None:
+    import csv
+
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*labels, *FIGURES])
+    writer.writerows([*names, *(_strict(row[key]) for key in FIGURES)] for names, row in rows)
+    write(text.getvalue().removesuffix("\n"))
+
+
+def _strict(value: Any) -> Any:
+    """With None for each number that JSON cannot hold."""
+    if isinstance(value, Mapping):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
