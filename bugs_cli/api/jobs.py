@@ -1,0 +1,67 @@
+"""A whole run described as plain values, so that another process can carry it out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import Summary
+from bugs_cli.api.model import Model
+from bugs_cli.api.run import Run
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.errors import Notice
+from bugs_cli.inputs import load
+from bugs_cli.language.syntax import Dialect
+
+
+class Job(NamedTuple):
+    model: str
+    data: tuple[str, ...]
+    inits: tuple[str, ...]
+    overrides: dict[str, str]
+    sampler: str
+    dialect: Dialect | None
+    columns: tuple[str, ...] | None
+    order: Literal["row", "column"] | None
+    schedule: Schedule = Schedule()
+
+    def compile(self, tell: Callable[[Notice], None]) -> Model:
+        """Notices are told as they arise, since one may explain an error that follows."""
+        files = (self.model, self.data, self.inits)
+        inputs = load(*files, self.overrides, self.dialect, self.columns, self.order)
+        for notice in inputs.notices:
+            tell(notice)
+        model = Model(inputs, self.sampler)
+        for notice in model.graph.notices:
+            tell(notice)
+        return model
+
+
+class Result(NamedTuple):
+    """What is reported of a run. The fields are the keys of the JSON output."""
+
+    nodes: Summary
+    chains: int
+    burnin: int
+    iter: int
+    thin: int
+    seed: int
+    divergences: int
+    seconds: dict[str, float]
+
+    @classmethod
+    def of(cls, run: Run, schedule: Schedule) -> Result:
+        return cls(
+            nodes=run.summary(),
+            chains=len(run.chains),
+            burnin=schedule.burnin,
+            iter=run.iteration - schedule.burnin,
+            thin=schedule.thin,
+            seed=run.seed,
+            divergences=run.divergences,
+            seconds=dict(run.seconds),
+        )
+
+    def warnings(self) -> list[Notice]:
+        return convergence_warnings(self.nodes, self.chains, self.divergences)

@@ -1,0 +1,51 @@
+"""Defaults, and the largest runs that are attempted."""
+
+import operator
+import os
+
+from bugs_cli.errors import BugsError
+
+SAMPLERS = ("auto", "gibbs", "metropolis", "nuts")
+DEFAULT_SEED = 314159
+DEFAULT_BURNIN = 1000
+DEFAULT_ITERATIONS = 1000
+LONGEST_DEFAULT_MONITOR = 100  # elements of one variable
+
+MAX_ITERATIONS = 10**9
+MAX_CHAINS = 128
+MAX_SEED = 2**64 - 1
+MAX_SWEEP_CELLS = 10_000
+
+
+def whole_number(what: str, value: int, least: int, most: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise BugsError(f"{what} must be a whole number, not {value!r}") from None
+    if not least <= number <= most:
+        raise BugsError(f"{what} must be from {least} to {most:,}, not {number:,}")
+    return number
+
+
+def check_storage(values: int) -> None:
+    """Refuse to keep draws that would take more than half of the machine's memory."""
+    needed, allowed = 8 * values, _memory() // 2
+    if needed > allowed:
+        raise BugsError(
+            f"keeping {values:,} monitored values would take {needed / 1e9:,.1f} GB, and the limit "
+            f"is {allowed / 1e9:.1f} GB, half of this machine's memory",
+            hint="monitor fewer nodes, thin the draws, or run fewer iterations",
+        )
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _memory() -> int:
+    try:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    except (AttributeError, ValueError, OSError):
+        return 8 * 10**9  # Windows has no sysconf

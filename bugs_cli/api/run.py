@@ -1,0 +1,180 @@
+"""The chains of a model: updated, monitored and read in any order."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.random import SeedSequence
+
+from bugs_cli.analysis.summary import Summary, summarise
+from bugs_cli.api import limits
+from bugs_cli.api.batches import HeldInterrupt, Pacer
+from bugs_cli.api.monitors import Monitor, Recording
+from bugs_cli.api.selecting import arrange, node_list, select, select_all
+from bugs_cli.errors import BugsError
+from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.values import Values
+
+if TYPE_CHECKING:
+    from bugs_cli.api.model import Model
+
+Progress = Callable[[int], None]  # told the run's iteration count after every batch
+TRACE = "trace"
+
+
+class Run:
+    """Started chains and the draws kept from them. `Model.start` and `Model.sample` make one."""
+
+    def __init__(self, model: Model, inits: Sequence[Values], seed: int) -> None:
+        self.model = model
+        self.seed = limits.whole_number("the seed", seed, 0, limits.MAX_SEED)
+        self.iteration = 0
+        self.monitors: list[Monitor] = []
+        self._pacer = Pacer(len(inits))
+        self._recorder: tuple[bytes, Any] | None = None
+        self._failed = False
+
+        began = perf_counter()
+        model.engine.compile()
+        compiled = perf_counter()
+        streams = SeedSequence(self.seed).spawn(len(inits))
+        self.chains = [model.engine.start(given, streams[n], n) for n, given in enumerate(inits)]
+        self.seconds = {
+            "compile": model.build_seconds + compiled - began,
+            "sampling": perf_counter() - compiled,
+        }
+
+    @property
+    def divergences(self) -> int:
+        """Over all chains, since adaptation ended."""
+        return sum(int(chain.divergences) for chain in self.chains)
+
+    def update(self, iterations: int) -> None:
+        """Advance every chain. After KeyboardInterrupt the draws so far are kept, and it can go on.
+
+        The samplers adapt until the first update that has a monitor.
+        """
+        self.advance(iterations)
+
+    def monitor(self, *nodes: str, thin: int = 1) -> None:
+        """Keep the next draw of these nodes, such as "w[1:3]", and every `thin`-th after it."""
+        for chosen in select_all(self.model.graph, nodes):
+            self.watch(chosen, thin)
+
+    def clear(self, *nodes: str) -> None:
+        """Stop monitoring these nodes, or all of them, and forget their draws."""
+        self.forget(nodes)
+
+    def draws(self, node: str) -> np.ndarray:
+        """A new array of shape (chains, draws, *the shape of `node`)."""
+        return arrange(self.model.graph, node, self.traces([node]))
+
+    def summary(self, *nodes: str) -> Summary:
+        """For each element of these nodes, or of all monitors, its mean, sd, R-hat and so on."""
+        return summarise(self.traces(nodes))
+
+    def values(self) -> list[dict[str, np.ndarray]]:
+        """Each chain's current unknowns, in a form that serves as `inits`."""
+        return [chain.values() for chain in self.chains]
+
+    def write_coda(self, stem: str | os.PathLike[str]) -> None:
+        """Write STEMindex.txt, STEMchain1.txt, ... as JAGS does."""
+        from bugs_cli.files.coda import write_coda
+
+        write_coda(self.traces(), os.fspath(stem))
+
+    # What follows serves the commands and scripts, and is not part of the public interface.
+
+    def advance(self, iterations: int, progress: Progress | None = None, sweeps: int = 1) -> None:
+        """Update, counting every `sweeps` sweeps of the samplers as one iteration."""
+        sweeps = limits.whole_number("the thinning", sweeps, 1, limits.MAX_ITERATIONS)
+        most = limits.MAX_ITERATIONS // sweeps
+        iterations = limits.whole_number("the number of iterations", iterations, 0, most)
+        if self._failed:
+            raise BugsError("the chains failed earlier and cannot go on", hint="start them again")
+        if not iterations:
+            return
+        start, total, done = self.iteration, iterations * sweeps, 0
+        recording = recorder = None
+        if self.monitors:
+            recording = Recording(self.monitors, len(self.chains), start, iterations, sweeps)
+            recorder = self._recorder_for(recording.cells)
+        longest = recording.longest_batch if recording else total
+
+        def advance_chain(at: int, count: int, number: int) -> None:
+            chain = self.chains[number]
+            if recording is None:
+                chain.advance(count)
+                return
+            if chain.adapting:
+                chain.end_adaptation()
+            recording.advance(chain, number, recorder, at, count)
+
+        with HeldInterrupt() as interrupt:
+            began = perf_counter()
+            try:
+                while done < total and not interrupt.pending:
+                    count = min(self._pacer.size, longest, total - done)
+                    self._failed = True  # a batch that raises leaves the chains out of step
+                    self._pacer.run(partial(advance_chain, done, count), count)
+                    self._failed = False
+                    done += count
+                    self.iteration = start + done // sweeps
+                    if progress:
+                        progress(self.iteration)
+            finally:
+                if recording:
+                    recording.hand_over(done)
+                self.seconds["sampling"] += perf_counter() - began
+
+    def watch(self, nodes: Nodes, thin: int = 1, purpose: str = TRACE) -> None:
+        """Monitor those of the nodes that are not yet monitored for this purpose."""
+        thin = limits.whole_number("the thinning", thin, 1, limits.MAX_ITERATIONS)
+        for monitor in self._monitors_of(nodes.variable, purpose):
+            nodes = nodes.take(np.flatnonzero(~np.isin(nodes.cells, monitor.nodes.cells)))
+        if nodes.names:
+            self.monitors.append(
+                Monitor(nodes, len(self.chains), self.iteration + 1, thin, purpose)
+            )
+
+    def forget(self, nodes: Sequence[str] = (), purpose: str = TRACE) -> None:
+        for chosen in select_all(self.model.graph, nodes):
+            for monitor in self._monitors_of(chosen.variable, purpose):
+                monitor.narrow(np.flatnonzero(~np.isin(monitor.nodes.cells, chosen.cells)))
+        self.monitors = [
+            monitor
+            for monitor in self.monitors
+            if monitor.nodes.names and (nodes or monitor.purpose != purpose)
+        ]
+
+    def traces(self, nodes: Sequence[str] = (), purpose: str = TRACE) -> list[Trace]:
+        """The draws of whichever elements of these nodes are monitored, or of every monitor."""
+        if not nodes:
+            return [monitor.trace() for monitor in self.monitors if monitor.purpose == purpose]
+        traces = []
+        for text in node_list(nodes):
+            chosen = select(self.model.graph, text)
+            found = [
+                monitor.trace().take(positions)
+                for monitor in self._monitors_of(chosen.variable, purpose)
+                if (positions := np.flatnonzero(np.isin(monitor.nodes.cells, chosen.cells))).size
+            ]
+            if not found:
+                raise BugsError(f"{text} is not monitored", hint="monitor it, and then update")
+            traces += found
+        return traces
+
+    def _monitors_of(self, variable: str, purpose: str) -> list[Monitor]:
+        return [m for m in self.monitors if (m.nodes.variable, m.purpose) == (variable, purpose)]
+
+    def _recorder_for(self, cells: np.ndarray) -> Any:
+        if self._recorder is None or self._recorder[0] != cells.tobytes():
+            began = perf_counter()
+            self._recorder = (cells.tobytes(), self.model.engine.recorder(cells))
+            self.seconds["compile"] += perf_counter() - began
+        return self._recorder[1]

@@ -1,0 +1,102 @@
+"""From names as users write them, such as `w[1:3]`, to nodes of the graph."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bugs_cli.api.limits import LONGEST_DEFAULT_MONITOR
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.language.parser import parse_reference
+from bugs_cli.language.syntax import Range
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.build import Graph
+
+
+def split_list(text: str) -> list[str]:
+    """The parts of a text between those commas that no bracket or quote encloses."""
+    parts, depth, start = [], 0, 0
+    for mark in re.finditer(r"""'[^']*'|"[^"]*"|[][(),]""", text):
+        depth += (mark[0] in ("(", "[")) - (mark[0] in (")", "]"))
+        if mark[0] == "," and depth == 0:
+            parts.append(text[start : mark.start()].strip())
+            start = mark.end()
+    return [*parts, text[start:].strip()]
+
+
+def node_list(texts: Iterable[str]) -> list[str]:
+    return [part for text in texts for part in split_list(text)]
+
+
+def select(graph: Graph, text: str) -> Nodes:
+    nodes = _nodes(graph, graph.select(parse_reference(text)))
+    if not nodes.names:
+        raise BugsError(f"the model defines no element of {text}")
+    return nodes
+
+
+def select_all(graph: Graph, texts: Iterable[str]) -> list[Nodes]:
+    return [select(graph, text) for text in node_list(texts)]
+
+
+def select_default(graph: Graph) -> tuple[list[Nodes], list[Notice]]:
+    """The unobserved stochastic variables without the very long ones, and a note naming those."""
+    unknowns = graph.unobserved()
+    if not unknowns:
+        raise BugsError(
+            "the model has no unobserved stochastic node to monitor",
+            hint="name the nodes that you want with --monitor",
+        )
+    sizes = {name: len(selection.cells) for name, selection in unknowns.items()}
+    longest = max(LONGEST_DEFAULT_MONITOR, min(sizes.values()))  # something is always kept
+    chosen = [_nodes(graph, unknowns[name]) for name in sizes if sizes[name] <= longest]
+    left = ", ".join(f"{name} ({size:,} nodes)" for name, size in sizes.items() if size > longest)
+    note = Notice(
+        f"too long to be monitored by default: {left}",
+        hint="name the nodes that you want with --monitor",
+        severity="note",
+    )
+    return chosen, [note] if left else []
+
+
+def arrange(graph: Graph, text: str, traces: Sequence[Trace]) -> np.ndarray:
+    """The draws of `text` in its own shape, with NaN for the elements that have none."""
+    if len({trace.iterations for trace in traces}) > 1:
+        raise BugsError(
+            f"the elements of {text} were monitored at different iterations",
+            hint="ask for each part separately",
+        )
+    wanted, written = select(graph, text), parse_reference(text).indices
+    if len(wanted.shape) == 0:
+        return traces[0].values[:, :, 0].copy()
+    axes, shape = [], []
+    for n, index in enumerate(written or [None] * len(wanted.shape)):
+        whole = index is None
+        axes.append(np.arange(wanted.shape[n]) + 1 if whole else np.unique(wanted.indices[:, n]))
+        if whole or isinstance(index, Range) or len(axes[n]) > 1:
+            shape.append(len(axes[n]))
+    leading = traces[0].values.shape[:2]
+    sizes = [len(axis) for axis in axes]
+    draws = np.full((*leading, math.prod(sizes)), np.nan)
+    for nodes, values, _ in traces:
+        places = [np.searchsorted(axis, nodes.indices[:, n]) for n, axis in enumerate(axes)]
+        draws[:, :, np.ravel_multi_index(places, sizes)] = values
+    return draws.reshape(*leading, *shape)
+
+
+def _nodes(graph: Graph, selection: Any) -> Nodes:
+    variable = graph.variables.get(selection.variable)  # the deviance is not a variable
+    return Nodes(
+        selection.variable,
+        tuple(variable.shape) if variable else (),
+        list(selection.names),
+        selection.indices,
+        selection.fixed,
+        selection.cells,
+    )
