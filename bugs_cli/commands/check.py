@@ -1,0 +1,39 @@
+"""`pybugs check`."""
+
+from typing import Any
+
+import click
+
+from bugs_cli.commands.options import format_option, job_from, model_options
+from bugs_cli.report.notices import tell
+from bugs_cli.report.plans import node_counts, sampler_table
+from bugs_cli.report.streams import printable, write
+from bugs_cli.report.tables import show
+
+
+@click.command(epilog="\b\nExample:\n  pybugs check astro10.bug --sampler gibbs")
+@model_options
+@format_option("json")
+def check(style: str, **options: Any) -> None:
+    """Compile MODEL without sampling.
+
+    Shows the number of nodes, the sampler chosen for each variable, and any unused data.
+    """
+    from bugs_cli.report.results import write_json
+
+    job = job_from(options)
+    model = job.compile(tell)
+    dialect, unused = model.inputs.model.dialect, list(model.graph.unused_data)
+    if style == "json":
+        samplers = [
+            {"variable": row.variable, "nodes": int(row.nodes), "sampler": row.sampler}
+            for row in model.engine.assignments()
+        ]
+        counts = {kind: int(count) for kind, count in model.graph.counts().items()}
+        write_json(
+            {"dialect": dialect, "counts": counts, "samplers": samplers, "unused_data": unused}
+        )
+        return
+    show(sampler_table(model, f"{job.model} ({dialect}): {node_counts(model)}"))
+    if unused:
+        write(f"\nunused data: {printable(', '.join(unused))}")

@@ -1,0 +1,87 @@
+"""The `pybugs` command: finds the subcommand, and turns every failure into a message."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from bugs_cli.errors import Notice, nearest
+from bugs_cli.report.notices import failure_notice, tell
+
+INTERRUPTED = 130
+
+# Each name is a module beside this one, holding a click command of the same name.
+SECTIONS = {
+    "Fit a model": {
+        "run": "Sample a model's posterior and summarise it.",
+        "sweep": "Run a model over a grid of settings.",
+        "session": "Work at the Bugs> prompt, or run a BUGS or JAGS script.",
+    },
+    "Prepare": {
+        "check": "Compile a model and show how it would be sampled.",
+        "example": "List the bundled models, or copy one out.",
+    },
+}
+
+
+class Subcommands(click.Group):
+    """Imports a subcommand only when it is called, because start-up is much of a short run."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for section in SECTIONS.values() for name in section]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in self.list_commands(ctx):
+            return getattr(import_module(f"bugs_cli.commands.{cmd_name}"), cmd_name)
+        if ctx.resilient_parsing or cmd_name.startswith("-"):
+            return None
+        meant = f"run {cmd_name}" if os.path.isfile(cmd_name) else None
+        meant = meant or nearest(cmd_name, self.list_commands(ctx))
+        advice = f"; did you mean 'pybugs {meant}'?" if meant else ""
+        raise click.UsageError(f"there is no command '{cmd_name}'{advice}", ctx)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(section.items()))
+
+
+@click.group(
+    cls=Subcommands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="\b\nTo start:\n  pybugs example astro10\n  pybugs run astro10.bug --burnin 500",
+)
+@click.version_option(package_name="pybugs", message="%(prog)s %(version)s")
+def pybugs() -> None:
+    """Bayesian inference in the BUGS language."""
+
+
+def main() -> None:
+    # Chains have threads of their own, and an idle pool of BLAS threads slows start-up.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # imports make many objects and little garbage
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    sys.exit(exit_status(sys.argv[1:]))
+
+
+def exit_status(arguments: Sequence[str]) -> int:
+    """Carry out a command line."""
+    try:
+        return pybugs.main(arguments, "pybugs", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return 2
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "pybugs"
+        tell(Notice(error.format_message(), hint=f"see '{command} --help'", severity="error"))
+        return 2
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+    except Exception as error:
+        tell(failure_notice(error))
+        return 1

@@ -1,0 +1,159 @@
+"""The options that several subcommands share, and the job that they describe."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bugs_cli.api import limits
+from bugs_cli.errors import BugsError
+
+if TYPE_CHECKING:
+    from bugs_cli.api.jobs import Job
+
+Decorator = Callable[[Any], Any]
+_FILE = click.Path(readable=False)  # gives completion; a missing file is the reader's to report
+
+
+def assignments(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    """The NAME=VALUE arguments of a repeated option."""
+    found: dict[str, str] = {}
+    for text in texts:
+        match = re.fullmatch(r"\s*([^\s=]+)\s*=\s*(\S.*?)\s*", text)
+        if not match:
+            raise click.BadParameter(f"expected {option.metavar}, not '{text}'")
+        if match[1] in found:
+            raise click.BadParameter(f"{match[1]} is given twice")
+        found[match[1]] = match[2]
+    return found
+
+
+def _columns(_: click.Context, __: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    if text is None:
+        return None
+    names = tuple(name.strip() for name in text.split(","))
+    if not all(names):
+        raise click.BadParameter(f"expected names joined by commas, not '{text}'")
+    return names
+
+
+def _count(flags: str, least: int, most: int, default: int | None, text: str) -> Decorator:
+    def checked(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
+        if value is not None and not least <= value <= most:
+            raise click.BadParameter(f"it must be from {least} to {most:,}")
+        return value
+
+    settings: dict[str, Any] = {"type": int, "metavar": "N", "show_default": True, "help": text}
+    return click.option(*flags.split(), default=default, callback=checked, **settings)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def format_option(*styles: str) -> Decorator:
+    choice = click.Choice(["table", *styles])
+    return click.option("--format", "style", type=choice, default="table", help="What to print.")
+
+
+sampler_option = click.option(
+    "--sampler",
+    type=click.Choice(limits.SAMPLERS),
+    default="auto",
+    show_default=True,
+    help="How unknowns are updated; gibbs takes one node at a time.",
+)
+seed_option = _count(
+    "--seed", 0, limits.MAX_SEED, limits.DEFAULT_SEED, "The same seed gives the same draws."
+)
+
+model_options = _together(
+    click.argument("model", type=_FILE),
+    click.option(
+        "--data",
+        multiple=True,
+        type=_FILE,
+        metavar="FILE",
+        help="A data file; several are merged. Replaces the model's own 'data in' lines.",
+    ),
+    click.option(
+        "--inits",
+        multiple=True,
+        type=_FILE,
+        metavar="FILE",
+        help="Initial values, one file a chain. What is missing is generated.",
+    ),
+    click.option(
+        "--set",
+        "overrides",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=assignments,
+        help="Override a const or a scalar of the data. Repeatable.",
+    ),
+    sampler_option,
+    click.option(
+        "--dialect",
+        type=click.Choice(["classic", "winbugs", "jags"]),
+        help="The model's dialect, if it is not recognised from the files.",
+    ),
+    click.option(
+        "--columns",
+        metavar="NAMES",
+        callback=_columns,
+        help="The columns of a data file that has no header, as in x,t.",
+    ),
+    click.option(
+        "--order",
+        type=click.Choice(["row", "column"]),
+        help="How arrays are filled, where a data file leaves it in doubt.",
+    ),
+)
+
+_LONGEST = limits.MAX_ITERATIONS
+sampling_options = _together(
+    click.option(
+        "--monitor",
+        multiple=True,
+        metavar="NODES",
+        help="Nodes to summarise, as in dy,w[1:3]. Repeatable.  [default: the unknowns]",
+    ),
+    _count("--burnin", 0, _LONGEST, limits.DEFAULT_BURNIN, "Iterations to tune with and discard."),
+    _count("--iter iterations", 1, _LONGEST, limits.DEFAULT_ITERATIONS, "Iterations to monitor."),
+    _count("--thin", 1, _LONGEST, 1, "Keep every N-th monitored iteration."),
+    _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one an inits file, or 1]"),
+    seed_option,
+    format_option("csv", "json"),
+    click.option(
+        "--coda", metavar="STEM", help="Write draws to STEMindex.txt, STEMchain1.txt, ..."
+    ),
+)
+
+
+def job_from(options: dict[str, Any]) -> Job:
+    """The job that `model_options` and, where the command has them, `sampling_options` give."""
+    from bugs_cli.api.jobs import Job
+    from bugs_cli.api.schedule import Schedule
+
+    schedule = Schedule(**{name: options.pop(name) for name in Schedule._fields if name in options})
+    return Job(**options, schedule=schedule)
+
+
+def check_stem(stem: str | None) -> None:
+    """Refuse a place that cannot be written before the run, and not after it."""
+    if stem is None:
+        return
+    folder = os.path.dirname(stem) or "."
+    if not os.path.isdir(folder):
+        raise BugsError(f"cannot write CODA files in {folder}: there is no such folder")
+    if not os.access(folder, os.W_OK):
+        raise BugsError(f"cannot write CODA files in {folder}: permission denied")

@@ -1,0 +1,51 @@
+"""`pybugs session`."""
+
+import sys
+from contextlib import suppress
+
+import click
+
+from bugs_cli.commands.main import INTERRUPTED
+from bugs_cli.commands.options import sampler_option, seed_option
+from bugs_cli.errors import Notice
+
+
+@click.command(
+    epilog='\b\nAt the prompt:\n  compile("astro10.bug")\n  update(500)\n  monitor(dy)\n'
+    "  update(1000)\n  stats(dy)\n  q()"
+)
+@click.argument("script", required=False, type=click.Path(readable=False, allow_dash=True))
+@sampler_option
+@seed_option
+def session(script: str | None, sampler: str, seed: int) -> int:
+    """Work at the Bugs> prompt, or run the commands in SCRIPT or on stdin.
+
+    The commands may be those of classic BUGS, WinBUGS, OpenBUGS or JAGS. A script stops at its
+    first error.
+    """
+    from bugs_cli.scripting import classic
+    from bugs_cli.scripting.interpreter import Interpreter, ScriptFailed
+    from bugs_cli.scripting.session import Quit
+
+    interpreter = Interpreter(sampler, seed)
+    state, status = interpreter.session, 0
+    try:
+        with suppress(Quit):
+            if script not in (None, "-"):
+                interpreter.run_file(str(script))
+            elif sys.stdin.isatty():
+                from bugs_cli.scripting.prompt import converse
+
+                converse(interpreter)
+            else:
+                lines = (line.decode(errors="replace") for line in sys.stdin.buffer)
+                interpreter.run_lines(lines, "<stdin>")
+            classic.quit_(state)
+    except ScriptFailed as failure:
+        state.transcript.tell(failure.notice)
+        status = 1
+    except KeyboardInterrupt as interrupt:
+        state.transcript.tell(Notice(interrupt.args[0] if interrupt.args else "interrupted"))
+        status = INTERRUPTED
+    classic.write_log(state)
+    return status
