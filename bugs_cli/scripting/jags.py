@@ -1,0 +1,167 @@
+"""The commands of the JAGS terminal."""
+
+import os
+
+import numpy as np
+
+from bugs_cli.api.run import TRACE
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.report.plans import node_counts
+from bugs_cli.report.streams import printable
+from bugs_cli.scripting import classic, winbugs
+from bugs_cli.scripting.binding import Language, accepted, refused, tuning
+from bugs_cli.scripting.session import Session, write_values
+from bugs_cli.scripting.transcript import write_lines
+
+_TYPES = (TRACE, "mean", "variance")
+
+
+def model_in(session: Session, file: str) -> None:
+    """Read a model."""
+    session.read_model(file, "jags")
+
+
+def model_clear(session: Session) -> None:
+    """Drop the model and its chains."""
+    session.drop_model()
+    session.transcript.reply("Deleting model")
+
+
+def data_in(session: Session, file: str) -> None:
+    """Read a data file; a variable that is given again is replaced."""
+    session.read_data(file)
+
+
+def data_to(session: Session, file: str) -> None:
+    """Write the data as an R dump."""
+    files = session.data_files.values()
+    write_values(file, {k: given.array for data in files for k, given in data.items()}, "dump")
+
+
+def data_clear(session: Session) -> None:
+    """Forget the data that have been read."""
+    session.data_files.clear()
+
+
+def compile_(session: Session, *, nchains: int = 1) -> None:
+    """Build the model."""
+    session.compile(nchains)
+    session.transcript.reply(f"Compiled: {node_counts(session.compiled())}")
+
+
+def parameters_in(session: Session, file: str, *, chain: int | None = None) -> None:
+    """Read initial values for one chain, or for all."""
+    session.read_inits(file, chain)
+
+
+def parameters_to(session: Session, file: str, *, chain: int = 1) -> None:
+    """Write a chain's unknowns as an R dump."""
+    session.write_state(file, chain, "dump")
+
+
+def initialize(session: Session) -> None:
+    """Generate the initial values that are missing."""
+    session.start()
+
+
+def update(session: Session, n: int, *, by: int = 0) -> None:
+    """Run N iterations. The samplers adapt until there is a monitor."""
+    session.transcript.reply(f"Updating {n}")
+    session.update(n)
+
+
+def monitor(session: Session, node: str, *, thin: int = 1, type: str = TRACE) -> None:
+    """Keep a node's draws, or with type(mean) or type(variance) report only that."""
+    if node in ("pD", "popt") and node not in session.compiled().graph.variables:
+        raise BugsError(
+            f"{node} is not supported",
+            hint="monitor deviance: half of its variance is another estimate of pD",
+        )
+    session.monitor(node, thin, _checked(type))
+
+
+def monitor_clear(session: Session, node: str, *, type: str = TRACE) -> None:
+    """Drop a monitor."""
+    session.clear(node, _checked(type))
+
+
+def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
+    """Write CODA files for a node, or for all with *; means and variances go to STEMtable1.txt."""
+    name = node.partition("[")[0].strip()
+    drawn = [monitor for monitor in session.start().monitors if monitor.kept]
+    types = {monitor.purpose for monitor in drawn if name in ("*", monitor.nodes.variable)}
+    if TRACE in types or not types:
+        session.write_coda(session.traces(node), stem, "jags")
+    rows: list[tuple[str, np.ndarray]] = []
+    for kind in _TYPES[1:]:
+        for nodes, values, _ in session.traces(node, kind) if kind in types else ():
+            spread = min(1, values.shape[1] - 1)
+            figures = values.mean(axis=1) if kind == "mean" else values.var(axis=1, ddof=spread)
+            order = np.lexsort(nodes.indices.T).tolist() if nodes.shape else [0]
+            rows += [(nodes.names[n], figures[:, n]) for n in order]
+    for chain in range(len(session.start().chains) if rows else 0):
+        write_lines(f"{stem}table{chain + 1}.txt", (f"{a} {b[chain]:.6g}" for a, b in rows))
+
+
+def monitors_to(session: Session, file: str) -> None:
+    """Write the draws as an R dump: an array (elements, iterations, chains) a variable."""
+    variables = dict.fromkeys(trace.nodes.variable for trace in session.traces("*"))
+    draws = {name: session.start().draws(name) for name in variables}
+    write_values(file, {k: np.moveaxis(v, (0, 1), (-1, -2)) for k, v in draws.items()}, "dump")
+
+
+def samplers_to(session: Session, file: str) -> None:
+    """Write the sampler of each variable."""
+    rows = enumerate(session.compiled().engine.assignments(), 1)
+    write_lines(file, (f"{n}\t{row.sampler}\t{row.variable}" for n, row in rows))
+
+
+def list_(session: Session, what: str, *, type: str = "") -> None:
+    """Accepted; there are no modules or factories to list."""
+    message = "pybugs has no modules or factories: everything is always loaded"
+    session.transcript.tell(Notice(message, severity="note"))
+
+
+def list_folder(session: Session) -> None:
+    """List the current folder."""
+    session.transcript.result("\n".join(map(printable, sorted(os.listdir()))))
+
+
+def exit_(session: Session) -> None:
+    """Leave."""
+    classic.quit_(session)
+
+
+def _checked(kind: str) -> str:
+    if kind not in _TYPES:
+        raise BugsError(f"there is no monitor type '{kind}'", hint=f"use {', '.join(_TYPES)}")
+    return kind
+
+
+COMMANDS: Language = {
+    "model in": model_in,
+    "model clear": model_clear,
+    "data in": data_in,
+    "data to": data_to,
+    "data clear": data_clear,
+    "compile": compile_,
+    **dict.fromkeys(("parameters in", "inits in"), parameters_in),
+    **dict.fromkeys(("parameters to", "inits to"), parameters_to),
+    "initialize": initialize,
+    **dict.fromkeys(("update", "adapt", "autoadapt", "forceadapt"), update),
+    **dict.fromkeys(("monitor", "monitor set"), monitor),
+    "monitor clear": monitor_clear,
+    "coda": coda,
+    "monitors to": monitors_to,
+    "samplers to": samplers_to,
+    "set seed": classic.seed,
+    "pwd": winbugs.show_folder,
+    "cd": winbugs.set_folder,
+    "dir": list_folder,
+    "run": winbugs.script,
+    "exit": exit_,
+    **dict.fromkeys(("load", "unload"), accepted),
+    "list": list_,
+    "set factory": tuning,
+    "system": refused("system is refused: a script cannot run shell commands"),
+}

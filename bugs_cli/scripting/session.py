@@ -1,0 +1,227 @@
+"""The state of a session, and the one set of operations that every script language spells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import Summary
+from bugs_cli.api import limits
+from bugs_cli.api.model import Model
+from bugs_cli.api.run import TRACE, Run
+from bugs_cli.api.selecting import select, select_all
+from bugs_cli.errors import BugsError, Notice, Source
+from bugs_cli.files.coda import DIGITS
+from bugs_cli.files.reading import read_values
+from bugs_cli.files.text import read_source
+from bugs_cli.files.traces import Trace
+from bugs_cli.files.values import Values
+from bugs_cli.files.writing import format_dump, format_list
+from bugs_cli.inputs import Inputs, load
+from bugs_cli.language.parser import read_model
+from bugs_cli.language.syntax import Dialect
+from bugs_cli.report.progress import progress_bar
+from bugs_cli.report.saving import save_coda
+from bugs_cli.report.streams import plural
+from bugs_cli.scripting.transcript import Transcript, write_lines
+
+SHORT_ADAPTATION = 100
+Notation = Literal["list", "dump"]
+
+
+class Quit(Exception):
+    """The session is over."""
+
+
+class Window(NamedTuple):
+    """The part of the draws that statistics and CODA files use."""
+
+    first: int = 1
+    last: int | None = None
+    thin: int = 1
+    first_chain: int = 1
+    last_chain: int | None = None
+
+    def of(self, trace: Trace) -> Trace:
+        chains = trace._replace(values=trace.values[self.first_chain - 1 : self.last_chain])
+        return chains.window(self.first, self.last, self.thin)
+
+
+class Session:
+    """A failed operation leaves the model and its chains as they were."""
+
+    def __init__(self, sampler: str, seed: int, run_script: Callable[[str], None]) -> None:
+        self.sampler = sampler
+        self.seed = seed
+        self.run_script = run_script
+        self.transcript = Transcript()
+        self.dialect: str | None = None  # the script language in which the model was read
+        self.data_files: dict[Path, Values] = {}
+        self.sweeps = 1  # of the samplers, to each iteration
+        self.digits: int | None = None
+        self.checkpoint: tuple[int, Callable[[], None]] | None = None
+        self.statistics: list[tuple[str, str]] = []  # the nodes and rows of bugs1.out
+        self.drop_model()
+
+    def drop_model(self) -> None:
+        self._text: tuple[Source, Dialect] | None = None
+        self.model: Model | None = None
+        self.inits: list[Values] = []
+        self.run: Run | None = None
+        self.window = Window()
+
+    def read_model(self, path: str, language: str) -> None:
+        source = read_source(path)
+        reading = read_model(source)
+        # Where the model's text gives no clue to its dialect, the script's language is one.
+        dialect = reading.dialect or ("jags" if language == "jags" else "winbugs")
+        reading.as_dialect(dialect)
+        self.drop_model()
+        self._text, self.dialect = (source, dialect), language
+
+    def read_data(self, path: str) -> None:
+        # Read now so that a fault is reported at this command, and merged when compiling.
+        self.data_files[Path(path).absolute()] = read_values(path)
+
+    def compile(self, chains: int) -> None:
+        """Join the model that was read to the data that were."""
+        if self._text is None:
+            raise BugsError("there is no model yet", hint="read one before compiling")
+        source, dialect = self._text
+        here = Path.cwd()
+        files = [p.relative_to(here) if p.is_relative_to(here) else p for p in self.data_files]
+        self._install(load(source, files, dialect=dialect), chains)
+
+    def load_whole(self, path: str) -> None:
+        """Read and compile a model that names its own files."""
+        self._install(load(path), 1)
+        self._text, self.dialect = None, "classic"
+
+    def compiled(self) -> Model:
+        if self.model is None:
+            raise BugsError("no model has been compiled", hint="compile one first")
+        return self.model
+
+    def read_inits(self, path: str, chain: int | None) -> None:
+        """For one chain, counting from 1, or for all."""
+        self.compiled()
+        chosen = range(len(self.inits)) if chain is None else [self._chain_index(chain)]
+        values = {k: v for k, v in read_values(path).items() if not k.startswith(".RNG.")}
+        inits = [given | values if n in chosen else given for n, given in enumerate(self.inits)]
+        self._restart(inits, self.seed, "initial values")
+
+    def set_seed(self, seed: int) -> None:
+        self._restart(self.inits, limits.whole_number("N", seed, 0, limits.MAX_SEED), "the seed")
+
+    def start(self) -> Run:
+        """The chains, started now if they were not."""
+        if self.run is None:
+            self.run = Run(self.compiled(), self.inits, self.seed)
+        return self.run
+
+    def update(self, iterations: int, sweeps: int = 1) -> None:
+        run = self.start()
+        start = run.iteration
+        end = start + limits.whole_number("N", iterations, 0, limits.MAX_ITERATIONS)
+        adapting = any(chain.adapting for chain in run.chains)
+        if iterations and run.monitors and adapting and start * sweeps < SHORT_ADAPTATION:
+            message = f"monitoring ends the samplers' tuning, after {plural(start, 'iteration')}"
+            hint = "they may mix slowly; update a few hundred times before the first monitor"
+            self.transcript.tell(Notice(message, hint=hint))
+        every, keep = self.checkpoint or (end, None)
+        try:
+            with progress_bar(lambda _: "updating", iterations, start) as progress:
+                while run.iteration < end:
+                    stop = min(end, run.iteration - run.iteration % every + every)
+                    run.advance(stop - run.iteration, progress, sweeps)
+                    if keep and stop % every == 0:
+                        keep()
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"interrupted at iteration {run.iteration}") from None
+
+    def monitor(self, node: str, thin: int = 1, purpose: str = TRACE, fixed: bool = True) -> None:
+        """`fixed` says whether observed and constant elements are monitored too."""
+        for nodes in select_all(self.compiled().graph, [node]):
+            kept = nodes if fixed else nodes.take(np.flatnonzero(~nodes.fixed))
+            if not kept.names:
+                self.transcript.tell(Notice(f"{node} is observed or constant, so is not monitored"))
+            self.start().watch(kept, thin, purpose)
+
+    def clear(self, node: str, purpose: str = TRACE) -> None:
+        self.start().forget(_named(node), purpose)
+
+    def traces(self, node: str, purpose: str = TRACE) -> list[Trace]:
+        """The draws inside the window, of one node or of all ("*"); never none."""
+        traces = self.start().traces(_named(node), purpose)
+        if not traces:
+            raise BugsError("there are no monitors", hint="set one, and then update")
+        if not any(trace.iterations for trace in traces):
+            raise BugsError("nothing has been drawn since the monitor was set", hint="update first")
+        inside = [trace for trace in map(self.window.of, traces) if trace.values.size]
+        if not inside:
+            raise BugsError("no draws lie within the chosen iterations and chains")
+        return inside
+
+    def warn(self, summary: Summary, chains: int) -> None:
+        for notice in convergence_warnings(summary, chains, self.start().divergences):
+            self.transcript.tell(notice)
+
+    def write_coda(self, traces: Sequence[Trace], stem: str, dialect: str) -> None:
+        save_coda(traces, stem, self.transcript.tell, dialect, self.digits or DIGITS)
+
+    def write_state(self, path: str, chain: int, notation: Notation) -> None:
+        write_values(path, self.start().values()[self._chain_index(chain)], notation)
+
+    def show_values(self, values: Values) -> None:
+        arrays = {name: given.array for name, given in values.items()}
+        self.transcript.result(format_list(arrays).rstrip())
+
+    def current_values(self, node: str) -> list[tuple[str, list[float]]]:
+        """Each element's value in every chain, or its one value if it is data."""
+        nodes = select(self.compiled().graph, node)
+        given = self.compiled().inputs.data.get(nodes.variable)
+        arrays = [
+            state[nodes.variable] for state in self.start().values() if nodes.variable in state
+        ]
+        arrays += [given.array] if given else []
+        rows = []
+        for name, index in zip(nodes.names, nodes.indices - 1, strict=True):
+            found = [float(array.reshape(nodes.shape)[tuple(index)]) for array in arrays]
+            if not (known := [value for value in found if not np.isnan(value)]):
+                raise BugsError(f"{name} is computed from other nodes", hint="monitor it instead")
+            rows.append((name, known))
+        return rows
+
+    def _install(self, inputs: Inputs, chains: int) -> None:
+        for notice in inputs.notices:
+            self.transcript.tell(notice)
+        model = Model(inputs, self.sampler)
+        for notice in model.graph.notices:
+            self.transcript.tell(notice)
+        self.inits = model.chain_inits(chains)
+        self.model, self.run, self.window = model, None, Window()
+
+    def _restart(self, inits: list[Values], seed: int, what: str) -> None:
+        """Chains that have not moved yet can be started again, and keep their monitors."""
+        if self.run:
+            if self.run.iteration:
+                raise BugsError(f"{what} must be set before the first update", hint="compile again")
+            run = Run(self.compiled(), inits, seed)
+            run.monitors = self.run.monitors
+            self.run = run
+        self.inits, self.seed = inits, seed
+
+    def _chain_index(self, chain: int) -> int:
+        return limits.whole_number("the chain", chain, 1, len(self.inits)) - 1
+
+
+def write_values(path: str, values: Mapping[str, np.ndarray], notation: Notation) -> None:
+    write_lines(path, [(format_list if notation == "list" else format_dump)(values).rstrip()])
+
+
+def _named(node: str) -> list[str]:
+    return [] if node == "*" else [node]

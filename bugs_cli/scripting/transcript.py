@@ -1,0 +1,52 @@
+"""What a session says, shown at once and remembered for its log."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from bugs_cli.errors import Notice
+from bugs_cli.files.atomic import atomic_write
+from bugs_cli.report import notices, tables
+from bugs_cli.report.streams import printable, write
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._told: set[Notice] = set()
+
+    def record(self, text: str) -> None:
+        self._lines.append(text)
+
+    def result(self, text: str) -> None:
+        self.record(text)
+        write(text)
+
+    def table(self, table: tables.Table) -> None:
+        self.record(tables.plain(table))
+        tables.show(table)
+
+    def tabbed(self, title: str, rows: Iterable[Sequence[str]]) -> None:
+        """A table as WinBUGS and OpenBUGS log it, which their R front ends parse."""
+        self.result("\n".join([title, *("\t" + "\t".join(row) for row in rows)]))
+
+    def reply(self, text: str) -> None:
+        """That a command has been done: not a result, so it goes to stderr."""
+        self.record(text)
+        write(printable(text), sys.stderr)
+
+    def tell(self, notice: Notice) -> None:
+        self.record(notices.render(notice))
+        notices.tell(notice)
+
+    def tell_once(self, notice: Notice) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            self.tell(notice)
+
+    def save(self, path: str) -> None:
+        write_lines(path, self._lines)
+
+
+def write_lines(path: str, lines: Iterable[str]) -> None:
+    with atomic_write(path, "wb") as file:
+        file.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))

@@ -1,0 +1,253 @@
+"""The commands of WinBUGS and OpenBUGS, which are mostly two names for each operation."""
+
+import os
+
+from bugs_cli.api import limits
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.report.plans import node_counts, sampler_table
+from bugs_cli.report.streams import printable
+from bugs_cli.scripting import classic, winbugs_tables
+from bugs_cli.scripting.binding import Command, Language, accepted, refused, skipped, tuning
+from bugs_cli.scripting.session import Session
+
+
+def _check(dialect: str) -> Command:
+    def check(session: Session, file: str) -> None:
+        """Read a model, in place of any earlier one and its data."""
+        session.read_model(file, dialect)
+        session.data_files.clear()
+        session.transcript.reply("model is syntactically correct")
+
+    return check
+
+
+def data(session: Session, file: str) -> None:
+    """Read a data file; there may be several."""
+    session.read_data(file)
+    session.transcript.reply("data loaded")
+
+
+def compile_(session: Session, chains: int = 1) -> None:
+    """Build the model, for this many chains."""
+    session.compile(chains)
+    session.transcript.reply("model compiled")
+
+
+def inits(session: Session, file: str, chain: int = 1) -> None:
+    """Read initial values for a chain."""
+    session.read_inits(file, chain)
+    session.transcript.reply(f"initial values loaded for chain {chain}")
+
+
+def chain_inits(session: Session, chain: int, file: str) -> None:
+    """Read initial values for a chain."""
+    inits(session, file, chain)
+
+
+def generate_inits(session: Session) -> None:
+    """Generate the initial values that are missing."""
+    session.start()
+    session.transcript.reply("model is initialized")
+
+
+def show_seed(session: Session) -> None:
+    """Show the random seed."""
+    session.transcript.result(str(session.seed))
+
+
+def update(
+    session: Session, n: int, thin: int | None = None, refresh: int = 0, over_relax: str = "F"
+) -> None:
+    """Run N iterations, each of THIN sweeps of the samplers."""
+    session.update(n, session.sweeps if thin is None else thin)
+    session.transcript.reply(f"{n} updates done")
+
+
+def thin_updater(session: Session, thin: int) -> None:
+    """Make each later iteration THIN sweeps of the samplers."""
+    session.sweeps = limits.whole_number("THIN", thin, 1, limits.MAX_ITERATIONS)
+
+
+def _set(purpose: str) -> Command:
+    def set_(session: Session, node: str) -> None:
+        session.monitor(node, purpose=purpose, fixed=False)
+
+    set_.__doc__ = f"Start a {purpose} monitor."
+    return set_
+
+
+def _clear(purpose: str) -> Command:
+    def clear(session: Session, node: str) -> None:
+        session.clear(node, purpose)
+
+    clear.__doc__ = f"Drop a {purpose} monitor."
+    return clear
+
+
+def _window(field: str, text: str) -> Command:
+    def narrow(session: Session, n: int) -> None:
+        number = limits.whole_number("N", n, 0 if field == "first" else 1, 2**63)
+        session.window = session.window._replace(**{field: number})  # type: ignore[arg-type]
+
+    narrow.__doc__ = f"For later statistics and CODA files, {text}."
+    return narrow
+
+
+def _coda(dialect: str) -> Command:
+    def coda(session: Session, node: str, stem: str = "") -> None:
+        """Write CODA files."""
+        session.write_coda(session.traces(node), stem, dialect)
+        session.transcript.reply("CODA files written")
+
+    return coda
+
+
+def _stats(dialect: str) -> Command:
+    def stats(session: Session, node: str) -> None:
+        """Summarise a monitored node, or all of them with *."""
+        winbugs_tables.node_statistics(session, node, dialect)
+
+    return stats
+
+
+def deviance_set(session: Session) -> None:
+    """Start monitoring the deviance, for DIC."""
+    session.monitor("deviance", purpose="dic")
+
+
+def deviance_clear(session: Session) -> None:
+    """Stop monitoring the deviance for DIC."""
+    session.clear("*", "dic")
+
+
+def save_state(session: Session, stem: str) -> None:
+    """Write each chain's unknowns to STEM1.txt, STEM2.txt, ..."""
+    for chain in range(1, len(session.start().chains) + 1):
+        session.write_state(f"{stem}{chain}.txt", chain, "list")
+
+
+def save_log(session: Session, file: str) -> None:
+    """Write the session's log as text."""
+    if file.lower().endswith(".odc"):
+        message = f"{file} is skipped: logs are written as text, and not as .odc documents"
+        session.transcript.tell(Notice(message, severity="note"))
+    else:
+        session.transcript.save(file)
+
+
+def precision(session: Session, digits: int) -> None:
+    """Set the significant digits of tables and CODA files."""
+    session.digits = limits.whole_number("DIGITS", digits, 1, 17)
+
+
+def set_folder(session: Session, folder: str) -> None:
+    """Change the folder that file names are relative to."""
+    try:
+        os.chdir(folder)
+    except OSError as error:
+        raise BugsError(f"cannot change to {folder}: {error.strerror}") from None
+
+
+def show_folder(session: Session) -> None:
+    """Show the folder that file names are relative to."""
+    session.transcript.result(printable(os.getcwd()))
+
+
+def node_value(session: Session, node: str) -> None:
+    """Show the current values of a stochastic node, or of data."""
+    rows = session.current_values(node)
+    session.transcript.tabbed("Node values", ([name, *map(repr, row)] for name, row in rows))
+
+
+def samplers(session: Session, node: str = "*") -> None:
+    """Show the sampler of each variable."""
+    table = sampler_table(session.compiled(), node_counts(session.compiled()))
+    rows = [row for row in table.rows if node.partition("[")[0] in ("*", row[0])]
+    session.transcript.table(table._replace(rows=rows))
+
+
+def script(session: Session, file: str) -> None:
+    """Run another script."""
+    session.run_script(file)
+
+
+def quit_(session: Session, confirm: str = "y") -> None:
+    """Leave."""
+    classic.quit_(session)
+
+
+_plot = skipped("plots are not drawn in scripts; write CODA files and plot those")
+_whole_sampler = refused(
+    "a whole sampler cannot be saved or restored from a script",
+    hint="modelSaveState writes values that modelInits can start from",
+)
+
+# The WinBUGS name, the OpenBUGS name, and what both do.
+_SHARED: list[tuple[str, str, Command]] = [
+    ("data", "modelData", data),
+    ("compile", "modelCompile", compile_),
+    ("gen.inits", "modelGenInits", generate_inits),
+    ("set.seed", "modelSetRN", classic.seed),
+    ("update", "modelUpdate", update),
+    ("set", "samplesSet", _set("trace")),
+    ("clear", "samplesClear", _clear("trace")),
+    ("beg", "samplesBeg", _window("first", "start at iteration N")),
+    ("end", "samplesEnd", _window("last", "end at iteration N")),
+    ("thin.samples", "samplesThin", _window("thin", "take every N-th draw")),
+    ("first", "samplesFirstChain", _window("first_chain", "start at chain N")),
+    ("last", "samplesLastChain", _window("last_chain", "end at chain N")),
+    ("set.summary", "summarySet", _set("summary")),
+    ("stats.summary", "summaryStats", winbugs_tables.summary_statistics),
+    ("mean.summary", "summaryMean", winbugs_tables.summary_means),
+    ("clear.summary", "summaryClear", _clear("summary")),
+    ("set.rank", "ranksSet", _set("rank")),
+    ("stats.rank", "ranksStats", winbugs_tables.rank_statistics),
+    ("clear.rank", "ranksClear", _clear("rank")),
+    ("dic.set", "dicSet", deviance_set),
+    ("dic.stats", "dicStats", winbugs_tables.deviance_statistics),
+    ("dic.clear", "dicClear", deviance_clear),
+    ("save", "modelSaveLog", save_log),
+    ("quit", "modelQuit", quit_),
+    ("display", "modelDisplay", accepted),
+    ("history", "samplesHistory", _plot),
+    ("trace", "samplesTrace", _plot),
+    ("density", "samplesDensity", _plot),
+    ("autoC", "samplesAutoC", _plot),
+    ("quantiles", "samplesQuantiles", _plot),
+    ("gr", "samplesBgr", _plot),
+    ("hist.rank", "ranksHistogram", _plot),
+]
+
+WINBUGS: Language = {
+    "check": _check("winbugs"),
+    "inits": chain_inits,
+    "thin.updater": thin_updater,
+    "stats": _stats("winbugs"),
+    "coda": _coda("winbugs"),
+    "script": script,
+    **{name: command for name, _, command in _SHARED},
+    "refresh": accepted,
+    "over.relax": tuning,
+}
+
+OPENBUGS: Language = {
+    "modelCheck": _check("openbugs"),
+    "modelInits": inits,
+    "samplesStats": _stats("openbugs"),
+    "samplesCoda": _coda("openbugs"),
+    "modelSaveState": save_state,
+    "modelGetRN": show_seed,
+    "modelPrecision": precision,
+    "modelSetWD": set_folder,
+    "modelGetWD": show_folder,
+    "infoNodeValue": node_value,
+    "infoNodeValues": node_value,
+    **dict.fromkeys(
+        ("infoNodeMethods", "infoNodeTypes", "infoUpdatersbyName", "infoUpdatersbyDepth"), samplers
+    ),
+    **{name: command for _, name, command in _SHARED},
+    **dict.fromkeys(("infoUnitializedUpdaters", "infoMemory", "infoModules"), accepted),
+    **dict.fromkeys(("modelEnable", "modelDisable", "modelChangeSampler"), tuning),
+    **dict.fromkeys(("modelSetAP", "modelSetIts", "modelSetOR"), tuning),
+    **dict.fromkeys(("modelExternalize", "modelInternalize"), _whole_sampler),
+}

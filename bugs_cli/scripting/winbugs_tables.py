@@ -1,0 +1,81 @@
+"""Statistics under the titles and headings of WinBUGS and OpenBUGS, which R front ends look for."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from bugs_cli.analysis.summary import summarise
+from bugs_cli.files.traces import Trace
+from bugs_cli.scripting.session import Session
+
+_DIGITS = 4
+_QUANTILES = ("q2.5", "median", "q97.5")
+_QUANTILE_HEADINGS = ("val2.5pc", "median", "val97.5pc")
+_NODE_HEADINGS = {
+    "winbugs": (" node", " mean", " sd", " MC error", "2.5%", "median", "97.5%", "start", "sample"),
+    "openbugs": ("", "mean", "sd", "MC_error", *_QUANTILE_HEADINGS, "start", "sample"),
+}
+
+
+def node_statistics(session: Session, node: str, dialect: str) -> None:
+    traces = session.traces(node)
+    figures = ("mean", "sd", "mcse", *_QUANTILES, "start", "sample")
+    summary = _show(session, "Node statistics", _NODE_HEADINGS[dialect], figures, traces)
+    session.warn(summary, len(traces[0].values))
+
+
+def summary_statistics(session: Session, node: str) -> None:
+    """Summarise a summary monitor, or all of them with *."""
+    headings = ("", "mean", "sd", *_QUANTILE_HEADINGS, "sample")
+    figures = ("mean", "sd", *_QUANTILES, "sample")
+    _show(session, "Summary statistics", headings, figures, session.traces(node, "summary"))
+
+
+def summary_means(session: Session, node: str) -> None:
+    """Show the means of a summary monitor."""
+    _show(session, "Summary means", ("", "mean"), ("mean",), session.traces(node, "summary"))
+
+
+def rank_statistics(session: Session, node: str) -> None:
+    """Show the quantiles of each element's rank in its array."""
+    traces = [
+        trace._replace(values=trace.values.argsort(axis=2).argsort(axis=2) + 1.0)
+        for trace in session.traces(node, "rank")
+    ]
+    _show(session, "Rank statistics", ("", *_QUANTILE_HEADINGS), _QUANTILES, traces)
+
+
+def deviance_statistics(session: Session) -> None:
+    """Show the mean deviance, and DIC with pV = var(deviance) / 2 in place of pD."""
+    deviance = summarise(session.traces("*", "dic"))["deviance"]
+    mean, penalty = deviance["mean"], deviance["sd"] ** 2 / 2
+    # Not the usual title: an R front end that saw it would take these figures for Dhat and pD.
+    title = "Deviance, with pV = var(deviance) / 2 in place of pD"
+    figures = _numbers(session, (mean, penalty, mean + penalty))
+    session.transcript.tabbed(title, [("", "Dbar", "pV", "DIC"), ("total", *figures)])
+
+
+def _show(
+    session: Session,
+    title: str,
+    headings: Sequence[str],
+    figures: Sequence[str],
+    traces: Sequence[Trace],
+) -> dict[str, dict[str, float]]:
+    summary = summarise(traces)
+    for nodes, values, iterations in traces:
+        for name in nodes.names:
+            summary[name] |= {"start": iterations[0], "sample": len(values) * len(iterations)}
+    rows = [
+        [name, *_numbers(session, map(row.__getitem__, figures))] for name, row in summary.items()
+    ]
+    session.transcript.tabbed(title, [headings, *rows])
+    return summary
+
+
+def _numbers(session: Session, values: Iterable[float]) -> list[str]:
+    def text(value: float) -> str:
+        if isinstance(value, int):
+            return str(value)
+        return "NA" if math.isnan(value) else f"{value:.{session.digits or _DIGITS}G}"
+
+    return list(map(text, values))
