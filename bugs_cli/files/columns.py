@@ -42,7 +42,7 @@ def gather(contents: Contents, table: Iterable[tuple[Column, np.ndarray]]) -> No
             )
         if len(first.setdefault(item.name, item).place) != len(item.place):
             raise BugsError(
-                f"{_heading(first[item.name])} and {_heading(item)} differ in their number of indices",
+                f"{_heading(first[item.name])} and {_heading(item)} differ in dimensions",
                 item.span,
             )
         known[item.place] = numbers

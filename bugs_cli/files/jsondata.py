@@ -8,22 +8,15 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Source, Span
 from bugs_cli.files.contents import MAX_DIMENSIONS, Contents
+from bugs_cli.files.numbers import read_cell
 
 _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?')
-_WORDS = {
-    "NA": np.nan,
-    "NaN": np.nan,
-    "Inf": np.inf,
-    "-Inf": -np.inf,
-    "Infinity": np.inf,
-    "-Infinity": -np.inf,
-}
 
 
-def read_json(source: Source, chains: bool) -> list[Contents]:
-    """An array of objects holds a set of values for each chain if `chains`, or else a table's rows."""
+def read_json(source: Source, text: str, chains: bool) -> list[Contents]:
+    """An array of objects holds each chain's values if `chains`, or else a table's rows."""
     start = Span(source, 0, 1)
-    top = _decode(source)
+    top = _decode(source, text)
     keys: dict[str, Span] = {}
     records = top if isinstance(top, list) else [top]
     if not records or not all(isinstance(record, dict) for record in records):
@@ -50,7 +43,7 @@ def read_json(source: Source, chains: bool) -> list[Contents]:
     return found
 
 
-def _decode(source: Source) -> Any:
+def _decode(source: Source, text: str) -> Any:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         record: dict[str, Any] = {}
         for name, value in pairs:
@@ -63,13 +56,14 @@ def _decode(source: Source) -> Any:
         return record
 
     try:
-        return json.loads(source.text, object_pairs_hook=unique, parse_int=float)
+        return json.loads(text, object_pairs_hook=unique, parse_int=float)
     except json.JSONDecodeError as error:
         place = min(error.pos, len(source.text.rstrip()) - 1)
         raise BugsError(
             f"this is not valid JSON: {error.msg[0].lower()}{error.msg[1:]}",
             Span(source, place, place + 1),
-            hint="JSON has names in double quotes, null for NA, no comments and no comma after the last item",
+            hint="JSON has names in double quotes, null for NA, no comments, "
+            "and no comma after the last item",
         ) from None
     except RecursionError:
         raise BugsError("brackets are nested too deeply", Span(source, 0, 1)) from None
@@ -88,7 +82,7 @@ def _array(name: str, value: Any, span: Span) -> np.ndarray:
         shape.append(size)
         level = [inner for item in level for inner in item]
     if not set(map(type, level)) <= {float, bool, type(None)}:
-        level = [_WORDS.get(item, item) if isinstance(item, str) else item for item in level]
+        level = [_unquoted(item) if isinstance(item, str) else item for item in level]
         for item in level:
             if isinstance(item, str | list | dict):
                 what = (
@@ -97,6 +91,12 @@ def _array(name: str, value: Any, span: Span) -> np.ndarray:
                 raise BugsError(
                     f"{name} holds {what} where a number should be",
                     span,
-                    hint="write numbers without quotes, null for NA, and categories as 1, 2, 3, ...",
+                    hint="write null for a missing value, and code categories as 1, 2, 3, ...",
                 )
     return np.array(level, dtype=float).reshape(shape)
+
+
+def _unquoted(text: str) -> float | str:
+    """R's jsonlite writes NA as "NA", and exports from forms quote every number."""
+    number = read_cell(text)
+    return text if number is None else number

@@ -11,6 +11,10 @@ from bugs_cli.files.rsyntax import Scanner
 from bugs_cli.files.rvalues import Argument, RValue
 
 
+class OrderError(BugsError):
+    """An array could be filled by row or by column, and it matters which."""
+
+
 def read_list(source: Source, text: str, start: int, layout: Layout) -> tuple[list[Contents], int]:
     """The list at `start`, or each list in it if it holds one for each chain; and where it ends."""
     scanner = Scanner(source, text, start)
@@ -132,7 +136,9 @@ def _fill(
         )
         contents.notices.append(Notice(message, contents.span, severity="note"))
     for name, order, span in overruled[:1]:
-        message = f"--order {layout.order} does not apply to {name}: its file shows that it is filled by {order}"
+        message = (
+            f"--order {layout.order} does not apply to {name}, which its file fills by {order}"
+        )
         contents.notices.append(Notice(message, span))
 
 
@@ -148,11 +154,11 @@ def _not_numbers(name: str, value: RValue, span: Span) -> BugsError:
     )
 
 
-def _ambiguous(name: str, rows: np.ndarray, columns: np.ndarray, span: Span) -> BugsError:
+def _ambiguous(name: str, rows: np.ndarray, columns: np.ndarray, span: Span) -> OrderError:
     differ = (rows != columns) & ~(np.isnan(rows) & np.isnan(columns))
     index = tuple(np.argwhere(differ)[0])
     element = f"{name}[{','.join(str(place + 1) for place in index)}]"
-    return BugsError(
+    return OrderError(
         f"cannot tell whether {name} ({shape_text(rows.shape)}) is filled by row or by column",
         span,
         notes=[

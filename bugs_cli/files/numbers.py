@@ -7,8 +7,16 @@ import numpy as np
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?"
 
 _CHUNK = 1 << 20  # characters at a time, so that a long vector needs little spare memory
-_PLAIN = b"0123456789+-.eE, \t\nNALTRUFS"
-_WORDS = (("NA", "nan"), ("L,", ","), ("TRUE", " 1 "), ("FALSE", " 0 "), ("\n", " "))
+_PLAIN = b"0123456789+-.eEdD, \t\nNALTRUFSInfa"
+_WORDS = (
+    ("NA", "nan"),
+    ("L,", ","),
+    ("TRUE", " 1 "),
+    ("FALSE", " 0 "),
+    ("\n", " "),
+    ("D", "e"),
+    ("d", "e"),
+)
 _CELLS = {
     **dict.fromkeys(["", "na", "nan", "n/a", "#n/a", "<na>", "null", "."], np.nan),
     **{"true": 1.0, "false": 0.0, "inf": np.inf, "+inf": np.inf, "-inf": -np.inf},
@@ -16,12 +24,13 @@ _CELLS = {
 _NUMBER = re.compile(NUMBER)
 
 
-def read_run(text: str, start: int, end: int) -> np.ndarray | None:
-    """The numbers and NAs between the commas of `text[start:end]`; None if it holds anything else."""
-    parts = []
+def read_run(text: str) -> np.ndarray | None:
+    """The numbers and NAs between the commas of `text`, if that is all it holds."""
+    parts, start = [], 0
     while True:
-        stop = text.find(",", start + _CHUNK, end)
-        chunk = text[start : end if stop < 0 else stop] + ",0"
+        stop = text.find(",", start + _CHUNK)
+        # The extra cell keeps loadtxt from skipping a blank chunk as an empty line.
+        chunk = text[start : None if stop < 0 else stop] + ",0"
         if not chunk.isascii() or chunk.encode().translate(None, _PLAIN):
             return None
         for word, number in _WORDS:
@@ -45,8 +54,7 @@ def read_cell(cell: str) -> float | None:
 
 def read_cells(cells: list[str]) -> np.ndarray | int:
     """The cells as numbers, or the position of the first that is not one."""
-    joined = ",".join(cells)
-    run = read_run(joined, 0, len(joined))
+    run = read_run(",".join(cells))
     if run is not None and run.size == len(cells):
         return run
     numbers = np.empty(len(cells))

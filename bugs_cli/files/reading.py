@@ -8,10 +8,9 @@ from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import HEADING
 from bugs_cli.files.contents import Contents, Layout, Order
-from bugs_cli.files.lists import read_dump, read_list
+from bugs_cli.files.lists import OrderError, read_dump, read_list
 from bugs_cli.files.merging import merge
 from bugs_cli.files.numbers import read_cell
-from bugs_cli.files.rectangular import read_bare, read_rectangular
 from bugs_cli.files.rsyntax import NAME
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Values
@@ -21,27 +20,35 @@ _ASSIGNMENT = re.compile(rf"(?!sep=.\s*\n){NAME}\s*(?:<-|=)")
 # Comments are matched only to be skipped.
 _SECTION = re.compile(
     rf"#[^\n]*|(?P<list>(?<![\w.])(?:structure\s*\(\s*)?(?:list|data\.frame)\s*\()"
+    rf"(?![^()=#\n]*[^\s()=#]\)[^=]*?$)"  # not "a list (see below)" in a title
     rf"|^[ \t]*(?P<table>{HEADING})(?![ \t]*(?:~|<-|=))",
     re.MULTILINE,
 )
-_SEPARATED_HEADER = re.compile(rf"{HEADING}[ \t]*[,;]|[^\n]*\n[^\s,;]*[,;][^\s,;]*[,;]")
+_SEPARATED_HEADER = rf"{HEADING}[ \t]*[,;]|[^\n]*\n[^\s,;]*[,;][^\s,;]*[,;]"
+_MODEL = r"(?i:model)\b\s*\w*\s*(?:\{|;\s*(?:[#{]|const\b|var\b))"
+_SAMPLE = 10_000  # characters that decide the format
 
 
 def read_values(
     path: str | Path, order: Order | None = None, columns: Sequence[str] = ()
 ) -> Values:
-    """All that one file holds. Text is left out; an array that could be read two ways is an error."""
+    """All the numbers that one file holds, without a model to say which of them matter."""
     parts = read_contents(read_source(path), Layout(order, columns))
     for part in parts:
         for error in part.unusable.values():
-            if "--order" in error.notice.hint:
+            if isinstance(error, OrderError):
                 raise error
     return merge(parts, [])
 
 
 def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[Contents]:
-    """Each set of values in a file. `chains` says that they are initial values."""
+    """Each set of values in a file. `chains` says that they are initial values.
+
+    The rarer readers are imported only when needed, to keep the start of a run quick.
+    """
     text = plain(source.text)
+    if "```" in text:  # the fences that come along when text is copied from a web page
+        text = re.sub(r"(?m)^```\w*$", lambda fence: " " * len(fence[0]), text)
     lead = _LEAD.match(text)
     assert lead
     start = lead.end()
@@ -50,10 +57,8 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
     if text[start] in "{[":
         from bugs_cli.files.jsondata import read_json
 
-        return read_json(source, chains)
-    if re.compile(r"(?i:model)\b\s*\w*\s*[{;]\s*(?:#|const\b|var\b|for\b|[^\n]*(?:~|<-)|\{)").match(
-        text, start
-    ):
+        return read_json(source, text, chains)
+    if text[start : start + 5].lower() == "model" and re.compile(_MODEL).match(text, start):
         raise BugsError(
             f"{source.name} holds a model, not values",
             Span(source, start, start + 5),
@@ -61,21 +66,37 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
         )
     if _ASSIGNMENT.match(text, start):
         return read_dump(source, text, layout)
-    end = text.find("\n", start)
-    cells = re.split(
-        r"[\s,;]+", text[start : end if end > 0 else None].partition("#")[0][:1000].strip(" \t,;")
-    )
-    if all(read_cell(cell) is not None for cell in cells[:20]):
+    if _has_sections(text):
+        parts, between = read_sections(source, text, 0, layout)
+        parts[-1].notices += left_over(between)
+        return parts
+    if re.search(r"(?m)^[^\s,;#]+[ \t]*<-", text[: start + _SAMPLE]):
+        return read_dump(source, text, layout)  # for its message about what comes first
+    if _is_bare(text[start : start + _SAMPLE], layout):
+        from bugs_cli.files.rectangular import read_bare
+
         return [read_bare(source, text, layout)]
-    if "(" in text or "[" in text:
-        first = next((found for found in _SECTION.finditer(text) if found.lastgroup), None)
-        if first and (first["list"] or not _SEPARATED_HEADER.match(text, first.start("table"))):
-            parts, between = read_sections(source, text, 0, layout)
-            parts[-1].notices += _left_over(between)
-            return parts
     from bugs_cli.files.spreadsheet import read_spreadsheet
 
     return [read_spreadsheet(source, text, layout)]
+
+
+def _has_sections(text: str) -> bool:
+    if "(" not in text and "[" not in text:
+        return False
+    first = next((found for found in _SECTION.finditer(text) if found.lastgroup), None)
+    if first and first["table"]:
+        return not re.compile(_SEPARATED_HEADER).match(text, first.start("table"))
+    return first is not None
+
+
+def _is_bare(opening: str, layout: Layout) -> bool:
+    """Whether a table lacks a header: it starts with numbers, or has none of the names expected."""
+    cells = re.findall(r"[^\s,;]+", opening.partition("\n")[0].partition("#")[0])
+    if cells and all(read_cell(cell) is not None for cell in cells[:20]):
+        return True
+    words = set(re.findall(r"[\w.]+", opening))
+    return bool(layout.columns) and words.isdisjoint({*layout.columns, *layout.wanted})
 
 
 def read_sections(
@@ -93,6 +114,8 @@ def read_sections(
             lists, position = read_list(source, text, found.start(), layout)
             parts += lists
         else:
+            from bugs_cli.files.rectangular import read_rectangular
+
             table, position = read_rectangular(source, text, found.start("table"))
             parts.append(table)
         start = position
@@ -106,13 +129,13 @@ def find_outside_comments(pattern: str, span: Span) -> Span | None:
     return next((Span(span.source, *match.span()) for match in matches if match["found"]), None)
 
 
-def _left_over(between: list[Span]) -> list[Notice]:
+def left_over(between: list[Span]) -> list[Notice]:
     """Titles around lists are usual, but values there mean that a list or table ended too soon."""
     values = (
-        rf"(?<![\w.])[\w.]+[ \t]*(?:=|<-)[ \t]*(?:[-0-9.]|c\(|structure)|^[-+0-9. \t]*[0-9][ \t]*$"
+        r"(?<![\w.])[\w.]+[ \t]*(?:=|<-)[ \t]*(?:[-0-9.]|c\(|structure)|^[-+0-9. \t]*[0-9][ \t]*$"
     )
     for span in between:
-        if stray := find_outside_comments(values, span):
+        if span.text and (stray := find_outside_comments(values, span)):
             hint = "is there a ')' too many, or an END too soon?"
             return [
                 Notice("this stands outside any list or table, and is ignored", stray, hint=hint)

@@ -46,7 +46,7 @@ class _Body:
         start = self.line(index).start
         hint = "a table holds only numbers, and NA for missing ones"
         if "," in cell:
-            hint = "separate the values with spaces and write decimals with a point, or save the table as CSV"
+            hint = "put spaces between values, and write decimals with a point"
         elif "[" in cell:
             hint = "a heading leaves its first index empty: x[] or Y[,2]"
         span = Span(self.source, start + found.start(), start + found.end())
@@ -63,8 +63,9 @@ class _Body:
     def odd_line(self, width: int) -> tuple[str, Span]:
         index = int(np.flatnonzero((self.counts != width) & (self.counts > 0))[0])
         count = self.counts[index]
+        values = f"{count} value{'s' * int(count != 1)}"
         return (
-            f"this line has {count} value{'s' * int(count != 1)}, but the table has {width} columns",
+            f"this line has {values}, but the table has {width} columns",
             self.line(index),
         )
 
@@ -99,14 +100,21 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
     """A table with no header, whose columns are named by the model or the user."""
     stop = re.search(r"\bEND\s*\Z", text[-100:])
     end = len(text) - len(stop[0]) if stop else len(text)
+    first = re.search(r"(?m)^[^#\n]*[^\s#]", text)
+    for separator in ",;":
+        # A CSV file without a header. Between spaces, commas would be decimal marks instead.
+        if first and all(len(cell.split()) == 1 for cell in first[0].split(separator)):
+            text = text.replace(separator, " ") if separator in first[0] else text
     body = _Body(source, text, 0, end)
+    if not body.used.size:
+        raise BugsError(f"{source.name} holds no values")
     span = body.line(int(np.argmax(body.counts > 0)))
     usual = Counter(body.used.tolist()).most_common(1)[0][0]
     if not layout.columns:
         raise BugsError(
             f"{source.name} is a table of {usual} column{'s' * (usual != 1)} with no names",
             span,
-            hint="name the columns in order, as in --columns x,t, or put their names on a first line",
+            hint="name them in order, as in --columns x,t, or put their names on a first line",
         )
     columns = [item for heading in layout.columns for item in _expand(heading, layout, usual, span)]
     width = len(columns)
@@ -149,6 +157,4 @@ def _check_stream(body: _Body, columns: list[Column], layout: Layout) -> None:
     if width == 1 and rows is not None:
         message = f"{body.source.name} holds {total} values, but {names} is declared to have {rows}"
     hint = f"each line should hold one row of {names}, with NA for a missing value"
-    raise BugsError(
-        message, span, hint=f"the table seems to lie on its side: {hint}" if sideways else hint
-    )
+    raise BugsError(message, span, hint=f"{hint}; is the table on its side?" if sideways else hint)

@@ -9,7 +9,7 @@ import numpy as np
 from bugs_cli.characters import describe
 from bugs_cli.errors import BugsError, Source, Span, nearest
 from bugs_cli.files.contents import MAX_NESTING, MAX_VALUES
-from bugs_cli.files.numbers import read_run
+from bugs_cli.files.numbers import NUMBER, read_run
 from bugs_cli.files.rvalues import FUNCTIONS, Argument, RValue, one_number, sequence
 
 _SPACE = re.compile(r"(?:\s+|#[^\n]*)*+")
@@ -27,8 +27,15 @@ _R_WORDS = {
     **dict.fromkeys(["NA_real_", "NA_integer_", "NA_character_", "NaN"], math.nan),
     **{"Inf": math.inf, "TRUE": 1.0, "FALSE": 0.0, "T": 1.0, "F": 0.0},
 }
+_VALUE_HINTS = {
+    **dict.fromkeys(",)", "write NA for a missing value"),
+    **dict.fromkeys("([", "a vector is written c(1, 2, 3)"),
+}
 _R_ATTRIBUTES = {"dim", "dimnames", ".Dimnames", "names", ".Names", "class", "levels", ".Label"}
 _TOKEN = re.compile(r"[\w.]+|\S")
+# These two are rarely needed, so they are compiled on first use.
+_STRETCH = rf"(?:{_SPACE.pattern}(?:{NUMBER}L?|NA|NaN|-?Inf|TRUE|FALSE),){{8,}}+"
+_NEXT_STATEMENT = rf"list\s*\(|{NAME}\s*<-"
 
 
 class Scanner:
@@ -90,8 +97,7 @@ class Scanner:
         next_character = self.peek()
         atom = _ATOM.match(self.text, self.position)
         if not atom or (atom["sign"] and (atom["call"] or atom["quoted"])):
-            gap = next_character in (",", ")")
-            raise self.unexpected("a value", "write NA for a missing value" if gap else "")
+            raise self.unexpected("a value", _VALUE_HINTS.get(next_character, ""))
         span = Span(self.source, *atom.span())
         self.position = atom.end()
         word = atom["word"]
@@ -125,36 +131,43 @@ class Scanner:
             )
         if depth > MAX_NESTING:
             raise BugsError(f"brackets are nested more than {MAX_NESTING} deep", opening)
-        if name == "c" and (numbers := self._run()) is not None:
-            return RValue(Span(self.source, opening.start, self.position), numbers)
+        if name == "c" and (numbers := self._run(self.text.find(")", self.position))) is not None:
+            return RValue(opening, numbers)
         arguments = self._arguments(name, opening, depth)
         self.marks += name == "as.integer" or (
             name == "structure" and any(argument.name in _R_ATTRIBUTES for argument in arguments)
         )
-        value = FUNCTIONS[name](
-            arguments,
-            opening
-            if name in ("structure", "matrix", "array")
-            else Span(self.source, opening.start, self.position),
-        )
+        value = FUNCTIONS[name](arguments, opening)
         return value if name in ("c", "structure") else self._counted(value)
 
-    def _run(self) -> np.ndarray | None:
-        """The fast way through a c(...) of plain numbers."""
-        end = self.text.find(")", self.position)
-        numbers = read_run(self.text, self.position, end) if end > 0 else None
-        if numbers is not None:
-            self.marks += any(
-                self.text.find(mark, self.position, end + 1) > 0 for mark in ("L,", "L)")
-            )
+    def _run(self, end: int) -> np.ndarray | None:
+        """The fast way through plain numbers, up to and past the ',' or ')' at `end`."""
+        text = self.text[self.position : max(end, 0)]
+        if "#" in text:
+            text = re.sub(r"#[^\n]*\n", " ", text)
+        if (numbers := read_run(text)) is not None:
+            self.marks += "L," in text or text.endswith("L")
             self.position = end + 1
         return numbers
+
+    def _stretch(self) -> RValue | None:
+        """The plain numbers ahead, in a vector that has something else further on."""
+        found = re.compile(_STRETCH).match(self.text, self.position)
+        numbers = self._run(found.end() - 1) if found else None
+        return (
+            RValue(Span(self.source, *found.span()), numbers)
+            if found and numbers is not None
+            else None
+        )
 
     def _arguments(self, function: str, opening: Span, depth: int) -> list[Argument]:
         arguments = []
         while self.peek() != ")":
             if not self.peek():
                 raise self._unclosed(function, opening)
+            if function == "c" and (stretch := self._stretch()):
+                arguments.append(Argument(None, stretch, stretch.span))
+                continue
             name, span = self.tag() or (None, None)
             if name is not None and function == "c" and _is_next_variable(self.text, self.position):
                 raise self._unclosed(function, opening)
@@ -165,9 +178,7 @@ class Scanner:
             arguments.append(Argument(name, value, span or value.span))
             if self.peek() == ",":
                 self.position += 1
-            elif not self.peek() or re.compile(rf"list\s*\(|{NAME}\s*<-").match(
-                self.text, self.position
-            ):
+            elif not self.peek() or re.compile(_NEXT_STATEMENT).match(self.text, self.position):
                 self.variable = outer
                 raise self._unclosed(function, opening)
             elif self.peek() != ")":

@@ -113,7 +113,8 @@ def _shaped(value: RValue, shape: list[int], span: Span) -> RValue:
     _check_count(math.prod(size or 1 for size in shape), span)
     if math.prod(shape) != value.numbers.size:
         raise BugsError(
-            f"there are {value.numbers.size} values, but the dimensions {shape_text(shape)} need {math.prod(shape)}",
+            f"there are {value.numbers.size} values, "
+            f"but the dimensions {shape_text(shape)} need {math.prod(shape)}",
             span,
             hint="give every element, with NA for those that have no value",
         )

@@ -1,4 +1,4 @@
-"""Tables with a row of names on top, as spreadsheets and R's write.csv and write.table save them."""
+"""Tables with a row of names on top, as spreadsheets and R save them."""
 
 import csv
 import re
@@ -14,7 +14,7 @@ from bugs_cli.files.contents import Contents, Layout
 from bugs_cli.files.delimited import SAMPLE, Row, find_header, find_separator, split_rows
 from bugs_cli.files.numbers import read_cell, read_cells
 
-_BATCH = 50_000  # rows held as strings at a time
+_BATCH = 2000  # rows held as strings at a time
 _GROUPED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[,.][0-9]{3}\s*")
 _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
@@ -73,6 +73,8 @@ class _Sheet:
         sample = list(islice(split_rows(self.lines, self.separator), SAMPLE))
         header = find_header(sample, self.wanted)
         below = [row for row in sample if header and row[0] > header[0] and any(row[1])]
+        if header and not below and any(cell.strip() in self.wanted for cell in header[1]):
+            raise BugsError("this table has a header but no rows", self.span(header[0]))
         if header is None or not below:
             raise BugsError(
                 f"cannot tell the format of {self.source.name}",
@@ -158,7 +160,7 @@ class _Sheet:
             self._check_last(*last)
 
     def _ragged(self, line: int, cells: list[str], width: int) -> BugsError:
-        hint = "give every row a cell for each column, with NA for a missing value, and delete any notes"
+        hint = "give each row a cell for every column, with NA if need be, and delete any notes"
         if len(cells) > width and self.separator == ",":
             hint = "a decimal comma or a comma in text splits a cell: write decimals with a point"
         count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
@@ -201,6 +203,16 @@ class _Sheet:
 
     def _fault(self, numbers: _Numbers, decimal_marks: set[str]) -> BugsError | None:
         name = numbers.heading.name
+        if (
+            "[" in name
+            and name.partition("[")[0] in self.wanted
+            and re.search(r"\[[0-9, ]*\]", name)
+        ):
+            raise BugsError(
+                f"the heading {name} must leave its first index empty",
+                numbers.heading.span,
+                hint="the rows run over the first index: x[] or Y[,2]",
+            )
         if numbers.text:
             line, cell = numbers.text
             hint = "write NA for a missing value, and code categories as 1, 2, 3, ..."
@@ -217,9 +229,11 @@ class _Sheet:
             doubtful = mark not in decimal_marks or len(numbers.marks) > 1
             if doubtful and mark not in numbers.certain:
                 return BugsError(
-                    f"in the column {name}, {cell} could be {cell.replace(mark, '')} or {cell.replace(mark, '.')}",
+                    f"in the column {name}, {cell} could be "
+                    f"{cell.replace(mark, '')} or {cell.replace(mark, '.')}",
                     self.span(line, cell),
-                    hint="save the table with commas between cells, decimal points, and no separators for thousands",
+                    hint="save the table with commas between cells, decimal points, "
+                    "and no separators for thousands",
                 )
         if len(numbers.marks) > 1:
             line, cell = max(numbers.marks.values())

@@ -62,7 +62,7 @@ def check_overrides(overrides: Mapping[str, str | float], model: ModelText, name
 def settle(
     model: ModelText, data: Values, overrides: Mapping[str, str | float], partial: bool = False
 ) -> Values:
-    """`data` with the constants and overrides. With `partial`, those that cannot be had yet are left out."""
+    """`data` with the constants and overrides; if `partial`, only those that can be had so far."""
     constants = {
         item.name: _Formula(item.value, f"{model.source.name} line {item.span.line}", item.span)
         for item in model.constants
@@ -125,12 +125,14 @@ def _override(name: str, value: str | float) -> _Formula:
 def _check_replaced(name: str, old: Given, new: Given, overridden: bool) -> None:
     if overridden and old.array.size != 1:
         raise BugsError(
-            f"--set can replace only a single number, but {name} has size {shape_text(old.array.shape)}",
+            f"--set can replace only a single number, "
+            f"but {name} has size {shape_text(old.array.shape)}",
             old.span,
         )
     if not overridden and (old.array.size != 1 or old.array.item() != new.array.item()):
         raise BugsError(
-            f"{name} is a const with the value {new.array.item():g}, but {old.origin} gives it another",
+            f"{name} is a const with the value {new.array.item():g}, "
+            f"but {old.origin} gives it another",
             new.span,
             hint=f"delete one of them, or choose with --set {name}=...",
         )
@@ -180,7 +182,8 @@ def _look_up(reference: Reference, indices: list[np.ndarray | None], values: Val
     )
     if not fits:
         raise BugsError(
-            f"{reference.span.text} is not a part of {reference.name}, which has size {shape_text(array.shape)}",
+            f"{reference.span.text} is not a part of {reference.name}, "
+            f"which has size {shape_text(array.shape)}",
             reference.span,
         )
     return array[

@@ -30,7 +30,7 @@ def decide(
         for span in reading.ambiguous[:1]:
             binds = "tighter" if dialect == "jags" else "looser"
             message = (
-                f"going by the data's format, {span.text} is read as {_PROGRAMS[dialect]} reads it, "
+                f"going by the data's format, {span.text} is read as in {_PROGRAMS[dialect]}, "
                 f"with ':' binding {binds} than arithmetic"
             )
             hint = "parentheses, as in 1:(N-1), mean the same in every dialect"

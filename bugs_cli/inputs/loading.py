@@ -133,7 +133,7 @@ class _Loader:
             self.notices.append(describe_sorting(data, inits))
 
     def add_inits(self, parts: list[Contents]) -> None:
-        """Each list is a chain's; tables add to the list before them, since they hold no scalars."""
+        """Each list is a chain's. A table holds no scalars, so it adds to the list before it."""
         chains: list[Contents] = []
         for part in parts:
             if (
@@ -188,15 +188,11 @@ def _from_arrays(arrays: Mapping[str, Any], origin: str) -> Contents:
             contents.values[name] = value
         elif not name.startswith(".RNG."):
             try:
-                array = np.array(value, dtype=float, order="C")
+                masked: np.ma.MaskedArray = np.ma.array(value, dtype=float, copy=True, order="C")
             except (TypeError, ValueError) as error:
                 contents.unusable[name] = BugsError(
                     f"{name} in {origin} is not a rectangular array of numbers", notes=[str(error)]
                 )
                 continue
-            if (mask := getattr(value, "_mask", None)) is not None and isinstance(
-                value, np.ndarray
-            ):
-                array[np.broadcast_to(mask, array.shape)] = np.nan
-            contents.values[name] = Given(array, origin)
+            contents.values[name] = Given(masked.filled(np.nan), origin)
     return contents

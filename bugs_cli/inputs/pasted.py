@@ -6,7 +6,7 @@ from collections.abc import Collection
 from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Notice, Span
 from bugs_cli.files.contents import Contents, Layout
-from bugs_cli.files.reading import find_outside_comments, read_sections
+from bugs_cli.files.reading import find_outside_comments, left_over, read_sections
 from bugs_cli.language.names import Names
 from bugs_cli.language.parser import Reading
 
@@ -17,9 +17,12 @@ def read_pasted(reading: Reading, layout: Layout, notices: list[Notice]) -> list
     text = plain(source.text)
     above, before = read_sections(source, text[: reading.start], 0, layout)
     below, after = read_sections(source, text, reading.model.end, layout)
+    notices += left_over(after[1:])
     for span in before + after:
+        if not span.text:
+            continue
         if stray := find_outside_comments(
-            r"(?<![\w.])[\w.]+[ \t]*(?:\[[^]\n]{0,80}\])?\)?[ \t]*(?:~|<-)", span
+            r"(?<![\w.])[\w.]+[ \t]*(?:\[[^]\n]{0,80}\])?\)?[ \t]*(?:~|<-(?!\s*list\b|\s*\Z))", span
         ):
             _check_not_closed_early(reading, stray, span)
             notices.append(Notice("this stands outside the model's braces, and is ignored", stray))

@@ -104,8 +104,8 @@ class Builder:
                 raise BugsError(
                     f"the left side of ~ must be a variable, not {left.name}(...)",
                     left.span,
-                    hint=f"give it a name: z <- {left.span.text} for data, then z ~ {right.name}(...); "
-                    f"for a parameter, z ~ {right.name}(...) and {left.span.text} <- z",
+                    hint=f"write z ~ {right.name}(...), with z <- {left.span.text} for data "
+                    f"or {left.span.text} <- z for a parameter",
                 )
             return syntax.Stochastic(left, right, bounds, span)
         if sign.text == "=":
@@ -200,7 +200,7 @@ def _linked(left: Call) -> Reference:
             notes=["the link functions are log, logit, probit and cloglog"],
             hint=f"did you mean {guess}?"
             if guess
-            else f"move a function to the right side; an index takes square brackets: {left.name}[{inside}]",
+            else f"move it to the right side, or for an index write {left.name}[{inside}]",
         )
     if len(left.arguments) != 1 or not isinstance(left.arguments[0], Reference):
         raise BugsError(

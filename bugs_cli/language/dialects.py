@@ -69,6 +69,7 @@ def find_clues(model: ModelText, spellings: Mapping[str, Span]) -> dict[Dialect,
     for statement in flat:
         clues += _statement_clues(statement, drawn)
     clues += _target_clues(list(statements(model.body)))
+    clues += _transformation_clues(model.body)
     return {clue.dialect: clue for clue in reversed(clues)}
 
 
@@ -133,3 +134,18 @@ def _target_clues(flat: list[Statement]) -> Iterator[Clue]:
             target = statement.target
             if target.indices is None and target.name in indexed:
                 yield Clue("jags", "an array without brackets", target.span)
+
+
+def _transformation_clues(body: tuple[Statement, ...]) -> Iterator[Clue]:
+    """The same target, under the same loops, on the left of both <- and ~."""
+    kinds: dict[tuple[str, ...], type] = {}
+    stack: list[tuple[Statement, tuple[str, ...]]] = [(statement, ()) for statement in body]
+    while stack:
+        statement, loops = stack.pop()
+        if isinstance(statement, Loop):
+            inner = (*loops, statement.span.text.replace(" ", ""))
+            stack += [(item, inner) for item in statement.body]
+        elif not isinstance(statement, Equation):
+            key = (*loops, statement.target.span.text.replace(" ", ""))
+            if kinds.setdefault(key, type(statement)) is not type(statement):
+                yield Clue("winbugs", "a node defined by both <- and ~", statement.target.span)

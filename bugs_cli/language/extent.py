@@ -1,11 +1,12 @@
 """A first, cheap pass: find the model in its file, blank the comments, and enforce the limits."""
 
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Source, Span
-from bugs_cli.language.limits import MAX_CHARACTERS, MAX_NESTING
+from bugs_cli.language.limits import MAX_NESTING, MAX_TOKENS
 from bugs_cli.language.messages import misaligned_brace
 
 _MARK = re.compile(r"""#[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n{}]*"|'[^'\n{}]*'|[][(){}]""", re.DOTALL)
@@ -55,7 +56,7 @@ def find_model(source: Source) -> Extent:
                 hint="check that each is closed, or give inner parts names of their own with <-",
             )
         marks += 1
-        if marks > MAX_CHARACTERS:
+        if marks > MAX_TOKENS:
             raise _too_long(source)
         if token == "}" and not braces and not in_data_block:
             end = position
@@ -63,7 +64,7 @@ def find_model(source: Source) -> Extent:
     code = "".join(pieces) + text[position:end]
     title = None if _HEADER.match(code) else _MODEL_LINE.search(code)
     start = title.start() if title else 0
-    if sum(map(len, code[start:].split())) > MAX_CHARACTERS:
+    if too_many_tokens(code[start:]):
         raise _too_long(source)
     code = _blank(code[:start]) + code[start:]
     unclosed = braces == 1 and not brackets and not in_data_block and _only_last_brace_missing(code)
@@ -74,6 +75,12 @@ def _only_last_brace_missing(code: str) -> bool:
     """OpenBUGS takes the end of the file for the last '}', and published models rely on that."""
     finished = re.search(r"[\w)\];]$", code.rstrip()[-1:])
     return bool(finished) and not re.search(r"\blist\s*\(", code) and misaligned_brace(code) is None
+
+
+def too_many_tokens(code: str) -> bool:
+    if len(code) <= MAX_TOKENS:
+        return False
+    return any(islice(re.finditer(r"[\w.]+|\S", code), MAX_TOKENS, None))
 
 
 def _blank(text: str) -> str:
@@ -87,7 +94,7 @@ def _check_closed(comment: str, span: Span) -> None:
 
 def _too_long(source: Source) -> BugsError:
     return BugsError(
-        f"{source.name} is too long for a model: the limit is {MAX_CHARACTERS:,} characters, "
-        "not counting comments and spaces",
+        f"{source.name} is too long for a model: the limit is {MAX_TOKENS:,} names, "
+        "numbers and signs",
         hint="write repeated statements as a loop, and keep numbers in a data file",
     )

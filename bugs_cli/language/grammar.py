@@ -14,8 +14,11 @@ from bugs_cli.language.builder import Builder, Word
 from bugs_cli.language.messages import NAME, syntax_error
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
-_BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|[-+*/^:>]"
+_BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|/(?!/)|[-+*^:>]"
 _ARROW = r"<\s*-|=(?!=)|\u2190"
+# Most operands and indices are plain names, and trying these first halves the work.
+_BARE_NAME = NAME + r"(?!\s*[\[(])"
+_LONE_NAME = NAME + r"(?=\s*[],)])"
 _BOUNDARY = r"(?![\w.])"
 
 
@@ -30,8 +33,8 @@ class _Raise(pp.Token):
         self.fail(instring, loc)
 
 
-def _token(pattern: str) -> pp.ParserElement:
-    return pp.Regex(pattern).set_parse_action(lambda _, start, found: Word(found[0], start))
+def _token(pattern: str, make: Callable[[Word], Any] = lambda word: word) -> pp.ParserElement:
+    return pp.Regex(pattern).set_parse_action(lambda _, start, found: make(Word(found[0], start)))
 
 
 def _skip(pattern: str) -> pp.ParserElement:
@@ -48,7 +51,7 @@ def _several(element: pp.ParserElement) -> pp.ParserElement:
 
 
 class Grammar:
-    """The rules, wired to a builder. `file` is made on demand, as monitors need less."""
+    """The rules, wired to a builder. Those for whole files are made on demand."""
 
     def __init__(self, build: Builder) -> None:
         self.build = build
@@ -56,7 +59,9 @@ class Grammar:
         self.close = _token(r"\)") | self.need("close")
         self.expression = pp.Forward()
         # An empty place, as in x[, 1] or T(0, ), is kept as an empty word.
-        self.place = _token(r"(?=[],)])") | self.expression
+        self.place = pp.MatchFirst(
+            [_token(_LONE_NAME, build.reference), _token(r"(?=[],)])"), self.expression]
+        )
         self.indices = pp.Suppress("[") + _several(self.place) + (_token("]") | self.need("index"))
         self.arguments = pp.Suppress("(") + (
             _token(r"\)") | _several(self.expression) + (_token(r"\)") | self.need("argument"))
@@ -66,15 +71,16 @@ class Grammar:
         operand = pp.Forward()
         operand <<= pp.MatchFirst(
             [
-                _made(_token(_NUMBER), build.number),
+                _token(_BARE_NAME, build.reference),
+                _token(_NUMBER, build.number),
                 self.call,
                 self.reference,
                 _made(_token(r"\(") + self.expression + self.close, build.bracketed),
-                _made(_token(r"[-+!][-+!\s]*"), build.prefixes) + operand,
+                _token(r"[-+!][-+!\s]*", build.prefixes) + operand,
                 self.need("operand"),
             ]
         )
-        operator = _made(_token(_BINARY), build.operator)
+        operator = _token(_BINARY, build.operator)
         self.expression <<= _made(operand + pp.ZeroOrMore(operator + operand), build.expression)
 
     def need(self, state: str) -> pp.ParserElement:
@@ -125,12 +131,12 @@ class Grammar:
         constant = _made(name + self.expect("=", "constant") + self.expression, build.constant)
         declaration = _made(name + pp.Opt(self.indices), build.declaration)
         source = (
-            pp.Group(pp.Opt(~pp.Regex(r"in\s*[\"']") + _several(name)))
+            pp.Group(pp.Opt(~pp.Regex("in" + _BOUNDARY) + _several(name)))
             + (_skip("in" + _BOUNDARY) | need("source"))
             + (_token(r""""[^"\n]+"|'[^'\n]+'""") | need("file name"))
         )
         files = _token(rf"(?:data|inits){_BOUNDARY}") + _several(pp.Group(source))
-        title = _token(rf"(?!(?:const|var|data|inits)\s+[^\s;{{])\w[\w.-]*")
+        title = _token(r"(?!(?:const|var|data|inits)\s+[^\s;{])\w[\w.-]*")
         header = pp.ZeroOrMore(
             pp.Suppress(";")
             | _made(_token("(?i:model)" + _BOUNDARY) + pp.Opt(title), build.heading)

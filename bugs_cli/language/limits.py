@@ -3,4 +3,4 @@
 MAX_NESTING = 100  # brackets of every kind inside one another, loops included
 MAX_DEPTH = 100  # levels of one expression's tree; a run of + and - is one level
 MAX_TERMS = 20_000  # numbers, names and operations in one expression
-MAX_CHARACTERS = 400_000  # in the model proper, without comments and white space
+MAX_TOKENS = 100_000  # names, numbers and signs in the model proper

@@ -5,7 +5,7 @@ import re
 from bugs_cli.characters import describe
 from bugs_cli.errors import BugsError, Source, Span
 
-NAME = r"[^\W\d_][\w.]*"
+NAME = r"[^\W\d_][\w.]*+"
 
 _EXPECTED = {
     "operand": ("a number, a name or '('", ""),
@@ -68,6 +68,8 @@ def syntax_error(state: str, source: Source, code: str, position: int) -> BugsEr
     here = Span(source, *token.span()) if token else last
     if state == "model" and (other := _not_a_model(source, before, rest, here)):
         return other
+    if re.search(r"^parameters\s*\{", source.text, re.MULTILINE):
+        return BugsError(f"{source.name} looks like a Stan program, not a BUGS model", here)
     opening = _innermost_open(source, before)
     if opening and _left_open(state, found, rest, here.line > last.line):
         return _unclosed(opening, code, here if found else None)
@@ -85,9 +87,8 @@ def syntax_error(state: str, source: Source, code: str, position: int) -> BugsEr
     )
     notes = []
     if opening and state in ("close", "argument", "index"):
-        notes = [
-            f"the '{code[opening.start]}' at line {opening.line}, column {opening.column} is still open"
-        ]
+        place = f"line {opening.line}, column {opening.column}"
+        notes = [f"the '{code[opening.start]}' at {place} is still open"]
     if state == "relation" and here.line > last.line:
         here = last  # the unfinished statement is at fault, not the next one
     return BugsError(
@@ -161,8 +162,6 @@ def _not_a_model(source: Source, before: str, rest: str, here: Span) -> BugsErro
             here,
             hint="name the model first, and give the data with --data",
         )
-    if re.match(r"(?:transformed\s+)?parameters\s*\{", rest):
-        return BugsError(f"{source.name} looks like a Stan program, not a BUGS model", here)
     return None
 
 
@@ -177,7 +176,7 @@ def _stray_operand(source: Source, before: str) -> BugsError | None:
     if gap[1] == "else":
         hint = _SLIPS[0][1]
     elif gap[0].startswith("~"):
-        hint = "only one pair of bounds can follow a distribution: T(a, b), C(a, b) or I(a, b)"
+        hint = "only bounds, in parentheses, can follow a distribution: T(a, b), C(a, b) or I(a, b)"
     else:
         hint = f"an operator such as * or + may be missing before {gap[1]}"
     return BugsError(f"syntax error: '{gap[1]}' does not fit here", span, hint=hint)
@@ -193,6 +192,8 @@ def _advice(state: str, before: str, found: str, rest: str) -> str:
         return "only a variable can be indexed: give the result a name first"
     if state == "operand" and found in (",", ")") and previous in (",", "("):
         return "an argument is missing, or there is a comma too many"
+    if state == "operand" and previous in ("+", "-", "*", "/", "^"):
+        return f"something must follow the '{previous}'"
     if state == "argument" and found == "=":
         return "arguments have no names, only an order; a test for equality is =="
     if state in ("argument", "index", "close") and starts_value:
@@ -221,6 +222,8 @@ def _statement_advice(before: str, found: str) -> str:
     signs = re.findall("~|<-", before[-300:])
     if found in (")", "]"):
         return f"this '{found}' closes nothing"
+    if found == "<-" and "<-" in before[before.rfind("\n") + 1 :]:
+        return "a statement has one arrow; to compare with a negative number, write a < -1"
     if found in ("<-", "~", "="):
         return "the statement before this one seems to be unfinished, or to end with an operator"
     if found == ",":

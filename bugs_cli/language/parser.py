@@ -11,9 +11,9 @@ from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Source, Span
 from bugs_cli.language.builder import Builder
 from bugs_cli.language.dialects import Clue, find_clues, is_classic
-from bugs_cli.language.extent import find_model
+from bugs_cli.language.extent import find_model, too_many_tokens
 from bugs_cli.language.grammar import Grammar
-from bugs_cli.language.limits import MAX_CHARACTERS, MAX_NESTING
+from bugs_cli.language.limits import MAX_NESTING, MAX_TOKENS
 from bugs_cli.language.operators import check_size
 from bugs_cli.language.syntax import Dialect, Expression, ModelText, Reference
 
@@ -83,11 +83,11 @@ def parse_expression(source: Source) -> Expression:
     """One expression on its own, such as the value of a --set."""
     depth = 0
     for bracket in re.findall(r"[][()]", source.text):
-        depth += 1 if bracket in "([" else -1
+        depth = depth + 1 if bracket in "([" else max(depth - 1, 0)
         if depth > MAX_NESTING:
             raise BugsError(f"{source.name} has brackets nested more than {MAX_NESTING} deep")
-    if len(source.text) > MAX_CHARACTERS:
-        raise BugsError(f"{source.name} is longer than {MAX_CHARACTERS:,} characters")
+    if too_many_tokens(source.text):
+        raise BugsError(f"{source.name} has more than {MAX_TOKENS:,} names, numbers and signs")
     grammar = Grammar(Builder(source, tight_colon=False))
     with _deep_recursion():
         expression: Expression = grammar.parse(grammar.expression, plain(source.text))
