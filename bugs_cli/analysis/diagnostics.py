@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 LEAST_DRAWS = 6  # each half of a chain needs three for an autocorrelation
+_DIRECT_LAGS = 17
 
 
 def split(draws: np.ndarray) -> np.ndarray:
@@ -22,7 +23,8 @@ def normal_scores(draws: np.ndarray) -> np.ndarray:
     pooled = draws.reshape(len(draws), -1)
     size = pooled.shape[1]
     order = pooled.argsort(axis=1)
-    ordered = np.take_along_axis(pooled, order, axis=1)
+    order += size * np.arange(len(draws))[:, None]  # flat indices are the quickest kind
+    ordered = pooled.ravel()[order]
     differs = ordered[:, 1:] != ordered[:, :-1]
     position = np.arange(size)
     if differs.all():
@@ -33,8 +35,8 @@ def normal_scores(draws: np.ndarray) -> np.ndarray:
         ends = np.where(np.hstack([differs, edge]), position, size)
         twice_rank = np.maximum.accumulate(starts, axis=1)
         twice_rank += np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
-    scores = np.empty(pooled.shape)
-    np.put_along_axis(scores, order, _score_table(size)[twice_rank], axis=1)
+    scores = np.empty(pooled.size)
+    scores[order] = _score_table(size)[twice_rank]
     return scores.reshape(draws.shape)
 
 
@@ -61,22 +63,38 @@ def scale_reduction(halves: np.ndarray) -> np.ndarray:
 
 def effective_size(halves: np.ndarray) -> np.ndarray:
     """Geyer's initial monotone sequence estimate, for chains that are already split."""
-    nodes, chains, length = halves.shape
+    _, chains, length = halves.shape
     means = halves.mean(axis=2, keepdims=True)
-    covariance = _autocovariance(halves - means)
+    centred, between = halves - means, means.var(axis=1, ddof=1)
+    lags = 2 * max(0, (length - 4) // 2) + 1  # the last few are too noisy to use
+
+    # A chain that mixes well needs only its first lags, which cost far less than a transform.
+    products = [
+        np.vecdot(centred[:, :, lag:], centred[:, :, : length - lag])
+        for lag in range(min(lags, _DIRECT_LAGS))
+    ]
+    covariance = np.stack(products, axis=2).mean(axis=1) / length
+    time, unfinished = _correlation_time(covariance, between, length)
+    if lags > _DIRECT_LAGS and unfinished.any():
+        covariance = _autocovariance(centred[unfinished])[:, :lags]
+        time[unfinished], _ = _correlation_time(covariance, between[unfinished], length)
+    return chains * length / np.maximum(time, 1 / math.log10(chains * length))
+
+
+def _correlation_time(
+    covariance: np.ndarray, between: np.ndarray, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """From an odd number of lags; and where these ran out before the correlations did."""
     within = covariance[:, :1] * length / (length - 1)
-    total = covariance[:, :1] + means.var(axis=1, ddof=1)
+    total = covariance[:, :1] + between
     with np.errstate(divide="ignore", invalid="ignore"):
         correlation = 1 - (within - covariance) / total
     correlation[:, 0] = 1
-
-    count = max(0, (length - 4) // 2)  # the last few lags are too noisy to use
-    pairs = correlation[:, 0 : 2 * count : 2] + correlation[:, 1 : 2 * count : 2]
+    pairs = correlation[:, :-1:2] + correlation[:, 1::2]
     positive = np.logical_and.accumulate(pairs > 0, axis=1)
     time = 2 * np.where(positive, np.minimum.accumulate(pairs, axis=1), 0).sum(axis=1) - 1
-    time += np.maximum(correlation[np.arange(nodes), 2 * positive.sum(axis=1)], 0)
-    size = chains * length
-    return np.where(total[:, 0] > 0, size / np.maximum(time, 1 / math.log10(size)), np.nan)
+    time += np.maximum(correlation[np.arange(len(time)), 2 * positive.sum(axis=1)], 0)
+    return np.where(total[:, 0] > 0, time, np.nan), np.asarray(positive.all(axis=1))
 
 
 def _autocovariance(centred: np.ndarray) -> np.ndarray:

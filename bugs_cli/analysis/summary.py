@@ -1,5 +1,6 @@
 """The figures that describe each node's draws."""
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,8 @@ from bugs_cli.files.traces import Trace
 
 FIGURES = ("mean", "sd", "mcse", "q2.5", "median", "q97.5", "ess_bulk", "ess_tail", "rhat")
 _VALUES_AT_ONCE = 1 << 17  # keeps the working arrays in the processor's cache
+_WORTH_THREADS = 500_000  # values
+_MOST_THREADS = 4  # each holds about ten copies of its part
 
 # Node, then figure; NaN stands for a figure that is undefined.
 Summary = dict[str, dict[str, float]]
@@ -26,18 +29,21 @@ class Drift(NamedTuple):
 
 def summarise(traces: Sequence[Trace]) -> Summary:
     """The figures of every node that has a draw."""
-    summary: Summary = {}
-    for nodes, values, iterations in traces:
-        if not iterations:
-            continue
+    drawn = [trace for trace in traces if trace.values.size]
+    parts = []
+    for _, values, iterations in drawn:
         step = max(1, _VALUES_AT_ONCE // (len(values) * len(iterations)))
-        for start in range(0, len(nodes.names), step):
-            part = np.ascontiguousarray(values[:, :, start : start + step].transpose(2, 0, 1))
-            with np.errstate(all="ignore"):
-                rows = _figures(part).tolist()
-            for name, row in zip(nodes.names[start : start + step], rows, strict=True):
-                summary[name] = dict(zip(FIGURES, row, strict=True))
-    return summary
+        parts += [values[:, :, start : start + step] for start in range(0, values.shape[2], step)]
+    if sum(part.size for part in parts) > _WORTH_THREADS:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+            blocks = list(pool.map(_rows, parts))
+    else:
+        blocks = list(map(_rows, parts))
+    names = (name for trace in drawn for name in trace.nodes.names)
+    rows = (dict(zip(FIGURES, row, strict=True)) for block in blocks for row in block)
+    return dict(zip(names, rows, strict=True))
 
 
 def drifts(traces: Sequence[Trace]) -> list[Drift]:
@@ -53,6 +59,11 @@ def drifts(traces: Sequence[Trace]) -> list[Drift]:
             z = (a["mean"] - b["mean"]) / np.hypot(a["mcse"], b["mcse"])
             found.append(Drift(name, a["mean"], b["mean"], float(z)))
     return found
+
+
+def _rows(values: np.ndarray) -> list[list[float]]:
+    with np.errstate(all="ignore"):
+        return _figures(np.ascontiguousarray(values.transpose(2, 0, 1))).tolist()
 
 
 def _figures(draws: np.ndarray) -> np.ndarray:

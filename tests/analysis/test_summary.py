@@ -124,3 +124,10 @@ def test_warnings_name_the_worst_nodes_and_leave_sound_draws_alone():
     assert "R-hat" in unmixed.message and "x[7]" in unmixed.message
     assert "x[7]" in few.message and "times as many" in few.hint
     assert diverged.message.startswith("12 ")
+
+
+def test_a_summary_shared_among_threads_keeps_each_node_with_its_draws():
+    values = autoregression(0.5, (2, 5000, 60)) + np.arange(60)
+    summary = summarise([trace("x", values), trace("empty", values[:, :, 0]).window(first=9999)])
+    assert [round(row["mean"]) for row in summary.values()] == list(range(60))
+    assert summary["x[42]"] == pytest.approx(figures(values[:, :, 41]))
