@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from bugs_cli.language.parser import parse_reference
 from bugs_cli.language.syntax import Range
 
 if TYPE_CHECKING:
-    from bugs_cli.graph.build import Graph
+    from bugs_cli.graph.graph import Graph
+    from bugs_cli.graph.variables import Selection
 
 
 def split_list(text: str) -> list[str]:
@@ -35,10 +36,7 @@ def node_list(texts: Iterable[str]) -> list[str]:
 
 
 def select(graph: Graph, text: str) -> Nodes:
-    nodes = _nodes(graph, graph.select(parse_reference(text)))
-    if not nodes.names:
-        raise BugsError(f"the model defines no element of {text}")
-    return nodes
+    return _nodes(graph, graph.select(parse_reference(text)))
 
 
 def select_all(graph: Graph, texts: Iterable[str]) -> list[Nodes]:
@@ -90,7 +88,7 @@ def arrange(graph: Graph, text: str, traces: Sequence[Trace]) -> np.ndarray:
     return draws.reshape(*leading, *shape)
 
 
-def _nodes(graph: Graph, selection: Any) -> Nodes:
+def _nodes(graph: Graph, selection: Selection) -> Nodes:
     variable = graph.variables.get(selection.variable)  # the deviance is not a variable
     return Nodes(
         selection.variable,

@@ -81,6 +81,7 @@ def exit_status(arguments: Sequence[str]) -> int:
         tell(Notice(error.format_message(), hint=f"see '{command} --help'", severity="error"))
         return 2
     except (click.Abort, KeyboardInterrupt):
+        tell(Notice("interrupted"))
         return INTERRUPTED
     except Exception as error:
         tell(failure_notice(error))

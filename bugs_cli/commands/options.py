@@ -130,7 +130,7 @@ sampling_options = _together(
     _count("--burnin", 0, _LONGEST, limits.DEFAULT_BURNIN, "Iterations to tune with and discard."),
     _count("--iter iterations", 1, _LONGEST, limits.DEFAULT_ITERATIONS, "Iterations to monitor."),
     _count("--thin", 1, _LONGEST, 1, "Keep every N-th monitored iteration."),
-    _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one an inits file, or 1]"),
+    _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
     seed_option,
     format_option("csv", "json"),
     click.option(

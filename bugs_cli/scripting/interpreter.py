@@ -40,7 +40,7 @@ class Interpreter:
         identity = os.path.realpath(path)
         if identity in self._open_scripts:
             raise BugsError(f"{path} is already running, and would run itself for ever")
-        source = read_source(path)
+        source = read_source(path, "script")
         self._open_scripts.append(identity)
         try:
             self.run_lines(source.text.split("\n"), path)

@@ -52,7 +52,7 @@ class Window(NamedTuple):
 
 
 class Session:
-    """A failed operation leaves the model and its chains as they were."""
+    """A model on its way from text to running chains, and the settings that scripts keep."""
 
     def __init__(self, sampler: str, seed: int, run_script: Callable[[str], None]) -> None:
         self.sampler = sampler
@@ -75,7 +75,7 @@ class Session:
         self.window = Window()
 
     def read_model(self, path: str, language: str) -> None:
-        source = read_source(path)
+        source = read_source(path, "model")
         reading = read_model(source)
         # Where the model's text gives no clue to its dialect, the script's language is one.
         dialect = reading.dialect or ("jags" if language == "jags" else "winbugs")
