@@ -64,6 +64,11 @@ def _beta_density(_: Node, a: Node, b: Node, x: Node) -> Node:
     return exp(kernel + lgamma(a + b) - lgamma(a) - lgamma(b))
 
 
+def _student_density(_: Node, k: Node, x: Node) -> Node:
+    constant = lgamma(0.5 * (k + 1)) - lgamma(0.5 * k) - 0.5 * log(math.pi * k)
+    return exp(constant - 0.5 * (k + 1) * log(1 + x * x / k))
+
+
 ARGUMENT = symbol("argument")
 exp, log, sqrt, lgamma, zmul = (
     partial(apply, op) for op in ("exp", "log", "sqrt", "lgamma", "zmul")
@@ -74,11 +79,12 @@ SCIPY = {
     "gammainc": _from_scipy("gammainc", _gamma_density),
     "gammaincc": _from_scipy("gammaincc", lambda *args: -_gamma_density(*args)),
     "betainc": _from_scipy("betainc", _beta_density),
+    "stdtr": _from_scipy("stdtr", _student_density),
     "ndtri": _from_scipy("ndtri", lambda r, p: _ROOT_2PI * exp(0.5 * r * r)),
 } | {
     name: _from_scipy(name)
     for name in (
-        *("gammaincinv", "gammainccinv", "betaincinv", "ndtri_exp", "stdtr", "stdtrit", "kv"),
+        *("gammaincinv", "gammainccinv", "betaincinv", "ndtri_exp", "hyp0f1", "stdtrit", "kv"),
         *("kve", "ive", "chndtr", "chndtrix", "nctdtr", "nctdtrit", "hyp1f1", "pdtrik", "bdtrik"),
         "nbdtrik",
     )
