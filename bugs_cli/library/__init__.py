@@ -18,8 +18,11 @@ __all__ = [
 ]
 
 # Commonest first: a lookup imports only as far as it must. All meanings of a name share a module.
-DISTRIBUTION_MODULES = (*("continuous", "discrete", "multivariate"),)
-FUNCTION_MODULES = ("scalar", "vector", "matrix", "sorting")
+DISTRIBUTION_MODULES = (
+    *("continuous", "discrete", "multivariate", "areal", "rare_continuous", "rare_discrete"),
+    *("reliability", "geostatistical", "rare_multivariate"),
+)
+FUNCTION_MODULES = ("scalar", "vector", "matrix", "sorting", "spectral")
 
 
 def _load(package: str, modules: tuple[str, ...], table: dict, wanted: str | None = None) -> None:

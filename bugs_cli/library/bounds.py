@@ -72,7 +72,9 @@ def draw_between(
         log_p, log_q = ops.log(u) + mass, ops.log1p(-u) + mass
         log_p = log_p if start is _BELOW_ALL else log_add(start[0], log_p)
         log_q = log_q if end is _ABOVE_ALL else log_add(end[1], log_q)
-        x = dist.quantile(log_p, log_q, *params)
+        # Only the smaller of the two has all its digits.
+        left, rest = log_p < log_q, ops.log1p(-ops.exp(ops.minimum(log_p, log_q)))
+        x = dist.quantile(ops.branch(left, log_p, rest), ops.branch(left, rest, log_q), *params)
     # Rounding can leave a draw just outside, and a tail beyond the range of floats, far outside.
     if lower is not None:
         lower = -ops.floor(-lower) if dist.discrete else lower

@@ -17,6 +17,10 @@ def log_complement(log_p: Value) -> Value:
     return branch(log_p > -LOG_2, log(-expm1(log_p)), log1p(-exp(log_p)))
 
 
+def log_expm1(x: Value) -> Value:
+    return x + log(-expm1(-x))
+
+
 def log_add(a: Value, b: Value) -> Value:
     larger = ops.maximum(a, b)
     return branch(larger > -math.inf, larger + log1p(exp(ops.minimum(a, b) - larger)), -math.inf)

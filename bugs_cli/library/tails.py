@@ -10,6 +10,7 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import branch, exp, lgamma, log, log1p, where, xlogy
 from bugs_cli.jit.traced import Traced, Value, elementwise
+from bugs_cli.library.arrays import stored
 from bugs_cli.library.logs import log_beta
 
 # Lets a count's own cumulative probability lead back to it in spite of rounding.
@@ -65,25 +66,28 @@ def normal_quantile(log_p: Value, log_q: Value) -> Value:
 Tails = Callable[[Value], tuple[Value, Value]]  # x -> P(X <= x), P(X > x)
 
 
-def search_counts(log_p: Value, log_q: Value, tails: Tails, first: Value, last: Value) -> Value:
-    """A discrete quantile that lies in first..last, by bisection."""
-    width = last - first + 1
-    widest = 2**32 - 1 if isinstance(width, Traced) else min(np.nanmax(width, initial=1), 2**52)
-    p, q, low, high = exp(log_p - SLACK), exp(log_q + SLACK), first - 1, last
-    for _ in range(int(widest).bit_length()):
-        middle = ops.floor(0.5 * (low + high + 1))
+def _bisect(
+    log_p: Value, log_q: Value, tails: Tails, ends: tuple[Value, Value], steps: int, whole: bool
+) -> Value:
+    # Storing each step's values makes every step the same small piece of native code.
+    left, p, q = (stored(value, 0) for value in (log_p < log_q, exp(log_p), exp(log_q)))
+    low, high = ends
+    for _ in range(steps):
+        middle = ops.floor(0.5 * (low + high + 1)) if whole else 0.5 * (low + high)
         below, above = tails(middle)
-        reached = where(log_p < log_q, below >= p, above <= q)
-        low, high = where(reached, low, middle), where(reached, middle, high)
+        reached = stored(where(left, below >= p, above <= q), 0)
+        low, high = stored(where(reached, low, middle), 0), stored(where(reached, middle, high), 0)
     return high
 
 
+def search_counts(log_p: Value, log_q: Value, tails: Tails, first: Value, last: Value) -> Value:
+    """A discrete quantile that lies in first..last."""
+    width = last - first + 1
+    widest = 2**32 - 1 if isinstance(width, Traced) else min(np.nanmax(width, initial=1), 2**52)
+    steps = int(widest).bit_length()
+    return _bisect(log_p - SLACK, log_q + SLACK, tails, (first - 1, last), steps, whole=True)
+
+
 def search_reals(log_p: Value, log_q: Value, tails: Tails, low: Value, high: Value) -> Value:
-    """A continuous quantile that lies between `low` and `high`, by bisection."""
-    p, q = exp(log_p), exp(log_q)
-    for _ in range(44):
-        middle = 0.5 * (low + high)
-        below, above = tails(middle)
-        reached = where(log_p < log_q, below >= p, above <= q)
-        low, high = where(reached, low, middle), where(reached, middle, high)
-    return 0.5 * (low + high)
+    """A continuous quantile that lies between `low` and `high`."""
+    return _bisect(log_p, log_q, tails, (low, high), 48, whole=False)
