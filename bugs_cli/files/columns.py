@@ -10,7 +10,7 @@ import numpy as np
 from bugs_cli.errors import BugsError, Span
 from bugs_cli.files.contents import MAX_DIMENSIONS, MAX_VALUES, Contents
 
-HEADING = r"[^\W\d_][\w.]*+[ \t]*+\[[ \t]*+(?:,[ \t]*+[0-9]{1,9}+[ \t]*+)*+\]"
+HEADING = r"(?<![\w.])[^\W\d_][\w.]*+[ \t]*+\[[ \t]*+(?:,[ \t]*+[0-9]{1,9}+[ \t]*+)*+\]"
 
 
 class Column(NamedTuple):

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eEdD][-+]?[0-9]+)?"
+NUMBER = r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eEdD][-+]?[0-9]+)?"
 
 _CHUNK = 1 << 20  # characters at a time, so that a long vector needs little spare memory
 _PLAIN = b"0123456789+-.eEdD, \t\nNALTRUFSInfa"

@@ -25,7 +25,7 @@ _SECTION = re.compile(
     re.MULTILINE,
 )
 _SEPARATED_HEADER = rf"{HEADING}[ \t]*[,;]|[^\n]*\n[^\s,;]*[,;][^\s,;]*[,;]"
-_MODEL = r"(?i:model)\b\s*\w*\s*(?:\{|;\s*(?:[#{]|const\b|var\b))"
+_MODEL = r"(?i:model)\b\s*+\w*+\s*+(?:\{|;\s*(?:[#{]|const\b|var\b))"
 _SAMPLE = 10_000  # characters that decide the format
 
 

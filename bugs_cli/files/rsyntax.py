@@ -19,7 +19,7 @@ NAME = rf"(?:{_WORD}|{_QUOTED})"
 _TAG = re.compile(rf"({NAME}){_SPACE.pattern}(?:=|<-)")
 _ATOM = re.compile(
     r"(?:(?P<sign>[-+])\s*)?"
-    r"(?:(?P<hex>0x[0-9a-f]+\.?[0-9a-f]*p[-+]?[0-9]{1,4})"
+    r"(?:(?P<hex>0x[0-9a-f]++\.?[0-9a-f]*+p[-+]?[0-9]{1,4})"
     r"|(?P<decimal>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eEdD][-+]?[0-9]++)?)(?P<integer>L)?(?![\w.])"
     rf"|(?P<word>{_WORD})(?P<call>\s*\()?|(?P<quoted>{_QUOTED}))"
 )

@@ -11,9 +11,9 @@ from bugs_cli.language.messages import misaligned_brace
 
 _MARK = re.compile(r"""#[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n{}]*"|'[^'\n{}]*'|[][(){}]""", re.DOTALL)
 _HEADER = re.compile(
-    r"\s*(?:model\s*[\w.-]*\s*(?:[;{]|const\b|var\b)|(?:var|const)\s|data\s*\{|\{)", re.I
+    r"\s*(?:model\s*+[\w.-]*+\s*+(?:[;{]|const\b|var\b)|(?:var|const)\s|data\s*\{|\{)", re.I
 )
-_MODEL_LINE = re.compile(r"^[ \t]*model\b\s*[\w.]*\s*[;{]", re.IGNORECASE | re.MULTILINE)
+_MODEL_LINE = re.compile(r"^[ \t]*model\b\s*+[\w.]*+\s*+[;{]", re.IGNORECASE | re.MULTILINE)
 _DATA_BLOCK = re.compile(r"(?<![\w.])data$")
 
 

@@ -13,7 +13,7 @@ import pyparsing as pp
 from bugs_cli.language.builder import Builder, Word
 from bugs_cli.language.messages import NAME, syntax_error
 
-_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.])"
+_NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 _BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|/(?!/)|[-+*^:>]"
 _ARROW = r"<\s*-|=(?!=)|\u2190"
 # Most operands and indices are plain names, and trying these first halves the work.

@@ -61,6 +61,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 def syntax_error(state: str, source: Source, code: str, position: int) -> BugsError:
     """The error for getting stuck at `position` of `code`, which has no comments."""
+    code = code[: len(source.text)]  # without a last brace that the file itself lacks
     before = code[:position].rstrip()
     token = _TOKEN.search(code, position)
     found, rest = (token[0], code[token.start() :]) if token else ("", "")

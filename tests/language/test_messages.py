@@ -64,6 +64,7 @@ def test_slip_in_a_statement(body, line, marked, words):
         ("m <- function() { y ~ dexp(1) }", "R code"),
         ("data { int N; }\nparameters { }", "Stan"),
         ("model m; const N = 1 M = 2; {}", "comma may be missing before M"),
+        ("model { y <- 1 z", "'z' does not fit"),
         ("model m; var x, x; {}", "x is declared twice"),
         ("model m; var x[]; {}", "a size for each dimension"),
         ("model m; data in a.dat; {}", "in quotes"),
