@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.steps import Call, Definition, Interleaved, Kernel, Program, Step, assign
 
@@ -17,16 +18,6 @@ class Cycle(Exception):
 
     def __init__(self, cells: list[int]) -> None:
         self.cells = cells
-
-
-def join(arrays: Iterable[np.ndarray]) -> np.ndarray:
-    return np.concatenate([np.empty(0, np.int32), *arrays], axis=None)
-
-
-def distinct(cells: np.ndarray) -> np.ndarray:
-    """np.unique, which is slow to start and slower on large arrays."""
-    cells = np.sort(cells, axis=None)
-    return cells[np.concatenate([[True], cells[1:] != cells[:-1]])] if cells.size else cells
 
 
 def heads_of(definition: Definition) -> np.ndarray:

@@ -1,0 +1,325 @@
+"""The builder: it takes the variables in turn, so that what the data decide is known when needed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from bugs_cli import library
+from bugs_cli.errors import BugsError, nearest
+from bugs_cli.files.values import Given, Values
+from bugs_cli.graph import explain, layout
+from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.folding import fold
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.observables import OBSERVABLE, absorb_intervals, observed_plates
+from bugs_cli.graph.plates import Plate, plates_of
+from bugs_cli.graph.rows import Placed, Rows, by_shape, place
+from bugs_cli.graph.variables import LOGICAL, OBSERVED, UNKNOWN, Piece, Variable, shape_words
+from bugs_cli.jit import ops
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.nodes import cell
+from bugs_cli.jit.schedule import Cycle
+from bugs_cli.jit.tape import Groups, Tape
+from bugs_cli.jit.traced import Traced, Value, write
+from bugs_cli.language.syntax import (
+    Call,
+    Equation,
+    Expression,
+    Logical,
+    ModelText,
+    Range,
+    Reference,
+    Statement,
+    Stochastic,
+    walk,
+)
+from bugs_cli.library.registry import Distribution
+
+DATA_BLOCK_SEED = 271828  # data drawn in a data block are the same in every chain and run
+
+
+def expressions_of(placed: Placed, right: bool = True) -> Iterator[Expression]:
+    """Everything that a statement reads: in its loops, on its left and, if asked, on its right."""
+    statement = placed.statement
+    roots: list[Expression | None] = [loop.values for loop in placed.loops]
+    if isinstance(statement, Equation):
+        roots.append(statement.value)
+    else:
+        roots += statement.target.indices or ()
+    if right and isinstance(statement, Logical):
+        roots.append(statement.value)
+    if right and isinstance(statement, Stochastic):
+        roots += [statement.distribution, *(statement.bounds[1:3] if statement.bounds else ())]
+    return (part for root in roots for part in walk(root))
+
+
+class Builder:
+    def __init__(
+        self, model: ModelText, body: Sequence[Statement], data: Values, drawing: bool = False
+    ) -> None:
+        """With `drawing`, as in a data block, each stochastic node is drawn once and is known."""
+        self.model, self.data, self.tape = model, data, Tape()
+        self.generator = np.random.default_rng(DATA_BLOCK_SEED) if drawing else None
+        self.statements = list(place(body))
+        self.declarations = {declaration.name: declaration for declaration in model.declarations}
+        self.definers: dict[str, list[Placed]] = {}
+        self.ranks: dict[str, int] = {}
+        for placed in self.statements:
+            parts = list(expressions_of(placed))
+            if not isinstance(placed.statement, Equation):
+                self.definers.setdefault(placed.statement.target.name, []).append(placed)
+                parts.append(placed.statement.target)
+            for part in parts:
+                if isinstance(part, Reference) and part.indices is not None:
+                    self.ranks.setdefault(part.name, len(part.indices))
+        self.names = {*self.definers, *data}
+        self.variables: dict[str, Variable] = {}
+        self.cuts: list[np.ndarray] = []
+        self.unknown_indices: list[tuple[Traced, int, Expression, str]] = []
+        self._rows: dict[int, Rows] = {}
+        self._sizing: list[str] = []
+        self._plates: dict[str, list[Plate]] = {}
+
+    def rows(self, placed: Placed) -> Rows:
+        rows = Rows(1, {})
+        for loop in placed.loops:
+            if id(loop) not in self._rows:
+                self._rows[id(loop)] = layout.unroll(self, rows, loop)
+            rows = self._rows[id(loop)]
+        return rows
+
+    def variable(self, reference: Reference) -> Variable:
+        name = reference.name
+        if name not in self.variables:
+            if name not in self.names:
+                raise self._unknown_name(reference)
+            if name in self._sizing:
+                loop = ", ".join(self._sizing[self._sizing.index(name) :])
+                message = f"the size of {name} depends on {name} itself (through {loop})"
+                raise BugsError(message, reference.span, hint="write the ranges on the left out")
+            self._sizing.append(name)
+            variable = self.variables[name] = layout.new_variable(self, reference)
+            self._sizing.pop()
+            layout.add_pieces(self, variable)
+            self._note_groups(variable)
+        return self.variables[name]
+
+    def _unknown_name(self, reference: Reference) -> BugsError:
+        name, guess = reference.name, nearest(reference.name, self.names)
+        hint = (
+            f"did you mean {guess}?" if guess else "define it with <- or ~, or add it to the data"
+        )
+        if any(loop.counter == name for placed in self.statements for loop in placed.loops):
+            hint = f"{name} is the counter of a loop, but this is outside that loop"
+        elif not self.data and not guess:
+            hint = "no data were given: name a data file with --data"
+        message = f"{name} is used here, but it is neither defined in the model nor given as data"
+        return BugsError(message, reference.span, hint=hint)
+
+    def _note_groups(self, variable: Variable) -> None:
+        """Tell the tape which cells sum to 1, and keep a log determinant for each matrix node."""
+        for piece in variable.pieces:
+            statement = piece.placed.statement
+            known = (
+                library.distributions_named(statement.distribution.name)
+                if isinstance(statement, Stochastic)
+                else []
+            )
+            constraint = known[0].constraint if known else ""
+            if constraint not in ("simplex", "positive definite"):
+                continue
+            cells = piece.cells.reshape(piece.count, -1)
+            cells = cells[(variable.roles[cells - variable.offset] == UNKNOWN).any(1)]
+            side = math.isqrt(cells.shape[1])
+            if constraint == "simplex" and len(cells):
+                self.tape.groups.append(
+                    Groups("sum", cells, self.tape.constants(np.ones(len(cells))))
+                )
+            elif side > 1 and side * side == cells.shape[1] and len(cells):
+                from bugs_cli.library.matrices import logdet
+
+                companions, square = self.tape.allocate(len(cells)), cells.reshape(-1, side, side)
+                write(self.tape, companions, logdet(Traced(cell(square), square.shape, self.tape)))
+                self.tape.sealed.add(self.tape.definitions[-1])
+                self.tape.groups.append(Groups("logdet", cells, companions))
+
+    def is_observable(self, statement: Stochastic) -> bool:
+        return statement.distribution.name in OBSERVABLE
+
+    def may_be_array(self, placed: Placed) -> bool:
+        """Whether a left side without indices may take an array's shape from its right side."""
+        statement = placed.statement
+        if isinstance(statement, Stochastic) and not self.is_observable(statement):
+            return any(d.axes for d in library.distributions_named(statement.distribution.name))
+        name = statement.target.name if not isinstance(statement, Equation) else ""
+        return (
+            self.model.dialect == "jags"
+            or name in self.ranks
+            or any(
+                isinstance(part, Range)
+                or (isinstance(part, Reference) and None in (part.indices or ()))
+                for part in expressions_of(placed)
+            )
+        )
+
+    def special_form(self, call: Call) -> Callable[[Evaluator, Call], Value] | None:
+        """What evaluates a call that needs more than its arguments' values."""
+        return _cut if call.name == "cut" and len(call.arguments) == 1 else None
+
+    def special_distribution(
+        self, evaluator: Evaluator, statement: Stochastic
+    ) -> tuple[Distribution, list[Value]] | None:
+        """The distribution and parameters of a statement that borrows them from another node."""
+        return None
+
+    def plates(self, variable: Variable) -> list[Plate]:
+        if variable.name not in self._plates:
+            self._plates[variable.name] = plates_of(self, variable)
+        return self._plates[variable.name]
+
+    def _is_computed(self, placed: Placed) -> bool:
+        statement = placed.statement
+        return (
+            not isinstance(statement, Stochastic)
+            or self.is_observable(statement)
+            or self.generator is not None
+        )
+
+    def _families(self) -> list[list[str]]:
+        """The variables in an order to define them, grouped where they need each other."""
+        numbers = {name: k for k, name in enumerate(self.definers)}
+        equations = [p for p in self.statements if isinstance(p.statement, Equation)]
+        links = []
+        for name, statements in self.definers.items():
+            parts = [part for p in statements for part in expressions_of(p, self._is_computed(p))]
+            if any(isinstance(part, Call) and part.name in ("D", "F") for part in parts):
+                parts += [part for placed in equations for part in expressions_of(placed)]
+            if name in self.declarations:
+                parts += [part for size in self.declarations[name].sizes for part in walk(size)]
+            counters = {loop.counter for placed in statements for loop in placed.loops}
+            read = {part.name for part in parts if isinstance(part, Reference)} - counters
+            links += sorted((numbers[name], numbers[other]) for other in read if other in numbers)
+        component, _ = Digraph(
+            len(numbers), *np.array(links, np.int32).reshape(-1, 2).T
+        ).components()
+        families: dict[int, list[str]] = {}
+        for name, number in numbers.items():
+            families.setdefault(component[number], []).append(name)
+        return [families[key] for key in sorted(families)]
+
+    def _assign(self, piece: Piece) -> None:
+        statement, evaluator = piece.placed.statement, Evaluator(self, piece.rows)
+        assert not isinstance(statement, Equation)
+        expression = statement.value if isinstance(statement, Logical) else statement.distribution
+        value, shape = evaluator.value(expression), piece.cells.shape[1:]
+        if squeezed(value.shape[1:]) != squeezed(shape):
+            message = f"{statement.target.span.text} is {shape_words(squeezed(shape))}, but the right side is {shape_words(squeezed(value.shape[1:]))}"
+            raise evaluator.error(message, statement.target, hint="is an index missing, or a loop?")
+        if isinstance(statement, Logical) and statement.link:
+            value = library.INVERSE_LINKS[statement.link](value)
+        write(self.tape, piece.cells, with_shape(value, shape))
+
+    def _define(self, variable: Variable) -> None:
+        for piece in variable.pieces:
+            statement = piece.placed.statement
+            if isinstance(statement, Stochastic):
+                if not self.is_observable(statement):
+                    continue
+                missing = variable.roles[piece.cells - variable.offset] == UNKNOWN
+                piece = piece.take(np.flatnonzero(missing.reshape(piece.count, -1).all(1)))
+                variable.roles[piece.cells - variable.offset] = LOGICAL
+            by_shape(self.tape, piece, self._assign)
+        if self.generator is not None:
+            from bugs_cli.graph.generating import drawn
+
+            for plate in self.plates(variable):
+                if not plate.observed:
+                    write(self.tape, plate.cells, drawn(plate, ops.TracedDraws(self.tape, 0)))
+
+    def define_all(self) -> None:
+        """Lay out every variable, and define or compute every logical node."""
+        for family in self._families():
+            mark = len(self.tape.definitions)
+            for name in family:
+                statement = self.definers[name][0].statement
+                assert not isinstance(statement, Equation)
+                with explain.size_limit(statement.span):
+                    self._define(self.variable(statement.target))
+            self.fold_from(mark)
+            for name in family:
+                explain.check_computed(self, self.variables[name])
+
+    def fold_from(self, mark: int) -> None:
+        try:
+            self.tape.definitions[mark:] = fold(
+                self.tape, self.tape.definitions[mark:], self.generator
+            )
+        except Cycle as cycle:
+            raise explain.cycle_error(self, cycle.cells, "logical") from None
+
+    def all_plates(self) -> list[Plate]:
+        plates, mark = [], len(self.tape.definitions)
+        for name, statements in self.definers.items():
+            variable = self.variables[name]
+            with explain.size_limit(statements[0].statement.span):
+                plates += self.plates(variable)
+                for piece in variable.pieces:
+                    statement = piece.placed.statement
+                    if isinstance(statement, Stochastic) and self.is_observable(statement):
+                        seen = variable.roles[piece.cells - variable.offset] == OBSERVED
+                        rows = np.flatnonzero(seen.reshape(piece.count, -1).any(1))
+                        plates += observed_plates(self, variable, piece.take(rows))
+        self.fold_from(mark)
+        return absorb_intervals(plates)
+
+
+def _cut(evaluator: Evaluator, call: Call) -> Value:
+    value, tape = evaluator.value(call.arguments[0]), evaluator.tape
+    if not isinstance(value, Traced):
+        return value
+    cells = tape.allocate(*value.shape)
+    write(tape, cells, value)
+    tape.sealed.add(tape.definitions[-1])
+    evaluator.builder.cuts.append(cells)
+    return Traced(cell(cells), cells.shape, tape)
+
+
+def _with_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:
+    """The data with all that the data block defines, and the names that the block reads."""
+    if not model.data_block:
+        return data, set()
+    builder = Builder(model, model.data_block, data, drawing=True)
+    builder.define_all()
+    defined = {}
+    for name, statements in builder.definers.items():
+        span = statements[0].statement.span
+        values = builder.tape.values[builder.variables[name].cells]
+        defined[name] = Given(np.array(values), f"the data block on line {span.line}", span)
+    return data | defined, set(builder.variables)
+
+
+def _build(model: ModelText, data: Values) -> Graph:
+    data, used = _with_data_block(model, data)
+    builder = Builder(model, model.body, data)
+    builder.define_all()
+    return Graph(builder, builder.all_plates(), used)
+
+
+def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) -> Graph:
+    """`rival` is the model with the other precedence of the colon, if nothing told which is meant."""
+    if rival is None:
+        return _build(model, data)
+    graphs, errors = [], []
+    for reading in (model, rival):
+        try:
+            graphs.append(_build(reading, data))
+        except BugsError as error:
+            errors.append(error)
+    if not graphs:
+        raise errors[0]
+    if len(graphs) == 2 and graphs[0].outline() != graphs[1].outline():
+        raise explain.two_readings(model, rival)
+    return graphs[0]

@@ -1,0 +1,72 @@
+"""Constant folding: the rows of definitions that read only known cells become known too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.interpreter import interpret, interpreted_steps
+from bugs_cli.jit.primitives import RANDOM
+from bugs_cli.jit.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
+from bugs_cli.jit.steps import Definition, Kernel
+from bugs_cli.jit.tape import Tape
+
+_MOST_INTERPRETED = 3000
+_LONGEST_WRITTEN_OUT = 12  # rows of a recurrence that may be substituted into its readers
+
+
+def is_draw(definition: Definition) -> bool:
+    return isinstance(definition, Kernel) and definition.value.op in RANDOM
+
+
+def _varying(tape: Tape, members: list[Definition], recursive: bool, drawing: bool) -> np.ndarray:
+    """A mask of the cells that depend on something unknown."""
+    unknown = ~tape.known
+    unknown[join(cells for member in members for cells in member.writes())] = False
+    sources = [heads_of(member) for member in members if is_draw(member) and not drawing]
+    for member in members:
+        for cells in member.reads():
+            sources.append(heads_of(member)[unknown[cells].reshape(member.rows, -1).any(1)])
+    if recursive:
+        return Digraph(tape.size, *edges_of(members)).reach(join(sources))
+    varying = np.zeros(tape.size, bool)
+    varying[join(sources)] = True
+    return varying
+
+
+def _compute(
+    tape: Tape, definitions: list[Definition], generator: np.random.Generator | None
+) -> None:
+    program = schedule(definitions)
+    cells = join(cells for definition in definitions for cells in definition.writes())
+    if generator is not None or interpreted_steps(program) <= _MOST_INTERPRETED:
+        interpret(program, tape.values, generator)
+    else:
+        from bugs_cli.jit.linker import link, new_memory
+
+        memory = new_memory(tape.values)
+        link(program)[0](memory)
+        tape.values[cells] = memory[cells]
+    tape.known[cells] = True
+
+
+def fold(
+    tape: Tape, definitions: Sequence[Definition], generator: np.random.Generator | None = None
+) -> list[Definition]:
+    """What is left of the definitions. With a generator, draws are made once and are known."""
+    left: list[Definition] = []
+    for members, recursive in families(definitions):
+        varying = _varying(tape, members, recursive, generator is not None)
+        if constant := rows_for(members, ~varying):
+            _compute(tape, constant, generator)
+        rest = rows_for(members, varying)
+        if recursive and rest:
+            in_order(rest)  # raises Cycle
+        long = recursive and sum(member.rows for member in rest) > _LONGEST_WRITTEN_OUT
+        if long or not tape.sealed.isdisjoint(members):
+            tape.sealed.update(rest)
+        left += rest
+    return left

@@ -1,0 +1,198 @@
+"""The node graph: variables, the plates of stochastic nodes, and who depends on whom."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, nearest
+from bugs_cli.graph import explain
+from bugs_cli.graph.expressions import Evaluator
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.rows import Rows
+from bugs_cli.graph.terms import Term, density_terms, mass_terms
+from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, UNKNOWN, Selection, Variable
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.intervals import Intervals
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.schedule import edges_of, trace_cycle
+from bugs_cli.jit.traced import Traced, node_of
+from bugs_cli.language.syntax import Reference
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.build import Builder
+
+
+class Graph:
+    def __init__(self, builder: Builder, plates: list[Plate], used_elsewhere: set[str]) -> None:
+        self.builder, self.tape, self.plates = builder, builder.tape, plates
+        self.model, self.variables = builder.model, builder.variables
+        self.cuts = join(builder.cuts)
+        self.deviance = Variable("deviance", (), int(self.tape.allocate(1)[0]), None)
+        self.size = self.tape.size
+        self.unused_data = [
+            name for name in builder.data if name not in {*self.variables, *used_elsewhere}
+        ]
+        self.notices: list[Notice] = []
+        for plate in plates:
+            explain.check_plate(self, plate)
+        self.parents = self._parents()
+        # For each cell on a cycle of stochastic nodes the number of that cycle, else -1.
+        self.cycles = self._cycles()
+        from bugs_cli.graph.slips import find_slips
+
+        self.notices += find_slips(self)
+
+    def _parents(self) -> Digraph:
+        """Edges from each cell to those that it is computed or drawn from.
+
+        A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
+        every row of a plate reads, which would otherwise need an edge for each row and element.
+        """
+        parents, children = ([edges] for edges in edges_of(self.tape.definitions))
+        size = self.size
+        for plate in self.plates:
+            heads = plate.heads
+            if not plate.observed and plate.distribution.axes:
+                parents.append(heads.repeat(plate.unknown_cells.shape[1] - 1))
+                children.append(plate.unknown_cells[:, 1:])
+            for value in plate.inputs:
+                for leaf in cells_in(value.node) if isinstance(value, Traced) else ():
+                    if len(leaf.shape) == value.ndim:
+                        parents.append(leaf.array)
+                        children.append(heads.repeat(leaf.array.size // plate.count))
+                    elif leaf.shape:
+                        parents += [leaf.array, np.full(plate.count, size, np.int32)]
+                        children += [np.full(leaf.array.size, size, np.int32), heads]
+                        size += 1
+                    else:
+                        parents.append(np.broadcast_to(leaf.array, plate.count))
+                        children.append(heads)
+        tails, tips = join(children), join(parents)
+        live = ~np.append(self.tape.known[: self.size], np.zeros(size - self.size, bool))[tips]
+        return Digraph(size, tails[live], tips[live])
+
+    def _cycles(self) -> np.ndarray:
+        component, self.depth = self.parents.components()
+        cyclic = self.parents.on_cycles(component)
+        if not cyclic.any():
+            return np.broadcast_to(np.int32(-1), self.size)
+        heads = join(plate.heads[cyclic[plate.heads]] for plate in self.plates)
+        alone = np.bincount(component[heads])[component[heads]] == 1
+        path = trace_cycle(self.parents, component, int(heads[alone.argmax()]))
+        error = explain.cycle_error(self.builder, path, "stochastic")
+        if alone.any() or self.model.dialect == "jags":
+            raise error
+        message = "some nodes' distributions refer to each other; as in WinBUGS, each is taken to be its node's conditional given the others"
+        self.notices.append(Notice(message, error.notice.span, severity="note"))
+        return np.where(cyclic, component, -1)[: self.size]
+
+    def ancestors(self, cells: np.ndarray) -> np.ndarray:
+        """A mask of the cells and of all that they depend on."""
+        return self.parents.reach(cells)[: self.size]
+
+    def parents_of(self, mask: np.ndarray) -> np.ndarray:
+        chosen = np.zeros(self.parents.size, bool)
+        chosen[: self.size] = mask
+        return self.parents.heads[chosen.repeat(np.diff(self.parents.starts))]
+
+    def intervals(self) -> Intervals:
+        """Bounds for expressions, from the supports of the unknown nodes."""
+        plates = [plate for plate in self.plates if not plate.observed]
+        number = np.zeros(self.size + 1, np.int32)
+        table = [(-np.inf, np.inf, False)]
+
+        def of_cells(cells: np.ndarray) -> tuple[float, float, bool]:
+            known = self.tape.known[cells]
+            found = [table[k] for k in distinct(number.take(cells[~known], mode="clip"))]
+            if known.any():
+                values = self.tape.values[cells[known]]
+                found.append((values.min(), values.max(), bool((values % 1 == 0).all())))
+            lows, highs, wholes = zip(*found, strict=True)
+            return min(lows), max(highs), all(wholes)
+
+        for plate in sorted(plates, key=lambda plate: self.depth[plate.heads].max()):
+            lower, upper = (Intervals(of_cells)(node_of(bound)) for bound in plate.support())
+            number[plate.cells] = len(table)
+            table.append((lower[0], upper[1], plate.distribution.discrete))
+        return Intervals(of_cells)
+
+    def likelihood_terms(self) -> list[Term]:
+        """The log likelihood: observed nodes, and the probability of each I(,) or C(,) interval."""
+        terms = []
+        for plate in self.plates:
+            if plate.observed:
+                terms += density_terms(self.tape, plate)
+            elif plate.bounding == "censored" and plate.distribution.has("log_cdf"):
+                terms += mass_terms(plate)
+        return terms
+
+    @cached_property
+    def _by_offset(self) -> list[Variable]:
+        return sorted([*self.variables.values(), self.deviance], key=lambda v: (v.offset, v.size))
+
+    def variable_at(self, cell: int) -> Variable | None:
+        place = bisect_right(self._by_offset, cell, key=lambda variable: variable.offset) - 1
+        variable = self._by_offset[place]
+        return variable if 0 <= cell - variable.offset < variable.size else None
+
+    def counts(self) -> dict[str, int]:
+        roles = np.bincount(join(v.roles for v in self.variables.values()), minlength=5)
+        stochastic = [
+            sum(p.count for p in self.plates if p.observed == seen) for seen in (True, False)
+        ]
+        return {
+            "observed": stochastic[0],
+            "unobserved": stochastic[1],
+            "logical": int(roles[LOGICAL]),
+            "constant": int(roles[CONSTANT]),
+        }
+
+    def select(self, reference: Reference) -> Selection:
+        name = reference.name
+        if name == "deviance" and name not in self.variables:
+            if not any(plate.observed or plate.bounding == "censored" for plate in self.plates):
+                raise BugsError("there is no deviance, because the model has no observed nodes")
+            return Selection(self.deviance, self.deviance.cells.ravel())
+        if name not in self.builder.names:
+            guess = nearest(name, [*self.variables, "deviance"])
+            hint = (
+                f"did you mean {guess}?"
+                if guess
+                else "the model's variables are " + ", ".join(list(self.builder.definers)[:30])
+            )
+            raise BugsError(f"the model has no variable {name}", hint=hint)
+        variable = self.builder.variable(reference)
+        try:
+            cells, choice = Evaluator(self.builder, Rows(1, {})).locate(variable, reference)
+        except BugsError as error:
+            raise BugsError(error.notice.message, notes=error.notice.notes) from None
+        cells = cells[variable.roles[cells - variable.offset] != UNDEFINED]
+        if choice is not None or not cells.size:
+            fault = (
+                "is not defined in the model"
+                if choice is None
+                else "has an index that is not fixed"
+            )
+            raise BugsError(f"{reference.span.text} {fault}")
+        selection = Selection(variable, cells)
+        selection.fixed = self.tape.known[cells]
+        return selection
+
+    def unobserved(self) -> dict[str, Selection]:
+        variables = (self.variables[name] for name in self.builder.definers)
+        return {
+            v.name: Selection(v, v.cells.ravel()[v.roles == UNKNOWN])
+            for v in variables
+            if (v.roles == UNKNOWN).any()
+        }
+
+    def outline(self) -> tuple:
+        """Equal for two graphs only if they define the same model."""
+        values = [node_of(value) for plate in self.plates for value in plate.inputs]
+        kernels = [getattr(definition, "effects", ()) for definition in self.tape.definitions]
+        return self.tape.values.tobytes(), [p.cells.tobytes() for p in self.plates], values, kernels

@@ -1,0 +1,121 @@
+"""JAGS's functions that may be observed: `dinterval`, `dround` and `dsum`.
+
+An observed one confines its argument to an interval. Where that is a bare unobserved node, the
+interval becomes the node's bounds, so that censoring is one thing in every dialect.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bugs_cli.graph.expressions import Evaluator
+from bugs_cli.graph.plates import Plate, take_rows
+from bugs_cli.graph.rows import by_shape
+from bugs_cli.graph.variables import Piece, Variable
+from bugs_cli.jit import ops
+from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.language.syntax import Stochastic
+from bugs_cli.library.registry import Distribution, Domain, Param
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.build import Builder
+
+OBSERVABLE = ("dinterval", "dround", "dsum", "sum")
+_ANY = Domain("a number")
+
+
+class Within(Distribution):
+    """Likelihood 1 if lower < value <= upper, and 0 if not."""
+
+    names = ("dinterval", "dround")
+    params = (Param("value", _ANY), Param("lower", _ANY), Param("upper", _ANY))
+
+    def log_density(self, x: Any, *params: Any) -> Value:
+        value, lower, upper = params
+        return ops.where((value > lower) & (value <= upper), 0.0, -math.inf)
+
+
+class Total(Within):
+    """`Within` for a sum, whose unknown terms can only move together."""
+
+    names = ("dsum", "sum")
+
+
+def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
+    statement, evaluator = piece.placed.statement, Evaluator(builder, piece.rows)
+    assert isinstance(statement, Stochastic)
+    call, cells, rows = statement.distribution, piece.cells, piece.rows
+    value = evaluator.value(call)
+    if math.prod(value.shape[1:]) != math.prod(cells.shape[1:]):
+        raise evaluator.error(f"{call.name} does not have the shape of its left side", call)
+    seen = builder.tape.values[cells].reshape(piece.count, -1)
+    if call.name == "dinterval":
+        value = evaluator.shaped(call.arguments[0], 0, "dinterval's first argument")
+        ends = np.array([[math.inf]])
+        points = ops.concatenate(
+            [-ends, evaluator.shaped(call.arguments[1], 1, "the cut points"), ends]
+        )
+        lower, upper = (ops.take(points, seen[:, 0] + k)[:, None] for k in (1, 2))
+    else:
+        half = 1e-9 * (1 + np.abs(seen))
+        if call.name == "dround":
+            value = evaluator.value(call.arguments[0])
+            half = (
+                0.5
+                * ops.power(10.0, -evaluator.shaped(call.arguments[1], 0, "the digits"))[:, None]
+            )
+        lower, upper = seen - half, seen + half
+    value = value.reshape((value.shape[0], seen.shape[1]))
+    params = tuple(
+        ops.broadcast_to(v, seen.shape).reshape((seen.size,)) for v in (value, lower, upper)
+    )
+    rows = rows.take(np.arange(rows.count).repeat(seen.shape[1]))
+    distribution = Total() if call.name in Total.names else Within()
+    return Plate(variable, statement, rows, distribution, cells.ravel(), params, np.zeros((), bool))
+
+
+def observed_plates(builder: Builder, variable: Variable, piece: Piece) -> list[Plate]:
+    return by_shape(builder.tape, piece, partial(_plate, builder, variable))
+
+
+def _confine(plates: list[Plate], within: Plate) -> list[Plate]:
+    value, lower, upper = within.params
+    targets = np.broadcast_to(value.node.array, within.count)
+    order = np.argsort(targets, kind="stable")
+    absorbed = np.zeros(within.count, bool)
+    result = []
+    for plate in plates:
+        if plate.observed or plate.bounding or plate.distribution.axes:
+            result.append(plate)
+            continue
+        rows = order[np.searchsorted(targets[order], plate.cells) % len(order)]
+        hit = targets[rows] == plate.cells
+        result += plate.where(~hit)
+        for part in plate.where(hit):
+            low, high = take_rows(lower, rows[hit]), take_rows(upper, rows[hit])
+            low = ops.floor(low) + 1 if part.distribution.discrete else low
+            result.append(
+                replace(part, lower=_stated(low), upper=_stated(high), bounding="confined")
+            )
+            absorbed[rows[hit]] = True
+    return result + within.where(~absorbed)
+
+
+def _stated(bound: Value) -> Value | None:
+    return None if not isinstance(bound, Traced) and np.isinf(bound).all() else bound
+
+
+def absorb_intervals(plates: list[Plate]) -> list[Plate]:
+    for within in [plate for plate in plates if type(plate.distribution) is Within]:
+        value = within.params[0]
+        bare = isinstance(value, Traced) and value.node.op == "cell"
+        if bare and not any(
+            np.isnan(b).any() for b in within.params[1:] if not isinstance(b, Traced)
+        ):
+            plates = _confine([plate for plate in plates if plate is not within], within)
+    return plates

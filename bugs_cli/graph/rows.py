@@ -1,0 +1,75 @@
+"""A statement inside its loops is a table, with a row for each value of the counters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from bugs_cli.jit.grouping import groups_of
+from bugs_cli.jit.tape import Tape
+from bugs_cli.language.syntax import Equation, Logical, Loop, Statement, Stochastic
+
+
+class _Table(Protocol):
+    @property
+    def count(self) -> int: ...
+    def take(self, chosen: np.ndarray) -> Self: ...
+
+
+Table = TypeVar("Table", bound=_Table)
+Result = TypeVar("Result")
+
+
+class Rows:
+    def __init__(self, count: int, counters: dict[str, np.ndarray]) -> None:
+        self.count, self.counters = count, counters
+
+    def take(self, chosen: np.ndarray) -> Rows:
+        return Rows(len(chosen), {name: values[chosen] for name, values in self.counters.items()})
+
+    def one(self, row: int) -> Rows:
+        return self.take(np.array([row]))
+
+    def label(self, row: int = 0) -> str:
+        parts = [f"{name} = {values[row]:.12g}" for name, values in self.counters.items()]
+        return f"with {', '.join(parts)}" if parts else ""
+
+
+class Placed(NamedTuple):
+    """A statement with the loops around it, outermost first."""
+
+    statement: Stochastic | Logical | Equation
+    loops: tuple[Loop, ...]
+
+
+def place(body: Sequence[Statement], loops: tuple[Loop, ...] = ()) -> Iterator[Placed]:
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from place(statement.body, (*loops, statement))
+        else:
+            yield Placed(statement, loops)
+
+
+class Ragged(Exception):
+    """The rows cannot be taken together; those with equal keys can."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self.keys = keys
+
+
+def by_shape(tape: Tape, table: Table, work: Callable[[Table], Result]) -> list[Result]:
+    """`work` on all the rows of a table or, where their shapes differ, on each group of them."""
+    try:
+        return [work(table)] if table.count else []
+    except Ragged as ragged:
+        groups = groups_of(np.broadcast_to(ragged.keys, table.count))
+    assert len(groups) > 1
+    usual = tape.longest_unrolled
+    if len(groups) > 8:
+        tape.longest_unrolled = 4  # each unrolled length is code of its own
+    try:
+        return [result for group in groups for result in by_shape(tape, table.take(group), work)]
+    finally:
+        tape.longest_unrolled = usual

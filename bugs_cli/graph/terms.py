@@ -1,0 +1,110 @@
+"""A plate's log density as terms: kernels that add a scalar a row to the node's head cell."""
+
+from __future__ import annotations
+
+import math
+from functools import reduce
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit import ops
+from bugs_cli.jit.nodes import ZERO, cell, compact
+from bugs_cli.jit.steps import Kernel, accumulate
+from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
+from bugs_cli.library.registry import Misuse
+
+_LONGEST_SUMMED = 16  # more elements than this stay separate terms, and so keep their sparsity
+
+
+class Term(NamedTuple):
+    """Besides the density there are guards, 0 or minus infinity: that the node is inside its
+    "support", and that the parameters are in their "domain"."""
+
+    kernel: Kernel
+    kind: Literal["density", "support", "domain"]
+    plate: Plate
+
+
+def _terms(plate: Plate, value: Value, kind: Literal["density", "support", "domain"]) -> list[Term]:
+    shape = (plate.count, *getattr(value, "shape", ())[1:])
+    value, size = ops.broadcast_to(value, shape), math.prod(shape[1:])
+    if size == 0 or node_of(value) is ZERO:
+        return []
+    if size <= _LONGEST_SUMMED or not isinstance(value, Traced):
+        value, size = ops.sum(value, len(shape) - 1), 1
+    node = flatten(node_of(value), value.shape)
+    return [Term(accumulate(plate.count * size, cell(plate.heads.repeat(size)), node), kind, plate)]
+
+
+def _guard(tests: list[Value]) -> Value:
+    """Tests on the data alone are left to the checks that explain their failure."""
+    traced = [test for test in tests if isinstance(test, Traced)]
+    return ops.where(reduce(lambda a, b: a & b, traced), 0.0, -math.inf) if traced else 0.0
+
+
+def _between(value: Value, lower: Value, upper: Value) -> Value:
+    tests = []
+    for bound, sign in ((lower, 1), (upper, -1)):
+        if isinstance(bound, Traced) or not np.isinf(compact(np.asarray(bound))).all():
+            tests.append(value >= bound if sign == 1 else value <= bound)
+    return _guard(tests)
+
+
+def log_mass(plate: Plate) -> Value:
+    """The log probability of the plate's bounds."""
+    from bugs_cli.library import bounds
+
+    distribution, statement = plate.distribution, plate.statement
+    if not distribution.has("log_cdf"):
+        message = (
+            f"{statement.distribution.name} has no distribution function, so it cannot be truncated"
+        )
+        raise BugsError(message, statement.span)
+    return bounds.log_mass(distribution, plate.lower, plate.upper, *plate.params)
+
+
+def density_values(plate: Plate, x: Value) -> list[Value]:
+    try:
+        with np.errstate(all="ignore"):
+            values = plate.distribution.log_density(x, *plate.params)
+            values = values if isinstance(values, list) else [values]
+            if plate.bounding == "truncated" and plate.distribution.proper:
+                values.append(-log_mass(plate))
+    except Misuse as misuse:
+        call = plate.statement.distribution
+        raise BugsError(f"{call.name}: {misuse}", call.span, plate.rows.label()) from None
+    return values
+
+
+def domain_terms(plate: Plate) -> list[Term]:
+    guards = [
+        _between(value, param.domain.lower, param.domain.upper)
+        for param, value in zip(plate.distribution.params, plate.params, strict=True)
+        if isinstance(value, Traced)
+    ]
+    rules = [rule for rule in plate.distribution.rules if not rule.at_start_only]
+    guards += [_guard([rule.holds(*plate.params)]) for rule in rules]
+    return [term for guard in guards for term in _terms(plate, guard, "domain")]
+
+
+def density_terms(tape: Tape, plate: Plate) -> list[Term]:
+    values = density_values(plate, read(tape, plate.cells))
+    return [term for value in values for term in _terms(plate, value, "density")]
+
+
+def terms_of(tape: Tape, plate: Plate) -> list[Term]:
+    # Samplers keep a node inside bounds that are fixed, so only moving ones need a guard.
+    bounds = zip(plate.support(), (-math.inf, math.inf), strict=True)
+    inside = _between(
+        read(tape, plate.cells), *(b if isinstance(b, Traced) else no for b, no in bounds)
+    )
+    return density_terms(tape, plate) + _terms(plate, inside, "support") + domain_terms(plate)
+
+
+def mass_terms(plate: Plate) -> list[Term]:
+    """What is left of censored nodes when they are integrated out."""
+    return _terms(plate, log_mass(plate), "density")

@@ -1,0 +1,87 @@
+"""Variables as blocks of cells, and the pieces of statements that define them."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.files.values import Given
+from bugs_cli.graph.rows import Placed, Rows
+
+UNDEFINED, CONSTANT, LOGICAL, OBSERVED, UNKNOWN = range(5)
+
+
+class Piece:
+    """The rows of a statement whose left sides have one shape."""
+
+    def __init__(self, placed: Placed, rows: Rows, cells: np.ndarray) -> None:
+        self.placed, self.rows, self.count = placed, rows, rows.count
+        self.cells = cells  # (rows, *shape of the left side)
+
+    def take(self, chosen: np.ndarray) -> Piece:
+        return Piece(self.placed, self.rows.take(chosen), self.cells[chosen])
+
+
+class Variable:
+    def __init__(self, name: str, shape: tuple[int, ...], offset: int, given: Given | None) -> None:
+        self.name, self.shape, self.offset, self.given = name, shape, offset, given
+        self.size = math.prod(shape)
+        self.roles = np.zeros(self.size, np.int8)
+        self.pieces: list[Piece] = []
+        self.sized_by = "the largest index that the model defines"
+
+    @property
+    def cells(self) -> np.ndarray:
+        return np.arange(self.offset, self.offset + self.size, dtype=np.int32).reshape(self.shape)
+
+    @property
+    def strides(self) -> list[int]:
+        return [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
+
+    def indices(self, cells: np.ndarray) -> np.ndarray:
+        """One row of indices, counted from 1, for each cell."""
+        if not self.shape:
+            return np.zeros((len(cells), 0), int)
+        return np.column_stack(np.unravel_index(cells - self.offset, self.shape)) + 1
+
+    def element(self, cell: int) -> str:
+        return element_name(self.name, self.indices(np.array([cell]))[0].tolist())
+
+    def pieces_at(self, cell: int) -> list[Piece]:
+        """The single rows that define the cell."""
+        found = ((piece, np.argwhere(piece.cells == cell)) for piece in self.pieces)
+        return [
+            piece.take(places[k : k + 1, 0])
+            for piece, places in found
+            for k in range(min(len(places), 2))
+        ]
+
+
+class Selection:
+    """Elements of one variable, last index fastest."""
+
+    def __init__(self, variable: Variable, cells: np.ndarray) -> None:
+        self._variable, self.variable, self.cells = variable, variable.name, cells
+        self.fixed = np.zeros(len(cells), bool)
+
+    @cached_property
+    def indices(self) -> np.ndarray:
+        return self._variable.indices(self.cells)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [element_name(self.variable, row) for row in self.indices.tolist()]
+
+
+def element_name(name: str, indices: list) -> str:
+    return f"{name}[{','.join(map(str, indices))}]" if indices else name
+
+
+def shape_words(shape: tuple[int, ...]) -> str:
+    if not shape:
+        return "a single number"
+    if len(shape) == 1:
+        return f"a vector of {shape[0]} value{'s' * (shape[0] != 1)}"
+    return f"a {' x '.join(map(str, shape))} {'matrix' if len(shape) == 2 else 'array'}"
