@@ -1,4 +1,4 @@
-"""The builder: it takes the variables in turn, so that what the data decide is known when needed."""
+"""The builder takes the variables in turn, so that what the data decide is known when needed."""
 
 from __future__ import annotations
 
@@ -216,7 +216,10 @@ class Builder:
         expression = statement.value if isinstance(statement, Logical) else statement.distribution
         value, shape = evaluator.value(expression), piece.cells.shape[1:]
         if squeezed(value.shape[1:]) != squeezed(shape):
-            message = f"{statement.target.span.text} is {shape_words(squeezed(shape))}, but the right side is {shape_words(squeezed(value.shape[1:]))}"
+            message = (
+                f"{statement.target.span.text} is {shape_words(squeezed(shape))}, but the right "
+                f"side is {shape_words(squeezed(value.shape[1:]))}"
+            )
             raise evaluator.error(message, statement.target, hint="is an index missing, or a loop?")
         if isinstance(statement, Logical) and statement.link:
             value = library.INVERSE_LINKS[statement.link](value)
@@ -309,7 +312,7 @@ def _build(model: ModelText, data: Values) -> Graph:
 
 
 def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) -> Graph:
-    """`rival` is the model with the other precedence of the colon, if nothing told which is meant."""
+    """`rival` is the model with the colon's other precedence, if nothing told which is meant."""
     if rival is None:
         return _build(model, data)
     graphs, errors = [], []

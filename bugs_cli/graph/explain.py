@@ -20,7 +20,15 @@ from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.nodes import compact
 from bugs_cli.jit.tape import MOST_CELLS, TooLarge
 from bugs_cli.jit.traced import Traced, Value
-from bugs_cli.language.syntax import Call, Expression, Logical, ModelText, Range, Reference
+from bugs_cli.language.syntax import (
+    Call,
+    Expression,
+    Logical,
+    ModelText,
+    Range,
+    Reference,
+    Stochastic,
+)
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
@@ -34,7 +42,10 @@ def size_limit(span: Span) -> Iterator[None]:
     try:
         yield
     except TooLarge as excess:
-        message = f"this statement needs {excess.args[0]:.3g} values, and the limit for a model is {MOST_CELLS:,}"
+        message = (
+            f"this statement needs {excess.args[0]:.3g} values, and the limit for a model is "
+            f"{MOST_CELLS:,}"
+        )
         raise BugsError(message, span) from None
 
 
@@ -125,7 +136,8 @@ class Witness:
             elif variable.given is not None and tape.known[worst]:
                 note = f"{told} comes from {variable.given.origin}"
             else:
-                note = f"{told} {self.origins.get(variable.name, self.origins.get('', 'at this point'))}"
+                usual = self.origins.get("", "at this point")
+                note = f"{told} {self.origins.get(variable.name, usual)}"
             notes[note] = None
         return list(notes)
 
@@ -190,7 +202,10 @@ class _Check:
                 name = self.witness.name(argument, self.plate.rows.one(place[0]))
                 found = f"{name} {'holds' if values.ndim > 1 else 'is'} {number(values[place])}"
                 words = "finite" if np.isinf(values[place]) else domain.words
-                message = f"the {param.name} of {self.call.name} must be {words}, but for {self.node(place[0])} {found}"
+                message = (
+                    f"the {param.name} of {self.call.name} must be {words}, but for "
+                    f"{self.node(place[0])} {found}"
+                )
                 raise self.error(message, place[0], [argument])
         for rule in distribution.rules if self.complete else ():
             holds = np.broadcast_to(rule.holds(*self.params), self.plate.count)
@@ -272,7 +287,7 @@ class _Check:
 
 
 def check_plate(graph: Graph, plate: Plate, witness: Witness | None = None) -> None:
-    """Raise the error that explains an invalid parameter or an impossible value, if there is one."""
+    """Raise the error that explains an invalid parameter or an impossible value, if any."""
     check = _Check(graph, plate, witness or Witness(graph.builder))
     memory = check.witness.memory
     x = (graph.tape.values if memory is None else memory)[plate.cells]
@@ -307,7 +322,7 @@ def undefined_value(witness: Witness, variable: Variable, cell: int) -> BugsErro
         return BugsError(f"{variable.name} is undefined at the current values")
     piece = next((p for p in pieces if isinstance(p.placed.statement, Logical)), pieces[0])
     statement = piece.placed.statement
-    right = statement.value if hasattr(statement, "value") else statement.distribution
+    right = statement.distribution if isinstance(statement, Stochastic) else statement.value
     return BugsError(
         f"{variable.element(cell)} is undefined: {right.span.text} has no value here",
         right.span,
@@ -358,7 +373,8 @@ def two_readings(model: ModelText, rival: ModelText) -> BugsError:
         if first != second
     )
     return BugsError(
-        "a range here means one thing in BUGS and another in JAGS, and nothing tells which is meant",
+        "a range here means one thing in BUGS and another in JAGS, and nothing tells which is "
+        "meant",
         next(spans, None),
         notes=["a+1:b is (a+1):b in BUGS, and a+(1:b) in JAGS"],
         hint="add the brackets, or pass --dialect winbugs or --dialect jags",

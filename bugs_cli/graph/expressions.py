@@ -156,7 +156,8 @@ class Evaluator:
             for index, size in zip(written, variable.shape, strict=False)
         ]
         rank = sum(index.ndim - 1 for index in indices)
-        cells, table, choice, axis = np.full((1,) * (rank + 1), variable.offset), None, 0.0, 0
+        cells, table, axis = np.full((1,) * (rank + 1), variable.offset), None, 0
+        choice: Value = 0.0
         for position, (index, size, stride) in enumerate(
             zip(indices, variable.shape, variable.strides, strict=True)
         ):
@@ -208,11 +209,10 @@ class Evaluator:
         self, variable: Variable, reference: Reference, axis: int, indices: list[Value]
     ) -> BugsError:
         row, *column = np.argwhere((indices[axis] < 1) | (indices[axis] > variable.shape[axis]))[0]
+        places = [column[0] if column and k == axis else 0 for k in range(len(indices))]
         shown = [
-            "?"
-            if isinstance(index, Traced)
-            else f"{index[min(row, len(index) - 1)].flat[column[0] if column and k == axis else 0]:.12g}"
-            for k, index in enumerate(indices)
+            "?" if isinstance(index, Traced) else f"{index[row % len(index)].flat[place]:.12g}"
+            for index, place in zip(indices, places, strict=True)
         ]
         hint = (
             "indices start at 1"
@@ -225,9 +225,13 @@ class Evaluator:
             and fixed[0] <= variable.shape[1]
             and fixed[1] <= variable.shape[0]
         ):
-            hint = f"the indices would fit if {variable.name} were transposed: are its dimensions swapped?"
+            hint = (
+                f"the indices would fit if {variable.name} were transposed: are its dimensions "
+                "swapped?"
+            )
         return self.error(
-            f"{element_name(variable.name, shown)} does not exist, because {variable.name} is {shape_words(variable.shape)}",
+            f"{element_name(variable.name, shown)} does not exist, because {variable.name} is "
+            f"{shape_words(variable.shape)}",
             reference,
             row,
             hint,
@@ -250,7 +254,10 @@ class Evaluator:
             message = (
                 f"{element} is NA in {variable.given.origin}, and the model does not define it"
             )
-            hint = f"fill in the value, leave the case out, or give {variable.name} a distribution with ~ so that it is imputed"
+            hint = (
+                f"fill in the value, leave the case out, or give {variable.name} a distribution "
+                "with ~ so that it is imputed"
+            )
         else:
             message = (
                 f"{element} is used here, but it is neither defined in the model nor given as data"
@@ -262,10 +269,14 @@ class Evaluator:
         if (form := self.builder.special_form(call)) is not None:
             return form(self, call)
         function = self.function(call)
-        if call.name in ("length", "dim") and isinstance(whole := call.arguments[0], Reference):
-            if whole.indices is None and whole.name not in {*self.rows.counters, *self.bound}:
-                shape = self.builder.variable(whole).shape  # its elements need not be defined
-                return self.apply(call, [np.broadcast_to(0.0, (1, *shape))])
+        if (
+            call.name in ("length", "dim")
+            and isinstance(whole := call.arguments[0], Reference)
+            and whole.indices is None
+            and whole.name not in {*self.rows.counters, *self.bound}
+        ):
+            shape = self.builder.variable(whole).shape  # its elements need not be defined
+            return self.apply(call, [np.broadcast_to(0.0, (1, *shape))])
         if any(rank != 0 for rank in function.axes) and (repeats := self.repeats(call)):
             first, inverse = repeats
             try:

@@ -87,7 +87,10 @@ class Graph:
         error = explain.cycle_error(self.builder, path, "stochastic")
         if alone.any() or self.model.dialect == "jags":
             raise error
-        message = "some nodes' distributions refer to each other; as in WinBUGS, each is taken to be its node's conditional given the others"
+        message = (
+            "some nodes' distributions refer to each other; as in WinBUGS, each is taken to be "
+            "its node's conditional given the others"
+        )
         self.notices.append(Notice(message, error.notice.span, severity="note"))
         return np.where(cyclic, component, -1)[: self.size]
 

@@ -101,7 +101,10 @@ def _inferred_shape(builder: Builder, statements: list[Placed]) -> tuple[int, ..
     for placed in statements:
         target = _target(placed)
         if target.indices is None or len(target.indices) != len(sizes):
-            message = f"{first.name} has {len(sizes)} {'index' if len(sizes) == 1 else 'indices'} on line {first.span.line}, but {len(target.indices or ())} here"
+            message = (
+                f"{first.name} has {len(sizes)} {'index' if len(sizes) == 1 else 'indices'} on "
+                f"line {first.span.line}, but {len(target.indices or ())} here"
+            )
             raise BugsError(message, target.span)
         rows = builder.rows(placed)
         for indices in by_shape(builder.tape, rows, partial(_left_indices, builder, placed)):
@@ -147,7 +150,10 @@ def new_variable(builder: Builder, reference: Reference) -> Variable:
             squeezed(shape),
             (math.prod(shape),),
         ):
-            message = f"{name} is declared as {shape_words(shape)}, but in {given.origin} it is {shape_words(given.array.shape)}"
+            message = (
+                f"{name} is declared as {shape_words(shape)}, but in {given.origin} it is "
+                f"{shape_words(given.array.shape)}"
+            )
             raise BugsError(message, declaration.span)
     elif given is not None:
         shape, sized_by = given.array.shape, given.origin
@@ -167,7 +173,10 @@ def new_variable(builder: Builder, reference: Reference) -> Variable:
         )
         sized_by = "the largest index that the model defines"
     if math.prod(shape) > MOST_ROWS or len(shape) > MOST_DIMENSIONS:
-        message = f"{name} would be {shape_words(shape)}, and the limits are {MOST_ROWS:,} elements and {MOST_DIMENSIONS} dimensions"
+        message = (
+            f"{name} would be {shape_words(shape)}, and the limits are {MOST_ROWS:,} elements and "
+            f"{MOST_DIMENSIONS} dimensions"
+        )
         raise BugsError(message, reference.span)
     offset = builder.tape.size
     cells = builder.tape.allocate(math.prod(shape))
@@ -216,7 +225,10 @@ def _defined_twice(variable: Variable, position: int, kind: type) -> BugsError:
         changing = [c for c, v in first.rows.counters.items() if v[0] != second.rows.counters[c][0]]
         message = f"{element} is defined again each time round the loop"
         if changing:
-            hint = f"index it by the counter, as in {variable.name}[{changing[-1]}], or move the statement out of the loop"
+            hint = (
+                f"index it by the counter, as in {variable.name}[{changing[-1]}], or move the "
+                "statement out of the loop"
+            )
     else:
         message = f"{element} is defined twice"
     note = f"it is first defined on line {_target(first.placed).span.line} {first.rows.label()}"
@@ -231,6 +243,9 @@ def _logical_in_data(builder: Builder, variable: Variable, cell: int) -> BugsErr
         f"the value {builder.tape.values[cell]:.6g}",
         _target(piece.placed).span,
         piece.rows.label(),
-        hint=f"an observation needs a distribution, as in {_target(piece.placed).span.text} ~ dnorm(mean, "
+        hint=(
+            f"an observation needs a distribution, as in {_target(piece.placed).span.text} ~ "
+            "dnorm(mean, "
+        )
         f"precision); otherwise take {variable.name} out of the data",
     )

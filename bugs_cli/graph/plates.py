@@ -107,7 +107,10 @@ def find_distribution(evaluator: Evaluator, statement: Stochastic) -> Distributi
         return found
     if known := library.distributions_named(call.name):
         forms = dict.fromkeys(f"{call.name}({', '.join(p.name for p in d.params)})" for d in known)
-        message = f"{call.name} has {count} argument{'s' * (count != 1)} here, but it is written {' or '.join(forms)}"
+        message = (
+            f"{call.name} has {count} argument{'s' * (count != 1)} here, but it is written "
+            f"{' or '.join(forms)}"
+        )
         raise evaluator.error(message, call)
     guess = nearest(call.name, library.distribution_names())
     hint = f"did you mean {guess}?" if guess else ""
@@ -129,7 +132,10 @@ def _parameters(
         value = evaluator.shaped(argument, len(param.axes), what)
         for letter, size in zip(param.axes, value.shape[1:], strict=True):
             if sizes.setdefault(letter, size) != size:
-                message = f"{what} must have a length of {sizes[letter]} to match the other arguments, but {argument.span.text} is {shape_words(value.shape[1:])}"
+                message = (
+                    f"{what} must have a length of {sizes[letter]} to match the other arguments, "
+                    f"but {argument.span.text} is {shape_words(value.shape[1:])}"
+                )
                 raise evaluator.error(message, argument)
         values.append(evaluator.fixed(value, argument, what) if param.fixed else value)
     return distribution, values
@@ -154,7 +160,10 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     ):
         wanted = tuple(sizes.get(letter, 2) for letter in distribution.axes)
         hint = "" if wanted else "put the statement in a loop over the elements"
-        message = f"{statement.distribution.name} gives {shape_words(wanted)} here, but {statement.target.span.text} is {shape_words(squeezed(cells.shape[1:]))}"
+        message = (
+            f"{statement.distribution.name} gives {shape_words(wanted)} here, but "
+            f"{statement.target.span.text} is {shape_words(squeezed(cells.shape[1:]))}"
+        )
         raise evaluator.error(message, statement.target, hint=hint)
 
     def every_row(value: Value) -> Value:
@@ -173,7 +182,10 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
         return plate
     truncated = bounds.kind == "T" or (bounds.kind == "I" and builder.model.dialect == "jags")
     if truncated and bounds.kind == "I" and any(isinstance(param, Traced) for param in params):
-        hint = "write T(,) to truncate or use dinterval to censor; for WinBUGS's meaning pass --dialect winbugs"
+        hint = (
+            "write T(,) to truncate or use dinterval to censor; for WinBUGS's meaning pass "
+            "--dialect winbugs"
+        )
         raise BugsError(
             "in JAGS, I(,) is only for distributions whose parameters are fixed",
             bounds.span,
@@ -217,7 +229,10 @@ def _by_status(builder: Builder, plate: Plate) -> list[Plate]:
             and not part.observed
             and (free[rows[0]] & ~part.unknown).any()
         ):
-            message = f"{variable.element(part.heads[0])} is missing, but other elements of its {part.statement.distribution.name} node are given"
+            message = (
+                f"{variable.element(part.heads[0])} is missing, but other elements of its "
+                f"{part.statement.distribution.name} node are given"
+            )
             hint = "give all of the node's elements as data, or none"
             raise BugsError(message, part.statement.target.span, part.rows.label(), hint=hint)
         plates.append(part)

@@ -16,14 +16,20 @@ def _unused_data(graph: Graph) -> list[Notice]:
     for name in graph.unused_data:
         given = graph.builder.data[name]
         if twin := nearest(name, graph.unobserved()):
-            message = f"the data give {name}, which the model does not use, while the model's {twin} has no data"
+            message = (
+                f"the data give {name}, which the model does not use, while the model's {twin} "
+                "has no data"
+            )
             span = graph.builder.definers[twin][0].statement.span
             notices.append(
                 Notice(
                     message,
                     span,
                     notes=(f"{name} comes from {given.origin}",),
-                    hint="if they are meant to be one variable, spell them alike: names are case-sensitive",
+                    hint=(
+                        "if they are meant to be one variable, spell them alike: names are "
+                        "case-sensitive"
+                    ),
                 )
             )
         elif name not in constants:
