@@ -170,7 +170,8 @@ class _Check:
     def written(self, row: int) -> str:
         rows, bounds = self.plate.rows.one(row), self.plate.statement.bounds
         arguments = ", ".join(self.witness.name(argument, rows) for argument in self.call.arguments)
-        return f"{self.call.name}({arguments}){' ' + bounds.span.text if bounds and self.plate.bounding else ''}"
+        stated = f" {bounds.span.text}" if bounds and self.plate.bounding else ""
+        return f"{self.call.name}({arguments}){stated}"
 
     def node(self, row: int) -> str:
         return self.witness.name(self.plate.statement.target, self.plate.rows.one(row))

@@ -243,9 +243,6 @@ def _logical_in_data(builder: Builder, variable: Variable, cell: int) -> BugsErr
         f"the value {builder.tape.values[cell]:.6g}",
         _target(piece.placed).span,
         piece.rows.label(),
-        hint=(
-            f"an observation needs a distribution, as in {_target(piece.placed).span.text} ~ "
-            "dnorm(mean, "
-        )
-        f"precision); otherwise take {variable.name} out of the data",
+        hint=f"an observation needs a distribution, as in {_target(piece.placed).span.text} ~ "
+        f"dnorm(mean, precision); otherwise take {variable.name} out of the data",
     )
