@@ -61,6 +61,7 @@ class Distribution:
     # What ties a node's elements together: "simplex", "positive definite", "zero sum" (along the
     # last axis, over the elements that `free` marks) or "fixed total" (counts).
     constraint: ClassVar[str] = ""
+    quantile_underflows: ClassVar[bool] = False  # `quantile` works on p itself, not its logarithm
     examples: ClassVar[tuple[tuple[Any, ...], ...]] = ()  # parameters for the shared tests
 
     def support(self, *params: Any) -> tuple[Value, Value]:

@@ -60,7 +60,9 @@ def normal_quantile(log_p: Value, log_q: Value) -> Value:
         ratio = elementwise("mills", z)
         z = z + (log(ratio) - 0.5 * z * z - smaller) * ratio * math.sqrt(2 * math.pi)
     z = branch(smaller <= -math.inf, math.inf, z)
-    return branch(log_p <= log_q, -z, z)
+    log_odds = log_p - log_q  # near 0 it gives the digits that the steps lose
+    central = log_odds * math.sqrt(math.pi / 8)
+    return branch(ops.absolute(log_odds) < 1e-5, central, branch(log_odds < 0, -z, z))
 
 
 Tails = Callable[[Value], tuple[Value, Value]]  # x -> P(X <= x), P(X > x)

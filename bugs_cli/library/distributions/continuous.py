@@ -79,6 +79,7 @@ class Student(Symmetric):
     """Student's t with location mu, scale 1 / sqrt(tau) and k degrees of freedom."""
 
     params = (*LOCATION, Param("k", POSITIVE))
+    quantile_underflows = True
     examples = ((0.0, 1.0, 4.0), (2.0, 0.16, 1.0), (-1.0, 3.0, 0.7), (0.0, 2.0, 60.0))
 
     def log_density(self, x: Value, mu: Value, tau: Value, k: Value) -> Value:
@@ -180,6 +181,7 @@ class Beta(Distribution):
     """Beta with mean a / (a + b)."""
 
     params = (Param("a", POSITIVE), Param("b", POSITIVE))
+    quantile_underflows = True
     examples = ((2.0, 5.0), (1.0, 1.0), (0.5, 0.8), (80.0, 3.0))
 
     def support(self, a: Value, b: Value) -> tuple[Value, Value]:
@@ -232,6 +234,7 @@ class Gamma(Positive):
     """Gamma with shape r and rate lambda, so with mean r / lambda."""
 
     params = (Param("r", POSITIVE), Param("lambda", POSITIVE))
+    quantile_underflows = True
     examples = ((3.0, 2.0), (1.0, 2.0), (0.3, 0.01), (50.0, 0.5))
 
     def log_density(self, x: Value, r: Value, rate: Value) -> Value:
@@ -259,6 +262,7 @@ class ChiSquared(Reparametrised):
 
     base = Gamma()
     params = (Param("k", POSITIVE),)
+    quantile_underflows = True
     examples = ((5.0,), (1.0,))
 
     def translate(self, k: Value) -> tuple[Value, ...]:

@@ -62,6 +62,7 @@ class Count(Positive):
     """A count whose tails, from `inner_tails`, are incomplete gamma or beta functions."""
 
     discrete = True
+    quantile_underflows = True
 
     def inner_tails(self, x: Value, *params: Value) -> tuple[Value, Value]:
         raise NotImplementedError

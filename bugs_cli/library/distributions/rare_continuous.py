@@ -45,6 +45,7 @@ class GeneralisedGamma(Positive):
     """Generalised gamma: (mu x)^b is `dgamma(r, 1)`."""
 
     params = (Param("r", POSITIVE), Param("mu", POSITIVE), Param("b", POSITIVE))
+    quantile_underflows = True
     examples = ((2.0, 0.5, 1.5), (0.7, 3.0, 0.8))
 
     def log_density(self, x: Value, r: Value, mu: Value, b: Value) -> Value:
@@ -231,14 +232,25 @@ class NoncentralChiSquared(Positive):
     def log_cdf(self, x: Value, k: Value, delta: Value) -> Value:
         return log(elementwise("chndtr", x, k, delta))
 
+    def _log_far_tail(self, x: Value, k: Value, delta: Value) -> Value:
+        """The density falls almost exponentially there, which suits Gauss-Laguerre quadrature."""
+        decay = 0.5 - (0.25 * k - 1 + sqrt(k * k / 16 + 0.25 * delta * x)) / x
+        steps, weights = np.polynomial.laguerre.laggauss(16)
+        points = x[..., None] + steps / decay[..., None]
+        logs = self.log_density(points, k[..., None], delta[..., None]) + (steps + np.log(weights))
+        return log_sum(stored(logs, 1)) - log(decay)
+
     def log_sf(self, x: Value, k: Value, delta: Value) -> Value:
-        # scipy has no upper tail, so far out the hazard's limit takes over from 1 - cdf.
+        # scipy has no upper tail, and 1 - cdf runs out of digits.
         above = 1 - elementwise("chndtr", x, k, delta)
-        hazard = 0.5 - (0.25 * k - 1 + sqrt(k * k / 16 + 0.25 * delta * x)) / x
-        return branch(above < 1e-13, self.log_density(x, k, delta) - log(hazard), log(above))
+        return branch(above < 1e-6, self._log_far_tail(x, k, delta), log(above))
 
     def quantile(self, log_p: Value, log_q: Value, k: Value, delta: Value) -> Value:
-        return elementwise("chndtrix", exp(log_p), k, delta)
+        x = near = stored(elementwise("chndtrix", ops.minimum(exp(log_p), 1 - 1e-6), k, delta), 0)
+        for _ in range(5):  # Newton's method, for the tail beyond
+            tail = stored(self._log_far_tail(x, k, delta), 0)
+            x = stored(x + (tail - log_q) * exp(tail - self.log_density(x, k, delta)), 0)
+        return branch(log_q < math.log(1e-6), x, near)
 
 
 @distribution("dnt")

@@ -24,6 +24,9 @@ def _log_density(dist: Distribution, x: Value, *params: Value) -> Value:
     terms = dist.log_density(x, *params)
     result = sum(ops.sum(t, t.ndim - 1) for t in terms) if isinstance(terms, list) else terms
     low, high = dist.support(*params)
+    # At an open end, such as 0 for dlnorm, the formula subtracts one infinity from another.
+    at_end = ops.maximum(x <= low, x >= high)
+    result = ops.branch(ops.equal(result, result), result, _unless(at_end, -math.inf, math.nan))
     for outside in (x < low, x > high, ops.floor(x) < x if dist.discrete else False):
         result = _unless(outside, -math.inf, result)
     if tape_of(x, *params) is None and (fault := dist.fault(x, *params)):
