@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bugs_cli import library
-from bugs_cli.errors import BugsError, nearest
+from bugs_cli.errors import BugsError, Span, nearest
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph import explain, layout
+from bugs_cli.graph.dummies import Dummies, head_reference, is_head
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
 from bugs_cli.graph.folding import fold
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.observables import OBSERVABLE, absorb_intervals, observed_plates
 from bugs_cli.graph.plates import Plate, plates_of
 from bugs_cli.graph.rows import Placed, Rows, by_shape, place
+from bugs_cli.graph.special_forms import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
 from bugs_cli.graph.variables import LOGICAL, OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.digraph import Digraph
@@ -36,7 +38,6 @@ from bugs_cli.language.syntax import (
     Stochastic,
     walk,
 )
-from bugs_cli.library.registry import Distribution
 
 DATA_BLOCK_SEED = 271828  # data drawn in a data block are the same in every chain and run
 
@@ -67,11 +68,13 @@ class Builder:
         self.declarations = {declaration.name: declaration for declaration in model.declarations}
         self.definers: dict[str, list[Placed]] = {}
         self.ranks: dict[str, int] = {}
+        self.dummies = Dummies(self.statements, data)
         for placed in self.statements:
             parts = list(expressions_of(placed))
             if not isinstance(placed.statement, Equation):
-                self.definers.setdefault(placed.statement.target.name, []).append(placed)
-                parts.append(placed.statement.target)
+                parts.append(target := placed.statement.target)
+                if target.name not in self.dummies.definers:
+                    self.definers.setdefault(target.name, []).append(placed)
             for part in parts:
                 if isinstance(part, Reference) and part.indices is not None:
                     self.ranks.setdefault(part.name, len(part.indices))
@@ -79,6 +82,11 @@ class Builder:
         self.variables: dict[str, Variable] = {}
         self.cuts: list[np.ndarray] = []
         self.unknown_indices: list[tuple[Traced, int, Expression, str]] = []
+        self.replicates: list[tuple[np.ndarray, Call]] = []  # the cells that each call draws
+        self.redrawn: dict[str, int] = {}  # how far on the copy for `replicate.prior` lies
+        self.inner_variables: dict[str, Variable] = {}
+        self.solving: list[str] = []  # equations, and
+        self.borrowing: list[Span] = []  # distributions, that are being written out
         self._rows: dict[int, Rows] = {}
         self._sizing: list[str] = []
         self._plates: dict[str, list[Plate]] = {}
@@ -94,6 +102,8 @@ class Builder:
     def variable(self, reference: Reference) -> Variable:
         name = reference.name
         if name not in self.variables:
+            if name in self.dummies.needs:
+                raise self.dummies.misplaced(reference)
             if name not in self.names:
                 raise self._unknown_name(reference)
             if name in self._sizing:
@@ -101,9 +111,10 @@ class Builder:
                 message = f"the size of {name} depends on {name} itself (through {loop})"
                 raise BugsError(message, reference.span, hint="write the ranges on the left out")
             self._sizing.append(name)
-            variable = self.variables[name] = layout.new_variable(self, reference)
+            statements = self.definers.get(name, [])
+            variable = self.variables[name] = layout.new_variable(self, reference, statements)
             self._sizing.pop()
-            layout.add_pieces(self, variable)
+            layout.add_pieces(self, variable, statements)
             self._note_groups(variable)
         return self.variables[name]
 
@@ -155,7 +166,7 @@ class Builder:
         if isinstance(statement, Stochastic) and not self.is_observable(statement):
             return any(d.axes for d in library.distributions_named(statement.distribution.name))
         name = statement.target.name if not isinstance(statement, Equation) else ""
-        return (
+        return name not in self.dummies.definers and (
             self.model.dialect == "jags"
             or name in self.ranks
             or any(
@@ -164,16 +175,6 @@ class Builder:
                 for part in expressions_of(placed)
             )
         )
-
-    def special_form(self, call: Call) -> Callable[[Evaluator, Call], Value] | None:
-        """What evaluates a call that needs more than its arguments' values."""
-        return _cut if call.name == "cut" and len(call.arguments) == 1 else None
-
-    def special_distribution(
-        self, evaluator: Evaluator, statement: Stochastic
-    ) -> tuple[Distribution, list[Value]] | None:
-        """The distribution and parameters of a statement that borrows them from another node."""
-        return None
 
     def plates(self, variable: Variable) -> list[Plate]:
         if variable.name not in self._plates:
@@ -188,20 +189,43 @@ class Builder:
             or self.generator is not None
         )
 
+    def _needed_first(self, name: str) -> set[str]:
+        """The names whose constants are best known before this variable is defined."""
+        sizes = self.declarations[name].sizes if name in self.declarations else ()
+        found = {p.name for size in sizes for p in walk(size) if isinstance(p, Reference)}
+        # How far to look: at what computes a variable, at its distribution too, or at all above it.
+        waiting, seen = [(name, "computed")], set()
+        while waiting:
+            if (current := waiting.pop()) in seen:
+                continue
+            seen.add(current)
+            name, reach = current
+            for placed in self.definers.get(name) or self.dummies.definers.get(name, []):
+                counters = {loop.counter for loop in placed.loops}
+                for part in expressions_of(
+                    placed, reach != "computed" or self._is_computed(placed)
+                ):
+                    if isinstance(part, Reference) and part.name not in counters:
+                        found.add(part.name)
+                        if reach == "above" or part.name in self.dummies.definers:
+                            waiting.append((part.name, reach))
+                    elif isinstance(part, Call) and is_head(part):
+                        waiting.append((head_reference(part).name, reach))
+                    elif isinstance(part, Call) and part.name in (*AT_A_VALUE, *REPLICATES):
+                        further = "above" if part.name in FROM_THE_PRIOR else "distribution"
+                        nodes = (a for a in part.arguments[:1] if isinstance(a, Reference))
+                        waiting += [(node.name, further) for node in nodes]
+        return found
+
     def _families(self) -> list[list[str]]:
         """The variables in an order to define them, grouped where they need each other."""
         numbers = {name: k for k, name in enumerate(self.definers)}
-        equations = [p for p in self.statements if isinstance(p.statement, Equation)]
-        links = []
-        for name, statements in self.definers.items():
-            parts = [part for p in statements for part in expressions_of(p, self._is_computed(p))]
-            if any(isinstance(part, Call) and part.name in ("D", "F") for part in parts):
-                parts += [part for placed in equations for part in expressions_of(placed)]
-            if name in self.declarations:
-                parts += [part for size in self.declarations[name].sizes for part in walk(size)]
-            counters = {loop.counter for placed in statements for loop in placed.loops}
-            read = {part.name for part in parts if isinstance(part, Reference)} - counters
-            links += sorted((numbers[name], numbers[other]) for other in read if other in numbers)
+        links = [
+            (number, numbers[other])
+            for name, number in numbers.items()
+            for other in sorted(self._needed_first(name))
+            if other in numbers
+        ]
         component, _ = Digraph(
             len(numbers), *np.array(links, np.int32).reshape(-1, 2).T
         ).components()
@@ -210,8 +234,9 @@ class Builder:
             families.setdefault(component[number], []).append(name)
         return [families[key] for key in sorted(families)]
 
-    def _assign(self, piece: Piece) -> None:
-        statement, evaluator = piece.placed.statement, Evaluator(self, piece.rows)
+    def computed(self, evaluator: Evaluator, piece: Piece) -> Value:
+        """The right side of a logical statement, in the shape of its left side."""
+        statement = piece.placed.statement
         assert not isinstance(statement, Equation)
         expression = statement.value if isinstance(statement, Logical) else statement.distribution
         value, shape = evaluator.value(expression), piece.cells.shape[1:]
@@ -223,7 +248,10 @@ class Builder:
             raise evaluator.error(message, statement.target, hint="is an index missing, or a loop?")
         if isinstance(statement, Logical) and statement.link:
             value = library.INVERSE_LINKS[statement.link](value)
-        write(self.tape, piece.cells, with_shape(value, shape))
+        return with_shape(value, shape)
+
+    def _assign(self, piece: Piece) -> None:
+        write(self.tape, piece.cells, self.computed(Evaluator(self, piece.rows), piece))
 
     def _define(self, variable: Variable) -> None:
         for piece in variable.pieces:
@@ -277,17 +305,6 @@ class Builder:
                         plates += observed_plates(self, variable, piece.take(rows))
         self.fold_from(mark)
         return absorb_intervals(plates)
-
-
-def _cut(evaluator: Evaluator, call: Call) -> Value:
-    value, tape = evaluator.value(call.arguments[0]), evaluator.tape
-    if not isinstance(value, Traced):
-        return value
-    cells = tape.allocate(*value.shape)
-    write(tape, cells, value)
-    tape.sealed.add(tape.definitions[-1])
-    evaluator.builder.cuts.append(cells)
-    return Traced(cell(cells), cells.shape, tape)
 
 
 def _with_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
+from bugs_cli.graph import special_forms
 from bugs_cli.graph.rows import Ragged, Rows
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
@@ -39,9 +40,19 @@ def with_rank(value: Value, rank: int) -> Value | None:
 
 
 class Evaluator:
-    def __init__(self, builder: Builder, rows: Rows, bound: dict[str, Value] | None = None) -> None:
-        """`bound` gives values to dummy names."""
-        self.builder, self.tape, self.rows, self.bound = builder, builder.tape, rows, bound or {}
+    def __init__(self, builder: Builder, rows: Rows) -> None:
+        self.builder, self.tape, self.rows = builder, builder.tape, rows
+
+    def at(self, rows: Rows) -> Evaluator:
+        """An evaluator of the same kind, for other rows."""
+        return Evaluator(self.builder, rows)
+
+    def read(self, variable: Variable, cells: np.ndarray) -> Value:
+        return read(self.tape, cells)
+
+    def imported(self, value: Value) -> Value:
+        """A value of the graph proper, made fit to combine with this evaluator's own."""
+        return value
 
     def error(
         self,
@@ -130,23 +141,16 @@ class Evaluator:
 
     def reference(self, reference: Reference) -> Value:
         name = reference.name
-        if name in self.rows.counters and name not in self.bound:
+        if name in self.rows.counters:
             if reference.indices is not None:
                 raise self.error(f"{name} is a loop counter here, so it takes no index", reference)
             return self.rows.counters[name]
-        if name in self.bound:
-            value = self.bound[name]
-            for index in reversed(reference.indices or ()):
-                value = (
-                    value if index is None else ops.take(value, self.shaped(index, 0, "an index"))
-                )
-            return value
         variable = self.builder.variable(reference)
         cells, choice = self.locate(variable, reference)
         if choice is None:
             self.require_defined(variable, cells, reference)
-            return read(self.tape, cells)
-        return ops.take(read(self.tape, cells), choice)
+            return self.read(variable, cells)
+        return ops.take(self.read(variable, cells), choice)
 
     def locate(self, variable: Variable, reference: Reference) -> tuple[np.ndarray, Value | None]:
         """The cells referred to. If an index is unknown, the last axis is for it to choose from."""
@@ -266,21 +270,21 @@ class Evaluator:
         raise self.error(message, reference, place[0], hint, notes)
 
     def call(self, call: Call) -> Value:
-        if (form := self.builder.special_form(call)) is not None:
-            return form(self, call)
+        if call.name in special_forms.ARGUMENTS:
+            return special_forms.evaluate(self, call)
         function = self.function(call)
         if (
             call.name in ("length", "dim")
             and isinstance(whole := call.arguments[0], Reference)
             and whole.indices is None
-            and whole.name not in {*self.rows.counters, *self.bound}
+            and whole.name not in self.rows.counters
         ):
             shape = self.builder.variable(whole).shape  # its elements need not be defined
             return self.apply(call, [np.broadcast_to(0.0, (1, *shape))])
         if any(rank != 0 for rank in function.axes) and (repeats := self.repeats(call)):
             first, inverse = repeats
             try:
-                result = Evaluator(self.builder, self.rows.take(first)).call(call)
+                result = self.at(self.rows.take(first)).call(call)
             except Ragged as ragged:
                 raise Ragged(ragged.keys[inverse]) from None
             return result if result.shape[0] == 1 else result[inverse]
@@ -288,12 +292,12 @@ class Evaluator:
 
     def repeats(self, call: Call) -> tuple[np.ndarray, np.ndarray] | None:
         """The distinct rows of a function of arrays, if there are few: `mean(x[, j])` in loops."""
-        if self.rows.count < 4 or self.bound:
+        if self.rows.count < 4:
             return None
         keys, waiting = [], list(call.arguments)
         while waiting:
             item = waiting.pop()
-            if isinstance(item, Call) and self.builder.special_form(item) is not None:
+            if isinstance(item, Call) and item.name in special_forms.ARGUMENTS:
                 return None
             if isinstance(item, Call | Range):
                 waiting += item.arguments if isinstance(item, Call) else item[:2]
@@ -328,12 +332,14 @@ class Evaluator:
                 call,
                 hint=hint,
             )
-        guess = nearest(call.name, library.function_names())
+        guess = nearest(call.name, [*library.function_names(), *special_forms.ARGUMENTS])
         hint = f"did you mean {guess}?" if guess else ""
         if call.name in self.builder.names:
             hint = f"indices go in square brackets: {call.name}[...]"
         elif library.distributions_named(call.name):
             hint = f"to draw from it, write ~ {call.name}(...)"
+        elif call.name in ("D", "F"):
+            hint = f"{call.span.text} can only be an argument of ode, integral or solution"
         raise self.error(f"there is no function {call.name}", call, hint=hint)
 
     def apply(self, call: Call, values: list[Value]) -> Value:

@@ -11,7 +11,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.primitives import RANDOM
 from bugs_cli.jit.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
-from bugs_cli.jit.steps import Definition, Kernel
+from bugs_cli.jit.steps import Call, Definition, Kernel
 from bugs_cli.jit.tape import Tape
 
 _MOST_INTERPRETED = 3000
@@ -42,7 +42,9 @@ def _compute(
 ) -> None:
     program = schedule(definitions)
     cells = join(cells for definition in definitions for cells in definition.writes())
-    if generator is not None or interpreted_steps(program) <= _MOST_INTERPRETED:
+    calls = (definition for definition in definitions if isinstance(definition, Call))
+    solving = any(isinstance(arg, list) for call in calls for arg in call.args)
+    if generator is not None or (not solving and interpreted_steps(program) <= _MOST_INTERPRETED):
         interpret(program, tape.values, generator)
     else:
         from bugs_cli.jit.linker import link, new_memory

@@ -43,6 +43,7 @@ class Graph:
         self.parents = self._parents()
         # For each cell on a cycle of stochastic nodes the number of that cycle, else -1.
         self.cycles = self._cycles()
+        self._refuse_random_parents()
         from bugs_cli.graph.slips import find_slips
 
         self.notices += find_slips(self)
@@ -93,6 +94,14 @@ class Graph:
         )
         self.notices.append(Notice(message, error.notice.span, severity="note"))
         return np.where(cyclic, component, -1)[: self.size]
+
+    def _refuse_random_parents(self) -> None:
+        if self.builder.replicates:
+            needed = self.ancestors(join(plate.heads for plate in self.plates))
+            for cells, call in self.builder.replicates:
+                if needed[cells].any():
+                    message = f"{call.name} is for monitoring: no stochastic node may depend on it"
+                    raise BugsError(message, call.span, hint="define a new node with ~ instead")
 
     def ancestors(self, cells: np.ndarray) -> np.ndarray:
         """A mask of the cells and of all that they depend on."""

@@ -11,7 +11,7 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.expressions import Evaluator, squeezed
 from bugs_cli.graph.plates import node_shape
-from bugs_cli.graph.rows import Placed, Rows, by_shape
+from bugs_cli.graph.rows import Placed, Ragged, Rows, by_shape
 from bugs_cli.graph.variables import (
     CONSTANT,
     LOGICAL,
@@ -19,9 +19,10 @@ from bugs_cli.graph.variables import (
     UNKNOWN,
     Piece,
     Variable,
+    element_name,
     shape_words,
 )
-from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.grouping import distinct, groups_of, join
 from bugs_cli.language.syntax import Equation, Logical, Loop, Range, Reference, Stochastic
 
 if TYPE_CHECKING:
@@ -29,6 +30,18 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 50_000_000  # of one statement, and of one variable
 MOST_DIMENSIONS = 16
+
+
+def _ranges(builder: Builder, rows: Rows, values: Range) -> tuple[np.ndarray, ...]:
+    """The first value and the length in each row."""
+    try:
+        return tuple(np.broadcast_to(a, rows.count) for a in Evaluator(builder, rows).range(values))
+    except Ragged as ragged:
+        groups = groups_of(np.broadcast_to(ragged.keys, rows.count))
+    first, lengths = np.empty(rows.count), np.empty(rows.count, np.int64)
+    for group in groups:
+        first[group], lengths[group] = _ranges(builder, rows.take(group), values)
+    return first, lengths
 
 
 def unroll(builder: Builder, outer: Rows, loop: Loop) -> Rows:
@@ -45,13 +58,11 @@ def unroll(builder: Builder, outer: Rows, loop: Loop) -> Rows:
             raise BugsError(message, loop.values.span)
         return counts
 
-    if isinstance(loop.values, Range):
-        first, counts = (
-            np.broadcast_to(a, outer.count) for a in Evaluator(builder, outer).range(loop.values)
-        )
+    if isinstance(values := loop.values, Range):
+        first, counts = _ranges(builder, outer, values)
         parents = np.repeat(np.arange(outer.count, dtype=np.int32), limited(counts))
-        values = np.arange(len(parents)) + (first - (np.cumsum(counts) - counts))[parents]
-        return Rows(len(parents), {**outer.take(parents).counters, loop.counter: values})
+        counter = np.arange(len(parents)) + (first - (np.cumsum(counts) - counts))[parents]
+        return Rows(len(parents), {**outer.take(parents).counters, loop.counter: counter})
 
     def listed(rows: Rows) -> dict[str, np.ndarray]:
         evaluator, what = Evaluator(builder, rows), "a loop's values"
@@ -139,9 +150,8 @@ def _declared_shape(builder: Builder, name: str) -> tuple[int, ...] | None:
     return tuple(max(int(evaluator.whole(size, text, what)[0]), 0) for size, text in pairs)
 
 
-def new_variable(builder: Builder, reference: Reference) -> Variable:
+def new_variable(builder: Builder, reference: Reference, statements: list[Placed]) -> Variable:
     name, given = reference.name, builder.data.get(reference.name)
-    statements = builder.definers.get(name, [])
     shape = _declared_shape(builder, name)
     if shape is not None:
         declaration = builder.declarations[name]
@@ -190,9 +200,9 @@ def new_variable(builder: Builder, reference: Reference) -> Variable:
     return variable
 
 
-def add_pieces(builder: Builder, variable: Variable) -> None:
+def add_pieces(builder: Builder, variable: Variable, statements: list[Placed]) -> None:
     """Find the cells of each left side, and give each cell its role."""
-    for placed in builder.definers.get(variable.name, []):
+    for placed in statements:
 
         def piece(rows: Rows, placed: Placed = placed) -> Piece:
             _left_indices(builder, placed, rows)
@@ -226,7 +236,8 @@ def _defined_twice(variable: Variable, position: int, kind: type) -> BugsError:
         message = f"{element} is defined again each time round the loop"
         if changing:
             hint = (
-                f"index it by the counter, as in {variable.name}[{changing[-1]}], or move the "
+                f"index it by the counter, as in {element_name(variable.name, changing[-1:])}, or "
+                "move the "
                 "statement out of the loop"
             )
     else:

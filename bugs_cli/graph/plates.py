@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +12,7 @@ from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_rank
 from bugs_cli.graph.rows import Rows, by_shape
+from bugs_cli.graph.special_forms import PREDICTIONS
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import groups_of, number_rows
@@ -105,6 +105,8 @@ def find_distribution(evaluator: Evaluator, statement: Stochastic) -> Distributi
     count, dialect = len(call.arguments), evaluator.builder.model.dialect
     if (found := library.find_distribution(call.name, count, dialect)) is not None:
         return found
+    if call.name in PREDICTIONS:
+        raise evaluator.error(f"{call.name} is written {call.name}(mu, x, y, S[])", call)
     if known := library.distributions_named(call.name):
         forms = dict.fromkeys(f"{call.name}({', '.join(p.name for p in d.params)})" for d in known)
         message = (
@@ -123,11 +125,15 @@ def _parameters(
     evaluator: Evaluator, statement: Stochastic, sizes: dict[str, int]
 ) -> tuple[Distribution, list[Value]]:
     """`sizes` holds the length of each lettered axis, and learns those that it lacks."""
-    if (special := evaluator.builder.special_distribution(evaluator, statement)) is not None:
-        return special
-    distribution, call = find_distribution(evaluator, statement), statement.distribution
-    values = []
-    for param, argument in zip(distribution.params, call.arguments, strict=True):
+    call, values = statement.distribution, []
+    borrowed: list[Value] = []
+    if call.name in PREDICTIONS and len(call.arguments) == 4:
+        from bugs_cli.graph.node_functions import prediction
+
+        distribution, borrowed = prediction(evaluator, call)
+    else:
+        distribution = find_distribution(evaluator, statement)
+    for param, argument in zip(distribution.params, call.arguments, strict=False):
         what = f"{call.name}'s {param.name}"
         value = evaluator.shaped(argument, len(param.axes), what)
         for letter, size in zip(param.axes, value.shape[1:], strict=True):
@@ -138,7 +144,7 @@ def _parameters(
                 )
                 raise evaluator.error(message, argument)
         values.append(evaluator.fixed(value, argument, what) if param.fixed else value)
-    return distribution, values
+    return distribution, values + borrowed
 
 
 def node_shape(evaluator: Evaluator, statement: Stochastic) -> tuple[int, ...]:
@@ -147,9 +153,10 @@ def node_shape(evaluator: Evaluator, statement: Stochastic) -> tuple[int, ...]:
     return tuple(sizes.get(letter, 0) for letter in distribution.axes)
 
 
-def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
+def plate_of(evaluator: Evaluator, variable: Variable, piece: Piece) -> Plate:
+    """The piece's nodes, as if none were observed."""
+    builder, statement = evaluator.builder, piece.placed.statement
     rows, cells = piece.rows, piece.cells
-    statement, evaluator = piece.placed.statement, Evaluator(builder, rows)
     assert isinstance(statement, Stochastic)
     sizes: dict[str, int] = {}
     distribution, params = _parameters(evaluator, statement, sizes)
@@ -240,10 +247,13 @@ def _by_status(builder: Builder, plate: Plate) -> list[Plate]:
 
 
 def plates_of(builder: Builder, variable: Variable) -> list[Plate]:
+    def whole(piece: Piece) -> Plate:
+        return plate_of(Evaluator(builder, piece.rows), variable, piece)
+
     plates = []
     for piece in variable.pieces:
         statement = piece.placed.statement
         if isinstance(statement, Stochastic) and not builder.is_observable(statement):
-            for plate in by_shape(builder.tape, piece, partial(_plate, builder, variable)):
+            for plate in by_shape(builder.tape, piece, whole):
                 plates += _by_status(builder, plate)
     return plates

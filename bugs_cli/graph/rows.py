@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from bugs_cli.jit.grouping import groups_of
+from bugs_cli.jit.grouping import groups_of, number_rows
 from bugs_cli.jit.tape import Tape
 from bugs_cli.language.syntax import Equation, Logical, Loop, Statement, Stochastic
 
@@ -57,6 +57,13 @@ class Ragged(Exception):
 
     def __init__(self, keys: np.ndarray) -> None:
         self.keys = keys
+
+
+def alike(values: np.ndarray) -> np.ndarray:
+    """The first row, provided that all rows are the same."""
+    if (values != values[0]).any():
+        raise Ragged(number_rows(list(values.reshape(len(values), -1).T))[1])
+    return values[0]
 
 
 def by_shape(tape: Tape, table: Table, work: Callable[[Table], Result]) -> list[Result]:

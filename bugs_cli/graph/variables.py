@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bugs_cli.files.values import Given
-from bugs_cli.graph.rows import Placed, Rows
+from bugs_cli.graph.rows import Placed, Rows, alike
 
 UNDEFINED, CONSTANT, LOGICAL, OBSERVED, UNKNOWN = range(5)
 
@@ -49,6 +49,18 @@ class Variable:
     def element(self, cell: int) -> str:
         return element_name(self.name, self.indices(np.array([cell]))[0].tolist())
 
+    def rows_defining(self, cells: np.ndarray, kind: type) -> Piece | None:
+        """For each cell the row of a statement of this kind that defines it, if all have one."""
+        owner, row = np.full((2, self.size), -1, np.int32)
+        for number, piece in enumerate(self.pieces):
+            if isinstance(piece.placed.statement, kind):
+                places = piece.cells.reshape(piece.count, -1) - self.offset
+                owner[places], row[places] = number, np.arange(piece.count)[:, None]
+        owners = owner[cells - self.offset]
+        if (owners < 0).any():
+            return None
+        return self.pieces[int(alike(owners))].take(row[cells - self.offset])
+
     def pieces_at(self, cell: int) -> list[Piece]:
         """The single rows that define the cell."""
         found = ((piece, np.argwhere(piece.cells == cell)) for piece in self.pieces)
@@ -76,6 +88,8 @@ class Selection:
 
 
 def element_name(name: str, indices: list) -> str:
+    if name.endswith(")"):  # the left side of an equation, such as F(x)
+        return f"{element_name(name[:-1], indices)})"
     return f"{name}[{','.join(map(str, indices))}]" if indices else name
 
 

@@ -1,0 +1,257 @@
+"""`ode`, `integral` and `solution`: a solver that calls a small program of the model's own.
+
+The program is traced once for all rows of a call. It reads only the cells of its frame, to which
+the solver copies each row's inputs, so the graph sees a routine of those inputs and nothing more.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph import layout
+from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
+from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.rows import Rows, alike
+from bugs_cli.graph.variables import Variable, shape_words
+from bugs_cli.jit import ops, steps
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.nodes import Node, cell, compact
+from bugs_cli.jit.routines import Routine
+from bugs_cli.jit.schedule import schedule
+from bugs_cli.jit.traced import Traced, Value, node_of
+from bugs_cli.language.syntax import Call, Expression, Logical, Reference
+from bugs_cli.library import solvers
+from bugs_cli.library.arrays import flat
+
+MOST_INNER_NODES = 2000
+_DEEPEST = 40  # inner nodes computed from one another
+
+
+class _Frame:
+    """The function of one call. Its cells are the state, the time if any, and the results."""
+
+    def __init__(self, outside: Evaluator, head: Call) -> None:
+        self.outside, self.builder, self.tape = outside, outside.builder, outside.tape
+        self.head, self.dummies = head, [dummy.name for dummy in dummies_of(head)]
+        self.mark = len(self.tape.definitions)
+        self.inputs: dict[tuple[Node, tuple[int, ...]], tuple[Value, np.ndarray]] = {}
+        self.elements: dict[tuple[bytes, int], Value | None] = {}
+        self.depth = 0
+        self.variable = self.inner_variable(head_reference(head))
+        self.targets = self.places(outside.rows, self.variable, head_reference(head))
+        self.size = math.prod(self.targets.shape[1:])
+        self.cells = self.tape.allocate(2 * self.size + len(self.dummies) - 1)
+
+    def inner_variable(self, reference: Reference) -> Variable:
+        laid_out, name = self.builder.inner_variables, reference.name
+        if name not in self.builder.dummies.definers:
+            hint = f"write {reference.span.text} <- ..., for each element if there are several"
+            raise BugsError(f"{reference.span.text} is not defined", reference.span, hint=hint)
+        if name not in laid_out:
+            statements = self.builder.dummies.definers[name]
+            laid_out[name] = layout.new_variable(self.builder, reference, statements)
+            layout.add_pieces(self.builder, laid_out[name], statements)
+        return laid_out[name]
+
+    def places(self, rows: Rows, variable: Variable, reference: Reference) -> np.ndarray:
+        evaluator = Evaluator(self.builder, rows)
+        cells, choice = evaluator.locate(variable, reference)
+        if choice is not None:
+            message = f"the indices of {reference.span.text} must follow from the data"
+            raise evaluator.error(message, reference)
+        evaluator.require_defined(variable, cells, reference)
+        return np.broadcast_to(cells, (rows.count, *cells.shape[1:]))
+
+    def traced(self, cells: np.ndarray) -> Traced:
+        return Traced(cell(cells), cells.shape, self.tape)
+
+    def imported(self, value: Value) -> Value:
+        if not isinstance(value, Traced) and compact(value).ndim < value.ndim:
+            return value[:1]
+        key = node_of(value), value.shape[1:]
+        if key not in self.inputs:
+            self.inputs[key] = flat(value), self.tape.allocate(1, *value.shape[1:])
+        return self.traced(self.inputs[key][1])
+
+    def state(self, rows: Rows, reference: Reference) -> Value:
+        cells = self.places(rows, self.variable, reference)
+        matches = flat(cells)[:, :, None] == flat(self.targets)[:, None, :]
+        if not (found := matches.any(2).all(1)).all():
+            message = f"{reference.span.text} is not among the elements in {self.head.span.text}"
+            raise BugsError(message, reference.span, rows.label(int(found.argmin())))
+        return self.traced(self.cells[alike(matches.argmax(2))].reshape(1, *cells.shape[1:]))
+
+    def element(self, variable: Variable, cells: np.ndarray, reference: Reference) -> Value:
+        """The value of one inner node, which may be another in each row."""
+        key = cells.tobytes(), variable.offset
+        if key in self.elements:
+            if self.elements[key] is None:
+                raise BugsError(f"{variable.element(cells[0])} depends on itself", reference.span)
+            return self.elements[key]
+        if len(self.elements) >= MOST_INNER_NODES or self.depth > _DEEPEST:
+            message = (
+                f"{self.head.span.text} is too large: the limits are {MOST_INNER_NODES:,} nodes "
+                f"that depend on a dummy, in chains of {_DEEPEST}"
+            )
+            raise BugsError(message, self.head.span)
+        self.elements[key] = None
+        piece = variable.rows_defining(cells, Logical)
+        if piece is None:
+            raise self.builder.dummies.misplaced(reference)
+        self.depth += 1
+        value = self.builder.computed(_Body(self, piece.rows), piece)
+        self.depth -= 1
+        place = int(alike((flat(piece.cells) == cells[:, None]).argmax(1)))
+        self.elements[key] = flat(value)[:, place]
+        return self.elements[key]
+
+    def program(self) -> steps.Program:
+        """Trace the function, and take what it needs off the tape."""
+        reference = head_reference(self.head)
+        values = [self.element(self.variable, cells, reference) for cells in flat(self.targets).T]
+        inside = np.zeros(self.tape.size, bool)
+        inside[join([self.cells, *(slots for _, slots in self.inputs.values())])] = True
+        own, others = [], []
+        for definition in self.tape.definitions[self.mark :]:
+            if inside[join(definition.reads())].any():
+                inside[join(definition.writes())] = True
+                own.append(definition)
+            else:
+                others.append(definition)
+        self.tape.definitions[self.mark :] = others
+        results = zip(self.cells[-self.size :], values, strict=True)
+        effects = [steps.Effect("set", cell(place), node_of(value)) for place, value in results]
+        return [*schedule(own), steps.Kernel(1, effects)]
+
+    def solve(
+        self, solver: Routine, arguments: list[Value], shape: tuple[int, ...], *rest: Any
+    ) -> Value:
+        """`rest` are the solver's last arguments: numbers, and cells that all rows share."""
+        program, inputs = self.program(), list(self.inputs.values())
+        parts = [*map(flat, arguments), *(value for value, _ in inputs)]
+        given = ops.store(self.tape, ops.concatenate(parts), 1)
+        rows, slots = len(given), join(cells for _, cells in inputs)
+        results = self.tape.allocate(rows, math.prod(shape))
+
+        def shared(cells: np.ndarray) -> steps.Region:
+            return steps.Region(np.full(rows, cells.flat[0], np.int32), cells.size)
+
+        call = steps.Call(
+            solver,
+            steps.Region(np.ascontiguousarray(given[:, 0]), given.shape[1], "read"),
+            steps.Region(np.ascontiguousarray(results[:, 0]), results.shape[1], "write"),
+            *(shared(self.cells), program, slots, len(slots)),
+            *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
+            rows=rows,
+        )
+        self.tape.define(call)
+        return self.traced(results.reshape(rows, *shape))
+
+
+class _Body(Evaluator):
+    """Values inside a frame. They have one row, which stands for whichever is being solved."""
+
+    def __init__(self, frame: _Frame, rows: Rows) -> None:
+        super().__init__(frame.builder, rows)
+        self.frame = frame
+
+    def at(self, rows: Rows) -> Evaluator:
+        return _Body(self.frame, rows)
+
+    def imported(self, value: Value) -> Value:
+        return self.frame.imported(self.frame.outside.imported(value))
+
+    def repeats(self, call: Call) -> None:
+        return None
+
+    def varies(self, expression: Expression) -> bool:
+        behind = self.builder.dummies.behind(expression, self.rows.counters)
+        return not behind.isdisjoint(self.frame.dummies)
+
+    def value(self, expression: Expression) -> Value:
+        if self.varies(expression):
+            return super().value(expression)
+        return self.frame.imported(self.frame.outside.at(self.rows).value(expression))
+
+    def call(self, call: Call) -> Value:
+        return super().call(call) if self.varies(call) else self.value(call)
+
+    def reference(self, reference: Reference) -> Value:
+        frame, indices = self.frame, list(reference.indices or ())
+        if moving := [k for k, index in enumerate(indices) if index and self.varies(index)]:
+            return self.looked_up(reference, indices, moving)
+        if reference.name == frame.dummies[0]:
+            return frame.state(self.rows, reference)
+        if reference.name in frame.dummies:
+            return frame.traced(frame.cells[frame.size : frame.size + 1])
+        variable = frame.inner_variable(reference)
+        cells = frame.places(self.rows, variable, reference)
+        elements = [frame.element(variable, column, reference) for column in flat(cells).T]
+        return with_shape(ops.stack(elements), cells.shape[1:]) if cells.ndim > 1 else elements[0]
+
+    def looked_up(
+        self, reference: Reference, indices: list[Expression | None], moving: list[int]
+    ) -> Value:
+        """An element of a table, chosen by an index that depends on a dummy."""
+        index, indices[moving[0]] = indices[moving[0]], None
+        assert index is not None
+        table = None if moving[1:] else self.value(reference._replace(indices=tuple(indices)))
+        if table is None or table.ndim != 2:
+            message = "an index that depends on a dummy must choose one element, along one axis"
+            raise self.error(message, reference)
+        return ops.take(table, self.shaped(index, 0, "an index"))
+
+
+def _frame(evaluator: Evaluator, call: Call, position: int, form: str) -> _Frame:
+    head = call.arguments[position]
+    if not (isinstance(head, Call) and is_head(head) and head.name == form[0]):
+        raise evaluator.error(f"argument {position + 1} of {call.name} must be like {form}", head)
+    if head_reference(head).name in (solving := evaluator.builder.solving):
+        raise evaluator.error(f"{head.span.text} is defined in terms of itself", head)
+    solving.append(head_reference(head).name)
+    return _Frame(evaluator, head)
+
+
+def _arguments(evaluator: Evaluator, call: Call, *ranks: tuple[int, int]) -> list[Value]:
+    return [
+        evaluator.shaped(call.arguments[k], rank, f"argument {k + 1} of {call.name}")
+        for k, rank in ranks
+    ]
+
+
+def _between_ends(evaluator: Evaluator, call: Call) -> Value:
+    arguments = _arguments(evaluator, call, (1, 0), (2, 0), (3, 0))
+    frame, tape = _frame(evaluator, call, 0, "F(x)"), evaluator.tape
+    if frame.size != 1:
+        raise evaluator.error(f"{call.name} takes a function of a single number", frame.head)
+    if call.name == "solution":
+        return frame.solve(solvers.find_root, arguments, ())
+    rules, table = tape.constants(solvers.gauss_rules()), tape.allocate(solvers.MOST_INTERVALS, 5)
+    return frame.solve(solvers.integrate, arguments, (), rules, table)
+
+
+def _ode(evaluator: Evaluator, call: Call) -> Value:
+    start, _, _, grid = arguments = _arguments(evaluator, call, (0, 1), (3, 0), (4, 0), (1, 1))
+    frame, tape = _frame(evaluator, call, 2, "D(C[1:n], t)"), evaluator.tape
+    n, times = frame.size, grid.shape[1]
+    if start.shape[1] != n or len(squeezed(frame.targets.shape[1:])) > 1:
+        message = (
+            f"ode starts from {shape_words(start.shape[1:])}, but {frame.head.span.text} is "
+            f"{shape_words(frame.targets.shape[1:])}"
+        )
+        raise evaluator.error(message, call)
+    weights, work = tape.constants(solvers.dormand_prince()), tape.allocate(2 + solvers.STAGES, n)
+    return frame.solve(solvers.solve_equations, arguments, (times, n), weights, work, n, times)
+
+
+def functional(evaluator: Evaluator, call: Call) -> Value:
+    solving = evaluator.builder.solving
+    depth = len(solving)
+    try:
+        return (_ode if call.name == "ode" else _between_ends)(evaluator, call)
+    finally:
+        del solving[depth:]
