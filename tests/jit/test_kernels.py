@@ -1,0 +1,270 @@
+"""Native code against the interpreter and numpy."""
+
+import ctypes
+import mmap
+import operator
+from functools import partial
+
+import numpy as np
+import pytest
+from built import with_streams
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+from bugs_cli.jit import native, ops
+from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.interpreter import interpret, values_of
+from bugs_cli.jit.linker import link, new_memory
+from bugs_cli.jit.nodes import apply, cell, const
+from bugs_cli.jit.primitives import PRIMITIVES
+from bugs_cli.jit.routines import LAST_CELL, RESERVED_CELLS
+from bugs_cli.jit.schedule import schedule
+from bugs_cli.jit.steps import Effect, Kernel, accumulate, assign
+from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.traced import elementwise, read, write
+
+FIRST = RESERVED_CELLS
+
+
+@pytest.fixture(params=[4, 8])
+def _each_width(request, monkeypatch):
+    monkeypatch.setattr(native, "widest_vector", lambda: request.param)
+
+
+def run_both(program, values):
+    compiled, interpreted = new_memory(values), new_memory(values)
+    link(program)[0](compiled)
+    interpret(program, interpreted)
+    return compiled, interpreted
+
+
+def of(name, x):
+    return elementwise(name, x)
+
+
+# Each step as it is traced, and in plain numpy. They keep values moderate and in their domains,
+# and their compositions set off the rewrites.
+STEPS = [
+    *((op, op) for op in (operator.add, operator.sub, operator.mul)),
+    (lambda a, b: -a, lambda a, b: -a),
+    (lambda a, b: 1 - a, lambda a, b: 1 - a),
+    (lambda a, b: a / (1 + ops.exp(of("sin", b))), lambda a, b: a / (1 + np.exp(np.sin(b)))),
+    (lambda a, b: ops.exp(of("tanh", a)), lambda a, b: np.exp(np.tanh(a))),
+    (lambda a, b: ops.log(1 + a * a), lambda a, b: np.log1p(a * a)),
+    (lambda a, b: ops.log(1 - ops.ilogit(a)), lambda a, b: special.log_expit(-a)),
+    (lambda a, b: ops.log(ops.phi(a)), lambda a, b: special.log_ndtr(a)),
+    (lambda a, b: ops.sqrt(1 / (2 + b * b)), lambda a, b: (2 + b * b) ** -0.5),
+    (
+        lambda a, b: ops.lgamma(0.1 + ops.phi(a)),
+        lambda a, b: special.gammaln(0.1 + special.ndtr(a)),
+    ),
+    (
+        lambda a, b: ops.power(1 + a * a, ops.ilogit(b)),
+        lambda a, b: (1 + a * a) ** special.expit(b),
+    ),
+    (lambda a, b: ops.maximum(a, b + 0.123), lambda a, b: np.maximum(a, b + 0.123)),
+    (lambda a, b: ops.where(a < 0.321, b, a), lambda a, b: np.where(a < 0.321, b, a)),
+]
+
+
+def random_expression(rng, rows):
+    """A tape, a traced value over its cells, and what numpy makes of the same steps."""
+    tape = Tape()
+    cells = tape.allocate(2 * rows + 1)
+    tape.values[cells] = rng.normal(size=len(cells))
+    leaves = [cells[:rows], rng.choice(cells, rows), np.full(rows, cells[-1])]
+    column = rng.normal(size=rows)
+    pool = [(read(tape, leaf), tape.values[leaf]) for leaf in leaves] + [(column, column)]
+    for _ in range(12):
+        traced, plain = STEPS[rng.integers(len(STEPS))]
+        a, b = pool[-1], pool[rng.integers(len(pool))]
+        pool.append((traced(a[0], b[0]), plain(a[1], b[1])))
+    return tape, cells, sum(value for value, _ in pool), sum(value for _, value in pool)
+
+
+@pytest.mark.usefixtures("_each_width")
+@pytest.mark.parametrize("seed", range(12))
+def test_random_expressions(seed):
+    rng = np.random.default_rng(seed)
+    rows = [1, 3, 8, 21][seed % 4]
+    tape, _, value, truth = random_expression(rng, rows)
+    write(tape, out := tape.allocate(rows), value)
+    for memory in run_both(schedule(tape.definitions), tape.values):
+        assert_allclose(memory[out], truth, rtol=1e-11, atol=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_gradients_of_random_expressions(seed):
+    tape, cells, value, _ = random_expression(np.random.default_rng(seed), 9)
+    adjoints = tape.allocate(len(cells))
+    leaves = assign(9, cell(adjoints[:9]), value.node).leaves
+    slopes = gradient(value.node, leaves).items()
+    shift = adjoints[0] - cells[0]
+    program = [accumulate(9, cell(leaf.array + shift), slope) for leaf, slope in slopes]
+
+    def total(place, step):
+        memory = tape.values.copy()
+        memory[place] += step
+        return values_of([value.node], memory)[0].sum()
+
+    differences = [(total(place, 1e-6) - total(place, -1e-6)) / 2e-6 for place in cells]
+    for memory in run_both(program, tape.values):
+        assert_allclose(memory[adjoints], differences, rtol=1e-5, atol=1e-6)
+
+
+ARITY = dict.fromkeys(["add", "sub", "mul", "div", "zmul", "min", "max", "pow", "gammainc"], 2) | {
+    **dict.fromkeys(["gammaincc", "stdtr", "kv", "kve", "ive", "hyp0f1", "gammaincinv"], 2),
+    "betainc": 3,
+    **dict.fromkeys(["neg", "abs", "sqrt", "exp", "log", "log1p", "expm1", "tanh", "ilogit"], 1),
+    **dict.fromkeys(["softplus", "lgamma", "mills", "phi", "log_phi", "ndtri", "sin", "cos"], 1),
+    **dict.fromkeys(["tan", "sinh", "cosh", "asin", "acos", "atan", "asinh", "acosh", "atanh"], 1),
+}
+
+
+@pytest.mark.parametrize("op", ARITY)
+def test_each_derivative_rule(op):
+    args = np.random.default_rng(0).uniform(0.1, 0.9, (ARITY[op], 6)) + (op == "acosh")
+    leaves = [cell(np.arange(6) + 6 * k) for k in range(len(args))]
+    slopes = gradient(apply(op, *leaves), leaves)
+    for leaf, step in zip(leaves, 1e-6 * np.eye(len(args))[:, :, None], strict=True):
+        up, down = (PRIMITIVES[op].compute(*(args + s)) for s in (step, -step))
+        assert_allclose(values_of([slopes[leaf]], args.ravel())[0], (up - down) / 2e-6, 1e-5, 1e-8)
+
+
+def test_a_branch_that_is_not_taken_leaves_no_nan_in_the_gradient():
+    x = cell(np.arange(2))
+    slope = gradient(apply("select", x > 0, apply("sqrt", x), 2 * x), [x])[x]
+    assert values_of([slope], np.array([4.0, -4.0]))[0].tolist() == [0.25, 2]
+
+
+@pytest.mark.usefixtures("_each_width")
+@pytest.mark.parametrize("rows", [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 33])
+def test_remainders_write_their_rows_and_nothing_else(rows):
+    rng = np.random.default_rng(rows)
+    values = np.append(np.zeros(FIRST), rng.normal(size=200))
+    source, scattered = FIRST + np.arange(rows), FIRST + 150 + rng.integers(5, size=rows)
+    effects = [
+        Effect("set", cell(source + 50), 2 * cell(source)),
+        Effect("add", cell(source + 100), cell(source[::-1])),
+        Effect("add", cell(scattered), cell(source)),
+        Effect("add", cell(FIRST + 199), cell(source)),
+    ]
+    expected = new_memory(values)
+    expected[source + 50] = 2 * values[source]
+    expected[source + 100] += values[source[::-1]]
+    np.add.at(expected, scattered, values[source])
+    expected[FIRST + 199] += values[source].sum()
+    for memory in run_both([Kernel(rows, effects)], values):
+        assert_allclose(memory, expected, atol=1e-14)
+
+
+def natively(op, *columns):
+    rows = len(columns[0])
+    cells = FIRST + np.arange((len(columns) + 1) * rows).reshape(-1, rows)
+    memory = new_memory(np.concatenate([np.zeros(FIRST), *columns, np.zeros(rows)]))
+    link([assign(rows, cell(cells[-1]), apply(op, *map(cell, cells[:-1])))])[0](memory)
+    return memory[cells[-1]]
+
+
+EDGES = [0.0, -0.0, 5e-324, 1e-310, 1, -1, 2, 709.7, 709.8, -708.5, -745, -746, 1e308, -1e308]
+
+
+@pytest.mark.usefixtures("_each_width")
+@pytest.mark.parametrize(
+    ("op", "truth", "relative", "absolute"),
+    [
+        ("exp", np.exp, 7e-16, 1e-323),
+        ("log", np.log, 7e-16, 0),
+        ("log1p", np.log1p, 2e-15, 1e-323),
+        ("expm1", np.expm1, 2e-15, 1e-323),
+        ("tanh", np.tanh, 2e-15, 1e-323),
+        ("ilogit", special.expit, 2e-15, 1e-307),
+        ("softplus", partial(np.logaddexp, 0), 2e-15, 1e-323),
+        ("phi", special.ndtr, 1e-12, 1e-307),
+        ("log_phi", special.log_ndtr, 1e-12, 1e-307),
+    ],
+)
+def test_inline_functions_are_accurate_everywhere(op, truth, relative, absolute):
+    rng = np.random.default_rng(4)
+    wide = 10 ** rng.uniform(-300, 300, 2000) * rng.choice([-1, 1], 2000)
+    near = [rng.normal(centre, spread, 2000) for centre, spread in ((0, 3), (0, 300), (1, 1e-3))]
+    x = np.concatenate([wide, *near, EDGES, [np.inf, -np.inf, np.nan]])
+    with np.errstate(all="ignore"):
+        assert_allclose(natively(op, x), truth(x), relative, absolute)
+
+
+@pytest.mark.parametrize(("op", "truth"), [("lgamma", special.gammaln), ("digamma", special.psi)])
+def test_the_gamma_functions(op, truth):
+    x = np.append(np.logspace(-300, 300, 1001), np.linspace(0.01, 30, 3000))
+    assert_allclose(natively(op, x), truth(x), 1e-13, 2e-14)
+
+
+def test_powers_of_whole_numbers_are_exact():
+    x, y = (grid.ravel() * 1.0 for grid in np.mgrid[-9:10, 0:12])
+    assert (natively("pow", x, y) == x**y).all()
+    assert np.isnan(natively("pow", np.full(5, -2.0), np.full(5, 0.5))).all()
+
+
+def fenced(values):
+    """A memory between pages that cannot be touched, so that a stray access is a crash."""
+
+    protect = ctypes.CDLL(None).mprotect
+    memory, page = new_memory(values), mmap.PAGESIZE
+    assert memory.nbytes == page
+    block = np.frombuffer(mmap.mmap(-1, 3 * page), float)
+    for start in (0, 2 * page):
+        assert protect(ctypes.c_void_p(block.ctypes.data + start), ctypes.c_size_t(page), 0) == 0
+    inside = block[page // 8 : page // 4]
+    inside[:] = memory
+    return inside
+
+
+WILD = [-1, -1e9, 2.0**31, 2.0**32 + 20, 1e300, np.inf, -np.inf, np.nan, mmap.PAGESIZE / 8]
+
+
+@pytest.mark.skipif(not hasattr(mmap, "PROT_READ"), reason="needs mprotect")
+@pytest.mark.usefixtures("_each_width")
+@pytest.mark.parametrize("rows", [1, len(WILD)])
+def test_wild_offsets_are_sent_to_the_spare_cell(rows):
+    values = np.zeros(mmap.PAGESIZE // 8 - 16)
+    offsets, last = np.arange(FIRST, FIRST + rows), np.arange(len(values) - rows, len(values))
+    picked = apply("pick", cell(offsets), cell(FIRST))
+    (program,) = link([assign(rows, cell(last), picked), accumulate(rows, picked, const(1))])
+    for turn in range(len(WILD)):
+        values[offsets], values[last] = np.roll(WILD, turn)[:rows], 7
+        memory, expected = fenced(values), new_memory(values)
+        program(memory)
+        expected[last], expected[int(expected[LAST_CELL])] = 0, rows
+        assert_allclose(memory, expected)
+
+
+@pytest.mark.parametrize("length", [3, 40])
+def test_an_invalid_index_chooses_nan(length):
+    tape, chosen = Tape(), [1, length, 0, length + 1, 1.5, *WILD]
+    table, index, out = tape.allocate(length), *tape.allocate(2, len(chosen))
+    tape.values[table], tape.values[index] = 10 + np.arange(length), chosen
+    write(tape, out, ops.take(read(tape, table), read(tape, index)))
+    for memory in run_both(schedule(tape.definitions), tape.values):
+        assert_allclose(memory[out], [10, 9 + length] + [np.nan] * (len(chosen) - 2))
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "law"),
+    [
+        ("uniform", (), stats.uniform()),
+        ("normal", (), stats.norm()),
+        ("gamma", (0.4,), stats.gamma(0.4)),
+        ("poisson", (30,), stats.poisson(30)),
+        ("binomial", (0.3, 200), stats.binom(200, 0.3)),
+    ],
+)
+def test_native_draws(op, args, law):
+    rows, generator = 4000, np.random.default_rng(5)
+    cells, memory = FIRST + np.arange(rows), new_memory(np.zeros(FIRST + rows))
+    link([assign(rows, cell(cells), apply(op, 0, *args))])[0](with_streams(memory, generator))
+    points = law.ppf(np.linspace(0.05, 0.95, 19))
+    below = (memory[cells, None] <= points).mean(0)
+    assert abs(below - law.cdf(points)).max() < 2 / np.sqrt(rows)
+    if args:
+        link([assign(rows, cell(cells), apply(op, 0, -1, *args[1:]))])[0](memory)
+        assert np.isnan(memory[cells]).all()

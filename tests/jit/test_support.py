@@ -1,0 +1,41 @@
+"""Walks of directed graphs, routines and the code cache."""
+
+import numpy as np
+import pytest
+from scipy.sparse import coo_array, csgraph
+
+from bugs_cli.jit import cache
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.routines import axpy, dot
+
+
+@pytest.mark.parametrize("size", [40, 5000])  # walked in Python, and natively
+def test_walks_agree_with_scipy(size):
+    tails, heads = np.random.default_rng(size).integers(size, size=(2, size * 3 // 2))
+    graph = Digraph(size, tails, heads)
+    matrix = coo_array((np.ones(len(tails)), (tails, heads)), (size, size)).tocsr()
+    count, labels = csgraph.connected_components(matrix, connection="strong")
+    component, _ = graph.components()
+    assert len(set(component)) == len(set(zip(component, labels, strict=True))) == count < size
+    assert (component[heads] <= component[tails]).all()
+    reached = csgraph.breadth_first_order(matrix, tails[0], return_predecessors=False)
+    assert np.flatnonzero(graph.reach(tails[:1])).tolist() == sorted(reached)
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 30])
+def test_routines_compute_natively_as_they_do_in_python(size):
+    a, b = np.random.default_rng(size).normal(size=(2, 40))
+    assert dot.native(a, b, size) == pytest.approx(a[:size] @ b[:size]) == dot(a, b, size)
+    expected = a + 3 * b * (np.arange(40) < size)
+    axpy.native(a, 3.0, b, size)
+    assert a == pytest.approx(expected)
+
+
+def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path)
+    cache.keep("key", b"code")
+    assert cache.fetch("key") == b"code"
+    stored = (tmp_path / "key").read_bytes()
+    (tmp_path / "other").write_bytes(stored)
+    (tmp_path / "key").write_bytes(stored[:-1])
+    assert cache.fetch("key") is cache.fetch("other") is cache.fetch("absent") is None
