@@ -52,7 +52,7 @@ def gather(contents: Contents, table: Iterable[tuple[Column, np.ndarray]]) -> No
             raise BugsError(f"{name} would have more than {MAX_VALUES:,} values", first[name].span)
         array = np.full(shape, np.nan)
         for place, numbers in known.items():
-            array[(slice(None), *(index - 1 for index in place))] = numbers
+            np.moveaxis(array, 0, -1)[tuple(index - 1 for index in place)] = numbers
         contents.add(name, array, first[name].span)
 
 

@@ -16,6 +16,7 @@ Format = Literal["list", "dput", "dump", "rectangular", "bare", "csv", "json", "
 MAX_VALUES = 100_000_000  # in one array that a short text asks for, as 1:n and rep do
 MAX_DIMENSIONS = 20
 MAX_NESTING = 50
+MAX_LISTS = 1000  # in one file
 
 
 class Layout(NamedTuple):

@@ -70,7 +70,8 @@ def _decode(source: Source, text: str) -> Any:
 
 
 def _array(name: str, value: Any, span: Span) -> np.ndarray:
-    shape, level = [], [value]
+    shape: list[int] = []
+    level = [value]
     while any(isinstance(item, list) for item in level[:1]):
         size = len(level[0])
         if len(shape) == MAX_DIMENSIONS:

@@ -7,7 +7,7 @@ from pathlib import Path
 from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import HEADING
-from bugs_cli.files.contents import Contents, Layout, Order
+from bugs_cli.files.contents import MAX_LISTS, Contents, Layout, Order
 from bugs_cli.files.lists import OrderError, read_dump, read_list
 from bugs_cli.files.merging import merge
 from bugs_cli.files.numbers import read_cell
@@ -19,13 +19,15 @@ _LEAD = re.compile(r"(?:\s+|#[^\n]*)*+")
 _ASSIGNMENT = re.compile(rf"(?!sep=.\s*\n){NAME}\s*(?:<-|=)")
 # Comments are matched only to be skipped.
 _SECTION = re.compile(
-    rf"#[^\n]*|(?P<list>(?<![\w.])(?:structure\s*\(\s*)?(?:list|data\.frame)\s*\()"
+    rf"#[^\n]*|(?P<list>(?<![\w.])(?:structure\s*\(\s*)?"
+    rf"(?:(?:list|data\.frame)\s*|List|LIST)\()"
     rf"(?![^()=#\n]*[^\s()=#]\)[^=]*?$)"  # not "a list (see below)" in a title
     rf"|^[ \t]*(?P<table>{HEADING})(?![ \t]*(?:~|<-|=))",
     re.MULTILINE,
 )
 _SEPARATED_HEADER = rf"{HEADING}[ \t]*[,;]|[^\n]*\n[^\s,;]*[,;][^\s,;]*[,;]"
 _MODEL = r"(?i:model)\b\s*+\w*+\s*+(?:\{|;\s*(?:[#{]|const\b|var\b))"
+_COMMENTED_JSON = r"(?://[^\n]*\s*)++[{[]"
 _SAMPLE = 10_000  # characters that decide the format
 
 
@@ -54,7 +56,9 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
     start = lead.end()
     if start == len(text):
         return [Contents("list", Span(source, 0, 0))]
-    if text[start] in "{[":
+    if text[start] in "{[" or (
+        text[start] == "/" and re.compile(_COMMENTED_JSON).match(text, start)
+    ):
         from bugs_cli.files.jsondata import read_json
 
         return read_json(source, text, chains)
@@ -118,6 +122,9 @@ def read_sections(
 
             table, position = read_rectangular(source, text, found.start("table"))
             parts.append(table)
+        if len(parts) > MAX_LISTS:
+            message = f"a file may hold {MAX_LISTS:,} lists and tables at most"
+            raise BugsError(message, Span(source, *found.span()))
         start = position
     return parts, [*between, Span(source, start, len(text))]
 
@@ -129,14 +136,17 @@ def find_outside_comments(pattern: str, span: Span) -> Span | None:
     return next((Span(span.source, *match.span()) for match in matches if match["found"]), None)
 
 
-def left_over(between: list[Span]) -> list[Notice]:
+def left_over(between: list[Span], arrays_only: bool = False) -> list[Notice]:
     """Titles around lists are usual, but values there mean that a list or table ended too soon."""
-    values = (
-        r"(?<![\w.])[\w.]+[ \t]*(?:=|<-)[ \t]*(?:[-0-9.]|c\(|structure)|^[-+0-9. \t]*[0-9][ \t]*$"
-    )
+    values = r"(?<![\w.])[\w.]+[ \t]*=[ \t]*(?:c|structure)\("
+    if not arrays_only:
+        values = (
+            r"(?<![\w.])[\w.]+[ \t]*(?:=|<-)[ \t]*(?:[-0-9.]|c\(|structure)"
+            r"|^[-+0-9. \t]*[0-9][ \t]*$"
+        )
     for span in between:
         if span.text and (stray := find_outside_comments(values, span)):
-            hint = "is there a ')' too many, or an END too soon?"
+            hint = "is list( missing or misspelt, or is there a ')' too many, or an END too soon?"
             return [
                 Notice("this stands outside any list or table, and is ignored", stray, hint=hint)
             ]

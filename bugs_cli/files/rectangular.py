@@ -10,13 +10,15 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import HEADING, Column, column, gather
 from bugs_cli.files.contents import MAX_VALUES, Contents, Layout
-from bugs_cli.files.numbers import read_cells
+from bugs_cli.files.numbers import NUMBER, read_cells
 
 _HEADING = re.compile(rf"(?:[\s,;]|#[^\n]*)*+({HEADING})")
 _END = re.compile(
     r"(?<![^\s,;])END\b|^[ \t]*(?:list\s*\(|[^\W\d_][\w.]*[ \t]*\[)", re.IGNORECASE | re.MULTILINE
 )
-_COMMENT = re.compile(r"#(?!N/A\b)[^\n]*")
+# A spreadsheet's #N/A or #DIV/0! is a cell: as a comment it would hide its row.
+_COMMENT = re.compile(r"#(?!N/A\b|NV\b|[A-Z][A-Z/0]+[!?](?!\S))[^\n]*")
+_QUOTED = re.compile(rf'"({NUMBER}|NA)"')
 
 
 class _Body:
@@ -49,8 +51,21 @@ class _Body:
             hint = "put spaces between values, and write decimals with a point"
         elif "[" in cell:
             hint = "a heading leaves its first index empty: x[] or Y[,2]"
+        elif self.start and not index:
+            hint = f"every heading needs brackets, as in {cell[:40]}[]; delete any column of text"
         span = Span(self.source, start + found.start(), start + found.end())
         return BugsError(f"'{cell[:40]}' is not a number", span, hint=hint)
+
+    def fill_empty_cells(self, width: int) -> None:
+        """Where every line has a tab between each two columns, a gap is a missing value."""
+        rows = [line for line, count in zip(self.lines, self.counts, strict=True) if count]
+        if (self.used == width).all() or any(row.count("\t") != width - 1 for row in rows):
+            return
+        filled = np.array([bool(cell.strip()) for row in rows for cell in row.split("\t")])
+        if filled.sum() == self.numbers.size:
+            numbers = np.full(filled.size, np.nan)
+            numbers[filled] = self.numbers
+            self.numbers, self.used = numbers, np.full(len(rows), width)
 
     def is_regular(self, width: int) -> bool:
         """Whether each row has a line to itself, or every row is wrapped in the same way."""
@@ -82,6 +97,9 @@ def read_rectangular(source: Source, text: str, start: int) -> tuple[Contents, i
     contents = Contents("rectangular", columns[0].span)
     if not body.numbers.size:
         raise BugsError("this table has no rows", contents.span)
+    header = text[start:position]
+    if "\n" not in header and header.count("\t") == len(columns) - 1:
+        body.fill_empty_cells(len(columns))
     if not body.is_regular(len(columns)):
         message, span = body.odd_line(len(columns))
         if body.numbers.size % len(columns):
@@ -100,6 +118,7 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
     """A table with no header, whose columns are named by the model or the user."""
     stop = re.search(r"\bEND\s*\Z", text[-100:])
     end = len(text) - len(stop[0]) if stop else len(text)
+    text = _QUOTED.sub(r" \1 ", text) if '"' in text else text
     first = re.search(r"(?m)^[^#\n]*[^\s#]", text)
     for separator in ",;":
         # A CSV file without a header. Between spaces, commas would be decimal marks instead.

@@ -174,7 +174,8 @@ class Scanner:
             outer = self.variable
             if name and function in ("list", "data.frame"):
                 self.variable = name
-            value = self.value(depth)
+            is_code = function == "structure" and name and (name == "call" or self.peek() == "<")
+            value = self._skip_code(opening) if is_code else self.value(depth)
             arguments.append(Argument(name, value, span or value.span))
             if self.peek() == ",":
                 self.position += 1
@@ -190,6 +191,16 @@ class Scanner:
             self.variable = outer
         self.position += 1
         return arguments
+
+    def _skip_code(self, opening: Span) -> RValue:
+        """An attribute such as the call that made a table, or a data.table's <pointer: ...>."""
+        depth = 0
+        for mark in re.compile(rf"{_QUOTED}|[(),]").finditer(self.text, self.position):
+            if not depth and mark[0] in ",)":
+                start, self.position = self.position, mark.start()
+                return RValue(Span(self.source, start, self.position))
+            depth += (mark[0] == "(") - (mark[0] == ")")
+        raise self._unclosed("structure", opening)
 
     def _unclosed(self, function: str, opening: Span) -> BugsError:
         return BugsError(f"this {function}( is never closed", opening, hint="add the missing ')'")

@@ -163,6 +163,8 @@ class _Sheet:
         hint = "give each row a cell for every column, with NA if need be, and delete any notes"
         if len(cells) > width and self.separator == ",":
             hint = "a decimal comma or a comma in text splits a cell: write decimals with a point"
+        elif len(cells) == width + 1:
+            hint = "if the first cell is the row's name, give that column a heading too"
         count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
         return BugsError(
             f"this row has {count}, but the header has {width}", self.span(line), hint=hint

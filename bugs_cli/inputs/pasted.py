@@ -17,7 +17,7 @@ def read_pasted(reading: Reading, layout: Layout, notices: list[Notice]) -> list
     text = plain(source.text)
     above, before = read_sections(source, text[: reading.start], 0, layout)
     below, after = read_sections(source, text, reading.model.end, layout)
-    notices += left_over(after[1:])
+    notices += left_over(after[1:]) or left_over(after[:1], arrays_only=True)
     for span in before + after:
         if not span.text:
             continue

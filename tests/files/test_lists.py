@@ -41,6 +41,11 @@ def read(tmp_path):
         ("rep(1:2, each = 2)", [1, 1, 2, 2]),
         ("seq(0, 1, by = 0.5)", [0, 0.5, 1]),
         ('structure(2:1, levels = c("a)", "b"), class = "factor")', [2, 1]),
+        (
+            'structure(1:6, dim = 2:3, call = quote(xtabs(~a + b, d[, ")"])), class = "xtabs")',
+            BY_COLUMN,
+        ),
+        ("structure(c(1, 2), .internal.selfref = <pointer: 0x55d0c8>)", [1, 2]),
         ("matrix(1:6, ncol = 3, byrow = TRUE)", BY_ROW),
         ("array(1:6, c(2, 3))", BY_COLUMN),
     ],

@@ -220,3 +220,25 @@ def test_dialect(extra, data, chosen, dialect, has_rival):
 
 def test_undecided_dhyper_gets_a_warning():
     assert "dhyper" in texts("model { y ~ dhyper(3, 4, 5, 1) }").notices[0].message
+
+
+def pasted_below(text):
+    return load(Source("m", "model { y ~ dnorm(x[1], 1) }\n" + text))
+
+
+def test_pasted_list_with_wide_brackets():
+    assert pasted_below("list\uff08x = c\uff081, 2\uff09\uff09").data["x"].array.tolist() == [1, 2]
+
+
+def test_misspelt_pasted_list_is_not_skipped_in_silence():
+    with pytest.raises(BugsError) as caught:
+        pasted_below("List(y = 1, x = c(1, 2))")
+    assert caught.value.notice.hint == "did you mean list?"
+    (notice,) = pasted_below("lsit(y = 1, x = c(1, 2))").notices
+    assert "ignored" in notice.message
+    assert not pasted_below("Results, from a List (N = 30)").notices
+
+
+def test_too_many_pasted_lists():
+    with pytest.raises(BugsError, match="1,000 lists"):
+        pasted_below("list(y = 1) " * 1001)
