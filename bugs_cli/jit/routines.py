@@ -24,9 +24,9 @@ Steps = Any  # a program, to be given to `run`
 exp, log, log1p, expm1, sqrt, floor = np.exp, np.log, np.log1p, np.expm1, np.sqrt, np.floor
 INF, NAN = float("inf"), float("nan")
 
-# The first cells of every memory: two random streams, a fault report, and the offset of a
-# spare cell at the end, to which an index that is out of bounds is sent.
-MAIN_STREAM, SIDE_STREAM, FAULT, FAULT_CELL, LAST_CELL = range(5)
+# The first cells of every memory: two random streams, a fault report, the offset of a spare cell
+# at the end, to which an index that is out of bounds is sent, and what a chain tells its samplers.
+MAIN_STREAM, SIDE_STREAM, FAULT, FAULT_CELL, LAST_CELL, ADAPTING, DIVERGENCES, SWEEPS = range(8)
 RESERVED_CELLS = 8
 
 

@@ -97,7 +97,7 @@ def families(definitions: Sequence[Definition]) -> list[tuple[list[Definition], 
     ]
 
 
-def _levels(members: Sequence[Definition]) -> list[np.ndarray]:
+def levels_of(members: Sequence[Definition]) -> list[np.ndarray]:
     """For each row, how long a chain of other rows it waits for."""
     cells = distinct(join(cells for member in members for cells in member.writes()))
     parents, children = edges_of(members)
@@ -122,7 +122,7 @@ def trace_cycle(graph: Digraph, component: np.ndarray, vertex: int) -> list[int]
 
 
 def _interleave(members: list[Definition]) -> Step:
-    levels = _levels(members)
+    levels = levels_of(members)
     pieces = []
     for number, level in enumerate(levels):
         order = np.argsort(level, kind="stable")

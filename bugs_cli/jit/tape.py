@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit.routines import RESERVED_CELLS
+from bugs_cli.jit.routines import RESERVED_CELLS, WIDTH
 from bugs_cli.jit.steps import Definition
 
 MOST_CELLS = 200_000_000
@@ -56,6 +58,17 @@ class Tape:
         self.size = end
         return np.arange(start, end, dtype=np.int32).reshape(shape)
 
+    def allocate_aligned(self, *shape: int) -> np.ndarray:
+        """Cells that start on a cache line."""
+        self.allocate(-self.size % WIDTH)
+        return self.allocate(*shape)
+
+    def mask(self, *cells: np.ndarray) -> np.ndarray:
+        marks = np.zeros(self.size, bool)
+        for some in cells:
+            marks[some] = True
+        return marks
+
     def fix(self, cells: np.ndarray, values: Any) -> np.ndarray:
         self._values[cells], self._known[cells] = values, True
         return cells
@@ -65,6 +78,16 @@ class Tape:
 
     def define(self, definition: Definition) -> None:
         self.definitions.append(definition)
+
+    @contextmanager
+    def aside(self) -> Iterator[list[Definition]]:
+        """Collect what is defined meanwhile in a list of its own, which nothing else refers to."""
+        kept = self.definitions, self.memo
+        self.definitions, self.memo = [], {}
+        try:
+            yield self.definitions
+        finally:
+            self.definitions, self.memo = kept
 
 
 def check_size(*shape: int) -> int:

@@ -1,0 +1,159 @@
+"""Continuous nodes as functions of unconstrained cells, their carriers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit import ops
+from bugs_cli.jit.inlining import Inliner
+from bugs_cli.jit.nodes import Node, cell
+from bugs_cli.jit.primitives import evaluate
+from bugs_cli.jit.schedule import heads_of
+from bugs_cli.jit.steps import Definition, Program, accumulate, assign
+from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.traced import Value, flatten, node_of, read, write
+from bugs_cli.library import matrices
+from bugs_cli.library.arrays import diagonal
+from bugs_cli.sampling.factors import Conditional, Factors, rows_of, written_out
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.supports import from_line, to_line
+
+
+class Chart(NamedTuple):
+    """A map between the unknown cells of a plate and as many carriers as they have freedom."""
+
+    plate: Plate
+    cells: np.ndarray
+    shape: tuple[int, ...]  # of the carriers; like the cells, they have the rows first
+    forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
+    backward: Callable[[Value], Value]
+    sealed: bool = False  # keep the values in their cells, so that those have adjoints
+
+
+def _is_infinite(tape: Tape, bound: Value) -> np.ndarray:
+    def where_known(leaf: Node) -> np.ndarray:
+        return np.where(tape.known[leaf.array], tape.values[leaf.array], math.nan)
+
+    (values,) = evaluate([node_of(bound)], where_known, lambda *_: math.nan)
+    return np.broadcast_to(np.isinf(values), bound.shape)
+
+
+def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
+    bounds = [bound.reshape((plate.count, plate.unknown.size)) for bound in plate.support()]
+    kinds = sum(_is_infinite(tape, bound) * (side + 1) for side, bound in enumerate(bounds))
+    kinds = np.where(plate.unknown.ravel(), kinds, -1)
+
+    def chart(kind: int) -> Chart:
+        chosen = kinds == kind
+        ends = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
+        cells = plate.cells.reshape(kinds.shape)[chosen]
+        return Chart(
+            plate, cells, cells.shape, lambda u: from_line(u, *ends), lambda x: to_line(x, *ends)
+        )
+
+    return [chart(kind) for kind in range(4) if (kinds == kind).any()]
+
+
+def _centred(u: Value) -> Value:
+    """A rotation of n - 1 values into n that sum to 0."""
+    n, summed = u.shape[-1] + 1, ops.sum(u)[..., None]
+    return ops.concatenate([u - summed * (1 / (n + math.sqrt(n))), summed * (-1 / math.sqrt(n))])
+
+
+def _uncentred(x: Value) -> Value:
+    n = x.shape[-1]
+    x = x - ops.sum(x)[..., None] * (1 / n)
+    return x[..., :-1] - x[..., -1:] * (1 / (1 + math.sqrt(n)))
+
+
+def _simplex(u: Value) -> tuple[Value, Value]:
+    logs = _centred(u)
+    logs = logs - ops.log(ops.sum(ops.exp(logs)))[..., None]
+    return ops.exp(logs), logs + 0.5 * math.log(logs.shape[-1]) / logs.shape[-1]
+
+
+def _definite(u: Value) -> tuple[Value, Value]:
+    """A Cholesky factor with a unit diagonal, and the log of a scale for each of its rows."""
+    side = math.isqrt(2 * u.shape[-1])
+    square = matrices.unpack(u, side)
+    logs = diagonal(square)
+    unit = ops.where(np.tri(side, k=-1), square, np.eye(side))
+    low = read(u.tape, ops.store(u.tape, unit * ops.exp(logs)[..., None], 2))
+    return matrices.matmul(low, low.swapaxes(-1, -2)), (side + 1) * logs + math.log(2)
+
+
+def _indefinite(x: Value) -> Value:
+    low = matrices.cholesky(x)
+    scales = diagonal(low)[..., None]
+    return matrices.pack(ops.where(np.eye(x.shape[-1]), ops.log(scales), low / scales))
+
+
+def charts_of(tape: Tape, plate: Plate) -> list[Chart]:
+    constraint, cells = plate.distribution.constraint, plate.unknown_cells
+    if constraint == "positive definite":
+        side = plate.cells.shape[-1]
+        shape = (plate.count, side * (side + 1) // 2)
+        return [Chart(plate, plate.cells, shape, _definite, _indefinite)]
+    if not constraint:
+        return _elementwise(tape, plate)
+    cells = cells.reshape(*plate.cells.shape[:-1], -1)
+    fewer = (*cells.shape[:-1], cells.shape[-1] - 1)
+    if not fewer[-1]:
+        return []
+    if constraint == "simplex":
+        return [Chart(plate, cells, fewer, _simplex, lambda x: _uncentred(ops.log(x)))]
+    return [Chart(plate, cells, fewer, lambda u: (_centred(u), 0.0), _uncentred)]
+
+
+class Carried(NamedTuple):
+    conditional: Conditional  # of the carriers
+    enter: Program  # sets the carriers from the nodes
+    leave: Program  # sets the nodes from the carriers
+
+
+def carry(
+    factors: Factors, charts: Sequence[Chart], carriers: np.ndarray, whole: bool = False
+) -> Carried:
+    """`carriers` are dealt to the charts in turn. `whole` keeps the terms that they do not move."""
+    tape, logic = factors.tape, factors.logic
+    ends = np.cumsum([math.prod(chart.shape) for chart in charts])
+    shares = [s.reshape(c.shape) for s, c in zip(np.split(carriers, ends), charts, strict=False)]
+    with tape.aside() as entering:
+        for chart, own in zip(charts, shares, strict=True):
+            write(tape, own, chart.backward(read(tape, chart.cells)))
+    values: list[Definition] = []
+    sealed: list[Definition] = []
+    slopes = []
+    with tape.aside() as helpers:
+        for chart, own in zip(charts, shares, strict=True):
+            value, slope = chart.forward(read(tape, own))
+            cells, shape = chart.cells, getattr(slope, "shape", ()) or (1,)
+            kernel = assign(cells.size, cell(cells.ravel()), flatten(node_of(value), cells.shape))
+            (sealed if chart.sealed else values).extend(logic.expand([kernel]))
+            head = cell(chart.plate.heads[0])
+            summand = accumulate(math.prod(shape), head, flatten(node_of(slope), shape))
+            slopes.append(Term(summand, "density", chart.plate))
+    cells = cells_of(chart.plate for chart in charts)
+    source = factors if whole else factors.around(cells)
+    carried = tape.mask(cells)
+    terms = written_out(slopes, logic.inliner)
+    for term in source.terms:
+        # The charts keep their nodes inside the bounds.
+        implied = carried[term.kernel.writes()[0]] & (term.kind == "support")
+        terms += rows_of(term, ~implied)
+    added = [*logic.expand(helpers), *values, *sealed]
+    readers = [*added, *(term.kernel for term in terms), *source.definitions]
+    beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
+    cuts = tape.mask(logic.graph.cuts)
+    sealed += [definition for definition in beneath if cuts[heads_of(definition)].any()]
+    inliner = Inliner(tape, beneath + added, sealed)
+    terms = written_out(terms, inliner)
+    conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
+    leave = inliner.definitions.upstream(tape.mask(cells)).program()
+    return Carried(conditional, logic.complete(entering).program(), leave)

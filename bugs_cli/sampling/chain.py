@@ -1,0 +1,171 @@
+"""One Markov chain: a memory, its random streams, and the loop that sweeps it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bugs_cli.jit import native
+from bugs_cli.jit.linker import new_memory
+from bugs_cli.jit.routines import (
+    ADAPTING,
+    DIVERGENCES,
+    FAULT,
+    FAULT_CELL,
+    LAST_CELL,
+    SWEEPS,
+    Floats,
+    Ints,
+    Memory,
+    Steps,
+    routine,
+    run,
+)
+from bugs_cli.sampling.diagnosis import failed_update
+from bugs_cli.sampling.recording import Recorder
+
+if TYPE_CHECKING:
+    from bugs_cli.sampling.engine import Engine
+
+# Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
+WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
+
+
+@routine
+def sweeps(
+    memory: Memory,
+    sweep: Steps,
+    count: int,
+    record: Steps,
+    cells: Ints,
+    width: int,
+    out: Floats,
+    due: int,
+    thin: int,
+) -> int:
+    """Returns the number of sweeps that were completed."""
+    for done in range(count):
+        run(memory, sweep)
+        if memory[FAULT]:
+            return done
+        memory[SWEEPS] += 1
+        if done == due:
+            run(memory, record)
+            for k in range(width):
+                out[k] = memory[cells[k]]
+            out, due = out[width:], due + thin
+    return count
+
+
+class Chain:
+    def __init__(self, engine: Engine, seed: np.random.SeedSequence, number: int) -> None:
+        self.engine, self.number, self.iteration = engine, number, 0
+        self.streams = [np.random.SFC64(child) for child in seed.spawn(2)]
+        self.memory = new_memory(engine.tape.values)
+        self.memory[ADAPTING] = 1
+        self._point_to_streams()
+
+    def _point_to_streams(self) -> None:
+        self.memory.view(np.int64)[:2] = [s.ctypes.bit_generator.value for s in self.streams]
+
+    @property
+    def adapting(self) -> bool:
+        return bool(self.memory[ADAPTING])
+
+    @property
+    def divergences(self) -> int:
+        return int(self.memory[DIVERGENCES])
+
+    def end_adaptation(self) -> None:
+        """After too short a burn-in, the samplers first take the sweeps that they need."""
+        if self.adapting:
+            needed = max((update.least_tuning for update in self.engine.updates), default=0)
+            iteration = self.iteration
+            self.advance(max(needed - int(self.memory[SWEEPS]), 0))
+            self.iteration, self.memory[ADAPTING] = iteration, 0
+
+    def make_room(self) -> None:
+        """Take in the cells that were allocated since the chain began."""
+        tape, size = self.engine.tape, int(self.memory[LAST_CELL])
+        if size < tape.size:
+            before, self.memory = self.memory, new_memory(tape.values)
+            changed = np.flatnonzero(
+                before[:size].view(np.int64) != self.memory[:size].view(np.int64)
+            )
+            self.memory[changed] = before[changed]
+            self.memory[LAST_CELL] = tape.size
+
+    def advance(
+        self,
+        count: int,
+        recorder: Recorder | None = None,
+        out: np.ndarray | None = None,
+        thin: int = 1,
+        skip: int = 0,
+    ) -> int:
+        """Sweep, writing every `thin`-th state after the first `skip` to a row of `out`."""
+        rows = 0
+        if recorder is not None:
+            assert out is not None and out.flags.c_contiguous and out.dtype == float
+            assert out.shape[0] >= len(range(skip, count, thin))
+            assert out.shape[1:] == recorder.cells.shape
+            self.make_room()
+        while count:
+            swept = int(self.memory[SWEEPS])
+            window = next((end for end in WINDOWS if end > swept and self.adapting), None)
+            batch = count if window is None else min(count, window - swept)
+            self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
+            kept = len(range(skip, batch, thin)) if recorder else 0
+            rows, count, skip = rows + kept, count - batch, skip + kept * thin - batch
+            for update in self.engine.updates if swept + batch == window else ():
+                if update.tune:
+                    update.tune(self.memory)
+        return rows
+
+    def _sweep(
+        self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int
+    ) -> None:
+        recording: tuple[Any, ...] = (None, None, 0, None, -1, 1)
+        if recorder is not None and out is not None:
+            cells = recorder.cells
+            recording = (recorder.steps.address, cells.ctypes.data, len(cells), out.ctypes.data)
+            recording += (skip, thin)
+        memory, engine = self.memory, self.engine
+        done = native.function_of(sweeps)(
+            memory.ctypes.data, engine.sweep.address, count, *recording
+        )
+        self.iteration += done
+        if done < count:
+            engine.define_all(memory)
+            when = f"at iteration {self.iteration + 1} of chain {self.number + 1}"
+            cell = int(memory[FAULT_CELL] / memory[FAULT])
+            raise failed_update(engine.factors, memory, cell, when)
+
+    def values(self) -> dict[str, np.ndarray]:
+        """The unknown nodes, with NaN for the other elements of their variables."""
+        graph, found = self.engine.graph, {}
+        for name, selection in graph.unobserved().items():
+            variable = graph.variables[name]
+            values = np.full(variable.size, np.nan)
+            values[selection.cells - variable.offset] = self.memory[selection.cells]
+            found[name] = values.reshape(variable.shape)
+        return found
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs, for an engine with the same fingerprint."""
+        memory = self.memory[: self.engine.state_size].copy()
+        memory[:2] = 0
+        states = [stream.state for stream in self.streams]
+        words = [[*s["state"]["state"], s["has_uint32"], s["uinteger"]] for s in states]
+        streams = np.array([[int(word) for word in row] for row in words], np.uint64)
+        return {"memory": memory, "streams": streams, "iteration": np.array(self.iteration)}
+
+    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
+        last = self.memory[LAST_CELL]
+        self.memory[: self.engine.state_size] = snapshot["memory"]
+        self.memory[LAST_CELL], self.iteration = last, int(snapshot["iteration"])
+        for stream, words in zip(self.streams, snapshot["streams"], strict=True):
+            spare = {"has_uint32": int(words[4]), "uinteger": int(words[5])}
+            stream.state = {"bit_generator": "SFC64", "state": {"state": words[:4]}, **spare}  # type: ignore[assignment]
+        self._point_to_streams()

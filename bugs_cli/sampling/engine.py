@@ -1,0 +1,106 @@
+"""A graph's samplers, compiled once for all its chains."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.files.values import Values
+from bugs_cli.graph.graph import Graph
+from bugs_cli.jit import cache, native
+from bugs_cli.jit.linker import Linked, link
+from bugs_cli.jit.routines import MAIN_STREAM
+from bugs_cli.sampling.chain import Chain, sweeps
+from bugs_cli.sampling.factors import posterior
+from bugs_cli.sampling.planner import plan
+from bugs_cli.sampling.recording import Recorder, forward_draws, recorder_for
+from bugs_cli.sampling.roles import assign_roles, cells_of
+from bugs_cli.sampling.starts import Starter, runner
+
+__all__ = ["Assignment", "Chain", "Engine"]
+
+
+class Assignment(NamedTuple):
+    variable: str
+    nodes: int
+    sampler: str
+
+
+class Engine:
+    def __init__(
+        self, graph: Graph, sampler: str = "auto", simulated: Collection[str] = ()
+    ) -> None:
+        """`simulated` variables count as data and are drawn afresh after every sweep.
+
+        The chain then has the joint distribution of the model, if the samplers are right.
+        """
+        self.graph, self.tape = graph, graph.tape
+        self.roles = assign_roles(graph, simulated)
+        self.factors = posterior(graph, self.roles)
+        self.updates = plan(self.factors, self.roles.free, sampler)
+        logic = self.factors.logic
+        self.steps = [step for update in self.updates for step in update.steps]
+        if self.roles.simulated:
+            draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
+            self.steps += logic.complete(draws).program()
+        self.state_size = self.tape.size
+
+    def assignments(self) -> list[Assignment]:
+        ways = [(update.sampler, update.cells) for update in self.updates]
+        ways += [("integrated out", cells_of(self.roles.integrated))]
+        ways += [("forward draw", cells_of(self.roles.forward))]
+        heads = self.tape.mask(*(plate.heads for plate in self.roles.unknown))
+        variables = [self.graph.variables[name] for name in self.graph.unobserved()]
+        counts: Counter[tuple[int, str]] = Counter()
+        for sampler, cells in ways:
+            cells = cells[heads[cells]]
+            for k, variable in enumerate(variables):
+                inside = (cells >= variable.offset) & (cells < variable.offset + variable.size)
+                counts[k, sampler] += int(inside.sum())
+        rows = sorted(counts.items(), key=lambda row: row[0][0])
+        return [Assignment(variables[k].name, n, sampler) for (k, sampler), n in rows if n]
+
+    @cached_property
+    def sweep(self) -> Linked:
+        native.function_of(sweeps)
+        return link(self.steps)[0]
+
+    @cached_property
+    def starter(self) -> Starter:
+        return Starter(self.factors, self.roles)
+
+    def compile(self) -> None:
+        _ = self.sweep, self.starter
+
+    def define_all(self, memory: np.ndarray) -> None:
+        """Compute every logical node from the stochastic ones."""
+        runner(self.factors.logic.definitions.program())(memory)
+
+    def recorder(self, cells: np.ndarray) -> Recorder:
+        return recorder_for(self.factors.logic, self.roles, cells)
+
+    def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
+        self.compile()
+        chain = Chain(self, seed, number)
+        self.starter.start(chain.memory, inits, np.random.default_rng(seed))
+        return chain
+
+    def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:
+        self.compile()
+        chain = Chain(self, np.random.SeedSequence(0), number)
+        chain.restore(snapshot)
+        return chain
+
+    def fingerprint(self) -> str:
+        """For one model and its data, equal only where a snapshot goes on with the same draws."""
+        package = Path(__file__).parents[1]
+        layers = ("jit", "library", "graph", "sampling")
+        sources = sorted(path for layer in layers for path in (package / layer).rglob("*.py"))
+        code = "".join(path.read_text("utf-8") for path in sources)
+        samplers = [update.sampler for update in self.updates]
+        return cache.digest(f"{native.platform()} {self.state_size} {samplers} {code}")

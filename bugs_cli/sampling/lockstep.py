@@ -1,0 +1,78 @@
+"""The conditionals of many independent scalars, evaluated together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.jit.definitions import Definitions, mark_reads
+from bugs_cli.jit.nodes import ZERO, Node, cell, const
+from bugs_cli.jit.steps import Effect, Kernel, Program, accumulate, assign
+from bugs_cli.jit.streamline import fuse, merge_branches, share, stage
+from bugs_cli.sampling.expansion import STEP, X
+from bugs_cli.sampling.factors import Conditional
+from bugs_cli.sampling.statistics import Statistics
+from bugs_cli.sampling.supports import Support
+
+
+class Streamlined(NamedTuple):
+    """A sum of kernels in three parts, of which only the last two depend on the moving cells."""
+
+    prepare: Program
+    changing: Definitions
+    kernels: list[Kernel]
+    moving: np.ndarray
+
+
+def streamlined(
+    conditional: Conditional, kernels: Iterable[Kernel], keep_constants: bool = False
+) -> Streamlined:
+    tape, shared, rest = conditional.tape, [], []
+    for kernel in kernels:
+        definitions, kernel = share(tape, kernel.with_values([merge_branches(kernel.value)]))
+        shared += definitions
+        rest.append(kernel)
+    every = conditional.definitions.followed_by(shared).upstream(mark_reads(rest, tape.mask()))
+    moving = every.spread(tape.mask(conditional.cells), conditional.logic.graph.cuts)
+    changing, fixed = every.where(moving), every.where(~moving)
+    stages = [stage(tape, kernel, moving, keep_constants) for kernel in rest]
+    prepare = fixed.program() + fuse(kernel for before, _ in stages for kernel in before)
+    moving = tape.mask(np.flatnonzero(moving))
+    return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
+
+
+class Lockstep:
+    """A group of cells that share no term. `log_density` has a cell for each."""
+
+    def __init__(
+        self, conditional: Conditional, support: Support, owners: list[np.ndarray] | None
+    ) -> None:
+        """Without `owners`, the cell of each row of each term, only statistics can be used."""
+        self.conditional, self.support, self.tape = conditional, support, conditional.tape
+        self.cells, self.count = support.cells, len(support.cells)
+        self.log_density = self.tape.allocate(self.count)
+        self.owners = owners
+        self.kernels = None if owners is None else self.summands(self.log_density)
+        self.by_steps = not (support.lower >= 0).all()
+        self.statistics = Statistics(conditional, self.by_steps, self.kernels)
+
+    def summands(self, sums: np.ndarray) -> list[Kernel]:
+        """The terms, each row adding to the one of `sums` that belongs to its cell."""
+        assert self.owners is not None
+        pairs = zip(self.conditional.kernels, self.owners, strict=True)
+        return [accumulate(kernel.rows, cell(sums[owner]), kernel.value) for kernel, owner in pairs]
+
+    def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
+        """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
+        statistics, own = self.statistics, cell(self.cells)
+        origin = cell(self.tape.allocate(self.count)) if self.by_steps else const(0)
+        direct = streamlined(self.conditional, statistics.direct)
+        prepare: Program = [assign(self.count, origin, own)] if self.by_steps else []
+        if statistics.bases:
+            prepare += self.conditional.definitions.program() + statistics.gather()
+            extra = extra + statistics.log_density(self.cells, {X: value, STEP: value - origin})
+        effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
+        evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]
+        return prepare + direct.prepare, evaluate

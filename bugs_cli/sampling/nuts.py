@@ -1,0 +1,105 @@
+"""The No-U-Turn sampler for a block of continuous nodes, and its tuning."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.steps import Call, region
+from bugs_cli.jit.traced import node_of
+from bugs_cli.library.distributions.continuous import Normal
+from bugs_cli.sampling import trajectories as native
+from bugs_cli.sampling.carriers import Chart, charts_of
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.metric import estimate
+from bugs_cli.sampling.rescaling import Rescaling
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.target import Target
+from bugs_cli.sampling.updates import Update
+
+_AIM = 0.8
+_HISTORY_CELLS = 2_000_000
+_LAST_RESCALING = 300  # later windows learn the metric in coordinates that no longer change
+
+
+def _has_moving_scale(factors: Factors, plate: Plate, moving: np.ndarray) -> bool:
+    if not isinstance(plate.distribution, Normal) or plate.bounding:
+        return False
+    logic, tape = factors.logic, factors.tape
+    scale, mean = (
+        tape.mask(*(leaf.array for leaf in cells_in(node_of(p)))) for p in plate.params[::-1]
+    )
+    logic.definitions.upstream(scale)
+    logic.definitions.upstream(mean)
+    # A long chain of effects would have to be computed one after another.
+    chained = mean[plate.cells].mean() > 0.9 and plate.count > 100
+    return bool((scale[: len(moving)] & moving).any()) and not chained
+
+
+class _Nuts:
+    def __init__(self, factors: Factors, plates: Sequence[Plate]) -> None:
+        tape, self.cells = factors.tape, cells_of(plates)
+        moving = tape.mask(self.cells)
+        self.rescalings: list[Rescaling] = []
+        charts: list[Chart] = []
+        for plate in plates:
+            if _has_moving_scale(factors, plate, moving):
+                self.rescalings.append(Rescaling(tape, plate, *plate.params))
+                charts.append(self.rescalings[-1].chart)
+            else:
+                charts += charts_of(tape, plate)
+        self.target = target = Target(factors, charts)
+        size, n = target.size, len(target.position)
+        self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
+        # A direction costs about 4 operations an element, in every step.
+        affordable = max(target.cost // (4 * size), 16 if size <= 256 else 4)
+        self.most = min(size, affordable, 64) if self.capacity >= 64 else 0
+        self.state = tape.allocate(native.SCALARS)
+        self.metric = tape.allocate_aligned((1 + 2 * self.most) * n + 2 * self.most)
+        self.history = tape.allocate_aligned(self.capacity, 2, n)
+        tape.values[self.metric[:n]] = 1.0
+        tape.values[self.state[[native.STEP, native.AIM]]] = 0.25, _AIM
+        tape.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
+        logic = factors.logic
+        observers = logic.expand(r.observer(target.adjoints) for r in self.rescalings)
+        observe = [*target.leave, *logic.needed_by(observers).program(), *observers]
+        vectors = (target.position, target.gradient, target.log_density, self.state, self.metric)
+        spaces = (tape.allocate_aligned(native.VECTORS * n), self.history)
+        self.call = Call(
+            native.transition,
+            target.evaluate,
+            observe if observers else [],
+            *map(region, vectors + spaces),
+            *(size, n, self.most, self.capacity, int(self.cells[0])),
+        )
+
+    def tune(self, memory: np.ndarray) -> None:
+        def view(cells: np.ndarray) -> np.ndarray:
+            return memory[cells.flat[0] : cells.flat[-1] + 1].reshape(cells.shape)
+
+        state, metric, size, most = view(self.state), view(self.metric), self.target.size, self.most
+        seen, n = int(state[native.SEEN]), len(self.target.position)
+        recent = np.arange(seen - min(max(seen // 2, 8), self.capacity), seen) % self.capacity
+        draws, gradients = view(self.history)[recent, :, :size].swapaxes(0, 1)
+        found = estimate(draws, gradients, metric[:size], most if seen > 30 else 0)
+        rank, rows = len(found.variances), metric[n : (1 + 2 * most) * n].reshape(2, most, n)
+        metric[:size], state[native.RANK] = found.scales, rank
+        rows[:, :rank, :size] = found.directions * found.scales, found.directions
+        factors = metric[(1 + 2 * most) * n :].reshape(2, most)
+        factors[:, :rank] = found.variances - 1, found.variances**-0.5 - 1
+        state[native.AGE] = min(state[native.AGE], seen // 40)
+        if seen < 200:
+            state[native.LOG_STEP] = 0.5 * (state[native.LOG_STEP] - 0.25 * math.log(size))
+        for rescaling in self.rescalings if seen < _LAST_RESCALING else ():
+            rescaling.tune(memory)
+
+
+def nuts_update(factors: Factors, plates: Sequence[Plate]) -> Update:
+    nuts = _Nuts(factors, plates)
+    target = nuts.target
+    steps = [*target.enter, *target.prepare, nuts.call, *target.leave]
+    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if target.cost < 1e6 else 0)

@@ -1,0 +1,107 @@
+"""A block's conditional reduced to sums over its terms: its sufficient statistics."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.inlining import split_by
+from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, const, substitute, total
+from bugs_cli.jit.schedule import clear
+from bugs_cli.jit.shadow import Shadow
+from bugs_cli.jit.steps import Kernel, Program, accumulate
+from bugs_cli.jit.streamline import fuse
+from bugs_cli.sampling.expansion import Expander, basis_of
+from bugs_cli.sampling.factors import Conditional
+
+
+class Statistics:
+    """The log conditional is the sum of `bases` times their `coefficient`s, and of `direct`."""
+
+    def __init__(
+        self,
+        conditional: Conditional,
+        by_steps: bool,
+        kernels: list[Kernel] | None = None,
+        companions: np.ndarray | None = None,
+    ) -> None:
+        """`kernels` stand in for the terms, and give `direct` its targets.
+
+        `companions` are computed from the block, but count as cells of their own.
+        """
+        self.conditional, moving = conditional, conditional.moving
+        self._own = conditional.tape.mask(conditional.cells)[: len(moving)]
+        if companions is not None:
+            self._own[companions] = True
+        hubs, members = conditional.changing.hubs()
+        direct = self._own.copy()
+        direct[hubs] = True
+        direct[hubs[moving[members] & ~self._own[members]]] = False
+        expander = Expander(moving, direct, conditional.logic.intervals, by_steps)
+        self.bases: dict[Node, list[tuple[int, Node, Node]]] = {}
+        self.direct: list[Kernel] = []
+        for kernel in conditional.kernels if kernels is None else kernels:
+            pieces = split_by(kernel, [moving[leaf.array] for leaf in kernel.leaves])
+            self.direct += [kernel] if pieces is None else []
+            for piece in pieces or ():
+                parts, rest = expander(piece.value)
+                if rest is not ZERO:
+                    self.direct.append(piece.with_values([rest]))
+                for (reference, powers), coefficient in parts.items():
+                    assert reference is not None
+                    found = self.bases.setdefault(basis_of(powers), [])
+                    found.append((piece.rows, reference, coefficient))
+
+    def is_within(self, *bases: Node) -> bool:
+        return not self.direct and set(self.bases) <= set(bases)
+
+    def gather(self) -> Program:
+        """The steps after which `coefficient` holds."""
+        conditional = self.conditional
+        self._shadow = shadow = Shadow(conditional.tape, self._own, conditional.changing)
+        self._layers: dict[Node, np.ndarray] = {}
+        self._weighted: dict[Node, dict[Node, np.ndarray]] = {}
+        kernels = []
+        for basis, parts in self.bases.items():
+            weighted = self._weighted[basis] = {}
+            for rows, reference, coefficient in parts:
+                if reference.op == "cell" and (factors := factorised(coefficient)) is not None:
+                    places = np.broadcast_to(shadow.places(reference.array), rows)
+                    weights = np.broadcast_to(factors[0].array, rows)
+                    sums = np.bincount(places, weights, len(shadow.cells))
+                    weighted[factors[1]] = weighted.get(factors[1], 0) + sums
+                    continue
+                if basis not in self._layers:
+                    self._layers[basis] = shadow.layer()
+                target = shadow.target(reference, self._layers[basis])
+                kernels.append(accumulate(rows, target, coefficient))
+        return clear(join(self._layers.values())) + fuse(kernels)
+
+    def coefficient(self, basis: Node, cells: np.ndarray) -> Node:
+        places = self._shadow.places(cells)
+        summed = cell(self._layers[basis][places]) if basis in self._layers else ZERO
+        weighted = self._weighted.get(basis, {})
+        return summed + total(const(sums[places]) * node for node, sums in weighted.items())
+
+    def log_density(self, cells: np.ndarray, meanings: dict[Node, Node]) -> Node:
+        """Without `direct`. `meanings` says what the symbols in the bases stand for."""
+        bases = substitute(self.bases, meanings)
+        return total(
+            apply("zmul", self.coefficient(basis, cells), value)
+            for basis, value in zip(self.bases, bases, strict=True)
+        )
+
+
+def factorised(node: Node) -> tuple[Node, Node] | None:
+    """The node as constants times something that is the same in every row, if it is that."""
+    if node.op == "const" or not node.shape:
+        return (node, ONE) if node.op == "const" else (ONE, node)
+    if node.op not in ("mul", "div", "neg"):
+        return None
+    constants, others = [], []
+    for arg in node.args:
+        if (found := factorised(arg)) is None:
+            return None
+        constants.append(found[0])
+        others.append(found[1])
+    return apply(node.op, *constants), others[0] if node.op == "neg" else apply(node.op, *others)

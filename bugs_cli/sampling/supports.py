@@ -1,0 +1,77 @@
+"""The ranges of scalar nodes, and the maps onto them from the real line."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit import ops
+from bugs_cli.jit.intervals import Intervals
+from bugs_cli.jit.traced import Traced, Value
+
+_FARTHEST = 690.0  # exp of this, and of its negative, is still a float
+
+
+class Support(NamedTuple):
+    """Fixed limits for some cells. Limits that move are inside these, and guarded by terms."""
+
+    cells: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    discrete: bool
+
+    @property
+    def common_ends(self) -> tuple[float, float]:
+        """NaN for an end that differs between the cells."""
+        low, high = (e[0] if e.min() == e.max() else math.nan for e in (self.lower, self.upper))
+        return float(low), float(high)
+
+    @property
+    def ends(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """None for an end that is infinite, which `by_kind` makes it for all cells or none."""
+        lower, upper = (None if np.isinf(end[0]) else end for end in (self.lower, self.upper))
+        return lower, upper
+
+    def take(self, rows: np.ndarray) -> Support:
+        return Support(self.cells[rows], self.lower[rows], self.upper[rows], self.discrete)
+
+    def only(self, cells: np.ndarray) -> Support:
+        order = np.argsort(self.cells, kind="stable")
+        return self.take(order[np.searchsorted(self.cells[order], cells)])
+
+    def by_kind(self) -> list[Support]:
+        kinds = np.isinf(self.lower) + 2 * np.isinf(self.upper)
+        return [self.take(kinds == kind) for kind in range(4) if (kinds == kind).any()]
+
+
+def unbounded(cells: np.ndarray) -> Support:
+    return Support(cells, np.full(len(cells), -math.inf), np.full(len(cells), math.inf), False)
+
+
+def support_of(plate: Plate, intervals: Intervals) -> Support:
+    ends = []
+    for side, bound in enumerate(plate.support()):
+        fixed = intervals(bound.node)[side] if isinstance(bound, Traced) else bound
+        ends.append(np.broadcast_to(fixed, plate.cells.shape)[:, plate.unknown].ravel())
+    return Support(plate.unknown_cells.ravel(), ends[0], ends[1], plate.distribution.discrete)
+
+
+def from_line(u: Value, lower: Value | None, upper: Value | None) -> tuple[Value, Value]:
+    """The value between the limits, and the log of the map's slope."""
+    if lower is None and upper is None:
+        return u, 0.0
+    if lower is None or upper is None:
+        return upper - ops.exp(u) if lower is None else lower + ops.exp(u), u
+    width = upper - lower
+    return lower + width * ops.ilogit(u), ops.log(width) - ops.softplus(u) - ops.softplus(-u)
+
+
+def to_line(x: Value, lower: Value | None, upper: Value | None) -> Value:
+    if lower is None and upper is None:
+        return x
+    if lower is None or upper is None:
+        return ops.maximum(ops.log(upper - x if lower is None else x - lower), -_FARTHEST)
+    return ops.minimum(ops.maximum(ops.log((x - lower) / (upper - x)), -_FARTHEST), 36.0)

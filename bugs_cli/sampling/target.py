@@ -1,0 +1,50 @@
+"""A block's log density and gradient on the unconstrained scale, as a program."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from bugs_cli.jit.adjoints import Adjoints
+from bugs_cli.jit.nodes import ZERO, cell
+from bugs_cli.jit.primitives import cost
+from bugs_cli.jit.routines import padded
+from bugs_cli.jit.schedule import clear, sums_in
+from bugs_cli.jit.steps import Kernel, accumulate, assign
+from bugs_cli.jit.streamline import fuse
+from bugs_cli.sampling.carriers import Chart, carry
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.lockstep import streamlined
+
+
+class Target:
+    """After `prepare`, `evaluate` sets `log_density` and `gradient` from `position`.
+
+    `enter` sets the position from the nodes, and `leave` the nodes from the position. Both vectors
+    are padded with zeros. With `whole` the density is the joint one, with every constant.
+    """
+
+    def __init__(self, factors: Factors, charts: Sequence[Chart], whole: bool = False) -> None:
+        tape = factors.tape
+        self.size = sum(math.prod(chart.shape) for chart in charts)
+        self.position = tape.allocate_aligned(padded(self.size))
+        self.log_density = tape.allocate(1)
+        conditional, self.enter, self.leave = carry(factors, charts, self.position, whole)
+        total = cell(self.log_density)
+        summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
+        self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)
+        moving[self.position] = True
+        self.adjoints = Adjoints(tape, moving, changing, kernels)
+        self.gradient = self.adjoints.of(self.position)
+        forward = changing.ordered_steps()
+        fused = [kernel for kernel in fuse(kernels) if isinstance(kernel, Kernel)]
+        self.evaluate = [
+            assign(1, total, ZERO),
+            self.adjoints.clearing(),
+            *clear(sums_in(changing)),
+            *forward,
+            *map(self.adjoints.with_slopes, fused),
+            *self.adjoints.backward(forward),
+        ]
+        work = [k for k in (*changing, *fused) if isinstance(k, Kernel)]
+        self.cost = sum(kernel.rows * (1 + cost(*kernel.values)) for kernel in work)
