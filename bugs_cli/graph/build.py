@@ -15,6 +15,7 @@ from bugs_cli.graph.dummies import Dummies, head_reference, is_head
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
 from bugs_cli.graph.folding import fold
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.observables import OBSERVABLE, absorb_intervals, observed_plates
 from bugs_cli.graph.plates import Plate, plates_of
 from bugs_cli.graph.rows import Placed, Rows, by_shape, place
@@ -107,9 +108,7 @@ class Builder:
             if name not in self.names:
                 raise self._unknown_name(reference)
             if name in self._sizing:
-                loop = ", ".join(self._sizing[self._sizing.index(name) :])
-                message = f"the size of {name} depends on {name} itself (through {loop})"
-                raise BugsError(message, reference.span, hint="write the ranges on the left out")
+                raise self._sized_by_itself(reference)
             self._sizing.append(name)
             statements = self.definers.get(name, [])
             variable = self.variables[name] = layout.new_variable(self, reference, statements)
@@ -117,6 +116,18 @@ class Builder:
             layout.add_pieces(self, variable, statements)
             self._note_groups(variable)
         return self.variables[name]
+
+    def _sized_by_itself(self, reference: Reference) -> BugsError:
+        name = reference.name
+        loop = self._sizing[self._sizing.index(name) :]
+        steps = [(other, placed) for other in loop for placed in self.definers.get(other, [])[:1]]
+        if len(steps) == len(loop) and all(
+            isinstance(statement, Logical) and statement.target.indices is None and not loops
+            for _, (statement, loops) in steps
+        ):
+            return explain.cycle_through(self, steps, "", "logical")
+        message = f"the size of {name} depends on {name} itself (through {', '.join(loop)})"
+        return BugsError(message, reference.span, hint="write the ranges on the left out")
 
     def _unknown_name(self, reference: Reference) -> BugsError:
         name, guess = reference.name, nearest(reference.name, self.names)
@@ -272,12 +283,13 @@ class Builder:
 
     def define_all(self) -> None:
         """Lay out every variable, and define or compute every logical node."""
+        layout.check_loops(self)
         for family in self._families():
             mark = len(self.tape.definitions)
             for name in family:
                 statement = self.definers[name][0].statement
                 assert not isinstance(statement, Equation)
-                with explain.size_limit(statement.span):
+                with size_limit(statement.span):
                     self._define(self.variable(statement.target))
             self.fold_from(mark)
             for name in family:
@@ -295,7 +307,7 @@ class Builder:
         plates, mark = [], len(self.tape.definitions)
         for name, statements in self.definers.items():
             variable = self.variables[name]
-            with explain.size_limit(statements[0].statement.span):
+            with size_limit(statements[0].statement.span):
                 plates += self.plates(variable)
                 for piece in variable.pieces:
                     statement = piece.placed.statement

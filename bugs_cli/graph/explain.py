@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, Span
+from bugs_cli.errors import BugsError
 from bugs_cli.graph.expressions import Evaluator
 from bugs_cli.graph.observables import Within
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.rows import Rows, place
+from bugs_cli.graph.rows import Placed, Rows, place
 from bugs_cli.graph.terms import density_values
-from bugs_cli.graph.variables import OBSERVED, Piece, Variable
+from bugs_cli.graph.variables import OBSERVED, Variable
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.nodes import compact
-from bugs_cli.jit.tape import MOST_CELLS, TooLarge
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import (
     Call,
@@ -35,18 +33,6 @@ if TYPE_CHECKING:
     from bugs_cli.graph.graph import Graph
 
 _MOST_NOTES = 8
-
-
-@contextmanager
-def size_limit(span: Span) -> Iterator[None]:
-    try:
-        yield
-    except TooLarge as excess:
-        message = (
-            f"this statement needs {excess.args[0]:.3g} values, and the limit for a model is "
-            f"{MOST_CELLS:,}"
-        )
-        raise BugsError(message, span) from None
 
 
 def number(value: float) -> str:
@@ -334,28 +320,40 @@ def undefined_value(witness: Witness, variable: Variable, cell: int) -> BugsErro
 
 
 def cycle_error(builder: Builder, cells: list[int], kind: str) -> BugsError:
-    steps: list[tuple[str, Piece]] = []
-    for cell in cells[:200]:
+    steps: list[tuple[str, Placed]] = []
+    label = ""
+    for cell in cells:
         for variable in builder.variables.values():
             if 0 <= cell - variable.offset < variable.size:
-                steps.append((variable.element(cell), variable.pieces_at(cell)[0]))
+                piece = variable.pieces_at(cell)[0]
+                label = label if steps else piece.rows.label()
+                steps.append((variable.element(cell), piece.placed))
+        if len(steps) > 8:
+            break
+    if not steps:
+        return BugsError("some nodes are defined in terms of each other")
+    return cycle_through(builder, steps, label, kind)
+
+
+def cycle_through(
+    builder: Builder, steps: list[tuple[str, Placed]], label: str, kind: str
+) -> BugsError:
     names = [name for name, _ in steps]
     path = f"{names[0]} needs " + ", which needs ".join(
         [*names[1:8], *["..."] * (len(names) > 8), names[0]]
     )
     lines = [
-        f"{name} is defined on line {piece.placed.statement.span.line}" for name, piece in steps[:8]
+        f"{name} is defined on line {placed.statement.span.line}" for name, placed in steps[:8]
     ]
     hint = "one of them needs a prior of its own, given with ~"
     if kind == "stochastic":
         hint = "is an index off by one?" if len(names) < 3 else ""
         if builder.model.dialect == "jags":
             hint = "JAGS allows no cycles; for WinBUGS's reading of them pass --dialect winbugs"
-    piece = steps[0][1]
     return BugsError(
         f"{names[0]} depends on itself, in a cycle: {path}",
-        piece.placed.statement.span,
-        piece.rows.label(),
+        steps[0][1].statement.span,
+        label,
         lines,
         hint,
     )

@@ -10,6 +10,7 @@ import numpy as np
 from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.graph import special_forms
+from bugs_cli.graph.limits import MOST_ELEMENTS, MOST_ROWS
 from bugs_cli.graph.rows import Ragged, Rows
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
@@ -71,11 +72,7 @@ class Evaluator:
         if isinstance(expression, Reference):
             return self.reference(expression)
         if isinstance(expression, Range):
-            first, length = self.range(expression)
-            if (length != length[0]).any():
-                raise Ragged(length)
-            check_size(len(first), length[0])
-            return first[:, None] + np.arange(length[0])
+            return self.sequence(expression)
         chain = [expression]  # a long sum is deep on its left
         while chain[-1].name in "+-*/" and isinstance(left := chain[-1].arguments[0], Call):
             chain.append(left)
@@ -83,6 +80,20 @@ class Evaluator:
         for call in reversed(chain):
             result = self.apply(call, [result, *map(self.value, call.arguments[1:])])
         return result
+
+    def sequence(self, expression: Range) -> np.ndarray:
+        first, length = self.range(expression)
+        if ragged := (length != length[0]).any():
+            count, limit = length.sum(dtype=float), MOST_ROWS
+            hint = "build a running total up step by step, as in s[i] <- s[i - 1] + x[i]"
+        else:
+            count, limit, hint = len(first) * float(length[0]), MOST_ELEMENTS, ""
+        if count > limit:
+            message = f"{expression.span.text} spans {count:.3g} values, and the limit is {limit:,}"
+            raise BugsError(message, expression.span, hint=hint)
+        if ragged:
+            raise Ragged(length)
+        return first[:, None] + np.arange(length[0])
 
     def shaped(self, expression: Expression, rank: int, what: str) -> Value:
         return self.ranked(self.value(expression), expression, rank, what)
@@ -358,6 +369,7 @@ class Evaluator:
                     )
                     raise self.error(message, call)
                 shape = shape or own
+        check_size(max((value.shape[0] for value in values), default=1), *shape)
         for k, rank in enumerate(ranks):
             if rank == 0:
                 single = not squeezed(values[k].shape[1:])

@@ -26,10 +26,12 @@ def _varying(tape: Tape, members: list[Definition], recursive: bool, drawing: bo
     """A mask of the cells that depend on something unknown."""
     unknown = ~tape.known
     unknown[join(cells for member in members for cells in member.writes())] = False
-    sources = [heads_of(member) for member in members if is_draw(member) and not drawing]
+    sources = []
     for member in members:
+        varies = np.full(member.rows, is_draw(member) and not drawing)
         for cells in member.reads():
-            sources.append(heads_of(member)[unknown[cells].reshape(member.rows, -1).any(1)])
+            varies |= unknown[cells].reshape(member.rows, -1).any(1)
+        sources.append(heads_of(member)[varies])
     if recursive:
         return Digraph(tape.size, *edges_of(members)).reach(join(sources))
     varying = np.zeros(tape.size, bool)

@@ -15,6 +15,7 @@ from bugs_cli.errors import BugsError
 from bugs_cli.graph import layout
 from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.limits import LONGEST_INNER_CHAIN, MOST_INNER_NODES
 from bugs_cli.graph.rows import Rows, alike
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops, steps
@@ -26,9 +27,6 @@ from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Expression, Logical, Reference
 from bugs_cli.library import solvers
 from bugs_cli.library.arrays import flat
-
-MOST_INNER_NODES = 2000
-_DEEPEST = 40  # inner nodes computed from one another
 
 
 class _Frame:
@@ -92,10 +90,10 @@ class _Frame:
             if self.elements[key] is None:
                 raise BugsError(f"{variable.element(cells[0])} depends on itself", reference.span)
             return self.elements[key]
-        if len(self.elements) >= MOST_INNER_NODES or self.depth > _DEEPEST:
+        if len(self.elements) >= MOST_INNER_NODES or self.depth > LONGEST_INNER_CHAIN:
             message = (
                 f"{self.head.span.text} is too large: the limits are {MOST_INNER_NODES:,} nodes "
-                f"that depend on a dummy, in chains of {_DEEPEST}"
+                f"that depend on a dummy, in chains of {LONGEST_INNER_CHAIN}"
             )
             raise BugsError(message, self.head.span)
         self.elements[key] = None

@@ -10,17 +10,17 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.graph import explain
+from bugs_cli.graph.edges import depths, parent_graph
 from bugs_cli.graph.expressions import Evaluator
+from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.rows import Rows
 from bugs_cli.graph.terms import Term, density_terms, mass_terms
 from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, UNKNOWN, Selection, Variable
-from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.nodes import cells_in
-from bugs_cli.jit.schedule import edges_of, trace_cycle
-from bugs_cli.jit.traced import Traced, node_of
+from bugs_cli.jit.schedule import trace_cycle
+from bugs_cli.jit.traced import node_of
 from bugs_cli.language.syntax import Reference
 
 if TYPE_CHECKING:
@@ -39,8 +39,9 @@ class Graph:
         ]
         self.notices: list[Notice] = []
         for plate in plates:
-            explain.check_plate(self, plate)
-        self.parents = self._parents()
+            with size_limit(plate.statement.span):
+                explain.check_plate(self, plate)
+        self.parents = parent_graph(self.tape, plates)
         # For each cell on a cycle of stochastic nodes the number of that cycle, else -1.
         self.cycles = self._cycles()
         self._refuse_random_parents()
@@ -48,40 +49,12 @@ class Graph:
 
         self.notices += find_slips(self)
 
-    def _parents(self) -> Digraph:
-        """Edges from each cell to those that it is computed or drawn from.
-
-        A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
-        every row of a plate reads, which would otherwise need an edge for each row and element.
-        """
-        parents, children = ([edges] for edges in edges_of(self.tape.definitions))
-        size = self.size
-        for plate in self.plates:
-            heads = plate.heads
-            if not plate.observed and plate.distribution.axes:
-                parents.append(heads.repeat(plate.unknown_cells.shape[1] - 1))
-                children.append(plate.unknown_cells[:, 1:])
-            for value in plate.inputs:
-                for leaf in cells_in(value.node) if isinstance(value, Traced) else ():
-                    if len(leaf.shape) == value.ndim:
-                        parents.append(leaf.array)
-                        children.append(heads.repeat(leaf.array.size // plate.count))
-                    elif leaf.shape:
-                        parents += [leaf.array, np.full(plate.count, size, np.int32)]
-                        children += [np.full(leaf.array.size, size, np.int32), heads]
-                        size += 1
-                    else:
-                        parents.append(np.broadcast_to(leaf.array, plate.count))
-                        children.append(heads)
-        tails, tips = join(children), join(parents)
-        live = ~np.append(self.tape.known[: self.size], np.zeros(size - self.size, bool))[tips]
-        return Digraph(size, tails[live], tips[live])
-
     def _cycles(self) -> np.ndarray:
+        if (depth := depths(self.parents)) is not None:
+            self.depth = depth
+            return np.broadcast_to(np.int32(-1), self.size)
         component, self.depth = self.parents.components()
         cyclic = self.parents.on_cycles(component)
-        if not cyclic.any():
-            return np.broadcast_to(np.int32(-1), self.size)
         heads = join(plate.heads[cyclic[plate.heads]] for plate in self.plates)
         alone = np.bincount(component[heads])[component[heads]] == 1
         path = trace_cycle(self.parents, component, int(heads[alone.argmax()]))
@@ -170,6 +143,8 @@ class Graph:
             if not any(plate.observed or plate.bounding == "censored" for plate in self.plates):
                 raise BugsError("there is no deviance, because the model has no observed nodes")
             return Selection(self.deviance, self.deviance.cells.ravel())
+        if name in self.builder.dummies.needs:
+            raise BugsError(self.builder.dummies.misplaced(reference).notice.message)
         if name not in self.builder.names:
             guess = nearest(name, [*self.variables, "deviance"])
             hint = (
@@ -180,7 +155,8 @@ class Graph:
             raise BugsError(f"the model has no variable {name}", hint=hint)
         variable = self.builder.variable(reference)
         try:
-            cells, choice = Evaluator(self.builder, Rows(1, {})).locate(variable, reference)
+            with size_limit(reference.span):
+                cells, choice = Evaluator(self.builder, Rows(1, {})).locate(variable, reference)
         except BugsError as error:
             raise BugsError(error.notice.message, notes=error.notice.notes) from None
         cells = cells[variable.roles[cells - variable.offset] != UNDEFINED]

@@ -10,6 +10,13 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.expressions import Evaluator, squeezed
+from bugs_cli.graph.limits import (
+    MOST_DIMENSIONS,
+    MOST_ELEMENTS,
+    MOST_ROWS_IN_ALL,
+    check_rows,
+    size_limit,
+)
 from bugs_cli.graph.plates import node_shape
 from bugs_cli.graph.rows import Placed, Ragged, Rows, by_shape
 from bugs_cli.graph.variables import (
@@ -23,13 +30,35 @@ from bugs_cli.graph.variables import (
     shape_words,
 )
 from bugs_cli.jit.grouping import distinct, groups_of, join
-from bugs_cli.language.syntax import Equation, Logical, Loop, Range, Reference, Stochastic
+from bugs_cli.language.syntax import Equation, Logical, Loop, Range, Reference, Stochastic, walk
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
 
-MOST_ROWS = 50_000_000  # of one statement, and of one variable
-MOST_DIMENSIONS = 16
+
+def check_loops(builder: Builder) -> None:
+    """Refuse loops that are too long before unrolling any, as far as plain data give their ends."""
+    lengths: dict[int, int] = {}
+    total = 0
+    for placed in builder.statements:
+        count = 1
+        for depth, loop in enumerate(placed.loops):
+            read = {part.name for part in walk(loop.values) if isinstance(part, Reference)}
+            outer = {other.counter for other in placed.loops[:depth]}
+            computed = any(name in builder.definers or name in outer for name in read)
+            if computed or not count or not isinstance(loop.values, Range):
+                count = 0
+                break
+            if id(loop) not in lengths:
+                with size_limit(loop.values.span):
+                    lengths[id(loop)] = int(_ranges(builder, Rows(1, {}), loop.values)[1][0])
+            count *= lengths[id(loop)]
+            check_rows(count, loop.values.span)
+        if (total := total + count) > MOST_ROWS_IN_ALL:
+            message = (
+                f"by here the model has more than {MOST_ROWS_IN_ALL:,} nodes, which is the limit"
+            )
+            raise BugsError(message, placed.statement.span)
 
 
 def _ranges(builder: Builder, rows: Rows, values: Range) -> tuple[np.ndarray, ...]:
@@ -53,8 +82,10 @@ def unroll(builder: Builder, outer: Rows, loop: Loop) -> Rows:
         raise BugsError(message, loop.span, hint="give the inner loop a counter of its own")
 
     def limited(counts: np.ndarray) -> np.ndarray:
-        if (count := counts.sum(dtype=float)) > MOST_ROWS:
-            message = f"this loop would run {count:.3g} times, and the limit is {MOST_ROWS:,}"
+        count = counts.sum(dtype=float)
+        check_rows(count, loop.values.span)
+        if count * len(outer.counters) > MOST_ROWS_IN_ALL:
+            message = f"{len(outer.counters) + 1} loops are too many around {count:,.0f} nodes"
             raise BugsError(message, loop.values.span)
         return counts
 
@@ -182,9 +213,10 @@ def new_variable(builder: Builder, reference: Reference, statements: list[Placed
             else (0,) * builder.ranks.get(name, 0)
         )
         sized_by = "the largest index that the model defines"
-    if math.prod(shape) > MOST_ROWS or len(shape) > MOST_DIMENSIONS:
+    if math.prod(shape) > MOST_ELEMENTS or len(shape) > MOST_DIMENSIONS:
         message = (
-            f"{name} would be {shape_words(shape)}, and the limits are {MOST_ROWS:,} elements and "
+            f"{name} would be {shape_words(shape)}, and the limits are {MOST_ELEMENTS:,} elements "
+            "and "
             f"{MOST_DIMENSIONS} dimensions"
         )
         raise BugsError(message, reference.span)

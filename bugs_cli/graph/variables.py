@@ -96,6 +96,7 @@ def element_name(name: str, indices: list) -> str:
 def shape_words(shape: tuple[int, ...]) -> str:
     if not shape:
         return "a single number"
+    sizes = [f"{size:.12g}" for size in shape]
     if len(shape) == 1:
-        return f"a vector of {shape[0]} value{'s' * (shape[0] != 1)}"
-    return f"a {' x '.join(map(str, shape))} {'matrix' if len(shape) == 2 else 'array'}"
+        return f"a vector of {sizes[0]} value{'s' * (shape[0] != 1)}"
+    return f"a {' x '.join(sizes)} {'matrix' if len(shape) == 2 else 'array'}"
