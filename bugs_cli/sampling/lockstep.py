@@ -71,8 +71,9 @@ class Lockstep:
         direct = streamlined(self.conditional, statistics.direct)
         prepare: Program = [assign(self.count, origin, own)] if self.by_steps else []
         if statistics.bases:
-            prepare += self.conditional.definitions.program() + statistics.gather()
-            extra = extra + statistics.log_density(self.cells, {X: value, STEP: value - origin})
+            steps, density = statistics.log_density(self.cells, {X: value, STEP: value - origin})
+            prepare += self.conditional.definitions.program() + steps
+            extra = extra + density
         effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
         evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]
         return prepare + direct.prepare, evaluate

@@ -9,7 +9,7 @@ from bugs_cli.jit.inlining import split_by
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, const, substitute, total
 from bugs_cli.jit.schedule import clear
 from bugs_cli.jit.shadow import Shadow
-from bugs_cli.jit.steps import Kernel, Program, accumulate
+from bugs_cli.jit.steps import Kernel, Program, accumulate, assign
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.sampling.expansion import Expander, basis_of
 from bugs_cli.sampling.factors import Conditional
@@ -83,13 +83,20 @@ class Statistics:
         weighted = self._weighted.get(basis, {})
         return summed + total(const(sums[places]) * node for node, sums in weighted.items())
 
-    def log_density(self, cells: np.ndarray, meanings: dict[Node, Node]) -> Node:
-        """Without `direct`. `meanings` says what the symbols in the bases stand for."""
-        bases = substitute(self.bases, meanings)
-        return total(
-            apply("zmul", self.coefficient(basis, cells), value)
-            for basis, value in zip(self.bases, bases, strict=True)
-        )
+    def log_density(self, cells: np.ndarray, meanings: dict[Node, Node]) -> tuple[Program, Node]:
+        """Steps to run before the cells move, and then the log density without `direct`.
+
+        `meanings` says what the symbols in the bases stand for.
+        """
+        steps, frozen, density = self.gather(), [], ZERO
+        for basis, value in zip(self.bases, substitute(self.bases, meanings), strict=True):
+            coefficient = self.coefficient(basis, cells)
+            if coefficient.op != "const":
+                kept = cell(self.conditional.tape.allocate(len(cells)))
+                frozen.append(assign(len(cells), kept, coefficient))
+                coefficient = kept
+            density = density + apply("zmul", coefficient, value)
+        return steps + fuse(frozen), density
 
 
 def factorised(node: Node) -> tuple[Node, Node] | None:
