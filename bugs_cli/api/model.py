@@ -63,7 +63,8 @@ class Model:
     @property
     def notices(self) -> list[Notice]:
         """Warnings and notes about the model and its files."""
-        return [*self.inputs.notices, *self.graph.notices, *self._later_notices]
+        found = (self.inputs.notices, self.graph.notices, self.engine.notices, self._later_notices)
+        return [notice for notices in found for notice in notices]
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""

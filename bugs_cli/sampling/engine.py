@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.graph import Graph
 from bugs_cli.jit import cache, native
@@ -17,6 +18,7 @@ from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.sampling.chain import Chain, sweeps
 from bugs_cli.sampling.factors import posterior
+from bugs_cli.sampling.given import unused
 from bugs_cli.sampling.planner import plan
 from bugs_cli.sampling.recording import Recorder, forward_draws, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
@@ -40,6 +42,7 @@ class Engine:
         The chain then has the joint distribution of the model, if the samplers are right.
         """
         self.graph, self.tape = graph, graph.tape
+        self.notices: list[Notice] = []
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
         self.updates = plan(self.factors, self.roles.free, sampler)
@@ -87,6 +90,7 @@ class Engine:
     def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
         self.compile()
         chain = Chain(self, seed, number)
+        self.notices += [n for n in unused(self.graph, inits) if n not in self.notices]
         self.starter.start(chain.memory, inits, np.random.default_rng(seed))
         return chain
 

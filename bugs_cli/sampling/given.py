@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, nearest
+from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.variables import LOGICAL, UNDEFINED, UNKNOWN, Variable, shape_words
@@ -52,17 +52,23 @@ def _misplaced(variable: Variable, cell: int, given: Given) -> BugsError:
     )
 
 
+def unused(graph: Graph, inits: Values) -> Iterator[Notice]:
+    """One file of initial values often serves several versions of a model."""
+    for name, given in inits.items():
+        if name not in graph.variables:
+            guess = nearest(name, graph.unobserved().keys() - inits.keys())
+            yield Notice(
+                f"{name} has an initial value, but the model has no such node",
+                given.span,
+                hint=f"did you mean {guess}?" if guess else "",
+            )
+
+
 def initial_values(graph: Graph, inits: Values) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Unknown cells with their values."""
     for name, given in inits.items():
         if name not in graph.variables:
-            guess = nearest(name, graph.unobserved())
-            raise BugsError(
-                f"{name} has an initial value, but the model has no such node",
-                given.span,
-                notes=[f"the initial value comes from {given.origin}"],
-                hint=f"did you mean {guess}?" if guess else "remove it from the initial values",
-            )
+            continue
         variable = graph.variables[name]
         values, cells = _shaped(variable, given), variable.cells.ravel()
         present, unknown = ~np.isnan(values), variable.roles == UNKNOWN
