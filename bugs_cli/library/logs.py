@@ -43,6 +43,16 @@ def log_beta(a: Value, b: Value) -> Value:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
 
 
+def log_rising(a: Value, h: Value) -> Value:
+    """lgamma(a + h) - lgamma(a).
+
+    A vague prior lets a wander so high that the plain difference is noise, whose peaks would
+    trap a chain. Stirling's formula takes over there.
+    """
+    far = (a + h - 0.5) * log1p(h / a) + h * (log(a) - 1)
+    return branch(a > 1e7, far, lgamma(a + h) - lgamma(a))
+
+
 def log_choose(n: Value, k: Value) -> Value:
     return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
 

@@ -195,3 +195,14 @@ def test_small_shapes_give_valid_draws():
     assert_mean(beta, 0.25)
     shares = Compiled(named("ddirch 1").draw, in_rows(4000, [[1e-4, 3e-4]]), random=True)()
     assert_mean(shares, [0.25, 0.75])
+
+
+@pytest.mark.parametrize("size", [9e6, 2e7, 2.0**40, 2.0**52])
+def test_huge_shape_gives_the_limiting_distribution(size):
+    for key, x, params, limit in (
+        ("dt 3", 0.5, [0, 2, size], SCALAR["dnorm 2"](0, 2)),
+        ("dnegbin 2", 3, [1 - 2 / size, size], SCALAR["dpois 1"](2)),
+        ("dbetabin 3", 3, [size, 3 * size, 8], SCALAR["dbin 2"](0.25, 8)),
+    ):
+        found = Compiled(named(key).log_density, in_rows(1, [x, *params]))()
+        assert_close(found, [limit.log_density(x)], rtol=0, atol=1e-6)

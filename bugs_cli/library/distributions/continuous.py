@@ -9,7 +9,7 @@ from bugs_cli.jit.ops import Draws, branch, exp, lgamma, log, log1p, softplus, s
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
 from bugs_cli.library.distributions.families import ByQuantile, BySurvival, Positive, Reparametrised
-from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_beta, log_gamma_draw
+from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_beta, log_gamma_draw, log_rising
 from bugs_cli.library.registry import POSITIVE, Distribution, Param, Rule, distribution
 
 LOCATION = (Param("mu"), Param("tau", POSITIVE))
@@ -83,7 +83,7 @@ class Student(Symmetric):
     examples = ((0.0, 1.0, 4.0), (2.0, 0.16, 1.0), (-1.0, 3.0, 0.7), (0.0, 2.0, 60.0))
 
     def log_density(self, x: Value, mu: Value, tau: Value, k: Value) -> Value:
-        constant = lgamma(0.5 * (k + 1)) - lgamma(0.5 * k) - 0.5 * log(math.pi * k)
+        constant = log_rising(0.5 * k, 0.5) - 0.5 * log(math.pi * k)
         return constant + 0.5 * log(tau) - 0.5 * (k + 1) * log1p(tau / k * ((x - mu) * (x - mu)))
 
     def typical(self, mu: Value, tau: Value, k: Value) -> tuple[Value, Value]:

@@ -12,7 +12,7 @@ from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
 from bugs_cli.library.arrays import first_reaching
 from bugs_cli.library.distributions.families import BySurvival, Positive
-from bugs_cli.library.logs import log_choose, log_complement
+from bugs_cli.library.logs import log_choose, log_complement, log_rising
 from bugs_cli.library.registry import (
     COUNT,
     NON_NEGATIVE,
@@ -146,7 +146,7 @@ class NegativeBinomial(Count):
     examples = ((0.4, 3.0), (0.05, 0.7), (0.9, 40.0))
 
     def log_density(self, x: Value, p: Value, r: Value) -> Value:
-        ways = where(equal(x, 0), 0, lgamma(x + r) - lgamma(r))  # r = 0 is a point mass at 0
+        ways = where(equal(x, 0), 0, log_rising(r, x))  # r = 0 is a point mass at 0
         return ways - lgamma(x + 1) + r * log(p) + xlogy(x, 1 - p)
 
     def typical(self, p: Value, r: Value) -> tuple[Value, Value]:

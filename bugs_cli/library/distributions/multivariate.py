@@ -14,7 +14,7 @@ from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library import matrices
 from bugs_cli.library.arrays import cumulative, diagonal, distinct, known_zeros, stored
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT
-from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw
+from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_rising
 from bugs_cli.library.matrices import cholesky, inverse, logdet, matmul, matvec
 from bugs_cli.library.registry import (
     COUNT,
@@ -115,7 +115,7 @@ class MultivariateStudent(Distribution):
 
     def log_density(self, x: Value, mu: Value, precision: Value, k: Value) -> list[Value]:
         d, form = x.shape[-1], ops.sum(quadratic_terms(precision, x - mu), 2)
-        constant = lgamma(0.5 * (k + d)) - lgamma(0.5 * k) - 0.5 * d * log(math.pi * k)
+        constant = log_rising(0.5 * k, 0.5 * d) - 0.5 * d * log(math.pi * k)
         return [-0.5 * (k + d) * ops.log1p(form / k), 0.5 * logdet(precision) + constant]
 
     def typical(self, mu: Value, precision: Value, k: Value) -> tuple[Value, Value]:

@@ -15,7 +15,7 @@ from bugs_cli.library.arrays import count, diagonal
 from bugs_cli.library.distributions.continuous import NORMAL, Beta, Logistic
 from bugs_cli.library.distributions.discrete import Categorical, Poisson
 from bugs_cli.library.distributions.families import ByQuantile, Reparametrised
-from bugs_cli.library.logs import log_beta, log_between, log_choose
+from bugs_cli.library.logs import log_between, log_choose, log_rising
 from bugs_cli.library.registry import (
     COUNT,
     NON_NEGATIVE,
@@ -112,7 +112,7 @@ class BetaBinomial(BySeries):
         return 1.0, n, a, n - 1 + b
 
     def log_density(self, x: Value, a: Value, b: Value, n: Value) -> Value:
-        return log_choose(n, x) + log_beta(x + a, n - x + b) - log_beta(a, b)
+        return log_choose(n, x) + log_rising(a, x) + log_rising(b, n - x) - log_rising(a + b, n)
 
     def typical(self, a: Value, b: Value, n: Value) -> tuple[Value, Value]:
         mean, sd = Beta().typical(a, b)
