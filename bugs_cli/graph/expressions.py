@@ -16,12 +16,14 @@ from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_wo
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import number_rows
 from bugs_cli.jit.tape import check_size
-from bugs_cli.jit.traced import Traced, Value, read
+from bugs_cli.jit.traced import Traced, Value, read, tape_of
 from bugs_cli.language.syntax import Call, Expression, Number, Range, Reference, walk
 from bugs_cli.library.registry import Function, Misuse
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
+
+_TAKE_EMPTY = ("+", "-", "*", "neg", "c", "length")  # enough for the values of an empty loop
 
 
 def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -170,6 +172,9 @@ class Evaluator:
             np.arange(1.0, size + 1)[None] if index is None else self.index(index)
             for index, size in zip(written, variable.shape, strict=False)
         ]
+        if not variable.size:
+            notes = (f"the size of {variable.name} comes from {variable.sized_by}",)
+            raise self.error(f"{variable.name} has no elements", reference, notes=notes)
         rank = sum(index.ndim - 1 for index in indices)
         cells, table, axis = np.full((1,) * (rank + 1), variable.offset), None, 0
         choice: Value = 0.0
@@ -358,6 +363,8 @@ class Evaluator:
         ranks = [*function.axes, *function.axes[-1:] * (len(values) - len(function.axes))]
         shape: tuple[int, ...] = ()
         for k, (argument, rank) in enumerate(zip(call.arguments, ranks, strict=True)):
+            if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or tape_of(*values)):
+                raise self.error(f"{argument.span.text} is empty", argument)
             if rank:
                 values[k] = self.ranked(
                     values[k], argument, rank, f"argument {k + 1} of {call.name}"

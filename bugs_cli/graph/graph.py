@@ -96,7 +96,7 @@ class Graph:
             found = [table[k] for k in distinct(number.take(cells[~known], mode="clip"))]
             if known.any():
                 values = self.tape.values[cells[known]]
-                found.append((values.min(), values.max(), bool((values % 1 == 0).all())))
+                found.append((values.min(), values.max(), bool((np.floor(values) == values).all())))
             lows, highs, wholes = zip(*found, strict=True)
             return min(lows), max(highs), all(wholes)
 

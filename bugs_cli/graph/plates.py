@@ -136,6 +136,8 @@ def _parameters(
     for param, argument in zip(distribution.params, call.arguments, strict=False):
         what = f"{call.name}'s {param.name}"
         value = evaluator.shaped(argument, len(param.axes), what)
+        if 0 in value.shape:
+            raise evaluator.error(f"{what} is empty", argument)
         for letter, size in zip(param.axes, value.shape[1:], strict=True):
             if sizes.setdefault(letter, size) != size:
                 message = (
