@@ -19,6 +19,15 @@ def test_folding_is_by_element():
     assert State(graph, a=[5, 3])["b"].tolist() == [10, 6]
 
 
+def test_zero_times_an_infinite_logarithm_is_zero():
+    graph = build(
+        "for (i in 1:2) { a[i] <- r[i] * log(r[i])  b[i] <- log(u[i]) * r[i]  u[i] ~ dexp(1) }",
+        r=[0, 2],
+    )
+    assert constant(graph, "a") == pytest.approx([0, 2 * np.log(2)])
+    assert_allclose(State(graph, u=[0, 2])["b"], [0, 2 * np.log(2)])
+
+
 def test_an_empty_loop_is_not_looked_into():
     graph = build("for (i in 3:2) { y[i] ~ dnorm(x[i + 9], nowhere) }  m ~ dexp(1)", x=[1])
     assert graph.counts()["unobserved"] == 1
