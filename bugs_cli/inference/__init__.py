@@ -1,0 +1,1 @@
+"""Inference beyond sampling one model: evidence, approximations, comparison and prediction."""
