@@ -42,9 +42,10 @@ class Linked:
 
     def __init__(self, table: np.ndarray, kept: list[Any]) -> None:
         self.table, self.kept, self.address = table, kept, table.ctypes.data
+        self._run = native.function_of(_run_once)
 
     def __call__(self, memory: np.ndarray) -> None:
-        native.function_of(_run_once)(memory.ctypes.data, self.address)
+        self._run(memory.ctypes.data, self.address)
 
 
 class _Linker:

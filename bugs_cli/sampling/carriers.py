@@ -14,10 +14,9 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.nodes import Node, cell
 from bugs_cli.jit.primitives import evaluate
-from bugs_cli.jit.schedule import heads_of
 from bugs_cli.jit.steps import Definition, Program, accumulate, assign
 from bugs_cli.jit.tape import Tape
-from bugs_cli.jit.traced import Value, flatten, node_of, read, write
+from bugs_cli.jit.traced import Value, flatten, node_of, read, tape_of, write
 from bugs_cli.library import matrices
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of, written_out
@@ -34,6 +33,7 @@ class Chart(NamedTuple):
     forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
     backward: Callable[[Value], Value]
     sealed: bool = False  # keep the values in their cells, so that those have adjoints
+    steady: bool = True  # the map depends on no other node
 
 
 def _is_infinite(tape: Tape, bound: Value) -> np.ndarray:
@@ -54,7 +54,12 @@ def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
         ends = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
         cells = plate.cells.reshape(kinds.shape)[chosen]
         return Chart(
-            plate, cells, cells.shape, lambda u: from_line(u, *ends), lambda x: to_line(x, *ends)
+            plate,
+            cells,
+            cells.shape,
+            lambda u: from_line(u, *ends),
+            lambda x: to_line(x, *ends),
+            steady=tape_of(*ends) is None,
         )
 
     return [chart(kind) for kind in range(4) if (kinds == kind).any()]
@@ -115,6 +120,9 @@ class Carried(NamedTuple):
     conditional: Conditional  # of the carriers
     enter: Program  # sets the carriers from the nodes
     leave: Program  # sets the nodes from the carriers
+    # All of `enter` that is needed when only other nodes have moved since `leave`. The rest would
+    # lose what the carriers know about values that have rounded to the end of their range.
+    reenter: Program
 
 
 def carry(
@@ -124,9 +132,13 @@ def carry(
     tape, logic = factors.tape, factors.logic
     ends = np.cumsum([math.prod(chart.shape) for chart in charts])
     shares = [s.reshape(c.shape) for s, c in zip(np.split(carriers, ends), charts, strict=False)]
-    with tape.aside() as entering:
-        for chart, own in zip(charts, shares, strict=True):
-            write(tape, own, chart.backward(read(tape, chart.cells)))
+    entering: list[Program] = []
+    for steady in (True, False):
+        with tape.aside() as definitions:
+            for chart, own in zip(charts, shares, strict=True):
+                if chart.steady == steady:
+                    write(tape, own, chart.backward(read(tape, chart.cells)))
+        entering.append(logic.complete(definitions).program())
     values: list[Definition] = []
     sealed: list[Definition] = []
     slopes = []
@@ -150,10 +162,9 @@ def carry(
     added = [*logic.expand(helpers), *values, *sealed]
     readers = [*added, *(term.kernel for term in terms), *source.definitions]
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
-    cuts = tape.mask(logic.graph.cuts)
-    sealed += [definition for definition in beneath if cuts[heads_of(definition)].any()]
+    sealed += logic.cut_definitions(beneath)
     inliner = Inliner(tape, beneath + added, sealed)
     terms = written_out(terms, inliner)
     conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
     leave = inliner.definitions.upstream(tape.mask(cells)).program()
-    return Carried(conditional, logic.complete(entering).program(), leave)
+    return Carried(conditional, entering[0] + entering[1], leave, entering[1])

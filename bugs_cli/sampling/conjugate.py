@@ -85,24 +85,31 @@ def _companions(conditional: Conditional, plate: Plate) -> np.ndarray:
     return cells[order[np.searchsorted(heads[order], plate.heads)]]
 
 
-def constrained_update(factors: Factors, plate: Plate) -> Update | None:
-    """For simplexes and positive definite matrices."""
+def constrained_statistics(factors: Factors, plate: Plate) -> Statistics | None:
+    """For simplexes and positive definite matrices, if they are conjugate."""
     constraint, cells = plate.distribution.constraint, plate.unknown_cells
     if (factors.logic.graph.cycles[plate.heads] >= 0).any():
         return None
     conditional = factors.around(cells.ravel())
     if constraint == "simplex":
         statistics = Statistics(conditional, by_steps=False)
-        if statistics.is_within(LOG):
-            return exact_update(statistics, "Dirichlet", _dirichlet, cells)
+        return statistics if statistics.is_within(LOG) else None
     if constraint == "positive definite" and cells.shape[1] > 1:
         companions = _companions(conditional, plate)
         statistics = Statistics(conditional, by_steps=False, companions=companions)
-
-        def wishart(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-            scale = -(of(X) + of(X, plate.cells.swapaxes(1, 2)))
-            return Wishart().draw(rng, scale, 2 * of(X, companions) + now.shape[-1] + 1)
-
-        if statistics.is_within(X):
-            return exact_update(statistics, "Wishart", wishart, plate.cells)
+        return statistics if statistics.is_within(X) else None
     return None
+
+
+def constrained_update(factors: Factors, plate: Plate) -> Update | None:
+    if (statistics := constrained_statistics(factors, plate)) is None:
+        return None
+    if plate.distribution.constraint == "simplex":
+        return exact_update(statistics, "Dirichlet", _dirichlet, plate.unknown_cells)
+    companions = _companions(statistics.conditional, plate)
+
+    def wishart(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+        scale = -(of(X) + of(X, plate.cells.swapaxes(1, 2)))
+        return Wishart().draw(rng, scale, 2 * of(X, companions) + now.shape[-1] + 1)
+
+    return exact_update(statistics, "Wishart", wishart, plate.cells)

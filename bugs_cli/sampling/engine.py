@@ -20,7 +20,7 @@ from bugs_cli.sampling.chain import Chain, sweeps
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.given import unused
 from bugs_cli.sampling.planner import plan
-from bugs_cli.sampling.recording import Recorder, forward_draws, recorder_for
+from bugs_cli.sampling.recording import Recorder, drawn_back, forward_draws, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
 from bugs_cli.sampling.starts import Starter, runner
 
@@ -45,16 +45,17 @@ class Engine:
         self.notices: list[Notice] = []
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
-        self.updates = plan(self.factors, self.roles.free, sampler)
+        self.updates = plan(self.factors, self.roles, sampler)
         logic = self.factors.logic
         self.steps = [step for update in self.updates for step in update.steps]
         if self.roles.simulated:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
-            self.steps += logic.complete(draws).program()
+            self.steps += drawn_back(self.roles) + logic.complete(draws).program()
         self.state_size = self.tape.size
 
     def assignments(self) -> list[Assignment]:
         ways = [(update.sampler, update.cells) for update in self.updates]
+        ways += [("summed out", cells_of(plate for plate, _ in self.roles.summed))]
         ways += [("integrated out", cells_of(self.roles.integrated))]
         ways += [("forward draw", cells_of(self.roles.forward))]
         heads = self.tape.mask(*(plate.heads for plate in self.roles.unknown))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,13 +25,15 @@ from bugs_cli.jit.routines import (
     uniform,
 )
 from bugs_cli.jit.schedule import clear
-from bugs_cli.jit.steps import Call, Kernel, Program, accumulate, assign, region
+from bugs_cli.jit.steps import Call, Program, accumulate, assign, region
 from bugs_cli.jit.streamline import fuse, merge_branches, share
+from bugs_cli.sampling.factors import Conditional
 from bugs_cli.sampling.lockstep import Lockstep
+from bugs_cli.sampling.supports import Support
 from bugs_cli.sampling.updates import Update, commit
 
-MOST_UNROLLED = 6
-_LARGEST_UNROLLED = 1500  # in nodes, over all the values
+MOST_UNROLLED = 12
+_LARGEST_UNROLLED = 3000  # in nodes, over all the values
 
 
 @routine
@@ -68,34 +71,40 @@ def _enumerate(
         trials[i] = chosen
 
 
-def tabulated(group: Lockstep, values: int) -> tuple[np.ndarray, list[Kernel]] | None:
-    """Cells for each value's log density, and kernels that add to them, if those are few."""
-    conditional, (lower, upper) = group.conditional, group.support.common_ends
-    size = sum(len(walk(kernel.value)) for kernel in conditional.kernels) * values
-    if conditional.changing or upper - lower + 1 != values or size > _LARGEST_UNROLLED:
+class Cases(NamedTuple):
+    """Rows of a term: the position of each row's node, and the term at each of its values."""
+
+    owners: np.ndarray
+    values: list[Node]
+
+
+def by_value(
+    conditional: Conditional, owners: list[np.ndarray], support: Support
+) -> list[Cases] | None:
+    """The terms with each value written in, if the nodes enter them directly."""
+    (lower, upper), moving = support.common_ends, conditional.moving
+    size = sum(len(walk(kernel.value)) for kernel in conditional.kernels) * (upper - lower + 1)
+    if conditional.changing or not size <= _LARGEST_UNROLLED:
         return None
-    table, kernels = group.tape.allocate(values, group.count), []
-    for whole in group.summands(table[0]):
-        pieces = split_by(whole, [conditional.moving[leaf.array] for leaf in whole.leaves])
+    found = []
+    for kernel, owner in zip(conditional.kernels, owners, strict=True):
+        whole = accumulate(kernel.rows, cell(owner), kernel.value)
+        pieces = split_by(whole, [moving[leaf.array] for leaf in whole.leaves])
         if pieces is None:
             return None
         for piece in pieces:
-            own = [leaf for leaf in piece.leaves if conditional.moving[leaf.array].any()]
-            for k in range(values):
-                (value,) = substitute([piece.value], dict.fromkeys(own, const(lower + k)))
-                target = cell(piece.target.array + k * group.count)
-                kernels += [accumulate(piece.rows, target, merge_branches(value))]
-    return table, [kernel for kernel in kernels if kernel.value is not ZERO]
+            own = [leaf for leaf in piece.leaves if moving[leaf.array].any()]
+            values = [
+                merge_branches(substitute([piece.value], dict.fromkeys(own, const(value)))[0])
+                for value in np.arange(lower, upper + 1)
+            ]
+            found.append(Cases(piece.writes()[0], values))
+    return found
 
 
-def possible(table: np.ndarray) -> list[Node]:
-    """The rows of a table of log densities, with undefined ones made impossible."""
-    return [select(cell(row) < math.inf, cell(row), -math.inf) for row in table]
-
-
-def drawn_from(table: np.ndarray, level: Node) -> Node:
-    """Positions in the table, from uniform numbers; NaN where no value is possible."""
-    heights = possible(table)
+def _drawn(heights: list[Node], level: Node) -> Node:
+    """Positions among the log densities, from uniform numbers; NaN where none is possible."""
+    heights = [select(height < math.inf, height, -math.inf) for height in heights]
     if len(heights) == 2:
         chance = apply("ilogit", heights[1] - heights[0])
         return select(chance >= 0, level < chance, math.nan)
@@ -104,24 +113,35 @@ def drawn_from(table: np.ndarray, level: Node) -> Node:
     return select(sums[-1] > 0, total(s <= level * sums[-1] for s in sums[:-1]), math.nan)
 
 
-def _unrolled(group: Lockstep, table: np.ndarray, kernels: list[Kernel]) -> Program:
-    pairs = [share(group.tape, kernel) for kernel in kernels]
-    levels = cell(group.tape.allocate(group.count))
-    return [
-        *group.conditional.fixed.program(),
-        *fuse(definition for shared, _ in pairs for definition in shared),
-        *clear(table),
-        *fuse(kernel for _, kernel in pairs),
-        assign(group.count, levels, apply("uniform", MAIN_STREAM)),
-        commit(group.cells, const(group.support.lower) + drawn_from(table, levels)),
+def _unrolled(group: Lockstep, found: list[Cases], values: int, stream: int) -> Program:
+    table = group.tape.allocate(values, group.count)
+    pairs = [
+        share(group.tape, accumulate(len(cases.owners), cell(row[cases.owners]), value))
+        for cases in found
+        for row, value in zip(table, cases.values, strict=True)
+        if value is not ZERO
     ]
+    steps = group.conditional.fixed.program()
+    steps += fuse(definition for shared, _ in pairs for definition in shared)
+    level = apply("uniform", stream)
+    if group.count == 1 and all(kernel.rows == 1 for _, kernel in pairs):
+        heights = [total(k.value for _, k in pairs if k.target is cell(row)) for row in table]
+    else:
+        heights, levels = list(map(cell, table)), cell(group.tape.allocate(group.count))
+        steps += [*clear(table), *fuse(kernel for _, kernel in pairs)]
+        steps.append(assign(group.count, levels, level))
+        level = levels
+    return [*steps, commit(group.cells, const(group.support.lower) + _drawn(heights, level))]
 
 
-def enumeration_update(group: Lockstep) -> Update:
+def enumeration_update(group: Lockstep, stream: int = MAIN_STREAM) -> Update:
+    """Only nodes that can be summed out may be drawn from another stream."""
     support, tape, count = group.support, group.tape, group.count
     values = int((support.upper - support.lower).max()) + 1
-    if values <= MOST_UNROLLED and (found := tabulated(group, values)) is not None:
-        return Update("enumeration", group.cells, _unrolled(group, *found))
+    assert group.owners is not None
+    if values <= MOST_UNROLLED and (found := by_value(group.conditional, group.owners, support)):
+        return Update("enumeration", group.cells, _unrolled(group, found, values, stream))
+    assert stream == MAIN_STREAM
     trials, upper = tape.allocate(count), const(support.upper)
     wanted = const(support.lower) + cell(trials)
     value = apply("min", wanted, upper)

@@ -15,9 +15,10 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.nodes import ZERO
-from bugs_cli.jit.schedule import edges_of
+from bugs_cli.jit.nodes import ZERO, cells_in
+from bugs_cli.jit.schedule import edges_of, heads_of
 from bugs_cli.jit.steps import Definition, Kernel
+from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.sampling.roles import Roles
 
 
@@ -60,6 +61,16 @@ class Logic:
     def defined(self) -> np.ndarray:
         """A mask of the cells that `definitions` write."""
         return self.tape.mask(*(cells for d in self.definitions for cells in d.writes()))
+
+    def cut_definitions(self, definitions: Iterable[Definition]) -> list[Definition]:
+        cuts = self.tape.mask(self.graph.cuts)
+        return [definition for definition in definitions if cuts[heads_of(definition)].any()]
+
+    def parents(self, *values: Value) -> np.ndarray:
+        """A mask of the cells that the values are computed from."""
+        mask = self.tape.mask(*(leaf.array for leaf in cells_in(*map(node_of, values))))
+        self.definitions.upstream(mask)
+        return mask
 
     def expand(self, definitions: Iterable[Definition]) -> list[Definition]:
         return [piece for definition in definitions for piece in self.inliner.pieces(definition)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,9 +55,12 @@ class Lockstep:
         self.cells, self.count = support.cells, len(support.cells)
         self.log_density = self.tape.allocate(self.count)
         self.owners = owners
-        self.kernels = None if owners is None else self.summands(self.log_density)
         self.by_steps = not (support.lower >= 0).all()
-        self.statistics = Statistics(conditional, self.by_steps, self.kernels)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        kernels = None if self.owners is None else self.summands(self.log_density)
+        return Statistics(self.conditional, self.by_steps, kernels)
 
     def summands(self, sums: np.ndarray) -> list[Kernel]:
         """The terms, each row adding to the one of `sums` that belongs to its cell."""

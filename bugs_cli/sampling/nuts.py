@@ -8,15 +8,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.steps import Call, region
-from bugs_cli.jit.traced import node_of
-from bugs_cli.library.distributions.continuous import Normal
 from bugs_cli.sampling import trajectories as native
 from bugs_cli.sampling.carriers import Chart, charts_of
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.metric import estimate
-from bugs_cli.sampling.rescaling import Rescaling
+from bugs_cli.sampling.rescaling import Rescaling, scale_parents
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.target import Target
 from bugs_cli.sampling.updates import Update
@@ -26,28 +23,14 @@ _HISTORY_CELLS = 2_000_000
 _LAST_RESCALING = 300  # later windows learn the metric in coordinates that no longer change
 
 
-def _has_moving_scale(factors: Factors, plate: Plate, moving: np.ndarray) -> bool:
-    if not isinstance(plate.distribution, Normal) or plate.bounding:
-        return False
-    logic, tape = factors.logic, factors.tape
-    scale, mean = (
-        tape.mask(*(leaf.array for leaf in cells_in(node_of(p)))) for p in plate.params[::-1]
-    )
-    logic.definitions.upstream(scale)
-    logic.definitions.upstream(mean)
-    # A long chain of effects would have to be computed one after another.
-    chained = mean[plate.cells].mean() > 0.9 and plate.count > 100
-    return bool((scale[: len(moving)] & moving).any()) and not chained
-
-
 class _Nuts:
-    def __init__(self, factors: Factors, plates: Sequence[Plate]) -> None:
+    def __init__(self, factors: Factors, plates: Sequence[Plate], alone: bool) -> None:
         tape, self.cells = factors.tape, cells_of(plates)
-        moving = tape.mask(self.cells)
         self.rescalings: list[Rescaling] = []
         charts: list[Chart] = []
         for plate in plates:
-            if _has_moving_scale(factors, plate, moving):
+            parents = scale_parents(factors.logic, plate)
+            if parents is not None and parents[self.cells].any():
                 self.rescalings.append(Rescaling(tape, plate, *plate.params))
                 charts.append(self.rescalings[-1].chart)
             else:
@@ -71,10 +54,12 @@ class _Nuts:
         spaces = (tape.allocate_aligned(native.VECTORS * n), self.history)
         self.call = Call(
             native.transition,
+            target.enter + target.prepare,
+            [] if alone else target.reenter + target.prepare,
             target.evaluate,
             observe if observers else [],
             *map(region, vectors + spaces),
-            *(size, n, self.most, self.capacity, int(self.cells[0])),
+            *(size, n, self.most, self.capacity, int(alone), int(self.cells[0])),
         )
 
     def tune(self, memory: np.ndarray) -> None:
@@ -96,10 +81,12 @@ class _Nuts:
             state[native.LOG_STEP] = 0.5 * (state[native.LOG_STEP] - 0.25 * math.log(size))
         for rescaling in self.rescalings if seen < _LAST_RESCALING else ():
             rescaling.tune(memory)
+            state[native.ENTERED] = 0
 
 
-def nuts_update(factors: Factors, plates: Sequence[Plate]) -> Update:
-    nuts = _Nuts(factors, plates)
+def nuts_update(factors: Factors, plates: Sequence[Plate], alone: bool = False) -> Update:
+    """`alone` promises that no other step changes anything that the block's density reads."""
+    nuts = _Nuts(factors, plates, alone)
     target = nuts.target
-    steps = [*target.enter, *target.prepare, nuts.call, *target.leave]
+    steps = [nuts.call, *target.leave]
     return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if target.cost < 1e6 else 0)

@@ -1,32 +1,151 @@
-"""Choosing a sampler for every node that needs one."""
+"""Choosing a sampler for every node that needs one.
+
+Exact draws are cheap, but crawl where nodes depend strongly on each other; NUTS follows such
+dependence, at several gradients a draw. So nodes that are jointly normal are drawn as a block,
+if the others only set their precisions, and nodes with no standard conditional go to NUTS,
+together with the conjugate ones that they touch.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.sampling.conjugate import constrained_update
+from bugs_cli.jit.definitions import mark_reads
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.sampling.conjugate import constrained_statistics, family_of
+from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.gaussian import GaussianBlock
+from bugs_cli.sampling.interweaving import interweaving_updates
+from bugs_cli.sampling.marginal import summed_out
 from bugs_cli.sampling.nuts import nuts_update
-from bugs_cli.sampling.singly import plate_updates
+from bugs_cli.sampling.quadratic import quadratic_form
+from bugs_cli.sampling.roles import Roles, cells_of
+from bugs_cli.sampling.singly import groups_of, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
+from bugs_cli.sampling.supports import support_of
 from bugs_cli.sampling.updates import Update
 
+# How a plate could be updated by itself: by exact draws, by slices on a few statistics, or neither.
+_EXACT, _CHEAP, _HARD = range(3)
 
-def plan(factors: Factors, plates: Sequence[Plate], sampler: str) -> list[Update]:
+
+def _singly(factors: Factors, plates: Sequence[Plate], sampler: str = "auto") -> list[Update]:
+    return [update for plate in plates for update in plate_updates(factors, plate, sampler)]
+
+
+def _difficulty(factors: Factors, plate: Plate) -> int:
+    if plate.distribution.constraint:
+        return _HARD if constrained_statistics(factors, plate) is None else _EXACT
+    worst = _EXACT
+    for support in support_of(plate, factors.logic.intervals).by_kind():
+        if (group := separable(factors.around(support.cells), support)) is None:
+            return _HARD
+        worst = max(worst, _CHEAP if family_of(group.statistics, support) is None else _EXACT)
+    return worst
+
+
+def _neighbours(factors: Factors, plates: Sequence[Plate], among: Sequence[Plate]) -> list[Plate]:
+    """Those that share a term with one of the plates."""
+    if not plates or not among:
+        return []
+    near = factors.around(cells_of(plates))
+    read = mark_reads([*near.kernels, *near.definitions], factors.tape.mask())
+    return [plate for plate in among if read[plate.unknown_cells].any()]
+
+
+def _without(plates: Sequence[Plate], *others: Sequence[Plate]) -> list[Plate]:
+    gone = {plate for some in others for plate in some}
+    return [plate for plate in plates if plate not in gone]
+
+
+def _is_unbounded(factors: Factors, plate: Plate) -> bool:
+    ends = support_of(plate, factors.logic.intervals).common_ends
+    return ends == (-math.inf, math.inf) and not plate.distribution.constraint
+
+
+def _jointly_normal(factors: Factors, plates: Sequence[Plate]) -> list[Plate]:
+    members: list[Plate] = []
+    for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
+        trial = [*members, plate]
+        if _is_unbounded(factors, plate) and quadratic_form(factors.around(cells_of(trial))):
+            members = trial
+    return members
+
+
+def _normal_block(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Plate], list[Update]]:
+    """The plates that are jointly normal, unless another of them moves their means."""
+    if not (members := _jointly_normal(factors, plates)):
+        return [], []
+    conditional = factors.around(cells_of(members))
+    form = quadratic_form(conditional) or []
+    means = cells_in(*(node for _, product in form for node in product[1:]))
+    in_means = factors.tape.mask(*(leaf.array for leaf in means))
+    factors.definitions.upstream(in_means)
+    if in_means[cells_of(_without(plates, members))].any():
+        return [], []
+    block = GaussianBlock(conditional, form)
+    return (members, [block.update()]) if block.pattern else ([], [])
+
+
+def _sum_out(factors: Factors, roles: Roles, discrete: Sequence[Plate]) -> Factors:
+    for plate in discrete:
+        smaller, gone = summed_out(factors, [plate])
+        if gone:
+            (group,) = groups_of(factors, support_of(plate, factors.logic.intervals))
+            roles.summed.insert(0, (plate, enumeration_update(group, SIDE_STREAM).steps))
+            factors = smaller
+    return factors
+
+
+def _continuous(
+    factors: Factors, smooth: list[Plate], jumping: list[Plate], difficulty: dict[Plate, int]
+) -> tuple[list[Update], list[Plate]]:
+    """Updates for the plates that are better off without NUTS, and the other plates."""
+    normal, updates = _normal_block(factors, smooth)
+    rest = _without(smooth, normal)
+    # NUTS is tuned to one shape, and a discrete node can change a conditional beyond recognition.
+    shaken = _neighbours(factors, jumping, [p for p in rest if difficulty[p] != _HARD])
+    joint = [
+        plate
+        for plate in _without(rest, shaken)
+        if difficulty[plate] == _HARD
+        or (difficulty[plate] == _CHEAP and _neighbours(factors, [plate], _without(rest, [plate])))
+        or _is_unbounded(factors, plate)
+    ]
+    matrices = [p for p in rest if p.distribution.constraint == "positive definite"]
+    while more := _neighbours(factors, joint, _without(rest, joint, shaken, matrices)):
+        joint += more
+    apart = _without(rest, joint)
+    updates += _singly(factors, apart)
+    for plate in [*normal, *shaken]:
+        updates += interweaving_updates(factors, plate, _without(apart, [plate]))
+    return updates, [plate for plate in rest if plate in joint]
+
+
+def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
+    """Plates that are summed out are added to the roles."""
     depth = factors.logic.graph.depth
     # Children first, so that vague hyperparameters are drawn given effects that fit the data.
-    plates = sorted(plates, key=lambda plate: -depth[plate.heads].max())
+    plates = sorted(roles.free, key=lambda plate: -depth[plate.heads].max())
     if sampler in ("gibbs", "metropolis"):
-        return [update for plate in plates for update in plate_updates(factors, plate, sampler)]
+        return _singly(factors, plates, sampler)
     discrete = [plate for plate in plates if plate.distribution.discrete]
-    smooth, rough = smooth_and_rough(factors, [p for p in plates if not p.distribution.discrete])
-    updates = [u for plate in discrete + rough for u in plate_updates(factors, plate, sampler)]
-    joint = []
-    for plate in smooth:
-        exact = None
-        if plate.distribution.constraint and sampler == "auto":
-            exact = constrained_update(factors, plate)
-        updates += [exact] if exact else []
-        joint += [] if exact else [plate]
-    return updates + ([nuts_update(factors, joint)] if joint else [])
+    joint, rough = smooth_and_rough(factors, _without(plates, discrete))
+    updates: list[Update] = []
+    if sampler == "auto":
+        difficulty = {plate: _difficulty(factors, plate) for plate in joint}
+        hard = [plate for plate in joint if difficulty[plate] == _HARD]
+        if discrete and (hard := _without(hard, _jointly_normal(factors, joint))):
+            factors = _sum_out(factors, roles, _neighbours(factors, hard, discrete))
+        if roles.summed:
+            discrete = _without(discrete, [plate for plate, _ in roles.summed])
+            difficulty = {plate: _difficulty(factors, plate) for plate in joint}
+        updates, joint = _continuous(factors, joint, discrete, difficulty)
+    updates = _singly(factors, discrete + rough) + updates
+    if joint:
+        updates.append(nuts_update(factors, joint, alone=not updates and not roles.simulated))
+    return updates

@@ -14,7 +14,7 @@ from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.jit.steps import Definition, accumulate
+from bugs_cli.jit.steps import Definition, Program, accumulate
 from bugs_cli.jit.streamline import merge_branches
 from bugs_cli.jit.traced import write
 from bugs_cli.sampling.factors import Logic
@@ -34,6 +34,10 @@ def forward_draws(logic: Logic, plates: Iterable[Plate], stream: int) -> list[De
             flat = value.reshape((plate.count, plate.unknown.size))
             write(tape, plate.unknown_cells, flat[:, plate.unknown.ravel()])
     return logic.expand(definitions)
+
+
+def drawn_back(roles: Roles) -> Program:
+    return [step for _, steps in roles.summed for step in steps]
 
 
 def _deviance(logic: Logic) -> list[Definition]:
@@ -59,5 +63,9 @@ def recorder_for(logic: Logic, roles: Roles, cells: np.ndarray) -> Recorder:
     wanted = [part for p in unsampled for part in p.where(needed[p.unknown_cells].any(1))]
     added += forward_draws(logic, wanted, SIDE_STREAM)
     every = Definitions.sorted([*logic.definitions, *added]) if added else logic.definitions
-    (steps,) = link(every.upstream(logic.tape.mask(cells)).program())
+    read = logic.tape.mask(cells)
+    program = every.upstream(read).program()
+    if any(read[plate.cells].any() for plate, _ in roles.summed):
+        program = drawn_back(roles) + program
+    (steps,) = link(program)
     return Recorder(np.ascontiguousarray(cells, np.int32), steps)

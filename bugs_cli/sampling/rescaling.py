@@ -17,7 +17,19 @@ from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.steps import Effect, Kernel
 from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import Value, node_of, read
+from bugs_cli.library.distributions.continuous import Normal
 from bugs_cli.sampling.carriers import Chart
+from bugs_cli.sampling.factors import Logic
+
+
+def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
+    """If the plate is of normal effects, a mask of the cells that their spread depends on."""
+    if not isinstance(plate.distribution, Normal) or plate.bounding:
+        return None
+    mean, precision = map(logic.parents, plate.params)
+    # A long chain of effects would have to be computed one after another.
+    chained = plate.count > 100 and mean[plate.cells].mean() > 0.9
+    return None if chained else precision
 
 
 class Rescaling:
@@ -37,6 +49,7 @@ class Rescaling:
             lambda u: (centre + sd * u, -0.5 * ops.log(total)),
             lambda x: (x - centre) / sd,
             sealed=True,
+            steady=False,
         )
 
     def observer(self, adjoints: Adjoints) -> Kernel:

@@ -7,6 +7,7 @@ import math
 from bugs_cli.graph.plates import Plate
 from bugs_cli.sampling.carriers import carry, charts_of
 from bugs_cli.sampling.conjugate import constrained_update, exact_update, family_of
+from bugs_cli.sampling.curvature import is_log_concave
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Conditional, Factors
 from bugs_cli.sampling.lockstep import Lockstep
@@ -46,6 +47,10 @@ def group_update(group: Lockstep, sampler: str, unordered: bool = False) -> Upda
         return metropolis_update(group)
     if (family := family_of(group.statistics, support)) is not None:
         return exact_update(group.statistics, *family, group.cells)
+    if sampler == "gibbs" and is_log_concave(group.conditional):
+        from bugs_cli.sampling.ars import rejection_update
+
+        return rejection_update(group)
     return slice_update(group)
 
 
@@ -53,7 +58,7 @@ def _through_carriers(factors: Factors, plate: Plate, sampler: str) -> list[Upda
     if not (charts := charts_of(factors.tape, plate)):
         return []
     carriers = factors.tape.allocate(sum(math.prod(chart.shape) for chart in charts))
-    conditional, enter, leave = carry(factors, charts, carriers)
+    conditional, enter, leave, _ = carry(factors, charts, carriers)
     parts = [group_update(g, sampler) for g in groups_of(conditional, unbounded(carriers))]
     steps = [*enter, *(step for part in parts for step in part.steps), *leave]
     return [parts[0]._replace(cells=plate.unknown_cells.ravel(), steps=steps)]

@@ -78,7 +78,7 @@ def _learn(state: Floats, point: float, height: float, width: float) -> None:
 
 
 @routine
-def _is_stranded(memory: Memory, heights: Floats, count: int, name: int) -> bool:
+def is_stranded(memory: Memory, heights: Floats, count: int, name: int) -> bool:
     for i in range(count):
         if not abs(heights[i]) < INF:
             memory[FAULT] += 1
@@ -88,7 +88,7 @@ def _is_stranded(memory: Memory, heights: Floats, count: int, name: int) -> bool
 
 
 @routine
-def _slice(
+def slice_sample(
     memory: Memory,
     evaluate: Steps,
     points: Floats,
@@ -100,7 +100,7 @@ def _slice(
     name: int,
 ) -> None:
     run(memory, evaluate)
-    if _is_stranded(memory, heights, count, name):
+    if is_stranded(memory, heights, count, name):
         return
     for i in range(count):
         _begin(memory, work[FIELDS * i :], points[i], heights[i], widths[i])
@@ -139,7 +139,7 @@ def _metropolis(
     name: int,
 ) -> None:
     run(memory, evaluate)
-    if _is_stranded(memory, heights, count, name):
+    if is_stranded(memory, heights, count, name):
         return
     for i in range(count):
         work[i], work[count + i] = points[i], heights[i] - exponential(memory)
@@ -178,7 +178,7 @@ def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Upd
 
 
 def slice_update(group: Lockstep) -> Update:
-    return _update("discrete slice" if group.support.discrete else "slice", _slice, group, 0)
+    return _update("discrete slice" if group.support.discrete else "slice", slice_sample, group, 0)
 
 
 def metropolis_update(group: Lockstep) -> Update:

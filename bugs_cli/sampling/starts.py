@@ -11,14 +11,17 @@ from bugs_cli.files.values import Values
 from bugs_cli.graph.explain import Witness, check_plate
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
-from bugs_cli.jit.interpreter import interpret, interpreted_steps, values_of
+from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.linker import link
-from bugs_cli.jit.steps import Program
+from bugs_cli.jit.nodes import ZERO, cell
+from bugs_cli.jit.steps import Program, accumulate, assign
+from bugs_cli.jit.streamline import fuse
 from bugs_cli.jit.traced import Value, read, write
 from bugs_cli.sampling.diagnosis import impossible_state
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.given import initial_values
 from bugs_cli.sampling.roles import Roles, cells_of
+from bugs_cli.sampling.supports import support_of
 
 _SPREADS = (1.0, 0.1, 0.01)
 _MOST_INTERPRETED = 200
@@ -65,6 +68,7 @@ class Starter:
         self.graph = graph = factors.logic.graph
         self.cells = np.sort(cells_of(roles.unknown))
         self.noise, self.wishes, self.guesses = tape.allocate(3, len(self.cells))
+        self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
         self.lean = tape.allocate(1)
         self.cyclic = graph.cycles[self.cells] >= 0
         with tape.aside() as definitions, np.errstate(all="ignore"):
@@ -77,16 +81,16 @@ class Starter:
                 cells = np.where(self.cyclic[places], self.guesses[places], plate.cells)
                 chosen = np.broadcast_to(plate.unknown, cells.shape)
                 write(tape, cells[chosen], value[chosen])
-        self.guess = runner(factors.logic.complete(definitions).program())
-        self.define = runner(factors.definitions.program())
+        guessing = factors.logic.complete(definitions).program()
+        self.guess, self.define = link(guessing, factors.definitions.program())
+        self.height = tape.allocate(1)
+        summands = [accumulate(k.rows, cell(self.height), k.value) for k in factors.kernels]
+        (self._sum_terms,) = link([assign(1, cell(self.height), ZERO), *fuse(summands)])
 
     def log_density(self, memory: np.ndarray) -> float:
         self.define(memory)
-        total = 0.0
-        with np.errstate(all="ignore"):
-            for kernel in self.factors.kernels:
-                (values,) = values_of([kernel.value], memory)
-                total += values.sum() * (1 if values.shape else kernel.rows)
+        self._sum_terms(memory)
+        total = float(memory[self.height[0]])
         return total if math.isfinite(total) else -math.inf
 
     def _attempt(self, memory: np.ndarray, noise: np.ndarray, lean: float) -> float:
@@ -130,7 +134,8 @@ class Starter:
         # No term guards what is fixed about a node's support.
         checked = [
             part
-            for plate in self.roles.free
+            for plate, support in self.supports
+            if not found or plate.distribution.axes or not support.holds(memory)
             for part in plate.where(given[plate.unknown_cells].any(1))
         ]
         if checked or not found:

@@ -101,10 +101,10 @@ class Statistics:
 
 def factorised(node: Node) -> tuple[Node, Node] | None:
     """The node as constants times something that is the same in every row, if it is that."""
-    if node.op == "const" or not node.shape:
-        return (node, ONE) if node.op == "const" else (ONE, node)
+    if node.op == "const":
+        return node, ONE
     if node.op not in ("mul", "div", "neg"):
-        return None
+        return None if node.shape else (ONE, node)
     constants, others = [], []
     for arg in node.args:
         if (found := factorised(arg)) is None:

@@ -35,6 +35,11 @@ class Support(NamedTuple):
         lower, upper = (None if np.isinf(end[0]) else end for end in (self.lower, self.upper))
         return lower, upper
 
+    def holds(self, memory: np.ndarray) -> bool:
+        values = memory[self.cells]
+        whole = not self.discrete or (values == np.rint(values)).all()
+        return bool(whole and ((values >= self.lower) & (values <= self.upper)).all())
+
     def take(self, rows: np.ndarray) -> Support:
         return Support(self.cells[rows], self.lower[rows], self.upper[rows], self.discrete)
 

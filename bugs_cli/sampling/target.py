@@ -29,7 +29,8 @@ class Target:
         self.size = sum(math.prod(chart.shape) for chart in charts)
         self.position = tape.allocate_aligned(padded(self.size))
         self.log_density = tape.allocate(1)
-        conditional, self.enter, self.leave = carry(factors, charts, self.position, whole)
+        carried = carry(factors, charts, self.position, whole)
+        conditional, self.enter, self.leave, self.reenter = carried
         total = cell(self.log_density)
         summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
         self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)

@@ -28,11 +28,11 @@ from bugs_cli.jit.routines import (
 
 DEEPEST, DIVERGENT = 10, 1000.0
 # The scalars of the sampler's state.
-STEP, LOG_STEP, MEAN_LOG_STEP, AGE, AIM, RANK, SEEN, LEAPS, ACCEPTANCE, SCALARS = range(10)
+STEP, LOG_STEP, MEAN_LOG_STEP, AGE, AIM, RANK, SEEN, LEAPS, ENTERED, HEIGHT, SCALARS = range(11)
 # Vectors at an end of the trajectory: position, momentum, velocity, gradient, acceleration.
 Q, P, V, G, A, END = range(6)
-# Vectors in the work space. The last two are stacks of (position, momentum).
-DRAW, CANDIDATE, NEAR, FIRSTS = 2 * END, 2 * END + 1, 2 * END + 2, 2 * END + 4
+# In the work space: two of (position, gradient), then one and two stacks of (position, momentum).
+DRAW, CANDIDATE, NEAR, FIRSTS = 2 * END, 2 * END + 2, 2 * END + 4, 2 * END + 6
 LASTS = FIRSTS + 2 * DEEPEST
 VECTORS = LASTS + 2 * DEEPEST
 
@@ -161,7 +161,7 @@ def _remember(
     if not state[SEEN]:
         for i in range(n):
             metric[i] = 1 / sqrt(max(abs(work[G * n + i]), 1.0))
-    slot = history[2 * n * (int(state[SEEN]) % capacity) :]
+    slot = history[2 * n * (max(int(state[SEEN]), 0) % capacity) :]
     copy(slot, work, n)
     copy(slot[n:], work[G * n :], n)
     state[SEEN] += 1
@@ -170,6 +170,8 @@ def _remember(
 @routine
 def transition(
     memory: Memory,
+    enter: Steps,
+    resume: Steps,
     evaluate: Steps,
     observe: Steps,
     position: Floats,
@@ -183,31 +185,38 @@ def transition(
     n: int,
     most: int,
     capacity: int,
+    alone: int,
     name: int,
 ) -> None:
-    run(memory, evaluate)
-    if not abs(height[0]) < INF:
+    """`resume` does for `enter` after the first time. `alone` means that nothing else moves."""
+    draw, candidate = work[DRAW * n :], work[CANDIDATE * n :]
+    if memory[ADAPTING] or not (alone and state[ENTERED]):
+        run(memory, resume if state[ENTERED] else enter)
+        run(memory, evaluate)
+        state[ENTERED], state[HEIGHT] = 1, height[0]
+        copy(draw, position, n)
+        for i in range(n):
+            draw[n + i] = gradient[i] if abs(gradient[i]) < INF else 0.0
+    if not abs(state[HEIGHT]) < INF:
         memory[FAULT] += 1
         memory[FAULT_CELL] += name
         return
-    copy(work, position, n)
-    copy(work[DRAW * n :], position, n)
-    for i in range(n):
-        work[G * n + i] = gradient[i] if abs(gradient[i]) < INF else 0.0
-    step, deepest, rank = state[STEP], DEEPEST, int(state[RANK])
+    copy(work, draw, n)
+    copy(work[G * n :], draw[n:], n)
+    step, deepest, rank = state[STEP], DEEPEST, min(max(int(state[RANK]), 0), most)
     if memory[ADAPTING]:
         run(memory, observe)
         _remember(state, history, metric, work, capacity, n)
         # Long trajectories are wasted while the metric is still rough.
-        step, deepest = exp(state[LOG_STEP]), min(5 + int(state[SEEN]) // 30, DEEPEST)
+        step, deepest = exp(state[LOG_STEP]), min(5 + max(int(state[SEEN]), 0) // 30, DEEPEST)
     step *= 0.8 + 0.4 * uniform(memory)
-    energy = _launch(memory, work, metric, rank, most, size, n) - height[0]
+    energy = _launch(memory, work, metric, rank, most, size, n) - state[HEIGHT]
     mass, accepted, leaps, diverged, stopped = 1.0, 0.0, 0, False, False
     for depth in range(deepest):
         side = int(uniform(memory) < 0.5)
         end, other, direction = work[side * END * n :], work[(1 - side) * END * n :], 2.0 * side - 1
         copy(work[NEAR * n :], end, 2 * n)
-        added = 0.0
+        added = candidate_height = 0.0
         for leaf in range(1 << depth):
             _drift(end, position, direction * step, n)
             run(memory, evaluate)
@@ -222,14 +231,17 @@ def transition(
             accepted += min(weight, 1.0)
             added += weight
             if not leaf or uniform(memory) * added < weight:
-                copy(work[CANDIDATE * n :], end, n)
+                copy(candidate, end, n)
+                copy(candidate[n:], gradient, n)
+                candidate_height = height[0]
             stopped = _subtree_turned(work, end, leaf, direction, n)
             if stopped:
                 break
         if diverged or stopped:
             break
         if added >= mass or uniform(memory) * mass < added:
-            copy(work[DRAW * n :], work[CANDIDATE * n :], n)
+            copy(draw, candidate, 2 * n)
+            state[HEIGHT] = candidate_height
         mass += added
         if _turned(other, end, direction, n) or (
             depth > 0
@@ -239,9 +251,8 @@ def transition(
             )
         ):
             break
-    copy(position, work[DRAW * n :], n)
+    copy(position, draw, n)
     state[LEAPS] += leaps
-    state[ACCEPTANCE] += accepted / leaps
     if memory[ADAPTING]:
         _adapt_step(state, accepted / leaps, diverged)
     elif diverged:
