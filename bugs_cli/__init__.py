@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bugs_cli.api.model import Model, compile_model
     from bugs_cli.api.run import Run
+    from bugs_cli.api.saved import load_run
     from bugs_cli.errors import BugsError
 
-__all__ = ["BugsError", "Model", "Run", "compile_model"]
+__all__ = ["BugsError", "Model", "Run", "compile_model", "load_run"]
 
 _HOMES = {
     "BugsError": "errors",
     "Model": "api.model",
     "Run": "api.run",
     "compile_model": "api.model",
+    "load_run": "api.saved",
 }
 
 

@@ -9,6 +9,7 @@ from bugs_cli.errors import Notice
 RHAT_LIMIT = 1.05
 ESS_PER_CHAIN = 100
 ESS_ENOUGH = 400
+RHAT_GOOD = 1.01  # a run that may go on can afford it
 
 
 def convergence_warnings(summary: Summary, chains: int, divergences: int = 0) -> list[Notice]:
@@ -49,6 +50,21 @@ def convergence_warnings(summary: Summary, chains: int, divergences: int = 0) ->
             )
         )
     return notices
+
+
+def shortfall(summary: Summary, ess: int) -> tuple[float, str] | None:
+    """Roughly how many times the draws would give every node this ESS and a good R-hat, and why.
+
+    A node that never changes has neither figure, and is passed over.
+    """
+    lacks = []
+    for name, row in summary.items():
+        if (size := min(row["ess_bulk"], row["ess_tail"])) < ess:
+            lacks.append((ess / size, f"{name} has an ESS of {math.floor(size)}, short of {ess}"))
+        if (rhat := row["rhat"]) > RHAT_GOOD:
+            reason = f"{name} has an R-hat of {rhat:.3f}, above {RHAT_GOOD}"
+            lacks.append(((rhat - 1) / (RHAT_GOOD - 1), reason))
+    return max(lacks, default=None)
 
 
 def _some(items: list[str], shown: int = 3) -> str:

@@ -46,6 +46,17 @@ def summarise(traces: Sequence[Trace]) -> Summary:
     return dict(zip(names, rows, strict=True))
 
 
+def quantiles(traces: Sequence[Trace], levels: Sequence[float]) -> dict[str, list[float]]:
+    """For each node that has a draw, its quantile at each probability."""
+    found: dict[str, list[float]] = {}
+    for nodes, values, _ in (trace for trace in traces if trace.values.size):
+        ordered = np.sort(values.reshape(-1, values.shape[2]).T, axis=1)
+        with np.errstate(all="ignore"):
+            rows = np.column_stack([_quantile(ordered, level) for level in levels]).tolist()
+        found |= zip(nodes.names, rows, strict=True)
+    return found
+
+
 def drifts(traces: Sequence[Trace]) -> list[Drift]:
     """For each node with at least four draws, how many standard errors its mean has moved."""
     found = []

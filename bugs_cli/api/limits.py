@@ -9,6 +9,7 @@ SAMPLERS = ("auto", "gibbs", "metropolis", "nuts")
 DEFAULT_SEED = 314159
 DEFAULT_BURNIN = 1000
 DEFAULT_ITERATIONS = 1000
+DEFAULT_CAP = 1_000_000  # iterations, in a run that goes on until it has an ESS
 LONGEST_DEFAULT_MONITOR = 100  # elements of one variable
 
 MAX_ITERATIONS = 10**9
@@ -29,13 +30,17 @@ def whole_number(what: str, value: int, least: int, most: int) -> int:
 
 def check_storage(values: int) -> None:
     """Refuse to keep draws that would take more than half of the machine's memory."""
-    needed, allowed = 8 * values, _memory() // 2
+    needed, allowed = 8 * values, 8 * most_stored()
     if needed > allowed:
         raise BugsError(
             f"keeping {values:,} monitored values would take {needed / 1e9:,.1f} GB, and the limit "
             f"is {allowed / 1e9:.1f} GB, half of this machine's memory",
             hint="monitor fewer nodes, thin the draws, or run fewer iterations",
         )
+
+
+def most_stored() -> int:
+    return _memory() // 16
 
 
 def cores() -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal
@@ -54,7 +55,7 @@ class Model:
         if sampler not in limits.SAMPLERS:
             raise BugsError(f"the sampler must be one of {', '.join(limits.SAMPLERS)}")
         began = perf_counter()
-        self.inputs = inputs
+        self.inputs, self.sampler = inputs, sampler
         self.graph = build_graph(inputs.model, inputs.data, inputs.rival)
         self.engine = Engine(self.graph, sampler)
         self.build_seconds = perf_counter() - began
@@ -64,7 +65,11 @@ class Model:
     def notices(self) -> list[Notice]:
         """Warnings and notes about the model and its files."""
         found = (self.inputs.notices, self.graph.notices, self.engine.notices, self._later_notices)
-        return [notice for notices in found for notice in notices]
+        return list(dict.fromkeys(notice for notices in found for notice in notices))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return self.engine.fingerprint()
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""
@@ -81,7 +86,7 @@ class Model:
     ) -> Run:
         """Start, burn in, monitor and sample, with the same draws as `pybugs run`."""
         schedule = Schedule(monitor, burnin, iterations, thin, chains, seed)
-        run, chosen = schedule.begin(self, self._note)
+        run, chosen = schedule.begin(self, self.note)
         schedule.finish(run, chosen)
         return run
 
@@ -92,7 +97,7 @@ class Model:
         count = limits.whole_number("the number of chains", count, 1, limits.MAX_CHAINS)
         return [inits[n % len(inits)] for n in range(count)]
 
-    def _note(self, notice: Notice) -> None:
+    def note(self, notice: Notice) -> None:
         if notice not in self._later_notices:
             self._later_notices.append(notice)
 

@@ -14,6 +14,7 @@ from bugs_cli.files.traces import Nodes, Trace
 if TYPE_CHECKING:
     from bugs_cli.sampling.engine import Chain
 
+TRACE = "trace"  # the purpose of an ordinary monitor
 _SCRATCH_VALUES = 1 << 22
 
 
@@ -27,6 +28,13 @@ class Monitor:
         self.purpose = purpose  # scripts keep traces apart from, say, monitors of the mean
         self.kept = 0
         self._parts = [np.empty((chains, 0, len(nodes.cells)))]
+
+    @classmethod
+    def holding(cls, trace: Trace, purpose: str) -> Monitor:
+        nodes, values, kept = trace
+        monitor = cls(nodes, len(values), kept.start, kept.step, purpose)
+        monitor.extend(values)
+        return monitor
 
     @property
     def due(self) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -14,36 +15,49 @@ from numpy.random import SeedSequence
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.batches import HeldInterrupt, Pacer
-from bugs_cli.api.monitors import Monitor, Recording
+from bugs_cli.api.monitors import TRACE, Monitor, Recording
 from bugs_cli.api.selecting import arrange, node_list, select, select_all
 from bugs_cli.errors import BugsError
 from bugs_cli.files.traces import Nodes, Trace
-from bugs_cli.files.values import Values
 
 if TYPE_CHECKING:
     from bugs_cli.api.model import Model
 
 Progress = Callable[[int], None]  # told the run's iteration count after every batch
-TRACE = "trace"
 
 
 class Run:
     """Started chains and the draws kept from them. `Model.start` and `Model.sample` make one."""
 
-    def __init__(self, model: Model, inits: Sequence[Values], seed: int) -> None:
+    def __init__(
+        self,
+        model: Model,
+        starts: Sequence[Any],
+        seed: int,
+        offset: int = 0,
+        restored: bool = False,
+    ) -> None:
+        """`starts` are each chain's inits or, if `restored`, its snapshot.
+
+        An `offset` gives other streams, so that chains which start again do not repeat numbers.
+        """
         self.model = model
         self.seed = limits.whole_number("the seed", seed, 0, limits.MAX_SEED)
         self.iteration = 0
         self.monitors: list[Monitor] = []
-        self._pacer = Pacer(len(inits))
+        self.earlier_divergences = 0
+        self._pacer = Pacer(len(starts))
         self._recorder: tuple[bytes, Any] | None = None
         self._failed = False
 
         began = perf_counter()
         model.engine.compile()
         compiled = perf_counter()
-        streams = SeedSequence(self.seed).spawn(len(inits))
-        self.chains = [model.engine.start(given, streams[n], n) for n, given in enumerate(inits)]
+        streams = SeedSequence(self.seed, spawn_key=(offset,) if offset else ()).spawn(len(starts))
+        self.chains = [
+            model.engine.restore(start, n) if restored else model.engine.start(start, streams[n], n)
+            for n, start in enumerate(starts)
+        ]
         self.seconds = {
             "compile": model.build_seconds + compiled - began,
             "sampling": perf_counter() - compiled,
@@ -52,7 +66,7 @@ class Run:
     @property
     def divergences(self) -> int:
         """Over all chains, since adaptation ended."""
-        return sum(int(chain.divergences) for chain in self.chains)
+        return self.earlier_divergences + sum(int(chain.divergences) for chain in self.chains)
 
     def update(self, iterations: int) -> None:
         """Advance every chain. After KeyboardInterrupt the draws so far are kept, and it can go on.
@@ -88,15 +102,34 @@ class Run:
 
         write_coda(self.traces(), os.fspath(stem))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, data, draws and chains to one file, which `load_run` opens."""
+        from bugs_cli.api.saved import contents
+        from bugs_cli.files.runfile import save_run_file
+
+        save_run_file(os.fspath(path), contents(self))
+
     # What follows serves the commands and scripts, and is not part of the public interface.
 
-    def advance(self, iterations: int, progress: Progress | None = None, sweeps: int = 1) -> None:
-        """Update, counting every `sweeps` sweeps of the samplers as one iteration."""
+    def check_level(self) -> None:
+        if self._failed:
+            raise BugsError("the chains failed earlier and cannot go on", hint="start them again")
+
+    def advance(
+        self,
+        iterations: int,
+        progress: Progress | None = None,
+        sweeps: int = 1,
+        until: float = math.inf,
+    ) -> None:
+        """Update, counting every `sweeps` sweeps of the samplers as one iteration.
+
+        It stops early, after the batch in which perf_counter passes `until`.
+        """
         sweeps = limits.whole_number("the thinning", sweeps, 1, limits.MAX_ITERATIONS)
         most = limits.MAX_ITERATIONS // sweeps
         iterations = limits.whole_number("the number of iterations", iterations, 0, most)
-        if self._failed:
-            raise BugsError("the chains failed earlier and cannot go on", hint="start them again")
+        self.check_level()
         if not iterations:
             return
         start, total, done = self.iteration, iterations * sweeps, 0
@@ -127,6 +160,8 @@ class Run:
                     self.iteration = start + done // sweeps
                     if progress:
                         progress(self.iteration)
+                    if perf_counter() > until:
+                        break
             finally:
                 if recording:
                     recording.hand_over(done)

@@ -17,11 +17,18 @@ INTERRUPTED = 130
 SECTIONS = {
     "Fit a model": {
         "run": "Sample a model's posterior and summarise it.",
+        "resume": "Finish or extend a saved run.",
         "sweep": "Run a model over a grid of settings.",
         "session": "Work at the Bugs> prompt, or run a BUGS or JAGS script.",
     },
+    "Look at the draws": {
+        "summary": "Summarise a saved run or CODA files.",
+        "export": "Write draws as CSV, NetCDF or CODA files.",
+    },
     "Prepare": {
         "check": "Compile a model and show how it would be sampled.",
+        "graph": "Draw a model, or tell whether nodes are independent.",
+        "elicit": "Find the prior that has two stated quantiles.",
         "example": "List the bundled models, or copy one out.",
     },
 }

@@ -120,6 +120,9 @@ model_options = _together(
 )
 
 _LONGEST = limits.MAX_ITERATIONS
+coda_option = click.option(
+    "--coda", metavar="STEM", help="Write draws to STEMindex.txt, STEMchain1.txt, ..."
+)
 sampling_options = _together(
     click.option(
         "--monitor",
@@ -133,9 +136,30 @@ sampling_options = _together(
     _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
     seed_option,
     format_option("csv", "json"),
-    click.option(
-        "--coda", metavar="STEM", help="Write draws to STEMindex.txt, STEMchain1.txt, ..."
+    coda_option,
+)
+stopping_options = _together(
+    _count(
+        "--until-ess", 1, _LONGEST, None, "Go on until every node has this ESS and a good R-hat."
     ),
+    _count(
+        "--max-iter max_iterations",
+        1,
+        _LONGEST,
+        None,
+        f"The cap for --until-ess.  [default: {limits.DEFAULT_CAP}]",
+    ),
+)
+resuming_options = _together(
+    _count("--iter iterations", 1, _LONGEST, None, "Monitored iterations in all."),
+    _count("--more", 1, _LONGEST, None, "Iterations to add to those that the run was to have."),
+)
+draws_options = _together(
+    click.argument("draws", type=_FILE),
+    click.argument("nodes", nargs=-1),
+    _count("--from first", 1, 2**62, None, "The first iteration to use, counting the burn-in."),
+    _count("--to last", 1, 2**62, None, "The last iteration to use."),
+    _count("--thin", 1, _LONGEST, 1, "Use every N-th of the stored draws."),
 )
 
 
@@ -144,16 +168,19 @@ def job_from(options: dict[str, Any]) -> Job:
     from bugs_cli.api.jobs import Job
     from bugs_cli.api.schedule import Schedule
 
-    schedule = Schedule(**{name: options.pop(name) for name in Schedule._fields if name in options})
+    given = {name: options.pop(name) for name in Schedule._fields if name in options}
+    if given.get("max_iterations") and not given["until_ess"]:
+        raise click.UsageError("--max-iter is the cap for --until-ess; otherwise use --iter")
+    schedule = Schedule(**{name: value for name, value in given.items() if value is not None})
     return Job(**options, schedule=schedule)
 
 
-def check_stem(stem: str | None) -> None:
+def check_stem(stem: str | None, what: str = "CODA files") -> None:
     """Refuse a place that cannot be written before the run, and not after it."""
     if stem is None:
         return
     folder = os.path.dirname(stem) or "."
     if not os.path.isdir(folder):
-        raise BugsError(f"cannot write CODA files in {folder}: there is no such folder")
+        raise BugsError(f"cannot write {what} in {folder}: there is no such folder")
     if not os.access(folder, os.W_OK):
-        raise BugsError(f"cannot write CODA files in {folder}: permission denied")
+        raise BugsError(f"cannot write {what} in {folder}: permission denied")

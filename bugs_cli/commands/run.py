@@ -1,67 +1,42 @@
 """`pybugs run`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from bugs_cli.commands.main import INTERRUPTED
-from bugs_cli.commands.options import check_stem, job_from, model_options, sampling_options
-from bugs_cli.errors import Notice
+from bugs_cli.commands.options import (
+    check_stem,
+    job_from,
+    model_options,
+    sampling_options,
+    stopping_options,
+)
 from bugs_cli.report.notices import tell
-from bugs_cli.report.progress import progress_bar
-
-if TYPE_CHECKING:
-    from bugs_cli.api.run import Run
 
 
 @click.command(epilog="\b\nExample:\n  pybugs run astro10.bug --burnin 500 --iter 1000")
 @model_options
 @sampling_options
-def run(style: str, coda: str | None, **options: Any) -> int:
+@stopping_options
+@click.option(
+    "--save",
+    type=click.Path(dir_okay=False, readable=False),
+    metavar="FILE",
+    help="Keep the whole run in FILE, for resume, summary, plot and export.",
+)
+def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     """Sample the posterior of MODEL and summarise it.
 
     Ctrl-C stops the chains and summarises what they have drawn.
     """
-    from bugs_cli.api.jobs import Result
-    from bugs_cli.report.results import show_result
+    from bugs_cli.commands.finishing import finish
 
     check_stem(coda)
-    job = job_from(options)
-    schedule = job.schedule
-    chains, chosen = schedule.begin(job.compile(tell), tell)
+    job, keeper = job_from(options), None
+    if save is not None:
+        from bugs_cli.api.keeping import Keeper
 
-    def phase(iteration: int) -> str:
-        return "burn-in " if iteration < schedule.burnin else "sampling"
-
-    interrupted = False
-    try:
-        with progress_bar(phase, schedule.burnin + schedule.iterations) as progress:
-            schedule.finish(chains, chosen, progress)
-    except KeyboardInterrupt:
-        interrupted = True
-        done = chains.iteration - schedule.burnin
-        if done <= 0:
-            tell(Notice("interrupted during the burn-in, so there is nothing to summarise"))
-            return INTERRUPTED
-        tell(Notice(f"interrupted after {done} of {schedule.iterations} iterations"))
-
-    result = Result.of(chains, schedule)
-    show_result(job.model, result, style)
-    for warning in result.warnings():
-        tell(warning)
-    if coda is not None:
-        _save(chains, coda, interrupted)
-    return INTERRUPTED if interrupted else 0
-
-
-def _save(chains: Run, stem: str, interrupted: bool) -> None:
-    from bugs_cli.files.coda import LAYOUTS
-    from bugs_cli.report.saving import save_coda
-
-    index = LAYOUTS["jags"].index_path(stem)
-    if interrupted and index.exists():
-        tell(Notice(f"{index} and its chains are not replaced by an unfinished run"))
-    else:
-        save_coda(chains.traces(), stem, tell)
+        check_stem(save, "the saved run")
+        keeper = Keeper(save, tell, spare=True)
+    chains, chosen = job.schedule.begin(job.compile(tell), tell)
+    return finish(job.model, chains, chosen, job.schedule, style, coda, keeper)

@@ -1,16 +1,18 @@
 """A node's figures as text, with no more digits than the Monte Carlo error supports."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 HEADINGS = ("mean", "sd", "2.5%", "97.5%", "median", "MC error", "ESS", "R-hat")
 UNDEFINED = "-"
 
 
-def figure_cells(row: Mapping[str, float]) -> list[str]:
-    """One cell for each of HEADINGS."""
+def figure_cells(
+    row: Mapping[str, float], quantiles: Sequence[str] = ("q2.5", "q97.5", "median")
+) -> list[str]:
+    """One cell for each of HEADINGS, or with other `quantiles` in place of its three."""
     place = _last_place(row)
-    cells = [_rounded(row[key], place) for key in ("mean", "sd", "q2.5", "q97.5", "median")]
+    cells = [_rounded(row[key], place) for key in ("mean", "sd", *quantiles)]
     error = row["mcse"]
     return [
         *cells,

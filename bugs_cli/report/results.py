@@ -23,7 +23,7 @@ def show_result(model: str, result: Result, style: str) -> None:
     if style == "json":
         write_json(result._asdict())
     elif style == "csv":
-        _write_csv(["node"], (([name], row) for name, row in result.nodes.items()))
+        write_figures(["node"], (([name], row) for name, row in result.nodes.items()))
     else:
         show(summary_table(result.nodes, _title(model, result)))
 
@@ -44,7 +44,7 @@ def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
         for name, row in result.nodes.items()
     ]
     if style == "csv":
-        _write_csv([*grid, "node"], rows)
+        write_figures([*grid, "node"], rows)
     elif results:
         title = _title(model, results[0][1])
         if len(grid) == 2 and len({labels[-1] for labels, _ in rows}) == 1:
@@ -90,13 +90,22 @@ def _cell_object(cell: Cell, outcome: Outcome) -> dict[str, Any]:
     return {"set": cell.settings, **outcome.result._asdict()}
 
 
-def _write_csv(labels: list[str], rows: Iterable[tuple[list[str], dict[str, float]]]) -> None:
+def write_figures(
+    labels: list[str],
+    rows: Iterable[tuple[list[str], dict[str, float]]],
+    columns: Sequence[str] = FIGURES,
+) -> None:
+    """As CSV."""
     import csv
+
+    from bugs_cli.files.exporting import as_text
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*labels, *FIGURES])
-    writer.writerows([*names, *(_strict(row[key]) for key in FIGURES)] for names, row in rows)
+    writer.writerow([*labels, *columns])
+    writer.writerows(
+        [*map(as_text, names), *(_strict(row[key]) for key in columns)] for names, row in rows
+    )
     write(text.getvalue().removesuffix("\n"))
 
 

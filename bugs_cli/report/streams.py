@@ -2,14 +2,22 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 
 def write(text: str, stream: TextIO | None = None) -> None:
     """Write a line or more to stdout, or to `stream`."""
     stream = stream or sys.stdout
-    try:
+    with reader_may_leave(stream):
         stream.write(text + "\n")
+
+
+@contextmanager
+def reader_may_leave(stream: TextIO) -> Iterator[None]:
+    try:
+        yield
         stream.flush()
     except BrokenPipeError:
         # Later writes, and the flush at exit, must not fail again.

@@ -75,15 +75,22 @@ def save(session: Session, file: str) -> None:
 
 
 def checkpoint(session: Session, n: int) -> None:
-    """Every N iterations, write the unknowns to bugs.res and the draws to bugs.out; 0 stops it."""
+    """Every N iterations, write bugs.run, bugs.res, bugs.out and the log; 0 stops it."""
 
     def keep() -> None:
+        session.save_run(f"{STEM}.run")
         save(session, f"{STEM}.res")
         _write_draws(session, STEM)
         write_log(session)
 
     every = limits.whole_number("N", n, 0, limits.MAX_ITERATIONS)
     session.checkpoint = (every, keep) if every else None
+
+
+def resume(session: Session, file: str = f"{STEM}.run") -> None:
+    """Take up a saved run or a checkpoint, with its monitors."""
+    session.load_run(file, "classic")
+    session.transcript.reply(f"resumed {file} at iteration {session.start().iteration}")
 
 
 def iter_(session: Session) -> None:
@@ -149,6 +156,7 @@ COMMANDS: Language = {
     "out": out,
     "save": save,
     "checkpoint": checkpoint,
+    "resume": resume,
     "iter": iter_,
     "data": data,
     "inits": inits,

@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from bugs_cli.api.run import TRACE
+from bugs_cli.api.monitors import TRACE
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.streams import printable

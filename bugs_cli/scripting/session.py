@@ -12,7 +12,8 @@ from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.api import limits
 from bugs_cli.api.model import Model
-from bugs_cli.api.run import TRACE, Run
+from bugs_cli.api.monitors import TRACE
+from bugs_cli.api.run import Run
 from bugs_cli.api.selecting import select, select_all
 from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.coda import DIGITS
@@ -121,6 +122,8 @@ class Session:
         """The chains, started now if they were not."""
         if self.run is None:
             self.run = Run(self.compiled(), self.inits, self.seed)
+            for notice in self.compiled().engine.notices:
+                self.transcript.tell_once(notice)
         return self.run
 
     def update(self, iterations: int, sweeps: int = 1) -> None:
@@ -175,6 +178,18 @@ class Session:
 
     def write_state(self, path: str, chain: int, notation: Notation) -> None:
         write_values(path, self.start().values()[self._chain_index(chain)], notation)
+
+    def save_run(self, path: str) -> None:
+        self.start().save(path)
+
+    def load_run(self, path: str, language: str) -> None:
+        from bugs_cli.api.saved import SavedRun
+
+        saved = SavedRun(path)
+        run = saved.restore(saved.compile(), self.transcript.tell)
+        self.drop_model()
+        self.model, self.run, self.inits = run.model, run, saved.inputs.inits
+        self.seed, self.dialect = run.seed, language
 
     def show_values(self, values: Values) -> None:
         arrays = {name: given.array for name, given in values.items()}

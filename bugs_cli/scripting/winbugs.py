@@ -7,7 +7,7 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.plans import node_counts, sampler_table
 from bugs_cli.report.streams import printable
 from bugs_cli.scripting import classic, winbugs_tables
-from bugs_cli.scripting.binding import Command, Language, accepted, refused, skipped, tuning
+from bugs_cli.scripting.binding import Command, Language, accepted, skipped, tuning
 from bugs_cli.scripting.session import Session
 
 
@@ -126,6 +126,16 @@ def save_state(session: Session, stem: str) -> None:
         session.write_state(f"{stem}{chain}.txt", chain, "list")
 
 
+def externalize(session: Session, file: str) -> None:
+    """Write the model, data, draws and chains as a saved run."""
+    session.save_run(file)
+
+
+def internalize(session: Session, file: str) -> None:
+    """Take up a saved run, in place of any model."""
+    session.load_run(file, "openbugs")
+
+
 def save_log(session: Session, file: str) -> None:
     """Write the session's log as text."""
     if file.lower().endswith(".odc"):
@@ -176,11 +186,7 @@ def quit_(session: Session, confirm: str = "y") -> None:
     classic.quit_(session)
 
 
-_plot = skipped("plots are not drawn in scripts; write CODA files and plot those")
-_whole_sampler = refused(
-    "a whole sampler cannot be saved or restored from a script",
-    hint="modelSaveState writes values that modelInits can start from",
-)
+_plot = skipped("plots are not drawn in scripts; give the CODA files to pybugs plot")
 
 # The WinBUGS name, the OpenBUGS name, and what both do.
 _SHARED: list[tuple[str, str, Command]] = [
@@ -249,5 +255,6 @@ OPENBUGS: Language = {
     **dict.fromkeys(("infoUnitializedUpdaters", "infoMemory", "infoModules"), accepted),
     **dict.fromkeys(("modelEnable", "modelDisable", "modelChangeSampler"), tuning),
     **dict.fromkeys(("modelSetAP", "modelSetIts", "modelSetOR"), tuning),
-    **dict.fromkeys(("modelExternalize", "modelInternalize"), _whole_sampler),
+    "modelExternalize": externalize,
+    "modelInternalize": internalize,
 }

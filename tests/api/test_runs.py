@@ -19,7 +19,7 @@ def model():
 
 
 def test_the_public_names():
-    assert bugs_cli.__all__ == ["BugsError", "Model", "Run", "compile_model"]
+    assert bugs_cli.__all__ == ["BugsError", "Model", "Run", "compile_model", "load_run"]
     assert all(getattr(bugs_cli, name).__name__ == name for name in bugs_cli.__all__)
 
 
@@ -66,18 +66,18 @@ def test_draws_depend_on_the_seed_and_the_chain_only(model, monkeypatch):
 
 @pytest.mark.parametrize("steps", [(60,), (1, 1, 58), (7, 13, 40)])
 def test_monitors_with_their_own_start_and_thinning_see_one_chain(model, steps):
-    whole = model.sample("mu", "twice", "B", burnin=20, iterations=65, chains=2)
+    whole = model.sample("mu", "twice", "deviance", burnin=20, iterations=65, chains=2)
     run = model.start(chains=2)
     run.update(20)
     run.monitor("mu", thin=4)
     run.update(5)
     run.monitor("twice", thin=6)
-    run.monitor("B[1,]", thin=100)
+    run.monitor("deviance", thin=100)
     for step in steps:
         run.update(step)
     np.testing.assert_array_equal(run.draws("mu"), whole.draws("mu")[:, ::4])
     np.testing.assert_array_equal(run.draws("twice"), whole.draws("twice")[:, 5::6])
-    np.testing.assert_array_equal(run.draws("B[1,]"), whole.draws("B[1,]")[:, 5:6])
+    np.testing.assert_array_equal(run.draws("deviance"), whole.draws("deviance")[:, 5:6])
 
 
 def test_a_node_is_monitored_once_and_can_be_cleared(model):

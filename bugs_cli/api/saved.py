@@ -1,0 +1,178 @@
+"""Runs written to a file and taken up again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast, get_args
+
+import numpy as np
+
+from bugs_cli.api import limits
+from bugs_cli.api.monitors import TRACE, Monitor
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.archive import Damaged
+from bugs_cli.files.runfile import Arrays, RunFile, field, read_run_file, reporting_damage
+from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.values import Given, Values
+from bugs_cli.language.syntax import Dialect
+
+if TYPE_CHECKING:
+    from bugs_cli.api.model import Model
+    from bugs_cli.api.run import Run
+    from bugs_cli.inputs import Inputs
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """The run that `Run.save` or `pybugs run --save` wrote, ready to be read or updated."""
+    saved = SavedRun(path)
+    model = saved.compile()
+    return saved.restore(model, model.note)
+
+
+def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
+    """All that a file keeps of a run. Without a schedule, the run counts as finished."""
+    run.check_level()
+    model = run.model
+    return RunFile(
+        model=model.inputs.model.source,
+        dialect=model.graph.model.dialect,
+        sampler=model.sampler,
+        data={name: np.asarray(given.array, float) for name, given in model.inputs.data.items()},
+        schedule=(schedule or _schedule_so_far(run))._asdict(),
+        chains=len(run.chains),
+        iteration=run.iteration,
+        divergences=run.divergences,
+        seconds=dict(run.seconds),
+        monitors=[(monitor.purpose, monitor.trace()) for monitor in run.monitors],
+        values=_stacked(run.values()),
+        fingerprint=model.fingerprint,
+        state=_stacked([chain.snapshot() for chain in run.chains]),
+    )
+
+
+class SavedRun:
+    """A saved run, opened. Its draws and data are at hand; the model is compiled on request."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self.file = file = read_run_file(self.path)
+        with reporting_damage(self.path):
+            if file.dialect not in get_args(Dialect) or file.sampler not in limits.SAMPLERS:
+                raise Damaged("its dialect or sampler is unknown")
+            if not 1 <= file.chains <= limits.MAX_CHAINS:
+                raise Damaged("its number of chains is out of range")
+            self.schedule = _read_schedule(file)
+
+    @property
+    def traces(self) -> list[Trace]:
+        """Their nodes' `cells` are positions in the variable; see `nodes_in` for a graph's."""
+        return [trace for purpose, trace in self.file.monitors if purpose == TRACE]
+
+    @property
+    def finished(self) -> bool:
+        return self.file.iteration >= self.schedule.end
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The model and its data, with each chain's last values as its inits."""
+        from bugs_cli.inputs import Inputs
+        from bugs_cli.language.parser import parse_model
+
+        file = self.file
+        model = parse_model(file.model, cast(Dialect, file.dialect))
+        inits = [self._given(_of_chain(file.values, n)) for n in range(file.chains)]
+        return Inputs(model, self._given(file.data), inits, [], None)
+
+    def compile(self) -> Model:
+        from bugs_cli.api.model import Model
+
+        return Model(self.inputs, self.file.sampler)
+
+    def restore(self, model: Model, tell: Callable[[Notice], None]) -> Run:
+        """The chains of `compile()`'s model as they were, or failing that tuned afresh."""
+        from bugs_cli.api.run import Run
+
+        file, seed = self.file, self.schedule.seed
+        monitors = [
+            Monitor.holding(trace._replace(nodes=self.nodes_in(model, trace.nodes)), purpose)
+            for purpose, trace in file.monitors
+        ]
+        if file.fingerprint == model.fingerprint:
+            run = Run(model, self._snapshots(model), seed, restored=True)
+        else:
+            tuning = min(file.iteration, self.schedule.burnin)
+            message = (
+                f"{self.path} was saved by another release or on another processor, so the chains "
+                f"go on from their last values, after {tuning} uncounted iterations of tuning"
+            )
+            tell(Notice(message, severity="note"))
+            run = Run(model, self.inputs.inits, seed, offset=file.iteration)
+            run.advance(tuning)
+        run.iteration, run.monitors = file.iteration, monitors
+        run.earlier_divergences = file.divergences - run.divergences
+        run.seconds = {key: run.seconds[key] + spent for key, spent in file.seconds.items()}
+        return run
+
+    def nodes_in(self, model: Model, nodes: Nodes) -> Nodes:
+        """Saved nodes with the cells that they have in a compiled model."""
+        graph = model.graph
+        variable = {"deviance": graph.deviance, **graph.variables}.get(nodes.variable)
+        with reporting_damage(self.path):
+            if variable is None or tuple(variable.shape) != nodes.shape:
+                raise Damaged(f"its draws of {nodes.variable} do not fit its model")
+        return nodes._replace(cells=variable.cells.ravel()[nodes.cells])
+
+    def _given(self, arrays: Arrays) -> Values:
+        return {name: Given(np.array(array), self.path) for name, array in arrays.items()}
+
+    def _snapshots(self, model: Model) -> list[Arrays]:
+        """Native code works on these, so they must have the form of a new chain's, and its data."""
+        from bugs_cli.sampling.chain import Chain
+
+        def form(snapshot: Arrays) -> dict[str, Any]:
+            return {key: (array.dtype, array.shape) for key, array in snapshot.items()}
+
+        blank = Chain(model.engine, np.random.SeedSequence(0), 0).snapshot()
+        snapshots = [_of_chain(self.file.state, n) for n in range(self.file.chains)]
+        known = np.flatnonzero(model.graph.tape.known[: model.engine.state_size])
+        with reporting_damage(self.path):
+            for snapshot in snapshots:
+                if form(snapshot) != form(blank) or not np.array_equal(
+                    snapshot["memory"][known], blank["memory"][known], equal_nan=True
+                ):
+                    raise Damaged("the state of its samplers does not fit its model")
+        return snapshots
+
+
+def _stacked(chains: list[Arrays]) -> Arrays:
+    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
+
+
+def _of_chain(arrays: Arrays, number: int) -> Arrays:
+    return {name: array[number, ...] for name, array in arrays.items()}
+
+
+def _schedule_so_far(run: Run) -> Schedule:
+    kept = [monitor for monitor in run.monitors if monitor.purpose == TRACE]
+    burnin = min((monitor.first - 1 for monitor in kept), default=run.iteration)
+    thin = min((monitor.thin for monitor in kept), default=1)
+    return Schedule((), burnin, run.iteration - burnin, thin, len(run.chains), run.seed)
+
+
+def _read_schedule(file: RunFile) -> Schedule:
+    record = file.schedule
+    counts = ["burnin", "iterations", "thin", "seed", "max_iterations"]
+    counts += ["until_ess"] if record.get("until_ess") is not None else []
+    schedule = Schedule(
+        monitor=tuple(field(record, "monitor", list, str)),
+        chains=file.chains,
+        **{key: field(record, key, int) for key in counts},
+    )
+    try:
+        schedule.check(least_iterations=0)
+    except BugsError as error:
+        raise Damaged(error.notice.message) from None
+    return schedule

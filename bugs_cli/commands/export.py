@@ -1,0 +1,75 @@
+"""`pybugs export`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from bugs_cli.commands.extras import require
+from bugs_cli.commands.options import coda_option, draws_options
+from bugs_cli.report.notices import tell
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from bugs_cli.api.saved import SavedRun
+
+_OUTPUT = click.Path(dir_okay=False, readable=False, allow_dash=True)
+
+
+@click.command(epilog="\b\nExample:\n  pybugs export astro.run dy w --csv draws.csv")
+@draws_options
+@click.option("--csv", type=_OUTPUT, metavar="FILE", help="A row a draw; - is stdout.")
+@click.option("--netcdf", type=_OUTPUT, metavar="FILE", help="NetCDF, for ArviZ and xarray.")
+@coda_option
+def export(
+    draws: str,
+    nodes: tuple[str, ...],
+    first: int | None,
+    last: int | None,
+    thin: int,
+    csv: str | None,
+    netcdf: str | None,
+    coda: str | None,
+) -> None:
+    """Write the draws of NODES, or all, from DRAWS: a saved run, or CODA files."""
+    from bugs_cli.api.draws import open_draws
+    from bugs_cli.files.atomic import atomic_write
+    from bugs_cli.files.exporting import netcdf_bytes, write_csv
+    from bugs_cli.report.saving import save_coda
+    from bugs_cli.report.streams import reader_may_leave
+
+    if csv is None and netcdf is None and coda is None:
+        raise click.UsageError("say what to write, with --csv, --netcdf or --coda")
+    if os.path.realpath(draws) in (os.path.realpath(path) for path in (csv, netcdf) if path):
+        raise click.UsageError(f"{draws} would be replaced by its own export")
+    if netcdf is not None:
+        require("netcdf", "--netcdf")
+    chosen = open_draws(draws).select(nodes).window(first, last, thin)
+    if csv == "-":
+        with reader_may_leave(sys.stdout):
+            write_csv(sys.stdout, chosen.traces)
+    elif csv is not None:
+        with atomic_write(csv) as file:
+            write_csv(file, chosen.traces)
+    if netcdf is not None:
+        content = netcdf_bytes(chosen.traces, _data_groups(chosen.saved) if chosen.saved else {})
+        with atomic_write(netcdf, "wb") as file:
+            file.write(content)
+    if coda is not None:
+        save_coda(chosen.traces, coda, tell)
+
+
+def _data_groups(saved: SavedRun) -> dict[str, dict[str, np.ndarray]]:
+    from bugs_cli.language.names import names_of
+
+    names, data = names_of(saved.inputs.model), saved.file.data
+    return {
+        "observed_data": {name: data[name] for name in data if name in names.stochastic},
+        "constant_data": {
+            name: data[name] for name in data if name in names.used - names.stochastic
+        },
+    }

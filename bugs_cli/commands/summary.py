@@ -1,0 +1,55 @@
+"""`pybugs summary`."""
+
+import click
+
+from bugs_cli.commands.options import draws_options, format_option
+from bugs_cli.errors import Notice
+from bugs_cli.report.notices import tell
+
+
+def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> list[float]:
+    try:
+        numbers = [float(part) for part in text.split(",")] if text is not None else []
+        if all(0 <= number <= 1 for number in numbers):
+            return numbers
+    except ValueError:
+        pass
+    raise click.BadParameter(f"expected probabilities such as 0.05,0.5,0.95, not '{text}'")
+
+
+@click.command(epilog="\b\nExample:\n  pybugs summary astro.run dy 'w[1:3]' --quantiles 0.05,0.95")
+@draws_options
+@click.option(
+    "--quantiles",
+    metavar="P1,P2,...",
+    callback=_probabilities,
+    help="Probabilities, in place of 0.025, 0.5 and 0.975.",
+)
+@format_option("csv", "json")
+def summary(
+    draws: str,
+    nodes: tuple[str, ...],
+    first: int | None,
+    last: int | None,
+    thin: int,
+    quantiles: list[float],
+    style: str,
+) -> None:
+    """Summarise NODES, or all, from DRAWS: a saved run, or the index or stem of CODA files."""
+    from bugs_cli.analysis.convergence import convergence_warnings
+    from bugs_cli.analysis.summary import summarise
+    from bugs_cli.api.draws import open_draws
+    from bugs_cli.report.summaries import show_summary
+
+    chosen = open_draws(draws).select(nodes).window(first, last, thin)
+    figures = summarise(chosen.traces)
+    show_summary(chosen, figures, quantiles, style)
+    saved = chosen.saved
+    if saved and not saved.finished:
+        message = (
+            f"{draws} is unfinished, at iteration {saved.file.iteration} of {saved.schedule.end}"
+        )
+        tell(Notice(message, severity="note"))
+    divergences = saved.file.divergences if saved else 0
+    for warning in convergence_warnings(figures, chosen.chains, divergences):
+        tell(warning)

@@ -1,0 +1,35 @@
+"""The summary of stored draws, with quantiles of the user's choice."""
+
+from collections.abc import Sequence
+
+from bugs_cli.analysis.summary import Summary, quantiles
+from bugs_cli.api.draws import Draws
+from bugs_cli.report.figures import HEADINGS, figure_cells
+from bugs_cli.report.results import summary_table, write_figures, write_json
+from bugs_cli.report.streams import plural
+from bugs_cli.report.tables import Table, show
+
+
+def show_summary(draws: Draws, figures: Summary, levels: Sequence[float], style: str) -> None:
+    first, last = draws.span
+    title = f"{draws.name}: {plural(draws.chains, 'chain')}, iterations {first} to {last}"
+    percents = {f"{100 * level:.10g}": level for level in levels}
+    keys = [f"q{percent}" for percent in percents]
+    table = summary_table(figures, title)
+    if levels:
+        found = quantiles(draws.traces, list(percents.values()))
+        figures = {
+            name: row | dict(zip(keys, found[name], strict=True)) for name, row in figures.items()
+        }
+        rows = [[name, *figure_cells(row, keys)] for name, row in figures.items()]
+        headings = [*HEADINGS[:2], *(f"{percent}%" for percent in percents), *HEADINGS[-3:]]
+        table = Table(["node", *headings], rows, title)
+    columns = ["mean", "sd", "mcse", *(keys or ("q2.5", "median", "q97.5"))]
+    columns += ["ess_bulk", "ess_tail", "rhat"]
+    if style == "json":
+        nodes = {name: {key: row[key] for key in columns} for name, row in figures.items()}
+        write_json({"nodes": nodes, "chains": draws.chains, "from": first, "to": last})
+    elif style == "csv":
+        write_figures(["node"], (([name], row) for name, row in figures.items()), columns)
+    else:
+        show(table)
