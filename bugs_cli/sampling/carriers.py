@@ -14,12 +14,13 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.nodes import Node, cell
 from bugs_cli.jit.primitives import evaluate
-from bugs_cli.jit.steps import Definition, Program, accumulate, assign
+from bugs_cli.jit.steps import Definition, Kernel, Program, accumulate, assign
 from bugs_cli.jit.tape import Tape
-from bugs_cli.jit.traced import Value, flatten, node_of, read, tape_of, write
+from bugs_cli.jit.traced import Value, flatten, node_of, read, shape_of, tape_of, write
 from bugs_cli.library import matrices
 from bugs_cli.library.arrays import diagonal
-from bugs_cli.sampling.factors import Conditional, Factors, rows_of, written_out
+from bugs_cli.sampling.factors import Conditional, Factors, Logic, rows_of, written_out
+from bugs_cli.sampling.rescaling import Rescaling
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.supports import from_line, to_line
 
@@ -32,8 +33,8 @@ class Chart(NamedTuple):
     shape: tuple[int, ...]  # of the carriers; like the cells, they have the rows first
     forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
     backward: Callable[[Value], Value]
-    sealed: bool = False  # keep the values in their cells, so that those have adjoints
     steady: bool = True  # the map depends on no other node
+    rescaling: Rescaling | None = None  # a further map, between this one and the carriers
 
 
 def _is_infinite(tape: Tape, bound: Value) -> np.ndarray:
@@ -125,6 +126,30 @@ class Carried(NamedTuple):
     reenter: Program
 
 
+def _assignment(cells: np.ndarray, value: Value) -> Kernel:
+    return assign(cells.size, cell(cells.ravel()), flatten(node_of(value), cells.shape))
+
+
+def _summand(plate: Plate, value: Value) -> Term:
+    shape = shape_of(value) or (1,)
+    kernel = accumulate(math.prod(shape), cell(plate.heads[0]), flatten(node_of(value), shape))
+    return Term(kernel, "density", plate)
+
+
+def _entering(
+    logic: Logic, charts: Sequence[Chart], shares: Sequence[np.ndarray], steady: bool
+) -> Program:
+    tape = logic.tape
+    with tape.aside() as definitions:
+        for chart, own in zip(charts, shares, strict=True):
+            if chart.steady == steady:
+                line = chart.rescaling.cells if chart.rescaling else own
+                write(tape, line, chart.backward(read(tape, chart.cells)))
+            if chart.rescaling and not steady:
+                write(tape, own, chart.rescaling.backward(read(tape, chart.rescaling.cells)))
+    return logic.complete(definitions).program()
+
+
 def carry(
     factors: Factors, charts: Sequence[Chart], carriers: np.ndarray, whole: bool = False
 ) -> Carried:
@@ -132,25 +157,20 @@ def carry(
     tape, logic = factors.tape, factors.logic
     ends = np.cumsum([math.prod(chart.shape) for chart in charts])
     shares = [s.reshape(c.shape) for s, c in zip(np.split(carriers, ends), charts, strict=False)]
-    entering: list[Program] = []
-    for steady in (True, False):
-        with tape.aside() as definitions:
-            for chart, own in zip(charts, shares, strict=True):
-                if chart.steady == steady:
-                    write(tape, own, chart.backward(read(tape, chart.cells)))
-        entering.append(logic.complete(definitions).program())
+    first, again = (_entering(logic, charts, shares, steady) for steady in (True, False))
     values: list[Definition] = []
-    sealed: list[Definition] = []
+    sealed: list[Definition] = []  # kept in their cells, so that those have adjoints
     slopes = []
     with tape.aside() as helpers:
         for chart, own in zip(charts, shares, strict=True):
+            if chart.rescaling:
+                value, slope = chart.rescaling.forward(read(tape, own))
+                own = chart.rescaling.cells
+                sealed += logic.expand([_assignment(own, value)])
+                slopes.append(_summand(chart.plate, slope))
             value, slope = chart.forward(read(tape, own))
-            cells, shape = chart.cells, getattr(slope, "shape", ()) or (1,)
-            kernel = assign(cells.size, cell(cells.ravel()), flatten(node_of(value), cells.shape))
-            (sealed if chart.sealed else values).extend(logic.expand([kernel]))
-            head = cell(chart.plate.heads[0])
-            summand = accumulate(math.prod(shape), head, flatten(node_of(slope), shape))
-            slopes.append(Term(summand, "density", chart.plate))
+            values += logic.expand([_assignment(chart.cells, value)])
+            slopes.append(_summand(chart.plate, slope))
     cells = cells_of(chart.plate for chart in charts)
     source = factors if whole else factors.around(cells)
     carried = tape.mask(cells)
@@ -167,4 +187,4 @@ def carry(
     terms = written_out(terms, inliner)
     conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
     leave = inliner.definitions.upstream(tape.mask(cells)).program()
-    return Carried(conditional, entering[0] + entering[1], leave, entering[1])
+    return Carried(conditional, first + again, leave, again)

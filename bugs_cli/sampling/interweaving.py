@@ -19,8 +19,10 @@ from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, log, routine, run
 from bugs_cli.jit.steps import Call, assign, region
 from bugs_cli.jit.traced import node_of, read
+from bugs_cli.library.distributions.continuous import Symmetric
 from bugs_cli.sampling.factors import Factors, rows_of, written_out
-from bugs_cli.sampling.rescaling import scale_parents
+from bugs_cli.sampling.rescaling import location_and_precision, scale_parents
+from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.singly import groups_of
 from bugs_cli.sampling.slice import slice_update
 from bugs_cli.sampling.supports import support_of
@@ -64,15 +66,17 @@ def _review(state: np.ndarray, memory: np.ndarray) -> None:
 def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
     """`scales` are the plates that may be moved."""
     tape, logic = factors.tape, factors.logic
-    parents = scale_parents(logic, effects)
-    if parents is None:
+    parents, found = scale_parents(logic, effects), location_and_precision(effects)
+    if parents is None or found is None or not isinstance(effects.distribution, Symmetric):
         return []
     plain = [p for p in scales if not p.distribution.axes]
     chosen = [part for plate in plain for part in plate.where(parents[plate.cells])]
-    if not 0 < sum(plate.count for plate in chosen) <= _MOST_SCALES:
+    cells = cells_of(chosen)
+    shaped = logic.parents(*effects.params[2:])[cells].any()
+    if shaped or not 0 < len(cells) <= _MOST_SCALES:
         return []
     own = tape.mask(effects.cells)
-    near = factors.around(np.concatenate([effects.cells, *(plate.cells for plate in chosen)]))
+    near = factors.around(np.concatenate([effects.cells, cells]))
     # In standard units the effects' own density is a constant.
     terms = [
         part
@@ -84,7 +88,7 @@ def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plat
         > _MOST_ROWS_AN_EFFECT * effects.count
     ):
         return []
-    (mean, precision), units = effects.params, tape.allocate(effects.count)
+    (mean, precision), units = found, tape.allocate(effects.count)
     value, root = read(tape, effects.cells), ops.sqrt(precision)
     into = assign(effects.count, cell(units), node_of((value - mean) * root))
     back = assign(effects.count, cell(effects.cells), node_of(mean + read(tape, units) / root))
@@ -104,7 +108,6 @@ def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plat
         *(step for part in parts for step in part.steps),
         *inliner.definitions.upstream(tape.mask(effects.cells)).program(),
     ]
-    cells = np.concatenate([part.cells for part in parts])
     state = tape.allocate(FIELDS + len(cells))
     call = Call(_on_trial, steps, region(state), cells, len(cells))
     return [Update("interwoven slice", cells, [call], partial(_review, state))]

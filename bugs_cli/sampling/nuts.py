@@ -20,7 +20,8 @@ from bugs_cli.sampling.updates import Update
 
 _AIM = 0.8
 _HISTORY_CELLS = 2_000_000
-_LAST_RESCALING = 300  # later windows learn the metric in coordinates that no longer change
+# Later windows learn the metric in coordinates that no longer change, unless those serve badly.
+_LAST_RESCALING, _MANY_LEAPS = 300, 40
 
 
 class _Nuts:
@@ -30,11 +31,11 @@ class _Nuts:
         charts: list[Chart] = []
         for plate in plates:
             parents = scale_parents(factors.logic, plate)
-            if parents is not None and parents[self.cells].any():
-                self.rescalings.append(Rescaling(tape, plate, *plate.params))
-                charts.append(self.rescalings[-1].chart)
-            else:
-                charts += charts_of(tape, plate)
+            own = charts_of(tape, plate)
+            if parents is not None and parents[self.cells].any() and len(own) == 1:
+                self.rescalings.append(Rescaling(tape, plate))
+                own = [own[0]._replace(rescaling=self.rescalings[-1])]
+            charts += own
         self.target = target = Target(factors, charts)
         size, n = target.size, len(target.position)
         self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
@@ -79,7 +80,8 @@ class _Nuts:
         state[native.AGE] = min(state[native.AGE], seen // 40)
         if seen < 200:
             state[native.LOG_STEP] = 0.5 * (state[native.LOG_STEP] - 0.25 * math.log(size))
-        for rescaling in self.rescalings if seen < _LAST_RESCALING else ():
+        laboured = state[native.LEAPS] > _MANY_LEAPS * seen
+        for rescaling in self.rescalings if seen < _LAST_RESCALING or laboured else ():
             rescaling.tune(memory)
             state[native.ENTERED] = 0
 

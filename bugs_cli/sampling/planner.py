@@ -15,6 +15,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import mark_reads
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.sampling.confined import discrete_updates
 from bugs_cli.sampling.conjugate import constrained_statistics, family_of
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Factors
@@ -108,12 +109,15 @@ def _continuous(
     normal, updates = _normal_block(factors, smooth)
     rest = _without(smooth, normal)
     # NUTS is tuned to one shape, and a discrete node can change a conditional beyond recognition.
-    shaken = _neighbours(factors, jumping, [p for p in rest if difficulty[p] != _HARD])
+    shaken = _neighbours(factors, jumping, [p for p in rest if difficulty[p] == _EXACT])
     joint = [
         plate
         for plate in _without(rest, shaken)
         if difficulty[plate] == _HARD
-        or (difficulty[plate] == _CHEAP and _neighbours(factors, [plate], _without(rest, [plate])))
+        or (
+            difficulty[plate] == _CHEAP
+            and _neighbours(factors, [plate], _without(rest, shaken, [plate]))
+        )
         or _is_unbounded(factors, plate)
     ]
     matrices = [p for p in rest if p.distribution.constraint == "positive definite"]
@@ -140,12 +144,15 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
         difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         hard = [plate for plate in joint if difficulty[plate] == _HARD]
         if discrete and (hard := _without(hard, _jointly_normal(factors, joint))):
-            factors = _sum_out(factors, roles, _neighbours(factors, hard, discrete))
+            near = _neighbours(factors, hard, discrete)
+            alone = [p for p in near if not _neighbours(factors, [p], _without(discrete, [p]))]
+            factors = _sum_out(factors, roles, alone)
         if roles.summed:
             discrete = _without(discrete, [plate for plate, _ in roles.summed])
             difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         updates, joint = _continuous(factors, joint, discrete, difficulty)
-    updates = _singly(factors, discrete + rough) + updates
+    jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
+    updates = jumps + _singly(factors, rough) + updates
     if joint:
         updates.append(nuts_update(factors, joint, alone=not updates and not roles.simulated))
     return updates

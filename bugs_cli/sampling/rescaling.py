@@ -1,9 +1,9 @@
-"""Normal random effects measured against their conditional spread, which removes the funnel.
+"""Random effects measured against their conditional spread, which removes the funnel.
 
-If the data give an effect the precision I and the pull h, then given its prior's mu and tau it is
-about normal with precision tau + I and mean (tau mu + h) / (tau + I). Its carrier is the effect
-standardised by those: non-centred where I is small, and centred where it is large. Any I and h
-give a valid sampler; good ones are learnt in the burn-in.
+On the real line, let an effect's prior have about the mean mu and the precision tau, and let the
+data give it the precision I and the pull h. Then it is about normal with precision tau + I and mean
+(tau mu + h) / (tau + I). Its carrier is the effect standardised by those: non-centred where I is
+small, centred where it is large. Any I and h give a valid sampler; the burn-in learns good ones.
 """
 
 from __future__ import annotations
@@ -13,52 +13,74 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.adjoints import Adjoints
-from bugs_cli.jit.nodes import cell
+from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.nodes import ONE, cell, substitute, symbol
 from bugs_cli.jit.steps import Effect, Kernel
 from bugs_cli.jit.tape import Tape
-from bugs_cli.jit.traced import Value, node_of, read
-from bugs_cli.library.distributions.continuous import Normal
-from bugs_cli.sampling.carriers import Chart
+from bugs_cli.jit.traced import Traced, Value, node_of, read, tape_of
+from bugs_cli.library.distributions import continuous
 from bugs_cli.sampling.factors import Logic
 
 
-def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
-    """If the plate is of normal effects, a mask of the cells that their spread depends on."""
-    if not isinstance(plate.distribution, Normal) or plate.bounding:
+def location_and_precision(plate: Plate) -> tuple[Value, Value] | None:
+    """Roughly those of the nodes on the real line, and exactly so for a symmetric family."""
+    distribution = plate.distribution
+    if len(plate.params) < 2 or tape_of(plate.lower, plate.upper) is not None:
         return None
-    mean, precision = map(logic.parents, plate.params)
+    first, second = plate.params[:2]
+    if isinstance(distribution, continuous.Beta):
+        return ops.log(first / second), first * second / (first + second)
+    if plate.bounding:
+        return None
+    if isinstance(distribution, continuous.Gamma):
+        return ops.log(first / second), first
+    if isinstance(distribution, continuous.Normal | continuous.Student | continuous.LogNormal):
+        return first, second
+    return (first, second * second) if isinstance(distribution, continuous.Symmetric) else None
+
+
+def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
+    """If the plate is of effects about a mean, a mask of the cells that their spread depends on."""
+    if (found := location_and_precision(plate)) is None:
+        return None
+    mean, precision = map(logic.parents, found)
     # A long chain of effects would have to be computed one after another.
     chained = plate.count > 100 and mean[plate.cells].mean() > 0.9
     return None if chained else precision
 
 
 class Rescaling:
-    def __init__(self, tape: Tape, plate: Plate, mean: Value, precision: Value) -> None:
-        self.plate, self.mean, self.precision = plate, mean, precision
-        self.information, self.pull = tape.allocate(2, plate.count)
+    """`cells` hold the plate's nodes on the real line."""
+
+    def __init__(self, tape: Tape, plate: Plate) -> None:
+        found = location_and_precision(plate)
+        assert found is not None
+        self.tape, self.plate, (self.mean, self.precision) = tape, plate, found
+        self.cells, self.information, self.pull = tape.allocate(3, plate.count)
         self.sums = tape.allocate(5, plate.count)
         tape.values[self.information] = 1.0
         information, pull = read(tape, self.information), read(tape, self.pull)
-        total = precision + information
-        sd = 1 / ops.sqrt(total)
-        centre = mean + (pull - information * mean) * (sd * sd)
-        self.chart = Chart(
-            plate,
-            plate.cells,
-            plate.cells.shape,
-            lambda u: (centre + sd * u, -0.5 * ops.log(total)),
-            lambda x: (x - centre) / sd,
-            sealed=True,
-            steady=False,
-        )
+        self._total = self.precision + information
+        self._sd = sd = 1 / ops.sqrt(self._total)
+        self._centre = self.mean + (pull - information * self.mean) * (sd * sd)
+
+    def forward(self, carriers: Value) -> tuple[Value, Value]:
+        return self._centre + self._sd * carriers, -0.5 * ops.log(self._total)
+
+    def backward(self, values: Value) -> Value:
+        return (values - self._centre) / self._sd
 
     def observer(self, adjoints: Adjoints) -> Kernel:
         """Adds to the sums, after the gradient has been computed."""
-        value, slope = cell(self.plate.cells), cell(adjoints.of(self.plate.cells))
-        from_data = slope + node_of(self.precision) * (value - node_of(self.mean))
-        seen = (node_of(1.0), value, slope, from_data, slope * from_data)
+        plate, x = self.plate, Traced(symbol("effect"), self.cells.shape, self.tape)
+        prior = -0.5 * self.precision * (x - self.mean) * (x - self.mean)
+        if isinstance(plate.distribution, continuous.Symmetric):
+            prior = plate.distribution.log_density(x, *plate.params)
+        value, slope = cell(self.cells), cell(adjoints.of(self.cells))
+        from_data = slope - substitute(gradient(prior.node, [x.node]).values(), {x.node: value})[0]
+        seen = (ONE, value, slope, from_data, slope * from_data)
         pairs = zip(self.sums, seen, strict=True)
-        return Kernel(self.plate.count, [Effect("add", cell(row), node) for row, node in pairs])
+        return Kernel(plate.count, [Effect("add", cell(row), node) for row, node in pairs])
 
     def tune(self, memory: np.ndarray) -> None:
         """By Stein's identity, the covariance of the two slopes is the data's mean curvature."""

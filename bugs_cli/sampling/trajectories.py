@@ -1,8 +1,4 @@
-"""One transition of the multinomial No-U-Turn sampler, in native code.
-
-The inverse mass matrix is S (I + U' (L - I) U) S, for diagonal S and L and orthonormal rows U.
-Vectors have a length `n` that is a multiple of WIDTH.
-"""
+"""One transition of the multinomial No-U-Turn sampler, in native code."""
 
 from __future__ import annotations
 
@@ -19,48 +15,21 @@ from bugs_cli.jit.routines import (
     exp,
     lanes,
     log,
-    normal,
     routine,
     run,
     sqrt,
     uniform,
 )
+from bugs_cli.sampling.leapfrog import POINT, E, G, copy, launch, leap
 
-DEEPEST, DIVERGENT = 10, 1000.0
+DEEPEST = 10
 # The scalars of the sampler's state.
 STEP, LOG_STEP, MEAN_LOG_STEP, AGE, AIM, RANK, SEEN, LEAPS, ENTERED, HEIGHT, SCALARS = range(11)
-# Vectors at an end of the trajectory: position, momentum, velocity, gradient, acceleration.
-Q, P, V, G, A, END = range(6)
-# In the work space: two of (position, gradient), then one and two stacks of (position, momentum).
-DRAW, CANDIDATE, NEAR, FIRSTS = 2 * END, 2 * END + 2, 2 * END + 4, 2 * END + 6
+# In the work space, after four points: two of (position, gradient), then one and two stacks of
+# (position, momentum).
+DRAW, CANDIDATE, NEAR, FIRSTS = range(4 * POINT, 4 * POINT + 8, 2)
 LASTS = FIRSTS + 2 * DEEPEST
 VECTORS = LASTS + 2 * DEEPEST
-
-
-@routine
-def copy(target: Floats, source: Floats, n: int) -> None:
-    for i in range(0, n, WIDTH):
-        target[i : i + WIDTH] = source[i : i + WIDTH]
-
-
-@routine
-def _stretch(out: Floats, x: Floats, rows: Floats, factors: Floats, rank: int, n: int) -> None:
-    """out += U' diag(factors) U x"""
-    for k in range(rank):
-        row, sums = rows[k * n :], lanes(0.0)
-        for i in range(0, n, WIDTH):
-            sums += row[i : i + WIDTH] * x[i : i + WIDTH]
-        along = sums.sum() * factors[k]
-        for i in range(0, n, WIDTH):
-            out[i : i + WIDTH] += along * row[i : i + WIDTH]
-
-
-@routine
-def _accelerate(out: Floats, x: Floats, metric: Floats, rank: int, most: int, n: int) -> None:
-    """`metric` holds S, U S, U, and then L - 1 and 1 / sqrt(L) - 1 for `most` rows each."""
-    for i in range(0, n, WIDTH):
-        out[i : i + WIDTH] = metric[i : i + WIDTH] * metric[i : i + WIDTH] * x[i : i + WIDTH]
-    _stretch(out, x, metric[n:], metric[(1 + 2 * most) * n :], rank, n)
 
 
 @routine
@@ -71,28 +40,6 @@ def _turned(first: Floats, last: Floats, direction: float, n: int) -> bool:
         near += span * first[n + i : n + i + WIDTH]
         far += span * last[n + i : n + i + WIDTH]
     return not (direction * near.sum() > 0 and direction * far.sum() > 0)
-
-
-@routine
-def _drift(end: Floats, position: Floats, step: float, n: int) -> None:
-    p, v, g, a = end[P * n :], end[V * n :], end[G * n :], end[A * n :]
-    for i in range(0, n, WIDTH):
-        p[i : i + WIDTH] += 0.5 * step * g[i : i + WIDTH]
-        velocity = v[i : i + WIDTH] + 0.5 * step * a[i : i + WIDTH]
-        v[i : i + WIDTH] = velocity
-        position[i : i + WIDTH] = end[i : i + WIDTH] = end[i : i + WIDTH] + step * velocity
-
-
-@routine
-def _kick(end: Floats, step: float, n: int) -> float:
-    """Returns the kinetic energy."""
-    p, v, g, a, sums = end[P * n :], end[V * n :], end[G * n :], end[A * n :], lanes(0.0)
-    for i in range(0, n, WIDTH):
-        momentum = p[i : i + WIDTH] + 0.5 * step * g[i : i + WIDTH]
-        velocity = v[i : i + WIDTH] + 0.5 * step * a[i : i + WIDTH]
-        p[i : i + WIDTH], v[i : i + WIDTH] = momentum, velocity
-        sums += momentum * velocity
-    return 0.5 * sums.sum()
 
 
 @routine
@@ -118,24 +65,6 @@ def _subtree_turned(work: Floats, end: Floats, leaf: int, direction: float, n: i
             return True
     copy(lasts[2 * n * k :], end, 2 * n)
     return False
-
-
-@routine
-def _launch(
-    memory: Memory, work: Floats, metric: Floats, rank: int, most: int, size: int, n: int
-) -> float:
-    """Draw a momentum for the first end, copy that to the second, and return its energy."""
-    p, v = work[P * n :], work[V * n :]
-    for i in range(n):
-        p[i] = normal(memory) if i < size else 0.0
-    copy(v, p, n)
-    _stretch(p, v, metric[(1 + most) * n :], metric[(1 + 2 * most) * n + most :], rank, n)
-    for i in range(0, n, WIDTH):
-        p[i : i + WIDTH] /= metric[i : i + WIDTH]
-    _accelerate(v, p, metric, rank, most, n)
-    _accelerate(work[A * n :], work[G * n :], metric, rank, most, n)
-    copy(work[END * n :], work, END * n)
-    return _kick(work, 0.0, n)
 
 
 @routine
@@ -201,59 +130,74 @@ def transition(
         memory[FAULT] += 1
         memory[FAULT_CELL] += name
         return
-    copy(work, draw, n)
-    copy(work[G * n :], draw[n:], n)
-    step, deepest, rank = state[STEP], DEEPEST, min(max(int(state[RANK]), 0), most)
+    end, other, free, spare = work, work[POINT * n :], work[2 * POINT * n :], work[3 * POINT * n :]
+    copy(end, draw, n)
+    copy(end[G * n :], draw[n:], n)
+    end[E * n + 1] = state[HEIGHT]
+    step, deepest = state[STEP], DEEPEST
+    rank = min(max(int(state[RANK]), 0), most)
     if memory[ADAPTING]:
         run(memory, observe)
         _remember(state, history, metric, work, capacity, n)
         # Long trajectories are wasted while the metric is still rough.
         step, deepest = exp(state[LOG_STEP]), min(5 + max(int(state[SEEN]), 0) // 30, DEEPEST)
     step *= 0.8 + 0.4 * uniform(memory)
-    energy = _launch(memory, work, metric, rank, most, size, n) - state[HEIGHT]
-    mass, accepted, leaps, diverged, stopped = 1.0, 0.0, 0, False, False
+    launch(memory, end, metric, rank, most, size, n)
+    copy(other, end, E * n + WIDTH)
+    energy, mass, accepted, leaps, parts = end[E * n], 1.0, 0.0, 0, 1
     for depth in range(deepest):
-        side = int(uniform(memory) < 0.5)
-        end, other, direction = work[side * END * n :], work[(1 - side) * END * n :], 2.0 * side - 1
+        if uniform(memory) < 0.5:
+            end, other, step = other, end, -step
         copy(work[NEAR * n :], end, 2 * n)
-        added = candidate_height = 0.0
+        added, candidate_height, stopped = 0.0, 0.0, False
         for leaf in range(1 << depth):
-            _drift(end, position, direction * step, n)
-            run(memory, evaluate)
-            copy(end[G * n :], gradient, n)
-            _accelerate(end[A * n :], gradient, metric, rank, most, n)
-            error = _kick(end, direction * step, n) - height[0] - energy
+            parts = leap(
+                memory,
+                evaluate,
+                position,
+                gradient,
+                height,
+                metric,
+                free,
+                end,
+                spare,
+                step,
+                rank,
+                most,
+                n,
+            )
             leaps += 1
-            diverged = not -INF < error < DIVERGENT
-            if diverged:
+            stopped = parts <= 0
+            if stopped:
                 break
-            weight = exp(min(-error, 600.0))
-            accepted += min(weight, 1.0)
+            end, free = free, end
+            weight = exp(min(energy - end[E * n], 600.0))
+            accepted += min(weight, 1.0) if parts == 1 else 0.0
             added += weight
             if not leaf or uniform(memory) * added < weight:
                 copy(candidate, end, n)
-                copy(candidate[n:], gradient, n)
-                candidate_height = height[0]
-            stopped = _subtree_turned(work, end, leaf, direction, n)
+                copy(candidate[n:], end[G * n :], n)
+                candidate_height = end[E * n + 1]
+            stopped = _subtree_turned(work, end, leaf, step, n)
             if stopped:
                 break
-        if diverged or stopped:
+        if stopped:
             break
         if added >= mass or uniform(memory) * mass < added:
             copy(draw, candidate, 2 * n)
             state[HEIGHT] = candidate_height
         mass += added
-        if _turned(other, end, direction, n) or (
+        if _turned(other, end, step, n) or (
             depth > 0
             and (
-                _turned(other, work[FIRSTS * n :], direction, n)
-                or _turned(work[NEAR * n :], end, direction, n)
+                _turned(other, work[FIRSTS * n :], step, n)
+                or _turned(work[NEAR * n :], end, step, n)
             )
         ):
             break
     copy(position, draw, n)
     state[LEAPS] += leaps
     if memory[ADAPTING]:
-        _adapt_step(state, accepted / leaps, diverged)
-    elif diverged:
+        _adapt_step(state, accepted / leaps, parts == 0)
+    elif parts == 0:
         memory[DIVERGENCES] += 1

@@ -1,0 +1,48 @@
+"""Discrete nodes that are independent but for limits on their sums.
+
+They are drawn together as if there were no limits. If the draw breaks one it is undone, and they
+are updated one at a time. The chance of that does not depend on their values, so the whole is valid.
+"""
+
+from __future__ import annotations
+
+from bugs_cli.graph.observables import Within
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.nodes import ZERO, cell
+from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+from bugs_cli.jit.steps import Call, Program, accumulate, assign, region
+from bugs_cli.jit.streamline import fuse
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.singly import plate_updates
+from bugs_cli.sampling.updates import Update
+
+
+@routine
+def _together_if_possible(memory: Memory, together: Steps, breach: Floats, singly: Steps) -> None:
+    run(memory, together)
+    if breach[0] != 0:
+        run(memory, singly)
+
+
+def discrete_updates(factors: Factors, plate: Plate) -> list[Update]:
+    singly, tape = plate_updates(factors, plate, "auto"), factors.tape
+    if len(singly) < 4 or plate.distribution.axes:
+        return singly
+    conditional = factors.around(plate.cells)
+    limits = [term for term in conditional.terms if isinstance(term.plate.distribution, Within)]
+    others = [term for term in conditional.terms if not isinstance(term.plate.distribution, Within)]
+    unlimited = Factors(factors.logic, others, conditional.definitions)
+    together = plate_updates(unlimited, plate, "auto") if limits else []
+    if [update.sampler for update in together] != ["enumeration"]:
+        return singly
+    own, kept, breach = cell(plate.cells), cell(tape.allocate(plate.count)), tape.allocate(1)
+    attempt: Program = [
+        assign(plate.count, kept, own),
+        *together[0].steps,
+        *Factors(factors.logic, limits, conditional.definitions).definitions.program(),
+        assign(1, cell(breach), ZERO),
+        *fuse(accumulate(term.kernel.rows, cell(breach), term.kernel.value) for term in limits),
+    ]
+    retreat = [assign(plate.count, own, kept), *(step for part in singly for step in part.steps)]
+    call = Call(_together_if_possible, attempt, region(breach), retreat)
+    return [together[0]._replace(steps=[call])]
