@@ -56,6 +56,8 @@ class Definitions:
         """What the cells of a mask are computed from. The mask grows to all that is read."""
         found = []
         for members, recursive in reversed(self.families):
+            for cells in (member.writes()[0] for member in members if isinstance(member, Call)):
+                wanted[cells[:, 0]] |= wanted[cells].any(1)  # its first result stands for a call
             if recursive and rows_for(members, wanted):
                 wanted |= Dependence(members, len(wanted)).up.reach(wanted)
             found.append((rows_for(members, wanted), recursive))

@@ -1,12 +1,17 @@
-"""Walks of directed graphs, routines and the code cache."""
+"""Walks of directed graphs, routines, their order and the code cache."""
 
 import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
 
 from bugs_cli.jit import cache
+from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.routines import axpy, dot
+from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.traced import read
+from bugs_cli.library.arrays import cumulative
 
 
 @pytest.mark.parametrize("size", [40, 5000])  # walked in Python, and natively
@@ -39,3 +44,15 @@ def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):
     (tmp_path / "other").write_bytes(stored)
     (tmp_path / "key").write_bytes(stored[:-1])
     assert cache.fetch("key") is cache.fetch("other") is cache.fetch("absent") is None
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_a_call_is_needed_for_any_one_of_its_results(place):
+    tape = Tape()
+    cells = tape.allocate(3)
+    tape.values[cells] = 1
+    result = cumulative(read(tape, cells)).node.array[place]
+    interpret(
+        Definitions.sorted(tape.definitions).upstream(tape.mask(result)).program(), tape.values
+    )
+    assert tape.values[result] == place + 1
