@@ -23,9 +23,11 @@ SECTIONS = {
     },
     "Look at the draws": {
         "summary": "Summarise a saved run or CODA files.",
+        "plot": "Draw traces, densities, intervals or a fitted curve.",
         "export": "Write draws as CSV, NetCDF or CODA files.",
     },
     "Prepare": {
+        "simulate": "Draw from the prior, fake data, replicates or predictions.",
         "check": "Compile a model and show how it would be sampled.",
         "graph": "Draw a model, or tell whether nodes are independent.",
         "elicit": "Find the prior that has two stated quantiles.",

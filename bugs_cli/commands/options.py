@@ -161,6 +161,12 @@ draws_options = _together(
     _count("--to last", 1, 2**62, None, "The last iteration to use."),
     _count("--thin", 1, _LONGEST, 1, "Use every N-th of the stored draws."),
 )
+draws_count_option = _count(
+    "--draws", 1, _LONGEST, None, "How many.  [default: 1000, or as saved; 1 data set]"
+)
+new_inputs_option = click.option(
+    "--new", multiple=True, type=_FILE, metavar="FILE", help="New inputs to predict at. Repeatable."
+)
 
 
 def job_from(options: dict[str, Any]) -> Job:

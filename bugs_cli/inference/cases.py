@@ -22,14 +22,16 @@ def is_random(plate: Plate) -> bool:
 
 
 def is_censored_case(graph: Graph, plate: Plate) -> bool:
-    """As against a prior that is cut off with I(,), which is written in the same way."""
+    """As against a prior that is cut off with I(,), which is written in the same way.
+
+    A case lies among data, has unknown parameters and has no children; any two of these decide.
+    """
     if plate.observed or plate.bounding not in ("censored", "confined"):
         return False
-    if plate.variable.given is not None:
-        return True
+    among_data = plate.variable.given is not None
     random = any(isinstance(param, Traced) for param in plate.params)
-    above = graph.ancestors(graph.parents_of(_informed(graph)))
-    return random and not above[plate.heads].any()
+    childless = not graph.ancestors(graph.parents_of(_informed(graph)))[plate.heads].any()
+    return among_data + random + childless >= 2
 
 
 def _informed(graph: Graph) -> np.ndarray:

@@ -1,0 +1,135 @@
+"""Whole simulated data sets, with the values of the unknowns that each was drawn from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.api.posteriors import Tell, nodes_at
+from bugs_cli.api.selecting import select_all
+from bugs_cli.api.simulating import Simulator, undefined_draws, without_deviance
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.variables import UNKNOWN
+from bugs_cli.inference.cases import is_censored_case
+from bugs_cli.inputs.constants import settle
+from bugs_cli.jit.grouping import join
+from bugs_cli.language.names import names_of
+
+Arrays = dict[str, np.ndarray]
+
+
+class FakeData(NamedTuple):
+    data: Arrays
+    truth: Arrays  # in the form of initial values
+
+
+def fake_data(
+    simulator: Simulator, observe: Sequence[str], count: int, tell: Tell
+) -> Iterator[FakeData]:
+    """`observe` names nodes to be data, besides those that are already."""
+    graph, unfixed = simulator.graph, simulator.unfixed
+    observed = _observed(simulator, observe)
+    inputs = _inputs(simulator, tell)
+    unknown = {name: chosen.cells for name, chosen in unfixed.unobserved().items()}
+    # Fixing a node moves the cells, so elements go by their places in their variables.
+    places = {
+        name: np.union1d(unknown.get(name, join([])) - unfixed.variables[name].offset, own)
+        for name in unfixed.builder.definers
+        if len(own := observed.get(name, join([]))) or name in unknown
+        if name in simulator.source.graph.variables
+    }
+    cells = join(graph.variables[name].offset + own for name, own in places.items())
+    traces = simulator.draw(nodes_at(graph, cells), count, apart=True)
+    if fault := undefined_draws(traces):
+        raise BugsError(fault.message, notes=fault.notes, hint=fault.hint)
+    for number in range(count):
+        fake = FakeData(dict(inputs), {})
+        for nodes, values, _ in traces:
+            name, variable = nodes.variable, graph.variables[nodes.variable]
+            hidden = np.full(variable.size, np.nan)
+            hidden[nodes.cells - variable.offset] = values[0, number]
+            if name in observed:
+                seen = inputs.get(name, np.full(variable.size, np.nan)).flatten()
+                seen[observed[name]], hidden[observed[name]] = hidden[observed[name]], np.nan
+                fake.data[name] = seen.reshape(variable.shape)
+            if not np.isnan(hidden).all():
+                fake.truth[name] = hidden.reshape(variable.shape)
+        yield fake
+
+
+def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
+    """For each variable, the places of the elements that are simulated data."""
+    graph, source = simulator.unfixed, simulator.source.graph
+    marked = graph.tape.mask()
+    for name in simulator.scenario.responses:
+        if (
+            name not in simulator.source.model.inputs.data
+            and name in names_of(source.model).logical
+        ):
+            raise BugsError(
+                f"the model computes {name} from its data, so a data file cannot give it values",
+                source.variables[name].pieces[0].placed.statement.span,
+                hint=f"without --output, draws of {name} are summarised; --coda writes them out",
+            )
+        variable = graph.variables[name]
+        marked[variable.cells.ravel()[variable.roles != 0]] = True
+        if not simulator.predicting:
+            marked[_missing(source, name) + variable.offset] = False
+    for nodes in without_deviance(graph, select_all(graph, observe)):
+        variable = graph.variables[nodes.variable]
+        drawn = variable.roles[nodes.cells - variable.offset] == UNKNOWN
+        if not drawn.any():
+            raise BugsError(
+                f"--observe takes nodes that are drawn, and {nodes.names[0]} is not one"
+            )
+        marked[nodes.cells[drawn]] = True
+    if not marked.any():
+        marked[_childless(graph)] = True
+    found = {name: np.flatnonzero(marked[v.cells.ravel()]) for name, v in graph.variables.items()}
+    return {name: places for name, places in found.items() if len(places)}
+
+
+def _missing(graph: Graph, name: str) -> np.ndarray:
+    """The places of NAs in the data, other than censored values. They stay missing."""
+    variable = graph.variables[name]
+    missing = variable.roles == UNKNOWN
+    for plate in graph.plates:
+        if plate.variable is variable and is_censored_case(graph, plate):
+            missing[plate.cells - variable.offset] = False
+    return np.flatnonzero(missing)
+
+
+def _childless(graph: Graph) -> np.ndarray:
+    """The cells of the variables that no other stochastic variable depends on."""
+    found = []
+    for name, chosen in graph.unobserved().items():
+        others = join(plate.heads for plate in graph.plates if plate.variable.name != name)
+        if not graph.ancestors(others)[chosen.cells].any():
+            found.append(chosen.cells)
+    return join(found)
+
+
+def _inputs(simulator: Simulator, tell: Tell) -> Arrays:
+    """The data that are not drawn, without what the model's text gives."""
+    model, given = simulator.source.graph.model, simulator.source.model.inputs.data
+    current, names = simulator.unfixed.builder.data, names_of(model)
+    constants = {constant.name for constant in model.constants}
+    inputs = {
+        name: current[name]
+        for name in given
+        if name in current and name in names.used and name not in constants
+        if not (given[name].origin == "--set" and name in names.stochastic and name in names.read)
+    }
+    written = settle(model, inputs, {}, partial=True)
+    changed = [
+        f"--set {name}={current[name].array.item():.12g}"
+        for name in sorted(constants)
+        if name not in written or written[name].array != current[name].array
+    ]
+    if changed:
+        message = f"a data file cannot change a const: fit these data with {' '.join(changed)}"
+        tell(Notice(message, severity="note"))
+    return {name: value.array for name, value in inputs.items()}

@@ -1,0 +1,210 @@
+"""A fitted model rebuilt for new inputs: new cases, under the same parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice, nearest
+from bugs_cli.files.values import Given, Values
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.observables import Within
+from bugs_cli.graph.variables import shape_words
+from bugs_cli.inference import scenarios
+from bugs_cli.inference.axes import Axes
+from bugs_cli.inference.editing import Change, edited
+from bugs_cli.inference.freezing import Freezer
+from bugs_cli.inference.scenarios import Scenario
+from bugs_cli.inputs.constants import check_overrides, settle
+from bugs_cli.language.names import names_of
+from bugs_cli.language.syntax import Loop, ModelText, Statement, Stochastic
+
+
+class _Units:
+    """The kinds of axis along which the new inputs replace the fitted ones, and their lengths."""
+
+    def __init__(self, graph: Graph, new: Values, responses: Collection[str]) -> None:
+        self.axes = Axes(graph.model)
+        self.shapes = {name: given.array.shape for name, given in graph.builder.data.items()}
+        self.shapes |= {name: variable.shape for name, variable in graph.variables.items()}
+        self._of_responses = [(n, k) for n in responses for k in range(len(self.shapes[n]))]
+        chosen = [
+            ((name, axis), (self.shapes[name][axis], given.array.shape[axis]))
+            for name, given in new.items()
+            for axis in self._replaced_axes(name, given.array.shape)
+        ]
+        self.lengths: dict[Hashable, tuple[int, int]] = {}  # fitted and new
+        for axis, lengths in chosen:
+            self.lengths.setdefault(self.axes.kind(axis), lengths)
+
+    def _replaced_axes(self, name: str, shape: tuple[int, ...]) -> list[int]:
+        old, axes = self.shapes[name], self.axes
+        every = range(len(old))
+        resized = [axis for axis in every if old[axis] != shape[axis]]
+
+        def of_cases(axis: int) -> bool:
+            return axes.kind((name, axis)) in map(axes.kind, self._of_responses)
+
+        if not any(map(of_cases, every)):
+            # No index ties it to a response, as in mu <- X %*% beta, so only its length can.
+            for axis in resized or every[:1]:
+                for other, its in self._of_responses:
+                    if self.shapes[other][its] == old[axis]:
+                        axes.join((name, axis), (other, its))
+        return resized or [*filter(of_cases, every), *every][:1]
+
+    def hold(self, name: str) -> bool:
+        kinds = (self.axes.kind((name, axis)) for axis in range(len(self.shapes[name])))
+        return any(kind in self.lengths for kind in kinds)
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        ends = (
+            self.lengths.get(self.axes.kind((name, axis)), (0, 0))
+            for axis in range(len(self.shapes[name]))
+        )
+        pairs = zip(self.shapes[name], ends, strict=True)
+        return tuple(max(size + new - old, 0) for size, (old, new) in pairs)
+
+    def over(self, loop: Loop) -> bool:
+        return self.axes.kind(loop.span) in self.lengths
+
+
+def predicted(
+    graph: Graph,
+    given: Values,
+    new: Values,
+    overrides: Mapping[str, str],
+    redraw: Collection[str] = (),
+) -> Scenario:
+    """`given` are the fitted data, `new` what replaces them, and `overrides` as for --set."""
+    notices: list[Notice] = []
+    check_overrides(overrides, graph.model, names_of(graph.model))
+    new = _fitting(graph, given, new, notices)
+    responses = scenarios.responses(graph)
+    units = _Units(graph, new, responses)
+    data = given | new
+    scalars = {name: float(value.array) for name, value in new.items() if not value.array.ndim}
+    resized, unchanged = _sizes(units, given, {*new, *overrides})
+    if resized:
+        sizes = ", ".join(f"{name} = {size}" for name, size in resized.items())
+        notices.append(Notice(f"the new inputs give {sizes}", severity="note"))
+
+    lacking = [name for name in given if name not in new and units.hold(name)]
+    observed = scenarios.observed(graph)
+    for name in dict.fromkeys([*lacking, *observed]):
+        shape = units.shape(name)
+        if name in new or (name not in responses and shape == units.shapes[name]):
+            continue
+        same = scenarios.blanked(graph, [name]) if name in responses else {}
+        if shape == units.shapes[name] and same:
+            data |= same
+        else:
+            data[name] = Given(np.full(shape, np.nan), "the new inputs")
+    if kept := [name for name in lacking if data[name] is given[name]]:
+        message = f"not among the new inputs, and so as in the fitted data: {', '.join(kept)}"
+        notices.append(Notice(message, severity="note"))
+
+    replaced = [name for name in observed if data.get(name) is not given.get(name)]
+    model = edited(scenarios.without_observations(graph, graph.model, replaced), _uncensored(graph))
+    freezer = Freezer(graph, model, {*new, *lacking, *responses}, units.over)
+    model = freezer.freeze()
+    data = _settled(model, given, data, {**scalars, **resized, **overrides}) | freezer.copies
+
+    notes = [
+        f"{name} still has its fitted value, {size:g}; the new inputs or --set can change it"
+        for name, size in unchanged.items()
+    ]
+    rebuilt = scenarios.rebuild(model, data, *notes)
+    notices += map(Notice, notes)
+    if supplied := [name for name in responses if name in new and name in rebuilt.variables]:
+        data = rebuilt.builder.data | scenarios.blanked(rebuilt, supplied)
+        rebuilt = scenarios.rebuild(replace(model, data_block=()), data, *notes)
+        message = (
+            f"{', '.join(supplied)} is predicted, so its values in the new inputs are not used"
+        )
+        notices.append(Notice(message, severity="note"))
+
+    latent = [name for name in graph.unobserved() if units.hold(name) and name not in responses]
+    if afresh := [name for name in latent if name in rebuilt.unobserved()]:
+        notices.append(
+            Notice(f"drawn anew for the new cases: {', '.join(afresh)}", severity="note")
+        )
+    notices += freezer.notices() + scenarios.cautions(graph, responses)
+    responses = [name for name in responses if name in rebuilt.builder.definers]
+    fresh = {*responses, *latent, *scenarios.drawn_again(graph, redraw)}
+    return Scenario(rebuilt, responses, fresh, notices)
+
+
+def _settled(
+    model: ModelText, given: Values, data: Values, changes: Mapping[str, str | float]
+) -> Values:
+    """The constants worked out again, but for those that the fit overrode."""
+    constants = {constant.name for constant in model.constants}
+    others = {name: value for name, value in given.items() if name not in constants}
+    held: dict[str, str | float] = {}
+    for constant in model.constants:
+        fitted = given[constant.name].array.item()
+        if settle(model, others, held)[constant.name].array.item() != fitted:
+            held[constant.name] = fitted
+    data = {name: value for name, value in data.items() if name not in constants}
+    return settle(model, data, {**held, **changes})
+
+
+def _fitting(graph: Graph, given: Values, new: Values, notices: list[Notice]) -> Values:
+    """Those of the new values that replace data, each with as many axes as the model gives it."""
+    used, found = names_of(graph.model).used, {}
+    for name, value in new.items():
+        if name not in used:
+            guess = nearest(name, given)
+            hint = f"did you mean {guess}?" if guess else ""
+            notices.append(Notice(f"the model does not use {name} from the new inputs", hint=hint))
+            continue
+        if name not in given:
+            message = f"{name} is among the new inputs, but it was not in the fitted data"
+            raise BugsError(message, value.span, hint="give a node a value with --fix")
+        old = graph.variables[name].shape if name in graph.variables else given[name].array.shape
+        array = value.array
+        if array.ndim != len(old) and array.size == 1:
+            array = array.reshape((1,) * len(old))
+        if array.ndim != len(old):
+            message = (
+                f"{name} is {shape_words(array.shape)} in {value.origin}, but it was "
+                f"{shape_words(old)} in the fitted data"
+            )
+            raise BugsError(message, value.span)
+        found[name] = replace(value, array=array)
+    if new and not found:
+        message = "the new inputs give no variable of the model a value"
+        raise BugsError(message, hint=f"the fitted data are {', '.join(given)}")
+    return found
+
+
+def _sizes(
+    units: _Units, given: Values, stated: Collection[str]
+) -> tuple[dict[str, int], dict[str, float]]:
+    """The scalars that follow the new lengths, and those, such as a group's size, that cannot."""
+    resized, unchanged = {}, {}
+    for kind, (old, new) in units.lengths.items():
+        for name in sorted(units.axes.sizes(kind) & given.keys() - set(stated)):
+            value = given[name].array
+            if value.size == 1 and old != new:
+                if value.item() == old:
+                    resized[name] = new
+                else:
+                    unchanged[name] = value.item()
+    return resized, unchanged
+
+
+def _uncensored(graph: Graph) -> Change:
+    """New cases have no censoring times, so the indicators that need them go."""
+    read, responses = names_of(graph.model).read, scenarios.responses(graph)
+
+    def change(statement: Statement, _: tuple[Loop, ...]) -> Statement | None:
+        if isinstance(statement, Stochastic) and statement.distribution.name in Within.names:
+            name = statement.target.name
+            return None if name in responses and name not in read else statement
+        return statement
+
+    return change
