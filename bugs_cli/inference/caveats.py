@@ -1,0 +1,121 @@
+"""Warnings that an evidence, however well it is estimated, may not mean what it seems to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.graph.generating import can_draw, drawn
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.joint import Visits
+from bugs_cli.inference.wording import listed
+from bugs_cli.jit.ops import Draws
+from bugs_cli.jit.traced import Traced
+from bugs_cli.language.syntax import Logical, Loop, Reference, Statement, walk
+
+_WIDER = 20  # how far a vague prior reaches, in units of the size of the posterior's values
+_DECADES = 6  # or how many powers of ten its middle two thirds cover
+_MOST_ROWS, _DRAWS = 50, 1000
+
+_TRICKS = {
+    "dpois": (0, "the zeros trick"),
+    "dbern": (1, "the ones trick"),
+    "dbin": (1, "the ones trick"),
+}
+
+
+def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
+    vague = [plate for plate in plates if _is_vague(plate, visits)]
+    if not vague:
+        return []
+    names = listed(plate.variable.name for plate in vague)
+    notice = Notice(
+        f"the evidence depends on the very vague prior of {names}",
+        vague[0].statement.distribution.span,
+        notes=(
+            "a prior ten times as wide takes 2.3 from the log evidence for each node, and leaves "
+            "the posterior as it is; the effect cancels only between models that share the prior",
+        ),
+        hint="use priors that cover the values you think possible, and little more",
+    )
+    return [notice]
+
+
+def _is_vague(plate: Plate, visits: Visits) -> bool:
+    if any(isinstance(value, Traced) for value in plate.inputs) or not can_draw(plate):
+        return False
+    if plate.distribution.constraint:
+        return False
+    plate = plate.take(np.arange(min(plate.count, max(1, _MOST_ROWS // plate.unknown.size))))
+    copies = plate.take(np.tile(np.arange(plate.count), _DRAWS))
+    with np.errstate(all="ignore"):
+        draws = drawn(copies, Draws(np.random.default_rng(0)))
+        low, high = np.quantile(np.reshape(draws, (_DRAWS, -1)), [1 / 6, 5 / 6], axis=0)
+    seen = visits(plate.cells.ravel())
+    # An effect that is near 0 is judged with the others of its statement.
+    size = np.quantile(np.abs(seen), 0.9, axis=0).max()
+    over_decades = (low >= 0) & (low <= high * 10.0**-_DECADES)
+    return bool((over_decades | ((high - low) / 2 > _WIDER * size)).any())
+
+
+def unknown_constants(graph: Graph) -> list[Notice]:
+    """Where the likelihood that is written differs from that of the data."""
+    notices = {}
+    for plate in graph.plates:
+        name, call = plate.variable.name, plate.statement.distribution
+        if not plate.observed or name in notices:
+            continue
+        if trick := _trick(graph, plate):
+            notices[name] = Notice(
+                f"{name} looks like {trick}, so the evidence is off by any constant that was "
+                "added to its log likelihood or left out of it",
+                call.span,
+                hint="correct for the constant, or compare only models that share it",
+            )
+        elif sources := _computed_from(graph, plate):
+            notices[name] = Notice(
+                f"{name} is computed from {listed(sources)}, so this is the evidence for the "
+                "transformed data",
+                plate.statement.target.span,
+                hint="to compare it with a model of the original data, add the sum of the log "
+                "of the transformation's slope at each observation",
+            )
+    return list(notices.values())
+
+
+def _trick(graph: Graph, plate: Plate) -> str:
+    if not any(isinstance(param, Traced) for param in plate.params):
+        return ""
+    if not plate.distribution.proper:
+        return "a likelihood written by hand"
+    dummy, trick = _TRICKS.get(plate.distribution.names[0], (None, ""))
+    seen = [graph.tape.values[p.cells] for p in graph.plates if p.variable is plate.variable]
+    trials = plate.params[1:]
+    single = not any(isinstance(n, Traced) or (n != 1).any() for n in trials)
+    return trick if single and all((values == dummy).all() for values in seen) else ""
+
+
+def _computed_from(graph: Graph, plate: Plate) -> list[str]:
+    """The variables that a continuous observation is a function of."""
+    if plate.distribution.discrete:
+        return []
+    found = []
+    for statement, counters in _logical([*graph.model.data_block, *graph.model.body], ()):
+        copied = isinstance(statement.value, Reference) and statement.link is None
+        if statement.target.name == plate.variable.name and not copied:
+            parts = (part for part in walk(statement.value) if isinstance(part, Reference))
+            found += [part.name for part in parts if part.name not in counters]
+    return found
+
+
+def _logical(
+    body: Sequence[Statement], counters: tuple[str, ...]
+) -> Iterator[tuple[Logical, tuple[str, ...]]]:
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from _logical(statement.body, (*counters, statement.counter))
+        elif isinstance(statement, Logical):
+            yield statement, counters

@@ -1,0 +1,78 @@
+"""Chains that keep the value of every node that has a sampler."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.files.values import Values
+from bugs_cli.sampling.engine import Chain, Engine
+from bugs_cli.sampling.roles import cells_of
+
+_BATCH = 250  # sweeps, between which Ctrl-C is noticed
+
+
+class Chains:
+    """`cells` are those of the continuous nodes, and then those of the discrete ones."""
+
+    def __init__(
+        self, engine: Engine, inits: Sequence[Values], seed: np.random.SeedSequence, burnin: int
+    ) -> None:
+        self.engine, self.inits, self.seed, self.burnin = engine, inits, seed, burnin
+        self.cells = cells_of(sorted(engine.roles.free, key=lambda p: p.distribution.discrete))
+        self._column = np.full(engine.graph.size, -1)
+        self._column[self.cells] = np.arange(len(self.cells))
+        self.chains = [self._start(number) for number in range(len(inits))]
+
+    def _start(self, number: int) -> Chain:
+        return self.engine.start(self.inits[number], self.seed.spawn(1)[0], number)
+
+    def restart(self, number: int, cells: np.ndarray, values: np.ndarray) -> None:
+        self.chains[number] = self._start(number)
+        self.chains[number].memory[cells] = values
+
+    @property
+    def divergences(self) -> int:
+        return sum(chain.divergences for chain in self.chains)
+
+    def select(self, states: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        """A row for each draw of each chain."""
+        return states[..., self._column[cells]].reshape(len(states) * states.shape[1], len(cells))
+
+    @cached_property
+    def pilot(self) -> np.ndarray:
+        return self.draw(500)
+
+    def visits(self, cells: np.ndarray) -> np.ndarray:
+        return self.select(self.pilot, cells)
+
+    def draw(self, count: int, thin: int = 1) -> np.ndarray:
+        """(chains, draws, cells), after the burn-in of any chain that has not had it."""
+        recorder = self.engine.recorder(self.cells)
+        states = np.empty((len(self.chains), count, len(self.cells)))
+
+        def burn(number: int, start: int, end: int) -> None:
+            if self.chains[number].adapting:
+                self.chains[number].advance(end - start)
+
+        def sample(number: int, start: int, end: int) -> None:
+            self.chains[number].end_adaptation()
+            self.chains[number].advance(
+                (end - start) * thin, recorder, states[number, start:], thin
+            )
+
+        self._together(burn, self.burnin, _BATCH)
+        self._together(sample, count, -(-_BATCH // thin))
+        return states
+
+    def _together(self, advance: Callable[[int, int, int], None], count: int, batch: int) -> None:
+        numbers = range(len(self.chains))
+        with ThreadPoolExecutor(min(len(numbers), os.cpu_count() or 1)) as pool:
+            for start in range(0, count, batch):
+                end = min(start + batch, count)
+                for future in [pool.submit(advance, number, start, end) for number in numbers]:
+                    future.result()

@@ -1,0 +1,168 @@
+"""The log marginal likelihood of a model, by bridge sampling."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.analysis.diagnostics import normal_scores, scale_reduction, split
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.values import Values
+from bugs_cli.inference.bridge import Bridge, bridge
+from bugs_cli.inference.caveats import unknown_constants, vague_priors
+from bugs_cli.inference.chains import Chains
+from bugs_cli.inference.cutoffs import prior_mass
+from bugs_cli.inference.joint import Joint
+from bugs_cli.inference.labellings import MOST_LABELLINGS, Labellings, group_of
+from bugs_cli.inference.normals import fit_mixture
+from bugs_cli.inference.probes import log_sum
+from bugs_cli.inference.requirements import require_evidence
+from bugs_cli.inference.symmetries import Search
+from bugs_cli.inference.wording import listed, name_of
+from bugs_cli.sampling.engine import Engine
+
+WANTED_ERROR = 0.015
+LARGEST_ERROR = 0.3
+LEAST_DRAWS = 200  # from each chain
+_MOST_DOUBLINGS = 4
+_MOST_WORK = 1e9  # rows of terms in a round, past which no longer one is begun
+_MOST_STORED = 50_000_000
+_LEAST_OVERLAP = 50
+_RHAT_LIMIT = 1.05
+
+
+class Evidence(NamedTuple):
+    log_evidence: float
+    se: float
+    reliable: bool
+    draws: int  # from the posterior, in the final estimate; 0 if the value is an exact sum
+    labellings: int
+    notices: list[Notice]
+
+
+class _Round(NamedTuple):
+    bridge: Bridge
+    doubts: list[str]
+
+
+def estimate_evidence(
+    engine: Engine, inits: Sequence[Values], seed: int, burnin: int, iterations: int, thin: int = 1
+) -> Evidence:
+    """With a chain for each of `inits`, whose `iterations` double until the error is small."""
+    require_evidence(engine)
+    own, for_chains = np.random.SeedSequence([seed, 1]).spawn(2)
+    rng = np.random.default_rng(own)
+    mass = prior_mass(engine, rng)
+    notices = [*mass.notices, *unknown_constants(engine.graph)]
+    chains = Chains(engine, inits, for_chains, burnin)
+    joint = Joint(engine.factors, engine.roles.free, chains.visits)
+    if not joint.size:
+        (exact,) = joint.log_density(np.empty((1, 0)))
+        return Evidence(float(exact) - mass.log, mass.se, mass.se < LARGEST_ERROR, 0, 1, notices)
+
+    labellings, doubts = _labellings(joint, chains)
+    notices += vague_priors(joint.plates, chains.visits)
+    most = _MOST_STORED // (len(inits) * max(len(chains.cells), len(labellings.group)))
+    count = max(min(len(range(0, iterations, thin)), most), LEAST_DRAWS)
+
+    def draw() -> np.ndarray:
+        values = chains.select(chains.draw(count, thin), joint.cells)
+        return joint.positions(values, rng).reshape(len(inits), count, joint.size)
+
+    passes = 1 if labellings.exchangeable else len(labellings.group)
+    work = passes * joint.cost + len(labellings.group) * joint.size**2 / 4 + 20 * len(chains.cells)
+    earlier = draw()
+    for doublings in range(_MOST_DOUBLINGS + 1):
+        later = draw()
+        found = _estimate(labellings, earlier, later, rng)
+        costly = 2 * count * len(inits) * work > _MOST_WORK or 2 * count > most
+        settled = found.bridge.se <= WANTED_ERROR and not found.doubts
+        if settled or costly or doublings == _MOST_DOUBLINGS:
+            break
+        earlier, count = np.concatenate([earlier, later], axis=1), 2 * count
+
+    if math.isnan(found.bridge.log_integral):
+        raise BugsError(
+            "the evidence could not be estimated: no normal distribution comes near the posterior",
+            hint="see with 'pybugs run' whether the chains converge",
+        )
+    se = math.hypot(found.bridge.se, mass.se)
+    doubts += found.doubts
+    doubts += [f"its standard error is above {LARGEST_ERROR}"] if se > LARGEST_ERROR else []
+    if doubts:
+        hint = "try a longer burn-in and more iterations" if found.doubts else ""
+        notices.append(Notice("this evidence cannot be trusted", notes=tuple(doubts), hint=hint))
+    log_evidence = found.bridge.log_integral - mass.log
+    return Evidence(
+        log_evidence, se, not doubts, count * len(inits), len(labellings.group), notices
+    )
+
+
+def _labellings(joint: Joint, chains: Chains) -> tuple[Labellings, list[str]]:
+    """The labellings, and any doubts about them. Chains in poor ones are moved."""
+    found = list(Search(chains.engine, chains.cells, chains.pilot).symmetries())
+    group = None if joint.kept else group_of([s.move for s in found], len(joint.cells))
+    doubts = []
+    if found and (group is None or not all(symmetry.complete for symmetry in found)):
+        reason = f"there are more than {MOST_LABELLINGS}"
+        if joint.kept or group is not None:
+            reason = (
+                "they cannot be summed out" if joint.kept else "their weights cannot be swapped"
+            )
+        doubts.append(
+            f"it may be too low, by missing labellings of {listed(s.variable.name for s in found)} "
+            f"that the chains did not visit: {reason}"
+        )
+    group = group or group_of([], len(joint.cells)) or []
+    values = chains.visits(joint.cells).reshape(len(chains.chains), -1, len(joint.cells))[:, 9::10]
+    labellings = Labellings(joint, group, joint.positions(values[0, -5:]))
+    for number, own in enumerate(values):
+        if move := labellings.better(joint.positions(own)):
+            moved = move(own)
+            best = joint.log_density(joint.positions(moved)).argmax()
+            chains.restart(number, joint.cells, moved[best])
+    return labellings, doubts
+
+
+def _estimate(
+    labellings: Labellings, earlier: np.ndarray, later: np.ndarray, rng: np.random.Generator
+) -> _Round:
+    """The proposal is fitted to the earlier draws, and bridged to the later ones."""
+    proposal = fit_mixture(labellings.aligned(earlier), rng)
+    targets, ratios, weights = [], [], []
+    for positions in later:
+        heights, proposed = labellings.heights(positions), labellings.proposed(proposal, positions)
+        targets.append(log_sum(heights))
+        ratios.append(targets[-1] - log_sum(proposed))
+        weights.append(labellings.weights(heights, proposed.argmax(0)))
+    fresh = proposal.draw(later.shape[0] * later.shape[1], rng)
+    at_fresh = log_sum(labellings.heights(fresh)) - log_sum(labellings.proposed(proposal, fresh))
+    found = bridge(np.array(ratios), np.array(weights), at_fresh)
+
+    doubts = []
+    if unsettled := _unconverged(labellings, later, np.array(targets)):
+        doubts.append(
+            f"the chains have not converged: R-hat is above {_RHAT_LIMIT} for {unsettled}"
+        )
+    if found.overlap < _LEAST_OVERLAP:
+        doubts.append(
+            f"it rests on about {found.overlap:.0f} draws: the posterior is far from normal"
+        )
+    if np.square(weights).mean() > 10:
+        doubts.append("the labellings have different shapes, and the chains have not seen them all")
+    if not np.isfinite(targets).mean() > 0.999:
+        doubts.append("the density cannot be computed at some of the posterior's draws")
+    return _Round(found, doubts)
+
+
+def _unconverged(labellings: Labellings, draws: np.ndarray, heights: np.ndarray) -> str:
+    joint = labellings.joint
+    rhats = scale_reduction(normal_scores(split(labellings.aligned(draws).transpose(2, 0, 1))))
+    worst = [k for k in np.argsort(-rhats) if rhats[k] > _RHAT_LIMIT]
+    names = [name_of(joint.factors.logic.graph, joint.owners[k]) for k in worst]
+    if scale_reduction(normal_scores(split(heights[None])))[0] > _RHAT_LIMIT:
+        names.append("the joint density")
+    return listed(names) if names else ""

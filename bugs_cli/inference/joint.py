@@ -1,0 +1,186 @@
+"""The joint density of the data and the continuous unknowns, at many points at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.elimination import Elimination, TooManyCombinations
+from bugs_cli.inference.probes import Probe, Total, possible
+from bugs_cli.jit.definitions import Definitions
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.steps import Program
+from bugs_cli.jit.traced import Value, node_of
+from bugs_cli.sampling.carriers import Chart, carry, charts_of
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.marginal import summed_out
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.smoothness import split_by_mask
+from bugs_cli.sampling.supports import Support, support_of
+from bugs_cli.sampling.target import Target
+
+MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
+
+Visits = Callable[[np.ndarray], np.ndarray]  # from cells to rows of their values in the posterior
+
+
+class _Carried(NamedTuple):
+    factors: Factors
+    enter: Program
+    leave: Program
+
+
+class Joint:
+    """A *position* has an unconstrained coordinate for each freedom of the continuous nodes.
+
+    Discrete nodes are summed out. Where that would take too long they are `kept`, each as one more
+    coordinate that is rounded, which leaves the integral as it is. *Values* are those of `cells`.
+    """
+
+    def __init__(
+        self, factors: Factors, plates: Sequence[Plate], visits: Visits, jacobian: bool = True
+    ) -> None:
+        self.tape = tape = factors.tape
+        self.plates = [plate for plate in plates if not plate.distribution.discrete]
+        self.charts = [chart for plate in self.plates for chart in charts_of(tape, plate)]
+        if not jacobian:
+            self.charts = list(map(_without_jacobian, self.charts))
+        self.owners = join(_owners(chart) for chart in self.charts)  # a cell for each coordinate
+        _check_size(len(self.owners))
+        self._carriers = tape.allocate(len(self.owners))
+        discrete = [plate for plate in plates if plate.distribution.discrete]
+        summable, self.kept = split_by_mask(discrete, _in_bounds(factors, self.plates))
+        self.factors, gone = summed_out(factors, summable)
+        coupled = [plate for plate in summable if plate not in gone]
+        self._carried = self._carry(self.factors)
+        eliminated = self._eliminate(coupled, visits) if coupled else None
+        if eliminated is None:
+            self.kept += coupled
+        self._limits = _limits(factors, self.kept)
+        self._given = join([self._carriers, self._limits.cells])
+        self._total = eliminated or Total(self._carried.factors, self._given)
+        self.cells = join([cells_of(self.plates), self._limits.cells])
+        self.owners = join([self.owners, self._limits.cells])
+        self.size, self.cost = len(self._given), self._total.rows
+        _check_size(self.size)
+
+    def _carry(self, factors: Factors) -> _Carried:
+        if not self.charts:
+            return _Carried(factors, [], [])
+        carried = carry(factors, self.charts, self._carriers, whole=True)
+        return _Carried(carried.conditional, carried.enter, carried.leave)
+
+    def _eliminate(self, plates: list[Plate], visits: Visits) -> Elimination | None:
+        terms, limits = self._carried.factors, _limits(self.factors, plates)
+        given = join([self._carriers, cells_of(self.kept)])
+        with suppress(TooManyCombinations):
+            return Elimination(terms, given, limits)
+        # A count is summed over the values that it takes, and as many again on either side.
+        seen = visits(limits.cells)
+        low, high = seen.min(0), seen.max(0)
+        lower = np.maximum(limits.lower, 2 * low - high - 3)
+        upper = np.minimum(limits.upper, 2 * high - low + 3)
+        with suppress(TooManyCombinations):
+            return Elimination(terms, given, limits._replace(lower=lower, upper=upper))
+        return None
+
+    @cached_property
+    def _enter(self) -> Probe:
+        return Probe(self.tape, self._carried.enter, self.cells, self._given)
+
+    @cached_property
+    def _leave(self) -> Probe:
+        return Probe(self.tape, self._carried.leave, self._given, self.cells)
+
+    @cached_property
+    def _slopes(self) -> Total:
+        nothing = Factors(self.factors.logic, [], Definitions())
+        return Total(self._carry(nothing).factors, self._given)
+
+    def positions(self, values: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
+        """`rng` spreads each kept node evenly over what rounds to its value."""
+        found = self._enter(values)
+        if rng is not None:
+            found[:, len(self._carriers) :] += rng.random((len(found), len(self._limits.cells)))
+            found[:, len(self._carriers) :] -= 0.5
+        return found
+
+    def values(self, positions: np.ndarray) -> np.ndarray:
+        return self._leave(self._rounded(positions))
+
+    def log_jacobian(self, positions: np.ndarray) -> np.ndarray:
+        return self._slopes(self._rounded(positions))
+
+    def log_density(self, positions: np.ndarray) -> np.ndarray:
+        rounded = self._rounded(positions)
+        outside = (np.abs(rounded - positions) > 0.5).any(1)
+        return np.where(outside, -np.inf, self._total(rounded))
+
+    def _rounded(self, positions: np.ndarray) -> np.ndarray:
+        if not self.kept:
+            return positions
+        smooth, whole = np.split(positions, [len(self._carriers)], axis=1)
+        whole = np.nan_to_num(whole).round().clip(self._limits.lower, self._limits.upper)
+        return np.hstack([smooth, whole])
+
+    @cached_property
+    def _with_gradient(self) -> Probe:
+        target = Target(self.factors, self.charts, whole=True)
+        wanted = join([target.log_density, target.gradient[: self.size]])
+        probe = Probe(self.tape, target.evaluate, target.position[: self.size], wanted)
+        probe.prepare(target.prepare)
+        return probe
+
+    def gradient(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The log densities and their gradients, if no node is kept."""
+        if isinstance(self._total, Total):
+            found = self._with_gradient(positions)
+            return possible(found[:, 0]), found[:, 1:]
+        steps = 1e-5 * np.vstack([np.zeros(self.size), np.eye(self.size), -np.eye(self.size)])
+        points = (positions[:, None] + steps).reshape(-1, self.size)
+        heights = self._total(points).reshape(len(positions), -1)
+        above, below = np.split(heights[:, 1:], 2, axis=1)
+        with np.errstate(invalid="ignore"):
+            return heights[:, 0], (above - below) / 2e-5
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_UNKNOWNS:
+        raise BugsError(
+            f"the model has {size:,} unknowns to integrate over, and the limit is {MOST_UNKNOWNS:,}"
+        )
+
+
+def _without_jacobian(chart: Chart) -> Chart:
+    def forward(carriers: Value) -> tuple[Value, Value]:
+        return chart.forward(carriers)[0], 0.0
+
+    return chart._replace(forward=forward)
+
+
+def _owners(chart: Chart) -> np.ndarray:
+    if chart.cells.size == math.prod(chart.shape):
+        return chart.cells
+    return chart.plate.heads.repeat(math.prod(chart.shape) // chart.plate.count)
+
+
+def _in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
+    """A mask of the cells that the plates' bounds, and so their charts, are computed from."""
+    bounds = [node_of(bound) for plate in plates for bound in plate.support()]
+    mask = factors.tape.mask(*(leaf.array for leaf in cells_in(*bounds)))
+    factors.logic.definitions.upstream(mask)
+    return mask
+
+
+def _limits(factors: Factors, plates: Sequence[Plate]) -> Support:
+    parts = [support_of(plate, factors.logic.intervals) for plate in plates]
+    lower, upper = (np.concatenate([[], *(part[side] for part in parts)]) for side in (1, 2))
+    return Support(cells_of(plates), np.ceil(lower), np.floor(upper), True)

@@ -1,0 +1,103 @@
+"""Normal distributions and mixtures of them, fitted to draws."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.inference.probes import log_sum
+
+_MOST_PARTS = 8
+_DRAWS_FOR_A_PART = 20  # for each dimension
+_MOST_FITTED = 8000
+_ROUNDS = 25
+
+
+class Normal:
+    """The distribution of `mean + root @ e`, for independent standard normal `e`."""
+
+    def __init__(self, mean: np.ndarray, root: np.ndarray) -> None:
+        self.mean, self.root = mean, root
+        self.log_height = -np.linalg.slogdet(root)[1] - 0.5 * len(mean) * math.log(2 * math.pi)
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        return np.linalg.inv(self.root).T
+
+    def standardised(self, points: np.ndarray) -> np.ndarray:
+        return (points - self.mean) @ self._whitening
+
+    def at(self, noise: np.ndarray) -> np.ndarray:
+        return self.mean + noise @ self.root.T
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        noise = self.standardised(points)
+        return self.log_height - 0.5 * np.vecdot(noise, noise)
+
+
+class Mixture(NamedTuple):
+    weights: np.ndarray
+    parts: list[Normal]
+
+    def by_part(self, points: np.ndarray) -> np.ndarray:
+        return np.log(self.weights)[:, None] + [part.log_density(points) for part in self.parts]
+
+    def log_density(self, points: np.ndarray) -> np.ndarray:
+        return log_sum(self.by_part(points))
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        pairs = zip(self.parts, rng.multinomial(count, self.weights), strict=True)
+        return np.vstack([part.at(rng.standard_normal((n, len(part.mean)))) for part, n in pairs])
+
+
+def fit_normal(fitted: np.ndarray, held: np.ndarray) -> Normal:
+    """Axes from some draws and their lengths from others, which undoes the axes' overfitting."""
+    both = np.vstack([fitted, held])
+    mean = both.mean(0)
+    scales = np.maximum(both.std(0), 1e-12 * np.abs(mean) + 1e-150)
+    fitted, held = (fitted - mean) / scales, (held - mean) / scales
+    _, axes = np.linalg.eigh(fitted.T @ fitted)
+    lengths = np.sqrt(np.square(held @ axes).mean(0) + 1e-14)
+    return Normal(mean, scales[:, None] * axes * lengths)
+
+
+def fit_mixture(draws: np.ndarray, rng: np.random.Generator) -> Mixture:
+    """From (chains, draws, coordinates), with as many parts as predict later draws best."""
+    size = draws.shape[2]
+    fitted, held = (
+        part.reshape(-1, size) for part in np.split(draws, [draws.shape[1] * 3 // 4], 1)
+    )
+    whole = fit_normal(fitted, held)
+    fitted, held = (
+        whole.standardised(part[:: -(-len(part) // _MOST_FITTED)]) for part in (fitted, held)
+    )
+    best, count = Mixture(np.ones(1), [Normal(np.zeros(size), np.eye(size))]), 2
+    score = best.log_density(held).mean()
+    while count <= min(_MOST_PARTS, len(fitted) / (_DRAWS_FOR_A_PART * size)):
+        mixture = _expectation_maximisation(fitted, count, rng)
+        if (better := mixture.log_density(held).mean()) > score + 0.01:
+            best, score = mixture, better
+        elif count > 2:
+            break
+        count *= 2
+    return best._replace(parts=[Normal(whole.at(p.mean), whole.root @ p.root) for p in best.parts])
+
+
+def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Generator) -> Mixture:
+    """For standardised points. A few imagined ones keep each part from collapsing."""
+    size = points.shape[1]
+    parts = [Normal(centre, np.eye(size)) for centre in rng.choice(points, count, replace=False)]
+    mixture = Mixture(np.full(count, 1 / count), parts)
+    for _ in range(_ROUNDS):
+        heights = mixture.by_part(points)
+        shares = np.exp(heights - log_sum(heights))
+        totals, parts = shares.sum(1) + 1, []
+        for share, total in zip(shares, totals, strict=True):
+            mean = share @ points / total
+            scatter = ((points - mean).T * share) @ (points - mean) + 2 * np.eye(size)
+            parts.append(Normal(mean, np.linalg.cholesky(scatter / total)))
+        mixture = Mixture(totals / totals.sum(), parts)
+    return mixture

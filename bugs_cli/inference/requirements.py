@@ -1,0 +1,99 @@
+"""What a model must be to have a joint density, and an evidence."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.observables import Total
+from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.wording import first_node
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.traced import Traced, node_of
+from bugs_cli.language.syntax import Call, Logical, Stochastic, walk
+from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.roles import cells_of
+
+
+def require_joint(engine: Engine, result: str) -> None:
+    """`result` completes "the model has no ..."."""
+    graph, roles = engine.graph, engine.roles
+    for plate in graph.plates:
+        for part in plate.where(graph.cycles[plate.heads] >= 0):
+            raise BugsError(
+                f"the model has no {result}, because {first_node(part)} is on a cycle",
+                part.statement.span,
+                notes=["distributions that refer to each other do not multiply to a joint density"],
+            )
+    informing = join(plate.heads for plate in (*roles.observed, *roles.free, *roles.integrated))
+    if graph.ancestors(informing)[graph.cuts].any():
+        raise _cut_error(graph, result)
+    continuous = cells_of(plate for plate in roles.free if not plate.distribution.discrete)
+    for plate in (*roles.observed, *roles.free):
+        name = plate.statement.distribution.name
+        if isinstance(plate.distribution, Total) and _sums_any(engine, plate, continuous):
+            raise BugsError(
+                f"the {result} cannot be computed, because {first_node(plate)} fixes a sum of "
+                "continuous unknowns",
+                plate.statement.span,
+                hint="define one of the terms as the total less the others",
+            )
+        if plate.distribution.constraint == "fixed total" and not plate.observed:
+            raise BugsError(
+                f"the {result} cannot be computed, because the unobserved {name} counts at "
+                f"{first_node(plate)} cannot be summed out",
+                plate.statement.span,
+                hint="write them as a sequence of dbin nodes",
+            )
+
+
+def _sums_any(engine: Engine, plate: Plate, cells: np.ndarray) -> bool:
+    terms = engine.tape.mask(*(leaf.array for leaf in cells_in(node_of(plate.params[0]))))
+    engine.factors.logic.definitions.upstream(terms)
+    return bool(terms[cells].any())
+
+
+def _cut_error(graph: Graph, result: str) -> BugsError:
+    statements = [p.placed.statement for v in graph.variables.values() for p in v.pieces]
+    statement, call = next(
+        (statement, part)
+        for statement in statements
+        if isinstance(statement, Logical | Stochastic)
+        for part in walk(
+            statement.value if isinstance(statement, Logical) else statement.distribution
+        )
+        if isinstance(part, Call) and part.name == "cut"
+    )
+    return BugsError(
+        f"the model has no {result}, because {statement.target.span.text} uses {call.span.text}",
+        call.span,
+        notes=["cut stops information from flowing back, which no joint density does"],
+    )
+
+
+def improper_priors(engine: Engine) -> list[Plate]:
+    return [p for p in engine.roles.free if not p.distribution.proper and flat_width(p) is None]
+
+
+def flat_width(plate: Plate) -> np.ndarray | None:
+    """For `dflat` between fixed finite bounds, which is uniform, the width of each row's range."""
+    if plate.distribution.params or plate.lower is None or plate.upper is None:
+        return None
+    width = plate.upper - plate.lower
+    return None if isinstance(width, Traced) or not np.isfinite(width).all() else width
+
+
+def require_evidence(engine: Engine) -> None:
+    require_joint(engine, "evidence")
+    for plate in improper_priors(engine):
+        call = plate.statement.distribution
+        raise BugsError(
+            f"the model has no evidence, because the prior of {first_node(plate)} is improper",
+            call.span,
+            notes=[f"{call.name} does not integrate to 1, so the evidence could be any number"],
+            hint="give it a proper prior that covers the values you think possible",
+        )
+    if not any(p.observed or p.bounding in ("censored", "confined") for p in engine.graph.plates):
+        raise BugsError("the model has no evidence, because it has no observed nodes")

@@ -1,0 +1,47 @@
+"""The evidence of one model, and of the cells of a sweep."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from bugs_cli.analysis.summary import FIGURES, Summary
+from bugs_cli.report.results import summary_table, write_figures, write_json
+from bugs_cli.report.streams import plural, write
+from bugs_cli.report.tables import Table, show
+
+if TYPE_CHECKING:
+    from bugs_cli.inference.evidence import Evidence
+
+COLUMNS = ("log_evidence", "se", "reliable")
+
+
+def evidence_figures(found: Evidence) -> dict[str, Any]:
+    return {column: getattr(found, column) for column in COLUMNS}
+
+
+def evidence_cells(log_evidence: float, se: float) -> list[str]:
+    """To the second digit of the error, with one decimal at least and three at most."""
+    places = min(max(1 - math.floor(math.log10(se)), 1), 3) if 0 < se < math.inf else 3
+    return [f"{log_evidence:z.{places}f}", f"{se:.{places}f}"]
+
+
+def show_evidence(model: str, found: Evidence, seed: int, nodes: Summary, style: str) -> None:
+    figures = evidence_figures(found)
+    if style == "json":
+        method = {"draws": found.draws, "labellings": found.labellings, "seed": seed}
+        write_json(figures | method | ({"nodes": nodes} if nodes else {}))
+    elif style == "csv" and nodes:
+        rows = (([name], row | figures) for name, row in nodes.items())
+        write_figures(["node"], rows, (*FIGURES, *COLUMNS))
+    elif style == "csv":
+        write_figures([], [([], figures)], COLUMNS)
+    else:
+        how = f"bridge sampling from {plural(found.draws, 'draw')}" if found.draws else "exact"
+        how += f", over {found.labellings} labellings" if found.labellings > 1 else ""
+        row = [*evidence_cells(found.log_evidence, found.se), "yes" if found.reliable else "no"]
+        title = f"{model}: seed {seed}, {how}"
+        show(Table(["log evidence", "SE", "reliable"], [row], title, left=(2,)))
+        if nodes:
+            write("")
+            show(summary_table(nodes, ""))
