@@ -56,14 +56,14 @@ def save_run_file(path: str | Path, run: RunFile | bytes) -> None:
 def write_run_file(file: IO[bytes], run: RunFile) -> None:
     document = {"format": FORMAT, "version": VERSION, **run._asdict()}
     document["model"] = {"name": run.model.name, "text": run.model.text}
-    arrays = {}
+    arrays: Arrays = {}
     for part in ("data", "values", "state"):
         named = document[part]
         document[part] = list(named)
         arrays |= {f"{part}/{n}": array for n, array in enumerate(named.values())}
     document["monitors"] = []
     for n, (purpose, (nodes, draws, kept)) in enumerate(run.monitors):
-        entry = {"variable": nodes.variable, "shape": list(map(int, nodes.shape))}
+        entry: dict[str, Any] = {"variable": nodes.variable, "shape": list(map(int, nodes.shape))}
         entry |= {"names": nodes.names, "first": kept.start, "thin": kept.step, "purpose": purpose}
         document["monitors"].append(entry)
         arrays[f"draws/{n}"] = draws
@@ -103,7 +103,8 @@ def field(record: Any, key: str, kind: type, items: type | None = None) -> Any:
     """`record[key]`, if it is of this kind. No number in the document is negative."""
 
     def fits(value: Any, wanted: type) -> bool:
-        return type(value) is wanted and (wanted not in (int, float) or 0 <= value < _LARGEST)
+        found = type(value)
+        return found is wanted and (wanted not in (int, float) or 0 <= value < _LARGEST)
 
     value: Any = record.get(key) if isinstance(record, dict) else None
     if not fits(value, kind) or (items and not all(fits(item, items) for item in value)):

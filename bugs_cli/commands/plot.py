@@ -1,0 +1,117 @@
+"""`pybugs plot`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from bugs_cli.commands.extras import require
+from bugs_cli.commands.options import draws_options
+from bugs_cli.errors import BugsError
+from bugs_cli.report.notices import tell
+from bugs_cli.report.streams import is_terminal, write
+
+if TYPE_CHECKING:
+    from bugs_cli.api.draws import Draws
+    from bugs_cli.report.plots.panels import Plot
+
+KINDS = ("trace", "density", "autocorrelation", "caterpillar", "pairs", "fit")
+IMAGES = ("png", "svg", "pdf")
+_FILE = click.Path(dir_okay=False, readable=False)
+
+
+@click.command(
+    epilog="\b\nExamples:\n  pybugs plot trace astro.run dy\n"
+    "  pybugs plot fit astro.run 'y[1:50]' --x x --observed t --precision beta --out fit.png"
+)
+@click.argument("kind", type=click.Choice(KINDS), metavar="KIND")
+@draws_options
+@click.option("--out", type=_FILE, metavar="FILE", help="Write a .png, .svg or .pdf file.")
+@click.option("--x", metavar="NAME", help="For fit: the data along the horizontal axis.")
+@click.option("--observed", metavar="NAME", help="For fit: the data to show as points.")
+@click.option("--precision", metavar="NODE", help="For fit: the precision of the noise.")
+@click.option("--sd", metavar="NODE", help="For fit: the sd of the noise.")
+@click.option(
+    "--data", multiple=True, type=_FILE, metavar="FILE", help="For fit: data that DRAWS lacks."
+)
+def plot(
+    kind: str,
+    draws: str,
+    nodes: tuple[str, ...],
+    first: int | None,
+    last: int | None,
+    thin: int,
+    out: str | None,
+    **fitting: Any,
+) -> None:
+    """Plot NODES, or all, from DRAWS: a saved run, or CODA files.
+
+    KIND is trace, density, autocorrelation, caterpillar, pairs or fit.
+    """
+    from bugs_cli.api.draws import open_draws
+    from bugs_cli.report.plots.kinds import plot_of
+
+    suffix = os.path.splitext(out or "")[1][1:].lower()
+    if out is not None:
+        if suffix not in IMAGES:
+            raise click.UsageError("the file for --out must end in .png, .svg or .pdf")
+        require("plot", "--out")
+    if kind != "fit" and (given := [name for name, value in fitting.items() if value]):
+        raise click.UsageError(f"--{given[0]} belongs to 'plot fit'")
+    if kind == "fit" and not (nodes and fitting["x"]):
+        raise click.UsageError("'plot fit' needs the curve's nodes, and its inputs with --x")
+    if fitting["precision"] and fitting["sd"]:
+        raise click.UsageError("give either --precision or --sd")
+
+    stored = open_draws(draws)
+    if kind == "fit":
+        made = _fit(stored.window(first, last, thin), nodes, **fitting)
+    else:
+        made = plot_of(kind, stored.select(nodes).window(first, last, thin).traces, tell)
+    if out is None:
+        _show(made)
+    else:
+        _save(made, out, suffix)
+
+
+def _fit(
+    draws: Draws,
+    curves: tuple[str, ...],
+    x: str,
+    observed: str | None,
+    precision: str | None,
+    sd: str | None,
+    data: tuple[str, ...],
+) -> Plot:
+    from bugs_cli.files.reading import read_values
+    from bugs_cli.report.plots.fit import Noise, fit
+
+    arrays = dict(draws.saved.file.data) if draws.saved else {}
+    for path in data:
+        arrays |= {name: given.array for name, given in read_values(path).items()}
+    noise = Noise(precision, -0.5) if precision else Noise(sd, 1) if sd else None
+    return fit(draws, curves, arrays, x, observed, noise)
+
+
+def _show(made: Plot) -> None:
+    from bugs_cli.report.plots.text import plot_text
+
+    if not "⠒".encode(sys.stdout.encoding or "utf-8", "ignore"):
+        raise BugsError(
+            f"plots in text need UTF-8, and the output is in {sys.stdout.encoding}",
+            hint="set PYTHONUTF8=1, or write an image with --out",
+        )
+    colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+    write(plot_text(made, shutil.get_terminal_size().columns, colour))
+
+
+def _save(made: Plot, path: str, suffix: str) -> None:
+    from bugs_cli.files.atomic import atomic_write
+    from bugs_cli.report.plots.image import image_bytes
+
+    with atomic_write(path, "wb") as file:
+        file.write(image_bytes(made, suffix))
