@@ -110,7 +110,8 @@ def for_new_inputs(
     tell: Tell,
 ) -> Scenario:
     layout = Layout(job.order, job.columns or (), {}, names_of(source.graph.model).used)
-    new, notices = {}, []
+    new: Values = {}
+    notices: list[Notice] = []
     for path in files:
         if not (values := _read(read_source(path, "file of new inputs"), layout, notices)):
             raise BugsError(f"the file of new inputs {path} holds no values")

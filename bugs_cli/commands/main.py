@@ -27,6 +27,7 @@ SECTIONS = {
         "export": "Write draws as CSV, NetCDF or CODA files.",
     },
     "Prepare": {
+        "compare": "Weigh models by their evidence, DIC, WAIC and LOO.",
         "simulate": "Draw from the prior, fake data, replicates or predictions.",
         "check": "Compile a model and show how it would be sampled.",
         "graph": "Draw a model, or tell whether nodes are independent.",

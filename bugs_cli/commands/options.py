@@ -76,8 +76,7 @@ seed_option = _count(
     "--seed", 0, limits.MAX_SEED, limits.DEFAULT_SEED, "The same seed gives the same draws."
 )
 
-model_options = _together(
-    click.argument("model", type=_FILE),
+file_options = _together(
     click.option(
         "--data",
         multiple=True,
@@ -118,10 +117,18 @@ model_options = _together(
         help="How arrays are filled, where a data file leaves it in doubt.",
     ),
 )
+model_options = _together(click.argument("model", type=_FILE), file_options)
 
 _LONGEST = limits.MAX_ITERATIONS
 coda_option = click.option(
     "--coda", metavar="STEM", help="Write draws to STEMindex.txt, STEMchain1.txt, ..."
+)
+chain_options = _together(
+    _count("--burnin", 0, _LONGEST, limits.DEFAULT_BURNIN, "Iterations to tune with and discard."),
+    _count("--iter iterations", 1, _LONGEST, limits.DEFAULT_ITERATIONS, "Iterations to monitor."),
+    _count("--thin", 1, _LONGEST, 1, "Keep every N-th monitored iteration."),
+    _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
+    seed_option,
 )
 sampling_options = _together(
     click.option(
@@ -130,11 +137,7 @@ sampling_options = _together(
         metavar="NODES",
         help="Nodes to summarise, as in dy,w[1:3]. Repeatable.  [default: the unknowns]",
     ),
-    _count("--burnin", 0, _LONGEST, limits.DEFAULT_BURNIN, "Iterations to tune with and discard."),
-    _count("--iter iterations", 1, _LONGEST, limits.DEFAULT_ITERATIONS, "Iterations to monitor."),
-    _count("--thin", 1, _LONGEST, 1, "Keep every N-th monitored iteration."),
-    _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
-    seed_option,
+    chain_options,
     format_option("csv", "json"),
     coda_option,
 )

@@ -102,8 +102,8 @@ class Cases:
         if plate.observed or not plate.unknown.all():
             yield from [self.graph.tape.values[plate.cells]] * 2
         else:
-            for bound, far in ((plate.lower, -math.inf), (plate.upper, math.inf)):
-                yield far if bound is None or isinstance(bound, Traced) else bound
+            for bound, far in zip(plate.support(), (-math.inf, math.inf), strict=True):
+                yield far if isinstance(bound, Traced) else bound
         yield float(plate.distribution.discrete)
 
 

@@ -70,8 +70,8 @@ def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np
         old = fitted.variables.get(name.removesuffix(FITTED))
         if old is None or name in scenario.fresh or len(old.shape) != len(variable.shape):
             continue
-        shared = (*map(slice, map(min, zip(old.shape, variable.shape, strict=True))), ...)
-        sources, targets = old.cells[shared].ravel(), variable.cells[shared].ravel()
+        shared = tuple(map(slice, np.minimum(old.shape, variable.shape).astype(int)))
+        sources, targets = np.ravel(old.cells[shared]), np.ravel(variable.cells[shared])
         kept = variable.roles[targets - variable.offset] == UNKNOWN
         kept &= informed[sources] | name.endswith(FITTED)
         yield sources[kept], targets[kept]

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -126,7 +127,7 @@ class Freezer:
         """The model with its summaries frozen, in the definitions of the `wanted` variables."""
 
         def change(statement: Statement, loops: tuple[Loop, ...]) -> Statement:
-            def frozen(tree: Expression | None) -> Expression | None:
+            def frozen(tree: Any) -> Any:
                 return tree if tree is None else self._frozen(tree, loops)
 
             if isinstance(statement, Loop):
