@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from bugs_cli.analysis.convergence import convergence_warnings
-from bugs_cli.analysis.summary import Summary
+from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api.model import Model
 from bugs_cli.api.run import Run
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import Notice
-from bugs_cli.inputs import load
+from bugs_cli.inputs import Inputs, load
 from bugs_cli.language.syntax import Dialect
+
+if TYPE_CHECKING:
+    from bugs_cli.api.saved import SavedRun
 
 
 class Job(NamedTuple):
@@ -25,11 +28,15 @@ class Job(NamedTuple):
     columns: tuple[str, ...] | None
     order: Literal["row", "column"] | None
     schedule: Schedule = Schedule()
+    inputs: Inputs | None = None  # the files' contents, for a process that cannot see the files
+
+    def load(self) -> Inputs:
+        files = (self.model, self.data, self.inits)
+        return self.inputs or load(*files, self.overrides, self.dialect, self.columns, self.order)
 
     def compile(self, tell: Callable[[Notice], None]) -> Model:
         """Notices are told as they arise, since one may explain an error that follows."""
-        files = (self.model, self.data, self.inits)
-        inputs = load(*files, self.overrides, self.dialect, self.columns, self.order)
+        inputs = self.load()
         for notice in inputs.notices:
             tell(notice)
         model = Model(inputs, self.sampler)
@@ -61,6 +68,20 @@ class Result(NamedTuple):
             seed=run.seed,
             divergences=run.divergences,
             seconds=dict(run.seconds),
+        )
+
+    @classmethod
+    def of_saved(cls, saved: SavedRun) -> Result:
+        file, schedule = saved.file, saved.schedule
+        return cls(
+            nodes=summarise(saved.traces),
+            chains=file.chains,
+            burnin=schedule.burnin,
+            iter=file.iteration - schedule.burnin,
+            thin=schedule.thin,
+            seed=schedule.seed,
+            divergences=file.divergences,
+            seconds=file.seconds,
         )
 
     def warnings(self) -> list[Notice]:

@@ -1,33 +1,19 @@
-"""One job repeated over a grid of settings, with the cells spread over the machine's cores."""
+"""The cells of a sweep, handed to workers and gathered as they finish."""
 
 from __future__ import annotations
 
-import math
-import multiprocessing
-import os
-import signal
-import threading
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
-from itertools import product
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from typing import NamedTuple
 
-from bugs_cli.api import limits
+from bugs_cli.api.grids import Cell
 from bugs_cli.api.jobs import Job, Result
+from bugs_cli.api.shelf import Shelf, inputs_key, packed
+from bugs_cli.api.workers import Workers, mishap
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.runfile import save_run_file
 from bugs_cli.files.traces import Trace
-
-Grid = Mapping[str, Sequence[str]]
-
-
-class Cell(NamedTuple):
-    settings: dict[str, str]
-    job: Job
-
-    @property
-    def label(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.settings.items())
 
 
 class Outcome(NamedTuple):
@@ -36,67 +22,65 @@ class Outcome(NamedTuple):
     result: Result | None
     notices: list[Notice]
     traces: Sequence[Trace] = ()
+    file: bytes | None = None  # for the shelf
+    reused: bool = False
 
 
-def grid_cells(job: Job, grid: Grid) -> list[Cell]:
-    """Every combination, the last name varying fastest. All have the job's seed."""
-    count = math.prod(map(len, grid.values()))
-    limits.whole_number("the number of cells in a sweep", count, 1, limits.MAX_SWEEP_CELLS)
-    combinations = (dict(zip(grid, values, strict=True)) for values in product(*grid.values()))
-    return [Cell(one, job._replace(overrides=job.overrides | one)) for one in combinations]
-
-
-def run_cell(job: Job, with_draws: bool) -> Outcome:
+def run_cell(job: Job, with_draws: bool, key: str | None = None) -> Outcome:
+    """With the `key` of its inputs, the outcome includes a saved run."""
     notices: list[Notice] = []
     try:
         run, chosen = job.schedule.begin(job.compile(notices.append), notices.append)
-        job.schedule.finish(run, chosen)
-        result = Result.of(run, job.schedule)
+        for schedule in job.schedule.rounds(run, notices.append):
+            schedule.finish(run, chosen)
+        result = Result.of(run, schedule)
     except BugsError as error:
         return Outcome(None, [*notices, error.notice])
-    return Outcome(result, notices + result.warnings(), run.traces() if with_draws else ())
+    file = packed(run, schedule, key, notices) if key else None
+    return Outcome(result, notices + result.warnings(), run.traces() if with_draws else (), file)
 
 
 def run_cells(
-    cells: Sequence[Cell], executor: Executor, with_draws: bool = False
+    cells: Sequence[Cell], workers: Workers, with_draws: bool = False, shelf: Shelf | None = None
 ) -> Iterator[tuple[int, Outcome]]:
-    """Hand the cells out at once; then yield each one's position and outcome as it finishes."""
-    futures = {executor.submit(run_cell, cell.job, with_draws): n for n, cell in enumerate(cells)}
+    """Yield each cell's position and outcome as it finishes. No failure of one harms the others."""
+    running: dict[Future, tuple[int, list[Notice]]] = {}
 
-    def outcomes() -> Iterator[tuple[int, Outcome]]:
-        for future in as_completed(futures):
-            try:
-                outcome = future.result()
-            except BrokenExecutor:
-                lost = Notice("a worker process died, perhaps for lack of memory", severity="error")
-                outcome = Outcome(None, [lost])
-            except Exception as error:  # whatever befalls one cell, the others are kept
-                outcome = Outcome(None, [Notice(repr(error), severity="error")])
-            yield futures.pop(future), outcome
+    def gather(most_left: int) -> Iterator[tuple[int, Outcome]]:
+        while done := wait(running, None if len(running) > most_left else 0, FIRST_COMPLETED).done:
+            for future in done:
+                n, notices = running.pop(future)
+                yield n, _received(future, notices, cells[n], shelf)
 
-    return outcomes()
-
-
-@contextmanager
-def local_workers(cells: int) -> Iterator[Executor]:
-    """Processes, because building and compiling a model hold the interpreter's lock."""
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(min(cells, limits.cores()), initializer=_serve_parent) as executor:
+    for n, cell in enumerate(cells):
+        job, key, notices = cell.job, None, list[Notice]()
         try:
-            yield executor
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+            if workers.remote or shelf:
+                job = job._replace(inputs=job.load())
+            if shelf and (found := shelf.find(cell, key := inputs_key(job), notices.append)):
+                saved, told = found
+                result = Result.of_saved(saved)
+                draws = saved.traces if with_draws else ()
+                yield n, Outcome(result, told + result.warnings(), draws, reused=True)
+                continue
+            running[workers.submit(partial(run_cell, job, with_draws, key))] = n, notices
+        except Exception as error:
+            yield n, Outcome(None, [*notices, mishap(error)])
+        # A waiting cell may hold a copy of the data, so only a few are handed out ahead.
+        yield from gather(2 * workers.count() + 1)
+    yield from gather(0)
 
 
-def _serve_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
+def _received(future: Future, notices: list[Notice], cell: Cell, shelf: Shelf | None) -> Outcome:
+    try:
+        outcome: Outcome = future.result()
+    except Exception as error:
+        return Outcome(None, [*notices, mishap(error)])
+    notices = notices + outcome.notices
+    if shelf and outcome.file:
+        try:
+            save_run_file(shelf.path(cell), outcome.file)
+        except OSError as error:
+            message = f"cannot store the cell in {shelf.folder}: {error.strerror or error}"
+            notices.append(Notice(message, severity="error"))
+    return outcome._replace(notices=notices, file=None)

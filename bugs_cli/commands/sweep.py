@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from bugs_cli.commands.extras import require
 from bugs_cli.commands.main import INTERRUPTED
 from bugs_cli.commands.options import (
     assignments,
@@ -16,23 +16,25 @@ from bugs_cli.commands.options import (
     job_from,
     model_options,
     sampling_options,
+    stopping_options,
 )
-from bugs_cli.errors import Notice
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
 from bugs_cli.report.progress import progress_bar
 
 if TYPE_CHECKING:
-    from bugs_cli.api.sweeps import Cell, Grid, Outcome
+    from bugs_cli.api.grids import Cell, Grid
+    from bugs_cli.api.sweeps import Outcome
 
 
 def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Grid:
-    from bugs_cli.api.selecting import split_list
+    from bugs_cli.api.grids import grid_values
 
-    grid = {name: split_list(text) for name, text in assignments(context, option, texts).items()}
-    for name, values in grid.items():
-        if not all(values) or len(set(values)) < len(values):
-            raise click.BadParameter(f"{name} has an empty or repeated value")
-    return grid
+    given = assignments(context, option, texts)
+    try:
+        return {name: grid_values(name, text) for name, text in given.items()}
+    except BugsError as error:
+        raise click.BadParameter(error.notice.message) from None
 
 
 @click.command(
@@ -44,36 +46,52 @@ def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str])
     required=True,
     metavar="NAME=V1,V2,...",
     callback=_grid,
-    help="Values to try for a const or a scalar of the data. Repeatable.",
+    help="Values or ranges (1:10) for a const or a scalar; data=F1,F2 for files. Repeatable.",
 )
 @model_options
 @sampling_options
-def sweep(grid: Grid, style: str, coda: str | None, **options: Any) -> int:
+@stopping_options
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Save each cell here, and reuse those whose inputs have not changed.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster.")
+def sweep(
+    grid: Grid, style: str, coda: str | None, out: str | None, scheduler: str | None, **options: Any
+) -> int:
     """Run MODEL for every combination of the --grid values, on all cores.
 
     A cell that fails is reported, and the others are kept.
     """
-    from bugs_cli.api.sweeps import grid_cells, local_workers, run_cells
+    from bugs_cli.api.grids import grid_cells
+    from bugs_cli.api.shelf import Shelf
+    from bugs_cli.api.sweeps import run_cells
+    from bugs_cli.api.workers import cluster_workers, local_workers
     from bugs_cli.report.results import show_sweep
     from bugs_cli.report.saving import save_coda
 
     if both := grid.keys() & options["overrides"].keys():
         raise click.UsageError(f"{min(both)} is given to both --grid and --set")
-    check_stem(coda)
+    if scheduler is not None:
+        require("cluster", "--scheduler")
     job = job_from(options)
     cells = grid_cells(job, grid)
+    shelf = None if out is None else Shelf(out)
+    check_stem(coda)
+    place = local_workers(len(cells)) if scheduler is None else cluster_workers(scheduler, tell)
 
     outcomes: dict[int, Outcome] = {}
     interrupted = False
     try:
-        with local_workers(len(cells)) as workers:
-            # Workers are forked here, before the progress bar has a thread.
-            finishing = run_cells(cells, workers, with_draws=coda is not None)
+        with place as workers:
+            finishing = run_cells(cells, workers, coda is not None, shelf)
             with progress_bar(lambda _: "cells", len(cells)) as progress:
                 for n, outcome in finishing:
                     outcomes[n] = outcome._replace(traces=())
                     if outcome.traces:
-                        stem = f"{coda}{_file_label(cells[n])}_"
+                        stem = f"{coda}{cells[n].file_label}_"
                         save_coda(outcome.traces, stem, outcome.notices.append)
                     if progress:
                         progress(len(outcomes))
@@ -84,14 +102,12 @@ def sweep(grid: Grid, style: str, coda: str | None, **options: Any) -> int:
     finished = [(cells[n], outcomes[n]) for n in sorted(outcomes)]
     show_sweep(job.model, grid, finished, style)
     _tell_once(finished)
+    if reused := sum(outcome.reused for outcome in outcomes.values()):
+        tell(Notice(f"{reused} of {len(cells)} cells came from {out}", severity="note"))
     if interrupted:
         return INTERRUPTED
-    return 0 if all(outcome.result for outcome in outcomes.values()) else 1
-
-
-def _file_label(cell: Cell) -> str:
-    label = "_".join(f"{name}={value}" for name, value in cell.settings.items())
-    return re.sub(r"[^\w=.+-]", lambda mark: f"%{ord(mark[0]):02X}", label)
+    notices = (notice for outcome in outcomes.values() for notice in outcome.notices)
+    return int(any(notice.severity == "error" for notice in notices))
 
 
 def _tell_once(finished: Sequence[tuple[Cell, Outcome]]) -> None:

@@ -24,6 +24,10 @@ _LARGEST = 2**64
 Arrays = dict[str, np.ndarray]
 
 
+class DamagedRun(BugsError):
+    """A saved run of which nothing can be used."""
+
+
 class RunFile(NamedTuple):
     model: Source
     dialect: str
@@ -96,7 +100,7 @@ def reporting_damage(path: str | Path) -> Iterator[None]:
     try:
         yield
     except Damaged as fault:
-        raise BugsError(f"the saved run {path} is damaged: {fault}") from None
+        raise DamagedRun(f"the saved run {path} is damaged: {fault}") from None
 
 
 def field(record: Any, key: str, kind: type, items: type | None = None) -> Any:

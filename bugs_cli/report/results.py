@@ -13,8 +13,9 @@ from bugs_cli.report.streams import plural, write
 from bugs_cli.report.tables import Table, show
 
 if TYPE_CHECKING:
+    from bugs_cli.api.grids import Cell, Grid
     from bugs_cli.api.jobs import Result
-    from bugs_cli.api.sweeps import Cell, Grid, Outcome
+    from bugs_cli.api.sweeps import Outcome
 
     Finished = Sequence[tuple[Cell, Outcome]]
 
@@ -46,7 +47,8 @@ def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
     if style == "csv":
         write_figures([*grid, "node"], rows)
     elif results:
-        title = _title(model, results[0][1])
+        lengths = [result.iter for _, result in results]
+        title = _title(model, results[0][1]._replace(iter=max(lengths)), min(lengths))
         if len(grid) == 2 and len({labels[-1] for labels, _ in rows}) == 1:
             show(_crossed(grid, rows, title))
         else:
@@ -60,11 +62,12 @@ def write_json(document: Mapping[str, Any]) -> None:
     write(json.dumps(_strict(document), allow_nan=False))
 
 
-def _title(model: str, result: Result) -> str:
+def _title(model: str, result: Result, shortest: int | None = None) -> str:
+    least = "" if shortest in (None, result.iter) else f"{shortest} to "
     thinned = f", thinned by {result.thin}" if result.thin > 1 else ""
     return (
         f"{model}: seed {result.seed}, {plural(result.chains, 'chain')}, "
-        f"{plural(result.iter, 'iteration')} after a burn-in of {result.burnin}{thinned}"
+        f"{least}{plural(result.iter, 'iteration')} after a burn-in of {result.burnin}{thinned}"
     )
 
 

@@ -1,0 +1,79 @@
+"""The folder in which a sweep keeps each finished cell, as a saved run."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bugs_cli.api.saved import SavedRun, contents
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.archive import Damaged
+from bugs_cli.files.runfile import DamagedRun, field, reporting_damage, write_run_file
+
+if TYPE_CHECKING:
+    from bugs_cli.api.grids import Cell
+    from bugs_cli.api.jobs import Job
+    from bugs_cli.api.run import Run
+    from bugs_cli.api.schedule import Schedule
+
+
+class Shelf:
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise BugsError(f"cannot write in {folder}: permission denied")
+
+    def path(self, cell: Cell) -> Path:
+        return self.folder / f"{cell.file_label}.run"
+
+    def find(
+        self, cell: Cell, key: str, tell: Callable[[Notice], None]
+    ) -> tuple[SavedRun, list[Notice]] | None:
+        """The cell's run with what it had to say, if it was made from the same inputs."""
+        if not self.path(cell).exists():
+            return None
+        try:
+            saved = SavedRun(self.path(cell))
+            record = saved.file.cell or {}
+            if record.get("inputs") != key:
+                return None
+            with reporting_damage(saved.path):
+                return saved, list(map(_notice, field(record, "notices", list, dict)))
+        except DamagedRun as error:
+            tell(Notice(f"{error.notice.message}; the cell is run again"))
+            return None
+
+
+def inputs_key(job: Job) -> str:
+    """A digest of all that decides the draws, and not of where the files are or how they look."""
+    inputs = job.load()
+    settings = (inputs.model.dialect, inputs.rival is None, job.sampler, *job.schedule)
+    digest = hashlib.sha256(ascii((inputs.model.source.text, settings)).encode())
+    for values in (inputs.data, *inputs.inits):
+        arrays = {name: np.asarray(values[name].array, float) for name in sorted(values)}
+        digest.update(ascii([(name, array.shape) for name, array in arrays.items()]).encode())
+        for array in arrays.values():
+            digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def packed(run: Run, schedule: Schedule, key: str, notices: Sequence[Notice]) -> bytes:
+    """The cell's file, made where it ran."""
+    told = [{"message": n.message, "hint": n.hint, "severity": n.severity} for n in notices]
+    content = io.BytesIO()
+    write_run_file(content, contents(run, schedule)._replace(cell={"inputs": key, "notices": told}))
+    return content.getvalue()
+
+
+def _notice(record: dict[str, Any]) -> Notice:
+    message, hint, severity = (field(record, key, str) for key in ("message", "hint", "severity"))
+    if severity not in ("note", "warning"):
+        raise Damaged("its 'severity' is wrong")
+    return Notice(message, hint=hint, severity=severity)
