@@ -35,11 +35,9 @@ class Adjoints:
         return assign(len(self.cells), cell(self.cells), ZERO)
 
     def _effects(self, value: Node, seed: Node) -> list[Effect]:
-        inputs = [
-            node
-            for node in walk(value)
-            if node.op in ("cell", "pick") and self.moving[(node.args or [node])[-1].array].any()
-        ]
+        nodes = walk(value)
+        leaves = {node for node in nodes if node.op == "cell" and self.moving[node.array].any()}
+        inputs = [n for n in nodes if (n.args[1] if n.op == "pick" else n) in leaves]
         slopes = gradient(value, inputs, seed, may_vanish=seed is not ONE)
         return [
             Effect("add", self._shadow.target(node, self.cells), slope)

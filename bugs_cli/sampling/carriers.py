@@ -11,6 +11,7 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit import ops
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.nodes import Node, cell
 from bugs_cli.jit.primitives import evaluate
@@ -21,7 +22,6 @@ from bugs_cli.library import matrices
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.sampling.factors import Conditional, Factors, Logic, rows_of, written_out
 from bugs_cli.sampling.rescaling import Rescaling
-from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.supports import from_line, to_line
 
 
@@ -35,6 +35,7 @@ class Chart(NamedTuple):
     backward: Callable[[Value], Value]
     steady: bool = True  # the map depends on no other node
     rescaling: Rescaling | None = None  # a further map, between this one and the carriers
+    helpers: Sequence[Definition] = ()  # of cells that the maps read
 
 
 def _is_infinite(tape: Tape, bound: Value) -> np.ndarray:
@@ -146,6 +147,7 @@ def _entering(
                 line = chart.rescaling.cells if chart.rescaling else own
                 write(tape, line, chart.backward(read(tape, chart.cells)))
             if chart.rescaling and not steady:
+                definitions += chart.helpers
                 write(tape, own, chart.rescaling.backward(read(tape, chart.rescaling.cells)))
     return logic.complete(definitions).program()
 
@@ -162,6 +164,7 @@ def carry(
     sealed: list[Definition] = []  # kept in their cells, so that those have adjoints
     slopes = []
     with tape.aside() as helpers:
+        helpers += [helper for chart in charts for helper in chart.helpers]
         for chart, own in zip(charts, shares, strict=True):
             if chart.rescaling:
                 value, slope = chart.rescaling.forward(read(tape, own))
@@ -171,7 +174,7 @@ def carry(
             value, slope = chart.forward(read(tape, own))
             values += logic.expand([_assignment(chart.cells, value)])
             slopes.append(_summand(chart.plate, slope))
-    cells = cells_of(chart.plate for chart in charts)
+    cells = join(chart.cells for chart in charts)
     source = factors if whole else factors.around(cells)
     carried = tape.mask(cells)
     terms = written_out(slopes, logic.inliner)

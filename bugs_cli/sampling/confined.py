@@ -45,4 +45,4 @@ def discrete_updates(factors: Factors, plate: Plate) -> list[Update]:
     ]
     retreat = [assign(plate.count, own, kept), *(step for part in singly for step in part.steps)]
     call = Call(_together_if_possible, attempt, region(breach), retreat)
-    return [together[0]._replace(steps=[call])]
+    return [together[0]._replace(steps=[call], usual_steps=attempt)]

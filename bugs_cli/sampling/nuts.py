@@ -8,13 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.steps import Call, region
 from bugs_cli.sampling import trajectories as native
 from bugs_cli.sampling.carriers import Chart, charts_of
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.metric import estimate
-from bugs_cli.sampling.rescaling import Rescaling, scale_parents
+from bugs_cli.sampling.rescaling import rescaling_of, scale_parents
 from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.spectral import is_spectral, spectral_charts
 from bugs_cli.sampling.target import Target
 from bugs_cli.sampling.updates import Update
 
@@ -24,18 +26,23 @@ _HISTORY_CELLS = 2_000_000
 _LAST_RESCALING, _MANY_LEAPS = 300, 40
 
 
+def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
+    tape, logic = factors.tape, factors.logic
+    if is_spectral(plate):
+        with tape.aside() as helpers:
+            charts = spectral_charts(tape, plate)
+        return [charts[0]._replace(helpers=helpers), *charts[1:]]
+    charts, parents = charts_of(tape, plate), scale_parents(logic, plate)
+    if parents is not None and parents[moving].any() and len(charts) == 1:
+        return [charts[0]._replace(rescaling=rescaling_of(tape, plate))]
+    return charts
+
+
 class _Nuts:
     def __init__(self, factors: Factors, plates: Sequence[Plate], alone: bool) -> None:
         tape, self.cells = factors.tape, cells_of(plates)
-        self.rescalings: list[Rescaling] = []
-        charts: list[Chart] = []
-        for plate in plates:
-            parents = scale_parents(factors.logic, plate)
-            own = charts_of(tape, plate)
-            if parents is not None and parents[self.cells].any() and len(own) == 1:
-                self.rescalings.append(Rescaling(tape, plate))
-                own = [own[0]._replace(rescaling=self.rescalings[-1])]
-            charts += own
+        charts = [chart for plate in plates for chart in _charts(factors, plate, self.cells)]
+        self.rescalings = [chart.rescaling for chart in charts if chart.rescaling]
         self.target = target = Target(factors, charts)
         size, n = target.size, len(target.position)
         self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
@@ -50,7 +57,9 @@ class _Nuts:
         tape.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
         logic = factors.logic
         observers = logic.expand(r.observer(target.adjoints) for r in self.rescalings)
-        observe = [*target.leave, *logic.needed_by(observers).program(), *observers]
+        helpers = logic.expand(helper for chart in charts for helper in chart.helpers)
+        needed = [*logic.needed_by([*helpers, *observers]), *helpers]
+        observe = [*target.leave, *schedule(needed), *observers]
         vectors = (target.position, target.gradient, target.log_density, self.state, self.metric)
         spaces = (tape.allocate_aligned(native.VECTORS * n), self.history)
         self.call = Call(

@@ -24,9 +24,11 @@ from bugs_cli.sampling.interweaving import interweaving_updates
 from bugs_cli.sampling.marginal import summed_out
 from bugs_cli.sampling.nuts import nuts_update
 from bugs_cli.sampling.quadratic import quadratic_form
+from bugs_cli.sampling.repeating import repeated
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.singly import groups_of, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
+from bugs_cli.sampling.spectral import is_spectral
 from bugs_cli.sampling.supports import support_of
 from bugs_cli.sampling.updates import Update
 
@@ -121,6 +123,7 @@ def _continuous(
         or _is_unbounded(factors, plate)
     ]
     matrices = [p for p in rest if p.distribution.constraint == "positive definite"]
+    matrices = _without(matrices, _neighbours(factors, [*filter(is_spectral, joint)], matrices))
     while more := _neighbours(factors, joint, _without(rest, joint, shaken, matrices)):
         joint += more
     apart = _without(rest, joint)
@@ -155,4 +158,4 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     updates = jumps + _singly(factors, rough) + updates
     if joint:
         updates.append(nuts_update(factors, joint, alone=not updates and not roles.simulated))
-    return updates
+    return repeated(factors.tape, updates) if sampler == "auto" else updates

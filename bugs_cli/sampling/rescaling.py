@@ -8,6 +8,8 @@ small, centred where it is large. Any I and h give a valid sampler; the burn-in 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
@@ -50,14 +52,20 @@ def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
 
 
 class Rescaling:
-    """`cells` hold the plate's nodes on the real line."""
+    """`cells` hold the effects on the real line. Without a `prior` theirs is taken as normal."""
 
-    def __init__(self, tape: Tape, plate: Plate) -> None:
-        found = location_and_precision(plate)
-        assert found is not None
-        self.tape, self.plate, (self.mean, self.precision) = tape, plate, found
-        self.cells, self.information, self.pull = tape.allocate(3, plate.count)
-        self.sums = tape.allocate(5, plate.count)
+    def __init__(
+        self,
+        tape: Tape,
+        cells: np.ndarray,
+        mean: Value,
+        precision: Value,
+        prior: Callable[[Value], Value] | None = None,
+    ) -> None:
+        self.tape, self.cells, self.mean, self.precision = tape, cells, mean, precision
+        self.prior = prior or (lambda x: -0.5 * precision * (x - mean) * (x - mean))
+        self.information, self.pull = tape.allocate(2, len(cells))
+        self.sums = tape.allocate(5, len(cells))
         tape.values[self.information] = 1.0
         information, pull = read(tape, self.information), read(tape, self.pull)
         self._total = self.precision + information
@@ -72,15 +80,13 @@ class Rescaling:
 
     def observer(self, adjoints: Adjoints) -> Kernel:
         """Adds to the sums, after the gradient has been computed."""
-        plate, x = self.plate, Traced(symbol("effect"), self.cells.shape, self.tape)
-        prior = -0.5 * self.precision * (x - self.mean) * (x - self.mean)
-        if isinstance(plate.distribution, continuous.Symmetric):
-            prior = plate.distribution.log_density(x, *plate.params)
+        x = Traced(symbol("effect"), self.cells.shape, self.tape)
+        prior = self.prior(x)
         value, slope = cell(self.cells), cell(adjoints.of(self.cells))
         from_data = slope - substitute(gradient(prior.node, [x.node]).values(), {x.node: value})[0]
         seen = (ONE, value, slope, from_data, slope * from_data)
         pairs = zip(self.sums, seen, strict=True)
-        return Kernel(plate.count, [Effect("add", cell(row), node) for row, node in pairs])
+        return Kernel(len(self.cells), [Effect("add", cell(row), node) for row, node in pairs])
 
     def tune(self, memory: np.ndarray) -> None:
         """By Stein's identity, the covariance of the two slopes is the data's mean curvature."""
@@ -92,3 +98,11 @@ class Rescaling:
         sound = np.isfinite(pull) & (sums[0] > 3)
         memory[self.information[sound]], memory[self.pull[sound]] = information[sound], pull[sound]
         memory[self.sums] = 0
+
+
+def rescaling_of(tape: Tape, plate: Plate) -> Rescaling:
+    distribution, found = plate.distribution, location_and_precision(plate)
+    assert found is not None
+    exact = isinstance(distribution, continuous.Symmetric)
+    prior = (lambda x: distribution.log_density(x, *plate.params)) if exact else None
+    return Rescaling(tape, tape.allocate(plate.count), *found, prior)

@@ -20,6 +20,7 @@ from bugs_cli.jit.routines import (
     sqrt,
     uniform,
 )
+from bugs_cli.sampling.climbing import climb
 from bugs_cli.sampling.leapfrog import POINT, E, G, copy, launch, leap
 
 DEEPEST = 10
@@ -122,6 +123,8 @@ def transition(
     if memory[ADAPTING] or not (alone and state[ENTERED]):
         run(memory, resume if state[ENTERED] else enter)
         run(memory, evaluate)
+        if memory[ADAPTING] and not state[SEEN]:
+            climb(memory, evaluate, position, gradient, height, work, size)
         state[ENTERED], state[HEIGHT] = 1, height[0]
         copy(draw, position, n)
         for i in range(n):

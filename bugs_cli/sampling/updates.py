@@ -24,6 +24,7 @@ class Update(NamedTuple):
     steps: Program
     tune: Callable[[np.ndarray], None] | None = None  # called with the memory after each window
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
+    usual_steps: Program | None = None  # if the others are seldom run
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:
