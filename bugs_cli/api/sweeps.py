@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bugs_cli.api.grids import Cell
 from bugs_cli.api.jobs import Job, Result
@@ -14,6 +14,9 @@ from bugs_cli.api.workers import Workers, mishap
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.runfile import save_run_file
 from bugs_cli.files.traces import Trace
+
+if TYPE_CHECKING:
+    from bugs_cli.api.ranking import Weighed
 
 
 class Outcome(NamedTuple):
@@ -24,6 +27,7 @@ class Outcome(NamedTuple):
     traces: Sequence[Trace] = ()
     file: bytes | None = None  # for the shelf
     reused: bool = False
+    weighed: Weighed | None = None
 
 
 def run_cell(job: Job, with_draws: bool, key: str | None = None) -> Outcome:
@@ -40,8 +44,27 @@ def run_cell(job: Job, with_draws: bool, key: str | None = None) -> Outcome:
     return Outcome(result, notices + result.warnings(), run.traces() if with_draws else (), file)
 
 
+def weigh_cell(job: Job, run: Outcome | Callable[[], Outcome]) -> Outcome:
+    """Add the evidence to a cell's run. It comes first, since it may be refused."""
+    from bugs_cli.api.ranking import Weighed
+
+    notices: list[Notice] = []
+    try:
+        weighed = Weighed.of(job.compile(notices.append), job.schedule)
+    except BugsError as error:
+        return Outcome(None, [*notices, error.notice])
+    outcome = run() if callable(run) else run
+    if outcome.result is None:
+        return outcome
+    return outcome._replace(notices=outcome.notices + weighed.evidence.notices, weighed=weighed)
+
+
 def run_cells(
-    cells: Sequence[Cell], workers: Workers, with_draws: bool = False, shelf: Shelf | None = None
+    cells: Sequence[Cell],
+    workers: Workers,
+    with_draws: bool = False,
+    shelf: Shelf | None = None,
+    with_evidence: bool = False,
 ) -> Iterator[tuple[int, Outcome]]:
     """Yield each cell's position and outcome as it finishes. No failure of one harms the others."""
     running: dict[Future, tuple[int, list[Notice]]] = {}
@@ -61,13 +84,19 @@ def run_cells(
                 saved, told = found
                 result = Result.of_saved(saved)
                 draws = saved.traces if with_draws else ()
-                yield n, Outcome(result, told + result.warnings(), draws, reused=True)
-                continue
-            running[workers.submit(partial(run_cell, job, with_draws, key))] = n, notices
+                outcome = Outcome(result, told + result.warnings(), draws, reused=True)
+                if not with_evidence:
+                    yield n, outcome
+                    continue
+                task = partial(weigh_cell, job, outcome)
+            else:
+                task = partial(run_cell, job, with_draws, key)
+                task = partial(weigh_cell, job, task) if with_evidence else task
+            running[workers.submit(task)] = n, notices
         except Exception as error:
             yield n, Outcome(None, [*notices, mishap(error)])
         # A waiting cell may hold a copy of the data, so only a few are handed out ahead.
-        yield from gather(2 * workers.count() + 1)
+        yield from gather(2 * workers.size() + 1)
     yield from gather(0)
 
 

@@ -19,6 +19,7 @@ SECTIONS = {
         "run": "Sample a model's posterior and summarise it.",
         "resume": "Finish or extend a saved run.",
         "sweep": "Run a model over a grid of settings.",
+        "approx": "Find the mode, or a Laplace or variational approximation.",
         "session": "Work at the Bugs> prompt, or run a BUGS or JAGS script.",
     },
     "Look at the draws": {
@@ -26,8 +27,11 @@ SECTIONS = {
         "plot": "Draw traces, densities, intervals or a fitted curve.",
         "export": "Write draws as CSV, NetCDF or CODA files.",
     },
-    "Prepare": {
+    "Choose a model": {
+        "evidence": "Estimate a model's log marginal likelihood.",
         "compare": "Weigh models by their evidence, DIC, WAIC and LOO.",
+    },
+    "Prepare": {
         "simulate": "Draw from the prior, fake data, replicates or predictions.",
         "check": "Compile a model and show how it would be sampled.",
         "graph": "Draw a model, or tell whether nodes are independent.",

@@ -48,6 +48,9 @@ def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str])
     callback=_grid,
     help="Values or ranges (1:10) for a const or a scalar; data=F1,F2 for files. Repeatable.",
 )
+@click.option(
+    "--evidence", is_flag=True, help="Rank the cells by evidence, and average the nodes over them."
+)
 @model_options
 @sampling_options
 @stopping_options
@@ -59,7 +62,13 @@ def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str])
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster.")
 def sweep(
-    grid: Grid, style: str, coda: str | None, out: str | None, scheduler: str | None, **options: Any
+    grid: Grid,
+    evidence: bool,
+    style: str,
+    coda: str | None,
+    out: str | None,
+    scheduler: str | None,
+    **options: Any,
 ) -> int:
     """Run MODEL for every combination of the --grid values, on all cores.
 
@@ -86,11 +95,11 @@ def sweep(
     interrupted = False
     try:
         with place as workers:
-            finishing = run_cells(cells, workers, coda is not None, shelf)
+            finishing = run_cells(cells, workers, coda is not None or evidence, shelf, evidence)
             with progress_bar(lambda _: "cells", len(cells)) as progress:
                 for n, outcome in finishing:
-                    outcomes[n] = outcome._replace(traces=())
-                    if outcome.traces:
+                    outcomes[n] = outcome if evidence else outcome._replace(traces=())
+                    if outcome.traces and coda is not None:
                         stem = f"{coda}{cells[n].file_label}_"
                         save_coda(outcome.traces, stem, outcome.notices.append)
                     if progress:
@@ -100,14 +109,24 @@ def sweep(
         tell(Notice(f"interrupted with {len(outcomes)} of {len(cells)} cells finished"))
 
     finished = [(cells[n], outcomes[n]) for n in sorted(outcomes)]
-    show_sweep(job.model, grid, finished, style)
+    refusal = None
+    if evidence:
+        from bugs_cli.api.ranking import rank
+        from bugs_cli.report.evidence import show_ranking
+
+        show_ranking(job.model, grid, finished, ranking := rank(finished), style)
+        refusal = ranking.refusal
+    else:
+        show_sweep(job.model, grid, finished, style)
     _tell_once(finished)
+    if refusal:
+        tell(refusal)
     if reused := sum(outcome.reused for outcome in outcomes.values()):
         tell(Notice(f"{reused} of {len(cells)} cells came from {out}", severity="note"))
     if interrupted:
         return INTERRUPTED
     notices = (notice for outcome in outcomes.values() for notice in outcome.notices)
-    return int(any(notice.severity == "error" for notice in notices))
+    return int(bool(refusal) or any(notice.severity == "error" for notice in notices))
 
 
 def _tell_once(finished: Sequence[tuple[Cell, Outcome]]) -> None:

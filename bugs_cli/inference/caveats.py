@@ -10,21 +10,17 @@ from bugs_cli.errors import Notice
 from bugs_cli.graph.generating import can_draw, drawn
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.cases import is_random, is_trick
 from bugs_cli.inference.joint import Visits
 from bugs_cli.inference.wording import listed
 from bugs_cli.jit.ops import Draws
-from bugs_cli.jit.traced import Traced
 from bugs_cli.language.syntax import Logical, Loop, Reference, Statement, walk
 
 _WIDER = 20  # how far a vague prior reaches, in units of the size of the posterior's values
 _DECADES = 6  # or how many powers of ten its middle two thirds cover
 _MOST_ROWS, _DRAWS = 50, 1000
 
-_TRICKS = {
-    "dpois": (0, "the zeros trick"),
-    "dbern": (1, "the ones trick"),
-    "dbin": (1, "the ones trick"),
-}
+_TRICKS = {"dpois": "the zeros trick", "dbern": "the ones trick"}
 
 
 def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
@@ -45,7 +41,7 @@ def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
 
 
 def _is_vague(plate: Plate, visits: Visits) -> bool:
-    if any(isinstance(value, Traced) for value in plate.inputs) or not can_draw(plate):
+    if is_random(plate) or not can_draw(plate):
         return False
     if plate.distribution.constraint:
         return False
@@ -68,7 +64,8 @@ def unknown_constants(graph: Graph) -> list[Notice]:
         name, call = plate.variable.name, plate.statement.distribution
         if not plate.observed or name in notices:
             continue
-        if trick := _trick(graph, plate):
+        if is_random(plate) and (is_trick(graph, plate) or not plate.distribution.proper):
+            trick = _TRICKS.get(call.name, "a likelihood written by hand")
             notices[name] = Notice(
                 f"{name} looks like {trick}, so the evidence is off by any constant that was "
                 "added to its log likelihood or left out of it",
@@ -84,18 +81,6 @@ def unknown_constants(graph: Graph) -> list[Notice]:
                 "of the transformation's slope at each observation",
             )
     return list(notices.values())
-
-
-def _trick(graph: Graph, plate: Plate) -> str:
-    if not any(isinstance(param, Traced) for param in plate.params):
-        return ""
-    if not plate.distribution.proper:
-        return "a likelihood written by hand"
-    dummy, trick = _TRICKS.get(plate.distribution.names[0], (None, ""))
-    seen = [graph.tape.values[p.cells] for p in graph.plates if p.variable is plate.variable]
-    trials = plate.params[1:]
-    single = not any(isinstance(n, Traced) or (n != 1).any() for n in trials)
-    return trick if single and all((values == dummy).all() for values in seen) else ""
 
 
 def _computed_from(graph: Graph, plate: Plate) -> list[str]:

@@ -12,6 +12,7 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.generating import can_draw
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import log_mass, mass_terms
+from bugs_cli.inference.cases import is_censored_case, is_random
 from bugs_cli.inference.probes import Probe, log_sum
 from bugs_cli.inference.requirements import flat_width
 from bugs_cli.inference.wording import first_node, listed
@@ -19,7 +20,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cell, select
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.jit.steps import Kernel, accumulate
-from bugs_cli.jit.traced import Traced, flatten, node_of, read
+from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.recording import forward_draws
 
@@ -35,25 +36,13 @@ class PriorMass(NamedTuple):
 
 
 def cut_off_priors(engine: Engine) -> list[Plate]:
-    """I(,) also marks censored data: a node of a data variable, or one that ends the graph."""
-
-    def marked(plate: Plate) -> bool:
-        bounds = plate.statement.bounds
-        written = bounds is not None and bounds.kind == "I" and plate.bounding == "censored"
-        return written and plate.variable.given is None
-
-    graph, roles = engine.graph, engine.roles
-    priors = [plate for plate in roles.free if marked(plate) and plate.distribution.proper]
-    is_parent = np.zeros(graph.parents.size, bool)
-    is_parent[graph.parents.heads] = True
     return [
-        *(p for p in priors if _is_fixed(p) or is_parent[p.unknown_cells].any()),
-        *(plate for plate in roles.integrated if marked(plate) and _is_fixed(plate)),
+        plate
+        for plate in (*engine.roles.free, *engine.roles.integrated)
+        if plate.bounding == "censored" and plate.distribution.proper
+        if plate.statement.bounds and plate.statement.bounds.kind == "I"
+        if not is_censored_case(engine.graph, plate)
     ]
-
-
-def _is_fixed(plate: Plate) -> bool:
-    return not any(isinstance(value, Traced) for value in plate.inputs)
 
 
 def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
@@ -61,7 +50,7 @@ def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
     exact = sum(np.log(width).sum() for width in widths if width is not None)
     rest = []
     for plate in cut_off_priors(engine):
-        if _is_fixed(plate) and plate.distribution.has("log_cdf"):
+        if not is_random(plate) and plate.distribution.has("log_cdf"):
             exact += np.sum(log_mass(plate))
         else:
             rest.append(plate)
@@ -76,7 +65,7 @@ def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
         )
     log_mean = log_sum(masses) - math.log(_DRAWS)
     se = np.exp(masses - log_mean).std() / math.sqrt(_DRAWS)
-    moving = [plate for plate in rest if not _is_fixed(plate)]
+    moving = [plate for plate in rest if is_random(plate)]
     return PriorMass(float(exact + log_mean), float(se), [_as_a_whole(moving)] if moving else [])
 
 

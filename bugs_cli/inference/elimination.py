@@ -102,7 +102,7 @@ class Elimination:
     def _sum_lone(self, tables: np.ndarray, groups: list[int]) -> np.ndarray:
         """Nodes that share no term all have the first colour, and are summed together."""
         nodes = [self.scopes[k][0] for k in groups]
-        own = tables[(groups, slice(None), *[0] * (len(self.palette) - 1))]
+        own = tables.reshape(len(tables), self.palette[0], -1, tables.shape[-1])[groups, :, 0]
         own[np.arange(self.palette[0]) >= self.sizes[nodes, None]] = -np.inf
         unread = self.alone.copy()  # such as a node with a uniform distribution on 0 and 1
         unread[nodes] = False

@@ -57,7 +57,7 @@ class Joint:
         _check_size(len(self.owners))
         self._carriers = tape.allocate(len(self.owners))
         discrete = [plate for plate in plates if plate.distribution.discrete]
-        summable, self.kept = split_by_mask(discrete, _in_bounds(factors, self.plates))
+        summable, self.kept = split_by_mask(discrete, in_bounds(factors, self.plates))
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
         self._carried = self._carry(self.factors)
@@ -139,6 +139,10 @@ class Joint:
         probe.prepare(target.prepare)
         return probe
 
+    @property
+    def gradient_cost(self) -> int:
+        return (self.cost + self.size) * (1 if isinstance(self._total, Total) else 2 * self.size)
+
     def gradient(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log densities and their gradients, if no node is kept."""
         if isinstance(self._total, Total):
@@ -172,7 +176,7 @@ def _owners(chart: Chart) -> np.ndarray:
     return chart.plate.heads.repeat(math.prod(chart.shape) // chart.plate.count)
 
 
-def _in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
+def in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
     """A mask of the cells that the plates' bounds, and so their charts, are computed from."""
     bounds = [node_of(bound) for plate in plates for bound in plate.support()]
     mask = factors.tape.mask(*(leaf.array for leaf in cells_in(*bounds)))

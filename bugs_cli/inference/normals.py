@@ -101,3 +101,10 @@ def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Gen
             parts.append(Normal(mean, np.linalg.cholesky(scatter / total)))
         mixture = Mixture(totals / totals.sum(), parts)
     return mixture
+
+
+def balanced_noise(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
+    """At least `count` standard normal draws, whose first three moments are exact."""
+    half = rng.standard_normal((max(count // 2, 2 * size), size))
+    half = np.linalg.solve(np.linalg.cholesky(half.T @ half / len(half)), half.T).T
+    return np.vstack([half, -half])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bugs_cli.jit.linker import link, new_memory
+from bugs_cli.jit.linker import Linked, link, new_memory
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.routines import FAULT, NAN, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.jit.steps import Program, accumulate, assign
@@ -44,13 +44,13 @@ class Probe:
     def __init__(
         self,
         tape: Tape,
-        program: Program,
+        program: Program | Linked,
         given: np.ndarray,
         wanted: np.ndarray,
         rng: np.random.Generator | None = None,
     ) -> None:
         self.given, self.wanted = (np.array(c, np.int32).ravel() for c in (given, wanted))
-        (self.steps,) = link(program)
+        self.steps = program if isinstance(program, Linked) else link(program)[0]
         self.memory, self.rng = new_memory(tape.values), rng
         if rng is not None:
             self.memory.view(np.int64)[:2] = rng.bit_generator.ctypes.bit_generator.value

@@ -36,7 +36,7 @@ def summary_table(summary: Summary, title: str) -> Table:
 
 def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
     if style == "json":
-        write_json({"grid": list(grid), "cells": [_cell_object(*pair) for pair in finished]})
+        write_json({"grid": list(grid), "cells": [cell_object(*pair) for pair in finished]})
         return
     results = [(cell, outcome.result) for cell, outcome in finished if outcome.result]
     rows = [
@@ -87,7 +87,7 @@ def _crossed(grid: Grid, rows: Sequence[tuple[list[str], dict[str, float]]], tit
     return Table(headings, lines, title, left=range(0, len(headings), 3), above=above)
 
 
-def _cell_object(cell: Cell, outcome: Outcome) -> dict[str, Any]:
+def cell_object(cell: Cell, outcome: Outcome) -> dict[str, Any]:
     if outcome.result is None:
         return {"set": cell.settings, "error": outcome.notices[-1].message}
     return {"set": cell.settings, **outcome.result._asdict()}

@@ -1,0 +1,59 @@
+"""The cells of a sweep weighed by their evidence, and their nodes averaged."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from bugs_cli.analysis.summary import Summary
+from bugs_cli.api.evidence import evidence_of
+from bugs_cli.errors import Notice
+from bugs_cli.inference.averaging import average, posterior_weights
+from bugs_cli.inference.cases import Cases
+from bugs_cli.inference.evidence import Evidence
+from bugs_cli.jit.cache import digest
+
+if TYPE_CHECKING:
+    from bugs_cli.api.grids import Cell
+    from bugs_cli.api.model import Model
+    from bugs_cli.api.schedule import Schedule
+    from bugs_cli.api.sweeps import Outcome
+
+
+class Weighed(NamedTuple):
+    evidence: Evidence
+    observations: str  # equal for models of the same data
+
+    @classmethod
+    def of(cls, model: Model, schedule: Schedule) -> Weighed:
+        seen = {
+            name: rows[:, 1:].tolist() for name, rows in Cases(model.graph).observations.items()
+        }
+        return cls(evidence_of(model, schedule), digest(repr(seen)))
+
+
+class Ranking(NamedTuple):
+    weights: dict[str, float]  # by the cells' labels, the heaviest first
+    average: Summary
+    refusal: Notice | None = None
+
+
+def rank(finished: Sequence[tuple[Cell, Outcome]]) -> Ranking:
+    """The cells that have an evidence, taken as equally probable beforehand."""
+    cells = [(cell, o.weighed, o.traces) for cell, o in finished if o.weighed]
+    if not cells:
+        return Ranking({}, {})
+    for cell, weighed, _ in cells:
+        if weighed.observations != cells[0][1].observations:
+            refusal = Notice(
+                f"the cells cannot be ranked: {cells[0][0].label} and {cell.label} have different "
+                "observations",
+                hint="evidence compares models of the same data; sweep without --evidence",
+                severity="error",
+            )
+            return Ranking({}, {}, refusal)
+    cells.sort(key=lambda row: -row[1].evidence.log_evidence)
+    found = [weighed.evidence for _, weighed, _ in cells]
+    weights = posterior_weights([one.log_evidence for one in found], [1.0] * len(found))
+    mixed = average([traces for *_, traces in cells], weights, [one.se for one in found])
+    return Ranking({c.label: float(w) for (c, *_), w in zip(cells, weights, strict=True)}, mixed)

@@ -1,0 +1,258 @@
+"""A posterior summed up by its mode, or by a normal distribution on the unconstrained scale."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.values import Values
+from bugs_cli.graph.plates import Plate
+from bugs_cli.inference import importance
+from bugs_cli.inference.cases import is_censored_case
+from bugs_cli.inference.caveats import unknown_constants, vague_priors
+from bugs_cli.inference.chains import Chains
+from bugs_cli.inference.climbing import Summit, climb
+from bugs_cli.inference.cutoffs import prior_mass
+from bugs_cli.inference.hyperparameters import Framework, Hyperparameter
+from bugs_cli.inference.joint import Joint, in_bounds
+from bugs_cli.inference.normals import Normal
+from bugs_cli.inference.requirements import improper_priors, require_joint
+from bugs_cli.inference.symmetries import Search
+from bugs_cli.inference.variational import least_free_energy
+from bugs_cli.inference.wording import first_node, listed, name_of
+from bugs_cli.jit.definitions import mark_reads
+from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.smoothness import smooth_and_rough, split_by_mask
+
+_SAMPLE = "sample the posterior with 'pybugs run'"
+_SHORT_BURNIN = 200
+
+
+@dataclass
+class Approximation:
+    joint: Joint
+    normal: Normal | None
+    figures: dict[str, float]  # under their keys in the JSON output
+    check: importance.Check | None = None
+    mode: np.ndarray | None = None  # values of the joint's cells
+    infinite: list[str] = field(default_factory=list)
+    hyperparameters: list[Hyperparameter] = field(default_factory=list)
+
+
+class Approximator:
+    """Searches begin at the initial values of a chain for each of `inits`."""
+
+    def __init__(self, engine: Engine, inits: Sequence[Values], seed: int) -> None:
+        require_joint(engine, "joint density to approximate")
+        own, for_chains = np.random.SeedSequence([seed, 2]).spawn(2)
+        self.engine, self.rng = engine, np.random.default_rng(own)
+        self.chains = Chains(engine, inits, for_chains, _SHORT_BURNIN)
+        self._starts = [chain.memory.copy() for chain in self.chains.chains]
+        self.notices: list[Notice] = []
+
+    def mode(self, with_prior: bool = True) -> Approximation:
+        """Of the density of the nodes as the model writes them, or of the likelihood."""
+        factors, plates = self.engine.factors, self.engine.roles.free
+        likelihood = _likelihood(factors)
+        if not with_prior:
+            factors, plates = likelihood, _read_by(likelihood, plates)
+        joint = self._joint(factors, plates, jacobian=False)
+        summit = self._highest(joint)
+        fit = Joint(likelihood, plates, self.chains.visits, jacobian=False)
+        figures = {"log_likelihood": float(fit.log_density(summit.position[None])[0])}
+        limit = np.where(_logged(joint, summit.position), 800.0, math.inf)
+        far = np.where(summit.running == 0, summit.position, np.copysign(limit, summit.running))
+        reached, limits = joint.values(np.array([summit.position, far]))
+        values = np.where(np.isnan(limits), reached, limits)
+        found = Approximation(joint, summit.normal(), figures, mode=values)
+        found.infinite = self._names(joint.cells[np.isinf(values)])
+        self._explain_mode(joint, summit, found.infinite, with_prior)
+        if found.normal:
+            target = Joint(factors, plates, self.chains.visits)
+            ratios = importance.log_ratios(target, found.normal, self.rng)
+            found.check = self._checked(ratios, self._log_prior_mass() if with_prior else math.nan)
+        return found
+
+    def laplace(self) -> Approximation:
+        joint = self._joint(self.engine.factors, self.engine.roles.free)
+        normal, log_integral, hyperparameters = self._at_peak(joint)
+        mass = self._log_prior_mass()
+        check = self._checked(importance.log_ratios(joint, normal, self.rng), mass)
+        self._qualify_evidence(joint, normal, mass)
+        figures = {"log_evidence": log_integral - mass}
+        return Approximation(joint, normal, figures, check, hyperparameters=hyperparameters)
+
+    def variational(self) -> Approximation:
+        joint = self._joint(self.engine.factors, self.engine.roles.free)
+        try:
+            start = self._at_peak(joint)[0]
+        except BugsError:
+            if improper_priors(self.engine):
+                raise  # the posterior may be improper too, and the free energy has no minimum
+            start = Normal(self._origins(joint)[0], 0.1 * np.eye(joint.size))
+        if (normal := least_free_energy(joint, start, self.rng)) is None:
+            message = "no normal distribution fits inside the values that the model allows"
+            raise BugsError(message, hint=_SAMPLE)
+        mass, ratios = self._log_prior_mass(), importance.log_ratios(joint, normal, self.rng)
+        with np.errstate(invalid="ignore"):
+            se = math.nan if math.isnan(mass) else float(ratios.std()) / math.sqrt(len(ratios))
+        figures = {"bound": float(ratios.mean()) - mass, "bound_se": se}
+        check = self._checked(ratios, mass)
+        self._qualify_evidence(joint, normal, mass)
+        return Approximation(joint, normal, figures, check)
+
+    def _joint(self, factors: Factors, plates: Sequence[Plate], jacobian: bool = True) -> Joint:
+        joint = Joint(factors, plates, self.chains.visits, jacobian)
+        _, rough = smooth_and_rough(joint.factors, joint.plates)
+        for plate in (*joint.kept, *rough):
+            why = "is discrete and cannot be summed out"
+            if plate in rough:
+                why = "makes the density jump, through a step, an index or a bound"
+            message = f"the posterior cannot be approximated, because {first_node(plate)} {why}"
+            raise BugsError(message, plate.statement.span, hint=_SAMPLE)
+        if not joint.size:
+            raise BugsError("the data bear on no continuous unknown to approximate", hint=_SAMPLE)
+        return joint
+
+    def _origins(self, joint: Joint) -> np.ndarray:
+        """Without repeats, which come of initial values that are given in full."""
+        origins = joint.positions(np.array([memory[joint.cells] for memory in self._starts]))
+        return origins[np.sort(np.unique(origins, axis=0, return_index=True)[1])]
+
+    def _names(self, cells: np.ndarray) -> list[str]:
+        return [name_of(self.engine.graph, cell) for cell in cells]
+
+    def _highest(self, joint: Joint) -> Summit:
+        origins = self._origins(joint)
+        summits = [climb(joint.gradient, u, _logged(joint, u)) for u in origins]
+        best = max(summits, key=lambda summit: summit.height)
+        if not math.isfinite(best.height):
+            raise BugsError("the density cannot be computed at the initial values", hint=_SAMPLE)
+        if not best.running.any():
+            self._compare_peaks([summit.height for summit in summits if summit.converged])
+        return best
+
+    def _compare_peaks(self, heights: list[float]) -> None:
+        if heights and max(heights) - min(heights) > 0.01:
+            message = f"there are several peaks; this is the best that {len(heights)} starts found"
+            self.notices.append(Notice(message, hint="try more --starts, or other initial values"))
+
+    def _explain_mode(self, joint: Joint, summit: Summit, infinite: list[str], prior: bool) -> None:
+        what = "posterior mode" if prior else "maximum of the likelihood"
+        edge = [n for n in self._names(joint.owners[summit.running != 0]) if n not in infinite]
+        if infinite:
+            message = f"the {what} runs off to infinity, in {listed(infinite)}"
+            hint = (
+                "a covariate may separate the outcomes, or a variance may shrink to nothing; "
+                "a prior that bounds the node, or sampling, gives a usable answer"
+            )
+            self.notices.append(Notice(message, hint=hint))
+        if edge:
+            message = f"the {what} is at the edge of the range of {listed(edge)}"
+            self.notices.append(Notice(message, hint=f"try --method laplace, or {_SAMPLE}"))
+        if summit.running.any():
+            return
+        if summit.level.any():
+            names = listed(self._names(joint.owners[summit.level]))
+            self.notices.append(Notice(f"the {what} is not unique: other {names} do as well"))
+        elif not summit.converged or summit.normal() is None:
+            message = f"the search for the {what} did not settle; the density may have a kink there"
+            self.notices.append(Notice(message))
+
+    def _at_peak(self, joint: Joint) -> tuple[Normal, float, list[Hyperparameter]]:
+        """Laplace's normal distribution, and the log of the integral that it implies."""
+        origins = self._origins(joint)
+        framework = Framework(self.engine, joint, origins[0])
+        if framework.governed:
+            fits = [fit for u in origins if (fit := framework.fit(u, _logged(joint, u)))]
+            if fits:
+                self._compare_peaks([log_integral for _, log_integral in fits])
+                best, log_integral = max(fits, key=lambda fit: fit[1])
+                return best, log_integral, framework.report(best)
+        summit = self._highest(joint)
+        if (normal := summit.normal()) is None:
+            loose = self._names(joint.owners[(summit.running != 0) | summit.level])
+            how = "keeps rising" if summit.running.any() else "is level"
+            why = f": it {how} along {listed(loose)}" if loose else ""
+            message = f"the posterior has no peak to fit a normal distribution to{why}"
+            raise BugsError(message, hint=f"give the nodes proper priors, or {_SAMPLE}")
+        if framework.governed:
+            message = "the precisions have no most probable values, so this is the joint peak"
+            self.notices.append(Notice(message))
+        return normal, summit.height - normal.log_height, []
+
+    def _log_prior_mass(self) -> float:
+        """NaN if the prior is improper, as then is every figure for the evidence."""
+        for plate in improper_priors(self.engine):
+            message = f"there is no evidence, because the prior of {first_node(plate)} is improper"
+            self.notices.append(Notice(message, plate.statement.distribution.span, severity="note"))
+            return math.nan
+        mass = prior_mass(self.engine, self.rng)
+        self.notices += mass.notices
+        return mass.log
+
+    def _checked(self, ratios: np.ndarray, log_prior_mass: float) -> importance.Check:
+        check = importance.check(ratios)
+        if not check.good:
+            message = (
+                f"the approximation is poor: {check.draws} draws from it are worth "
+                f"{check.effective_draws:.0f}, and their Pareto k is {check.pareto_k:.2f}"
+            )
+            self.notices.append(Notice(message, hint=_SAMPLE))
+        se = math.nan if math.isnan(log_prior_mass) else check.se
+        return check._replace(log_evidence=check.log_evidence - log_prior_mass, se=se)
+
+    def _qualify_evidence(self, joint: Joint, normal: Normal, log_prior_mass: float) -> None:
+        if math.isnan(log_prior_mass):
+            return
+        values = joint.values(normal.at(self.rng.standard_normal((200, joint.size))))
+        column = {cell: k for k, cell in enumerate(joint.cells)}
+        self.notices += unknown_constants(self.engine.graph)
+        self.notices += vague_priors(
+            joint.plates, lambda cells: values[:, [column[c] for c in cells]]
+        )
+        states = (
+            values[None] if len(self.chains.cells) == len(joint.cells) else self.chains.draw(20)
+        )
+        for symmetry in Search(self.engine, self.chains.cells, states).symmetries():
+            message = (
+                f"this covers one labelling of {symmetry.variable.name}, so its evidence lacks "
+                "the others"
+            )
+            self.notices.append(Notice(message, hint="'pybugs evidence' counts them all"))
+            break
+
+
+def _logged(joint: Joint, position: np.ndarray) -> np.ndarray:
+    """Which coordinates are not simply the values of nodes."""
+    moved = position + 0.123
+    values = dict(zip(joint.cells, joint.values(moved[None])[0], strict=True))
+    return np.array([values[owner] for owner in joint.owners]) != moved
+
+
+def _is_parameter(plate: Plate) -> bool:
+    return not (plate.observed or plate.distribution.discrete or plate.variable.given is not None)
+
+
+def _likelihood(factors: Factors) -> Factors:
+    """Without the priors of continuous parameters."""
+    graph = factors.logic.graph
+    plates = {term.plate for term in factors.terms}
+    priors = {p for p in plates if _is_parameter(p) and not is_censored_case(graph, p)}
+    terms = [term for term in factors.terms if term.plate not in priors]
+    return Factors(factors.logic, terms, factors.definitions)
+
+
+def _read_by(factors: Factors, plates: Sequence[Plate]) -> list[Plate]:
+    """The nodes that the terms depend on, and those that bound them."""
+    read = mark_reads([*factors.kernels, *factors.definitions], factors.tape.mask())
+    read |= factors.tape.mask(*(p.heads for p in plates if p.distribution.discrete))
+    count = -1
+    while count < (count := int(read.sum())):
+        read |= in_bounds(factors, split_by_mask(plates, read)[1])
+    return split_by_mask(plates, read)[1]
