@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.terms import Term, density_terms, mass_terms
+from bugs_cli.graph.terms import Term, density_terms, mass_terms, terms_of
 from bugs_cli.inference.cases import Cases
 from bugs_cli.inference.replay import Replay, States
 from bugs_cli.jit.grouping import join
@@ -41,7 +41,7 @@ class Pointwise:
         terms: list[Term] = []
         with tape.aside() as helpers:
             for plate in cases.plates:
-                terms += density_terms(tape, plate) if plate.observed else mass_terms(plate)
+                terms += terms_of(tape, plate) if plate.observed else mass_terms(plate)
             for labels in self.labels:
                 self._position[labels.plate.heads] = self._position[labels.cases]
                 terms += density_terms(tape, labels.plate)

@@ -62,7 +62,8 @@ def score(pointwise: Pointwise, states: States) -> Scores:
     elif worst := _above(cases, waic.penalty, criteria.WAIC_LIMIT):
         message = f"WAIC is less reliable than LOO: its penalty is above {criteria.WAIC_LIMIT} for"
         notices.append(Notice(f"{message} {worst}", severity="note"))
-    if summed := listed(labels.plate.variable.name for labels in pointwise.labels):
+    if pointwise.labels:
+        summed = listed(labels.plate.variable.name for labels in pointwise.labels)
         message = f"DIC, WAIC and LOO have {summed} summed out of each case's likelihood"
         notices.append(Notice(message, severity="note"))
     return Scores(dict(zip(FIGURES, values, strict=True)), loo.elpd, shapes, notices)

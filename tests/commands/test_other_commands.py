@@ -1,10 +1,12 @@
 import json
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from shell import ROOT, SMALL, enter_small_model, pybugs
+from shell import COMMAND, ROOT, SMALL, enter_small_model, pybugs
 
 from bugs_cli.commands import main
 
@@ -38,11 +40,6 @@ def test_an_example_never_replaces_a_changed_file():
     assert pybugs("example astro11").status == 2
 
 
-def test_the_bundled_data_come_from_their_recipe():
-    made = subprocess.check_output([sys.executable, ROOT / "data/make_astro.py"], text=True)
-    assert made == (ROOT / "data/astro.dat").read_text()
-
-
 @pytest.mark.parametrize("name", [name for part in main.SECTIONS.values() for name in part])
 def test_every_command_and_option_is_in_the_help_and_the_docs(name):
     docs = (ROOT / "docs/commands.md").read_text()
@@ -59,3 +56,26 @@ def test_help_loads_no_numerical_library():
         "exit_status(['run', '--help']); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("pybugs res", ["resume"]),
+        ("pybugs run small.bug --unt", ["--until-ess"]),
+        ("pybugs run small.bug --sampler g", ["gibbs"]),
+        ("pybugs plot ca", ["caterpillar"]),
+    ],
+)
+def test_bash_completes_commands_options_and_choices(words, expected):
+    program = Path("bin/pybugs").absolute()
+    program.parent.mkdir()
+    program.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
+    program.chmod(0o755)
+    (line,) = re.findall(r"^(.*)# bash$", (ROOT / "docs/commands.md").read_text(), re.MULTILINE)
+    typed = f"""PATH={shlex.quote(str(program.parent))}:$PATH; {line}
+        COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}
+        [[ $(complete -p pybugs) =~ -F.([^[:space:]]+) ]] && ${{BASH_REMATCH[1]}} pybugs
+        echo "${{COMPREPLY[@]}}"
+    """
+    assert subprocess.check_output(["bash", "-c", typed], text=True).split() == expected

@@ -1,0 +1,59 @@
+"""Simulate the data of the bundled models: python data/make_examples.py
+
+Neither MacKay's points nor Mostad's counts were published. The recipes follow their descriptions,
+and the true values are choices made here.
+"""
+
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from numpy.polynomial.legendre import legval, legvander
+
+# RandomState is the one generator whose stream numpy never changes.
+
+
+def astro():
+    """Two populations of 50, three terms each in the curve and the log precision, and dy = 3."""
+    random = np.random.RandomState(1995)
+    x = random.uniform(-1, 1, 100).round(4)
+    mean = legval(x, (1.5, 2.5, 1.5)) + np.repeat([0, 3.0], 50)
+    return {"x": x, "t": random.normal(mean, np.exp(-legval(x, (-0.6, 1.0, -0.7)) / 2))}
+
+
+def counts():
+    """1000 Poisson counts: the rate is 6 with probability 0.4, and otherwise 3."""
+    random = np.random.RandomState(2021)
+    return {"count": random.poisson(np.where(random.uniform(size=1000) < 0.4, 6.0, 3.0))}
+
+
+def regression():
+    """20 points on a curve of 10 terms, with weights of sd 1 and noise of sd 0.5."""
+    random = np.random.RandomState(1992)
+    x = np.linspace(-1, 1, 20).round(4)
+    return {"x": x, "t": random.normal(legvander(x, 9) @ random.normal(0, 1, 10), 0.5)}
+
+
+def network():
+    """60 points in a square; class 1 is likely above the parabola x2 = x1^2 - 0.4."""
+    random = np.random.RandomState(15)
+    x1, x2 = random.uniform(-1, 1, (2, 60)).round(4)
+    chance = 1 / (1 + np.exp(-8 * (x2 - x1**2 + 0.4)))
+    return {"x1": x1, "x2": x2, "label": (random.uniform(size=60) < chance).astype(int)}
+
+
+RECIPES = {f"{recipe.__name__}.dat": recipe for recipe in (astro, counts, regression, network)}
+
+
+def vector(name, values):
+    numbers = ", ".join(format(v, ".4f" if values.dtype == float else "d") for v in values)
+    return f"  {name} = c(\n{textwrap.indent(textwrap.fill(numbers, 88), '    ')})"
+
+
+def text_of(recipe):
+    return "list(\n" + ",\n".join(vector(*item) for item in recipe().items()) + "\n)\n"
+
+
+if __name__ == "__main__":
+    for name, recipe in RECIPES.items():
+        Path(__file__).with_name(name).write_text(text_of(recipe))

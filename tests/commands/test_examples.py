@@ -1,0 +1,68 @@
+"""The bundled models: their data, and the lessons that their pages draw."""
+
+import json
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+from shell import ROOT, pybugs
+
+from bugs_cli.files.examples import bundled_examples
+from bugs_cli.files.reading import read_values
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def document(line):
+    for name in (word for word in line.split() if word.endswith(".bug")):
+        assert pybugs(f"example {name}").status == 0
+    reply = pybugs(f"{line} --format json")
+    assert reply.status == 0, reply.err
+    return json.loads(reply.out)
+
+
+def test_every_data_file_comes_from_its_recipe_and_every_model_has_a_page():
+    script = runpy.run_path(str(ROOT / "data/make_examples.py"))
+    made = {name: script["text_of"](recipe) for name, recipe in script["RECIPES"].items()}
+    assert made == {path.name: path.read_text() for path in (ROOT / "data").glob("*.dat")}
+    pages = "".join(path.read_text() for path in (ROOT / "docs/examples").glob("*.md"))
+    assert [name for name in bundled_examples() if f"{name}.bug" not in pages] == []
+
+
+def test_the_plug_in_model_is_the_mixtures_mode_and_has_the_greatest_evidence():
+    found = document("compare counts1.bug counts2.bug counts3.bug --burnin 300 --iter 300")
+    one, mixture, plugged = found["models"].values()
+    count = read_values("counts.dat")["count"].array
+    total = count.sum()
+    exact = (
+        special.gammaln(total + 1) - (total + 1) * np.log(1001) - special.gammaln(count + 1).sum()
+    )
+    assert one["log_evidence"] == pytest.approx(exact, abs=0.05)
+
+    def likelihood(v):
+        return np.log([1 - v[0], v[0]] @ stats.poisson.pmf(count, np.c_[v[1:]])).sum()
+
+    mode = optimize.minimize(
+        lambda v: v[1:].sum() - likelihood(v), [0.4, 3, 6], method="Nelder-Mead"
+    )
+    assert plugged["log_evidence"] == pytest.approx(likelihood(mode.x), abs=0.01)
+    assert plugged["log_evidence"] - 5 > mixture["log_evidence"] > one["log_evidence"] + 20
+    assert plugged["dic"] == pytest.approx(-2 * plugged["log_evidence"]) and plugged["pd"] == 0
+    assert mixture["p_loo"] == pytest.approx(3, abs=1)
+
+
+def test_the_papers_two_populations_are_predicted_dy_apart():
+    fitted = document("run astro10.bug --save a.run --iter 300")["nodes"]
+    Path("x.csv").write_text("x\n0.5\n0.5\n")
+    found = document("simulate a.run --new x.csv --set Na=1 --monitor y,t")["nodes"]
+    w = [fitted[f"w[{h}]"]["mean"] for h in range(1, 11)]
+    curve = np.polynomial.legendre.legval(0.5, w)
+    assert [found[f"y[{m}]"]["mean"] for m in (1, 2)] == pytest.approx(
+        [curve, curve + fitted["dy"]["mean"]]
+    )
+    assert found["t[1]"]["sd"] > 2 * found["y[1]"]["sd"]
