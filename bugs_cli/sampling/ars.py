@@ -9,12 +9,15 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from bugs_cli.jit.nodes import cell, const, select
 from bugs_cli.jit.routines import (
     FAULT,
     FAULT_CELL,
     INF,
     Floats,
+    Ints,
     Memory,
     Steps,
     exp,
@@ -42,6 +45,26 @@ SLOPE, LENGTH, TOP, MASS, PIECE = range(5)
 
 
 @routine
+def _highest(hs: Floats, size: int) -> float:
+    best = hs[0]
+    for k in range(size):
+        best = max(best, hs[k])
+    return best
+
+
+@routine
+def _least_useful(xs: Floats, hs: Floats, newest: int) -> int:
+    """In a full hull, an end far down a tail, or else the point that is most crowded."""
+    if min(hs[1], hs[MOST_POINTS - 1]) < _highest(hs, MOST_POINTS + 1) - LOOSEST:
+        return 0 if hs[1] < hs[MOST_POINTS - 1] else MOST_POINTS
+    chosen = 2 if newest == 1 else 1
+    for k in range(1, MOST_POINTS):
+        if k != newest and xs[k + 1] - xs[k - 1] < xs[chosen + 1] - xs[chosen - 1]:
+            chosen = k
+    return chosen
+
+
+@routine
 def _insert(hull: Floats, x: float, height: float) -> None:
     xs, hs, size = hull[XS:], hull[HS:], int(hull[SIZE])
     place = 0
@@ -57,8 +80,8 @@ def _insert(hull: Floats, x: float, height: float) -> None:
     xs[place], hs[place] = x, height
     if size < MOST_POINTS:
         hull[SIZE] = size + 1
-    elif hs[1] < hs[size - 1]:
-        for k in range(size):
+    else:
+        for k in range(_least_useful(xs, hs, place), size):
             xs[k], hs[k] = xs[k + 1], hs[k + 1]
 
 
@@ -151,11 +174,8 @@ def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last
         tail = pieces[side * final * PIECE :]
         if tail[LENGTH] > 4 * span and tail[SLOPE] * span > -0.5:
             return _beyond(hull, side == 1, span if size == 3 else 2 * span)
-    best = hs[0]
-    for k in range(size):
-        best = max(best, hs[k])
     top = pieces[highest * PIECE + TOP]
-    if top <= best + LOOSEST:
+    if top <= _highest(hs, size) + LOOSEST:
         return _propose(memory, hull, pieces, top)
     if highest == 0 or highest == final:
         return _beyond(hull, highest == final, 2 * span)
@@ -191,11 +211,12 @@ def _reject(
     limits: Floats,
     hulls: Floats,
     pieces: Floats,
+    cells: Ints,
     count: int,
-    name: int,
 ) -> None:
+    """`widths` has a row for the first points, and one for slices; `limits`, one for each end."""
     run(memory, evaluate)
-    if is_stranded(memory, heights, count, name):
+    if is_stranded(memory, heights, count, cells[0]):
         return
     for i in range(count):
         hull = hulls[FIELDS * i :]
@@ -219,21 +240,24 @@ def _reject(
         if hull[PHASE] == DONE:
             # Draws are exact whatever the width, so it may follow the chain for ever.
             wanted = 1.5 * abs(points[i] - hull[ORIGIN]) + 1e-9 * abs(points[i]) + 1e-150
-            widths[i] = 0.75 * min(widths[i], 30 * wanted) + 0.25 * wanted
+            widths[i] = 0.75 * min(widths[i], 300 * wanted) + 0.25 * wanted
         else:
             failed, points[i] = True, hull[ORIGIN]
             if hull[XS + int(hull[SIZE]) - 1] - hull[XS] > 1e40 + abs(points[i]):
                 memory[FAULT] += 1  # the density never falls: it is improper
-                memory[FAULT_CELL] += name
+                memory[FAULT_CELL] += cells[i]
+                return
     if failed:
         # Rounding has spoilt an envelope, and a slice needs none.
-        slice_sample(memory, evaluate, points, heights, widths, hulls, count, 1e-150, name)
+        slice_sample(
+            memory, evaluate, points, heights, widths[count:], hulls, count, 1e-12, cells[0]
+        )
 
 
 def rejection_update(group: Lockstep) -> Update:
     """For a conditional that is known to be log-concave."""
     tape, support, count = group.tape, group.support, group.count
-    (points, widths), limits = tape.allocate(2, count), tape.allocate(2, count)
+    points, (widths, limits) = tape.allocate(count), tape.allocate(2, 2, count)
     tape.values[widths], tape.values[limits] = 1.0, (support.lower, support.upper)
     own, point = cell(group.cells), cell(points)
     inside = (point > const(support.lower)) & (point < const(support.upper))
@@ -241,6 +265,6 @@ def rejection_update(group: Lockstep) -> Update:
     prepare, evaluate = group.programs(value, select(inside, 0, -math.inf))
     work = tape.allocate(FIELDS * count), tape.allocate(2 * MOST_POINTS * PIECE)
     regions = map(region, (points, group.log_density, widths, limits, *work))
-    call = Call(_reject, evaluate, *regions, count, int(group.cells[0]))
+    call = Call(_reject, evaluate, *regions, group.cells.astype(np.int32), count)
     steps = [*prepare, assign(count, point, own), call, assign(count, own, value)]
     return Update("adaptive rejection", group.cells, steps)

@@ -6,10 +6,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from bugs_cli.errors import BugsError
-from bugs_cli.graph.explain import Witness, check_plate
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.values import Values
+from bugs_cli.graph.explain import Witness, check_plate, number
+from bugs_cli.graph.graph import Graph
 from bugs_cli.jit.interpreter import values_of
+from bugs_cli.jit.routines import FAULT
+from bugs_cli.language.syntax import Stochastic
 from bugs_cli.sampling.factors import Factors
+
+_MOST_NAMED = 4
 
 
 def failing_term(
@@ -47,15 +53,42 @@ def impossible_state(factors: Factors, memory: np.ndarray, origins: Mapping[str,
     return found or BugsError("no initial values were found at which the data are possible")
 
 
+def moved_inits(
+    graph: Graph, cells: np.ndarray, inits: Values, memory: np.ndarray, fault: BugsError
+) -> Notice:
+    """The warning that these cells could not start where they were told to, and why."""
+    variables = [(graph.variable_at(cell), cell) for cell in cells[:_MOST_NAMED]]
+    named = [f"{v.element(cell)} = {number(memory[cell])}" for v, cell in variables if v]
+    more = f" and {len(cells) - len(named)} more" * (len(cells) > len(named))
+    origins = dict.fromkeys(inits[v.name].origin for v, _ in variables if v)
+    return Notice(
+        f"the initial values from {next(iter(origins))} are impossible, so some were moved",
+        fault.notice.span,
+        fault.notice.label,
+        (fault.notice.message, f"the chain starts instead with {', '.join(named)}{more}"),
+        "correct them, or leave them out: missing ones are generated",
+    )
+
+
 def failed_update(factors: Factors, memory: np.ndarray, cell: int, when: str) -> BugsError:
     """`cell` belongs to the update that failed, and `when` is such as "at iteration 7"."""
     if (found := failing_term(factors, memory, {"": when})) is not None:
         return found
-    variable = factors.logic.graph.variable_at(cell)
+    graph = factors.logic.graph
+    fault = f"cannot be sampled {when}: its distribution given the others is improper or undefined"
+    hint = "a flat or very vague prior needs data that bear on the node; try a tighter prior"
+    variable = graph.variable_at(cell)
     pieces = variable.pieces_at(cell) if variable else []
+    if variable is None or not pieces or not isinstance(pieces[0].placed.statement, Stochastic):
+        return BugsError(f"a node {fault}", hint=hint)
+    statement, rows = pieces[0].placed.statement, pieces[0].rows
+    # Where several nodes have failed, `cell` is only the mean of their cells.
+    exact = memory[FAULT] == 1 or variable.size == 1
+    witness = Witness(graph.builder, memory, {"": when})
     return BugsError(
-        f"{variable.name if variable else 'a node'} cannot be sampled {when}: "
-        "its distribution given the other nodes is improper or undefined",
-        pieces[0].placed.statement.span if pieces else None,
-        hint="a flat or very vague prior needs data that bear on the node; try a tighter prior",
+        f"{variable.element(cell) if exact else variable.name} {fault}",
+        statement.span,
+        rows.label() if exact else "",
+        witness.notes([statement.target, statement.distribution], rows),
+        hint,
     )

@@ -91,8 +91,8 @@ class Engine:
     def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
         self.compile()
         chain = Chain(self, seed, number)
-        self.notices += [n for n in unused(self.graph, inits) if n not in self.notices]
-        self.starter.start(chain.memory, inits, np.random.default_rng(seed))
+        moved = self.starter.start(chain.memory, inits, np.random.default_rng(seed))
+        self.notices += [n for n in (*unused(self.graph, inits), *moved) if n not in self.notices]
         return chain
 
     def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.jit.definitions import Definitions, mark_reads
-from bugs_cli.jit.nodes import ZERO, Node, cell, const
+from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.nodes import ZERO, Node, apply, cell, const, select
 from bugs_cli.jit.steps import Effect, Kernel, Program, accumulate, assign
 from bugs_cli.jit.streamline import fuse, merge_branches, share, stage
 from bugs_cli.sampling.expansion import STEP, X
 from bugs_cli.sampling.factors import Conditional
 from bugs_cli.sampling.statistics import Statistics
 from bugs_cli.sampling.supports import Support
+
+_LEAST_LOG = -300.0
 
 
 class Streamlined(NamedTuple):
@@ -68,6 +72,31 @@ class Lockstep:
         pairs = zip(self.conditional.kernels, self.owners, strict=True)
         return [accumulate(kernel.rows, cell(sums[owner]), kernel.value) for kernel, owner in pairs]
 
+    def _clear_of_underflow(self, origin: Node, gathering: Program) -> Program:
+        """Gather about a point where no exponential's coefficient is likely to round to 0.
+
+        A vague prior takes a node that far when all its counts are 0, and the term would be lost.
+        """
+        growing = {b: c for b, c in self.statistics.frozen.items() if b.op == "exp"}
+        if not self.by_steps or not growing:
+            return gathering
+        cells = self.tape.allocate(3, self.count)
+        self.tape.values[cells[:2]] = [[-math.inf], [math.inf]]
+        (low, high, kept), own = map(cell, cells), cell(self.cells)
+        safe, lowest, highest = apply("min", apply("max", own, low), high), low, high
+        for basis, coefficient in growing.items():
+            slope = gradient(basis.args[0], [STEP]).get(STEP, ZERO)
+            edge = origin + (_LEAST_LOG - apply("log", apply("abs", coefficient))) / slope
+            known = apply("abs", edge) < math.inf
+            lowest = select(known & (slope > 0), edge, lowest)
+            highest = select(known & (slope < 0), edge, highest)
+
+        def setting(*pairs: tuple[Node, Node]) -> Kernel:
+            return Kernel(self.count, [Effect("set", *pair) for pair in pairs])
+
+        before = setting((kept, own), (origin, safe), (own, safe))
+        return [before, *gathering, setting((own, kept), (low, lowest), (high, highest))]
+
     def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
         """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
         statistics, own = self.statistics, cell(self.cells)
@@ -76,7 +105,9 @@ class Lockstep:
         prepare: Program = [assign(self.count, origin, own)] if self.by_steps else []
         if statistics.bases:
             steps, density = statistics.log_density(self.cells, {X: value, STEP: value - origin})
-            prepare += self.conditional.definitions.program() + steps
+            prepare += self._clear_of_underflow(
+                origin, self.conditional.definitions.program() + steps
+            )
             extra = extra + density
         effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
         evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]

@@ -30,6 +30,7 @@ from bugs_cli.sampling.singly import groups_of, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
 from bugs_cli.sampling.spectral import is_spectral
 from bugs_cli.sampling.supports import support_of
+from bugs_cli.sampling.totals import tied_updates
 from bugs_cli.sampling.updates import Update
 
 # How a plate could be updated by itself: by exact draws, by slices on a few statistics, or neither.
@@ -138,15 +139,17 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     depth = factors.logic.graph.depth
     # Children first, so that vague hyperparameters are drawn given effects that fit the data.
     plates = sorted(roles.free, key=lambda plate: -depth[plate.heads].max())
+    tied, plates = tied_updates(factors, plates)
     if sampler in ("gibbs", "metropolis"):
-        return _singly(factors, plates, sampler)
+        return tied + _singly(factors, plates, sampler)
     discrete = [plate for plate in plates if plate.distribution.discrete]
     joint, rough = smooth_and_rough(factors, _without(plates, discrete))
     updates: list[Update] = []
     if sampler == "auto":
         difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         hard = [plate for plate in joint if difficulty[plate] == _HARD]
-        if discrete and (hard := _without(hard, _jointly_normal(factors, joint))):
+        # The updates of tied nodes read the discrete ones, which must then stay in the chain.
+        if discrete and not tied and (hard := _without(hard, _jointly_normal(factors, joint))):
             near = _neighbours(factors, hard, discrete)
             alone = [p for p in near if not _neighbours(factors, [p], _without(discrete, [p]))]
             factors = _sum_out(factors, roles, alone)
@@ -155,7 +158,7 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
             difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         updates, joint = _continuous(factors, joint, discrete, difficulty)
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
-    updates = jumps + _singly(factors, rough) + updates
+    updates = tied + jumps + _singly(factors, rough) + updates
     if joint:
         updates.append(nuts_update(factors, joint, alone=not updates and not roles.simulated))
     return repeated(factors.tape, updates) if sampler == "auto" else updates

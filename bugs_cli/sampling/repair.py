@@ -8,17 +8,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.graph.observables import Within
-from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.nodes import ZERO, Node, apply, select, walk
 from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.supports import Support, support_of
+from bugs_cli.sampling.supports import Support
 
 _MOST_ROUNDS, _PATIENCE, _MOST_WORK = 3000, 300, 3e8
 
@@ -33,10 +33,19 @@ def _gap(term: Term) -> Node:
     return gap
 
 
-def _movable(factors: Factors, plates: Sequence[Plate], given: np.ndarray) -> list[Support]:
-    plain = [plate for plate in plates if not plate.distribution.constraint]
-    supports = (support_of(plate, factors.logic.intervals) for plate in plain)
-    return [support.take(~given[support.cells]) for support in supports]
+class Movable(NamedTuple):
+    """The cells that a search may change."""
+
+    cells: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    whole: np.ndarray
+
+    @classmethod
+    def among(cls, supports: Sequence[Support], held: np.ndarray) -> Movable:
+        parts = [(*s[:3], np.full(len(s.cells), s.discrete)) for s in supports]
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        return cls(*(column[~held[columns[0]]] for column in columns))
 
 
 def _jumps(
@@ -59,17 +68,12 @@ def _jumps(
 
 def repair(
     factors: Factors,
-    plates: Sequence[Plate],
-    given: np.ndarray,
+    movable: Movable,
     memory: np.ndarray,
     rng: np.random.Generator,
     define: Callable[[np.ndarray], None],
 ) -> None:
-    supports = _movable(factors, plates, given)
-    if not sum(len(support.cells) for support in supports):
-        return
-    cells, lower, upper = (np.concatenate([s[k] for s in supports]) for k in range(3))
-    whole = np.concatenate([np.full(len(s.cells), s.discrete) for s in supports])
+    cells, lower, upper, whole = movable
     conditional = factors.around(cells)
     if not conditional.terms:
         return

@@ -1,31 +1,34 @@
-"""Initial values for the nodes that the user gave none."""
+"""Initial values: generated where the user gave none, and moved where theirs are impossible."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.explain import Witness, check_plate
-from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.linker import link
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.steps import Program, accumulate, assign
 from bugs_cli.jit.streamline import fuse
-from bugs_cli.jit.traced import Value, read, write
-from bugs_cli.sampling.diagnosis import impossible_state
+from bugs_cli.jit.traced import read, write
+from bugs_cli.sampling.diagnosis import impossible_state, moved_inits
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.given import initial_values
+from bugs_cli.sampling.guesses import Dials, guess
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.supports import support_of
+from bugs_cli.sampling.ties import Ties, tying_plates
 
-_SPREADS = (1.0, 0.1, 0.01)
+_SPREADS = (1.0, 0.3, 0.1, 0.01, 1e-4, 1e-7)
 _MOST_INTERPRETED = 200
 _RELAXATIONS = 12
+_ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
 
 
 def runner(program: Program) -> Callable[[np.ndarray], None]:
@@ -35,48 +38,27 @@ def runner(program: Program) -> Callable[[np.ndarray], None]:
     return lambda memory: interpret(program, memory, np.random.default_rng(0))
 
 
-def _guess(plate: Plate, noise: Value, lean: Value, wish: Value) -> Value:
-    """Near the middle of the prior, since a draw from a vague one would be absurd.
-
-    `noise` is between -1 and 1. `lean` pushes discrete nodes up or down.
-    """
-    distribution, given = plate.distribution, ops.equal(wish, wish)
-    centre, sd = distribution.typical(*plate.params)
-    if distribution.constraint:
-        return ops.where(given, wish, centre)
-    lower, upper = plate.support()
-    if distribution.discrete:
-        value = centre + 1.5 * sd * noise + lean * ops.where(sd > 0, 1 + sd, 0)
-        return ops.where(given, wish, ops.minimum(ops.maximum(ops.rint(value), lower), upper))
-    most = ops.maximum(0.2 * ops.absolute(centre), 1)
-    step = ops.where(sd < most, sd, most)
-    margin = ops.minimum(step, 0.5 * (upper - lower))
-    base = ops.where(
-        centre > lower, ops.where(centre < upper, centre, upper - margin), lower + margin
-    )
-    room = ops.minimum(base - lower, upper - base)
-    value = base + ops.minimum(1.5 * step, 0.7 * room) * noise
-    # A value on the very edge is legal, but infinitely far away on the samplers' scale.
-    inside = ops.where(ops.equal(wish, lower), lower + 1e-3 * margin, wish)
-    inside = ops.where(ops.equal(wish, upper), upper - 1e-3 * margin, inside)
-    return ops.where(given, inside, value)
-
-
 class Starter:
     def __init__(self, factors: Factors, roles: Roles) -> None:
+        self.ties = None
+        if tying := tying_plates(factors):
+            self.ties = ties = Ties(factors, tying, roles.free)
+            factors = Factors(factors.logic, [*ties.others, *ties.guards], ties.definitions)
         self.factors, self.roles, tape = factors, roles, factors.tape
         self.graph = graph = factors.logic.graph
         self.cells = np.sort(cells_of(roles.unknown))
         self.noise, self.wishes, self.guesses = tape.allocate(3, len(self.cells))
         self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
-        self.lean = tape.allocate(1)
+        self.manner = tape.allocate(2)
         self.cyclic = graph.cycles[self.cells] >= 0
+        counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
+        self.discrete = tape.mask(counts)[self.cells]
         with tape.aside() as definitions, np.errstate(all="ignore"):
             for plate in roles.unknown:
                 places = np.searchsorted(self.cells, plate.cells).clip(max=len(self.cells) - 1)
-                noise, wish = read(tape, self.noise[places]), read(tape, self.wishes[places])
-                lean = read(tape, np.broadcast_to(self.lean[0], plate.cells.shape))
-                value = ops.broadcast_to(_guess(plate, noise, lean, wish), plate.cells.shape)
+                common = (np.broadcast_to(dial, places.shape) for dial in self.manner)
+                dials = (read(tape, c) for c in (self.noise[places], self.wishes[places], *common))
+                value = ops.broadcast_to(guess(plate, Dials(*dials)), plate.cells.shape)
                 # On a cycle, guesses wait beside their cells until all have been made.
                 cells = np.where(self.cyclic[places], self.guesses[places], plate.cells)
                 chosen = np.broadcast_to(plate.unknown, cells.shape)
@@ -93,54 +75,113 @@ class Starter:
         total = float(memory[self.height[0]])
         return total if math.isfinite(total) else -math.inf
 
-    def _attempt(self, memory: np.ndarray, noise: np.ndarray, lean: float) -> float:
-        memory[self.noise], memory[self.lean], memory[self.cells] = noise, lean, 0
+    def _attempt(self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]) -> float:
+        memory[self.noise], memory[self.manner], memory[self.cells] = noise, manner, 0
         for _ in range(_RELAXATIONS if self.cyclic.any() else 0):
             self.guess(memory)
             memory[self.cells[self.cyclic]] = memory[self.guesses[self.cyclic]]
         self.guess(memory)
         return self.log_density(memory)
 
-    def _search(self, memory: np.ndarray, rng: np.random.Generator) -> bool:
-        """Keep the widest scatter that is not far less probable than a narrow one."""
-        noise = rng.uniform(-1, 1, len(self.cells))
-        discrete = any(plate.distribution.discrete for plate in self.roles.free)
-        for lean in (0, 1, -1) if discrete else (0,):
-            tried = [
-                (self._attempt(memory, spread * noise, lean), memory[self.cells])
-                for spread in _SPREADS
-            ]
-            best = max(height for height, _ in tried)
-            if best > -math.inf:
-                least = best - 2 * abs(best) - 50
-                memory[self.cells] = next(values for height, values in tried if height >= least)
+    def _scatter(
+        self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]
+    ) -> tuple[float, np.ndarray]:
+        """The widest scatter that is not far less probable than a narrow one, and its height."""
+        narrow = self._attempt(memory, _SPREADS[-1] * noise, manner)
+        for spread in _SPREADS:
+            height = self._attempt(memory, spread * noise, manner)
+            if height > narrow - 2 * abs(narrow) - 50:
+                break
+        return height, memory[self.cells]
+
+    def _search(self, memory: np.ndarray, noise: np.ndarray) -> bool:
+        for lean in (0, 1, -1) if self.discrete.any() else (0,):
+            height, values = self._scatter(memory, noise, (lean, 0))
+            if height < -_ABSURD:
+                other, modest = self._scatter(memory, noise, (lean, 1))
+                if height < -_ABSURD * abs(other):
+                    height, values = other, modest
+            if height > -math.inf:
+                memory[self.cells] = values
                 return True
-        self._attempt(memory, _SPREADS[1] * noise, 0)
         return False
 
-    def start(self, memory: np.ndarray, inits: Values, rng: np.random.Generator) -> None:
-        memory[self.wishes] = math.nan
-        for cells, values in initial_values(self.graph, inits):
-            memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
-        given = self.factors.tape.mask(self.cells[~np.isnan(memory[self.wishes])])
-        origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
-        origins[""] = "is a generated initial value"
-        found = self._search(memory, rng)
-        if not found:
-            from bugs_cli.sampling.repair import repair
+    def _repair(self, memory: np.ndarray, held: np.ndarray, rng: np.random.Generator) -> bool:
+        from bugs_cli.sampling.balancing import balance
+        from bugs_cli.sampling.repair import Movable, repair
 
-            repair(self.factors, self.roles.free, given, memory, rng, self.define)
-            found = self.log_density(memory) > -math.inf
-        # No term guards what is fixed about a node's support.
+        every = [support for _, support in self.supports]
+        # Jumps of one element would break any other constraint, and no term would object.
+        plain = [s for p, s in self.supports if p.distribution.constraint in ("", "fixed total")]
+        if self.ties and every:
+            balance(self.ties, Movable.among(every, held), memory, rng, self.define)
+        if plain and self.log_density(memory) == -math.inf:
+            repair(self.factors, Movable.among(plain, held), memory, rng, self.define)
+        return self.log_density(memory) > -math.inf
+
+    def _generate(self, memory: np.ndarray, given: np.ndarray, rng: np.random.Generator) -> bool:
+        noise = rng.uniform(-1, 1, len(self.cells))
+        if self._search(memory, noise):
+            return True
+        for modest in (0, 1):
+            self._attempt(memory, 0.3 * noise, (0, modest))
+            if self._repair(memory, given, rng):
+                self._widen(memory, noise)
+                return True
+        return False
+
+    def _widen(self, memory: np.ndarray, noise: np.ndarray) -> None:
+        """With latent states that the data allow, the other nodes can often be far apart."""
+        if self.discrete.any():
+            found, wishes = memory[self.cells], memory[self.wishes]
+            memory[self.wishes] = np.where(self.discrete, found, wishes)
+            if not self._search(memory, noise):
+                memory[self.cells] = found
+            memory[self.wishes] = wishes
+
+    def _check_given(
+        self, memory: np.ndarray, given: np.ndarray, origins: Mapping[str, str], found: bool
+    ) -> None:
+        """No term guards what is fixed about a node's support, and no search may move it there."""
         checked = [
             part
             for plate, support in self.supports
-            if not found or plate.distribution.axes or not support.holds(memory)
+            if (found and plate.distribution.axes)
+            or plate.distribution.constraint not in ("", "fixed total")
+            or not support.take(given[support.cells]).holds(memory)
             for part in plate.where(given[plate.unknown_cells].any(1))
         ]
-        if checked or not found:
-            runner(self.factors.logic.definitions.program())(memory)
+        if checked:
+            self._define_all(memory)
         for plate in checked:
             check_plate(self.graph, plate, Witness(self.graph.builder, memory, origins))
-        if not found:
-            raise impossible_state(self.factors, memory, origins)
+
+    def _define_all(self, memory: np.ndarray) -> None:
+        runner(self.factors.logic.definitions.program())(memory)
+
+    def _fault(self, memory: np.ndarray, origins: Mapping[str, str]) -> BugsError:
+        self._define_all(memory)
+        self.define(memory)
+        return impossible_state(self.factors, memory, origins)
+
+    def start(self, memory: np.ndarray, inits: Values, rng: np.random.Generator) -> list[Notice]:
+        memory[self.wishes] = math.nan
+        for cells, values in initial_values(self.graph, inits):
+            memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
+        wishes = memory[self.wishes]
+        given = self.factors.tape.mask(self.cells[~np.isnan(wishes)])
+        origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
+        origins[""] = "is a generated initial value"
+        found = self._generate(memory, given, rng)
+        self._check_given(memory, given, origins, found)
+        if found:
+            return []
+        fault = self._fault(memory, origins)
+        if not given.any() or not self._repair(memory, np.zeros_like(given), rng):
+            raise fault
+        moved = given[self.cells] & (memory[self.cells] != wishes)
+        return (
+            [moved_inits(self.graph, self.cells[moved], inits, memory, fault)]
+            if moved.any()
+            else []
+        )

@@ -89,12 +89,14 @@ class Statistics:
         `meanings` says what the symbols in the bases stand for.
         """
         steps, frozen, density = self.gather(), [], ZERO
+        self.frozen: dict[Node, Node] = {}
         for basis, value in zip(self.bases, substitute(self.bases, meanings), strict=True):
             coefficient = self.coefficient(basis, cells)
             if coefficient.op != "const":
                 kept = cell(self.conditional.tape.allocate(len(cells)))
                 frozen.append(assign(len(cells), kept, coefficient))
                 coefficient = kept
+            self.frozen[basis] = coefficient
             density = density + apply("zmul", coefficient, value)
         return steps + fuse(frozen), density
 

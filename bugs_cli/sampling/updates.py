@@ -35,6 +35,6 @@ def commit(cells: np.ndarray, value: Node) -> Kernel:
         [
             Effect("set", target, select(sound, value, target)),
             Effect("add", cell(FAULT), select(sound, 0, 1)),
-            Effect("add", cell(FAULT_CELL), select(sound, 0, const(cells[0]))),
+            Effect("add", cell(FAULT_CELL), select(sound, 0, const(cells))),
         ],
     )
