@@ -1,0 +1,93 @@
+"""Print the tables of docs/performance.md. Arguments pick problems by a part of their names."""
+
+import shutil
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+from nutpie_astro import nutpie_result
+from problems import PROBLEMS, Problem
+from programs import disagreement, jags, pybugs, write_files
+
+BURNIN, DRAWS, ROUNDS = 1000, 10_000, 5
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row("---", *["---:"] * (len(cells) - 1))
+
+
+def prepared(name: str, folder: Path) -> Problem:
+    problem = PROBLEMS[name](np.random.default_rng(1))
+    write_files(problem, folder)
+    return problem
+
+
+def race(names: list[str], folder: Path) -> None:
+    header("model", "JAGS", "pybugs", "ratio", "largest gap in means")
+    ratios = []
+    for name in names:
+        problem = prepared(name, folder)
+        runs = [jags(problem, folder, BURNIN, DRAWS, glm) for glm in (False, True)]
+        theirs, ours = max(runs, key=lambda run: run.rate), pybugs(problem, folder, BURNIN, DRAWS)
+        ratios.append(ours.rate / theirs.rate)
+        gap = disagreement(ours.summary, theirs.summary)
+        row(name, f"{theirs.rate:,.0f}", f"{ours.rate:,.0f}", f"{ratios[-1]:.1f}", f"{gap:.1f}")
+    row("geometric mean", "", "", f"{geometric_mean(ratios):.1f}", "")
+
+
+def start_up(folder: Path) -> None:
+    header("whole command, 500 + 1,000 iterations", "JAGS, s", "pybugs", "with an empty cache")
+    for name in ("astro10", "straight line"):
+        problem, rounds = prepared(name, folder), []
+        for _ in range(ROUNDS):
+            with tempfile.TemporaryDirectory() as cache:
+                first, again = (
+                    pybugs(problem, folder, 500, 1000, XDG_CACHE_HOME=cache) for _ in "12"
+                )
+            rounds.append([jags(problem, folder, 500, 1000).whole, again.whole, first.whole])
+        theirs, *ours = map(median, zip(*rounds, strict=True))
+        row(name, f"{theirs:.2f}", *(f"{s:.2f} s, {s / theirs:.1f} times" for s in ours))
+
+
+def astro_in_other_ways(folder: Path) -> None:
+    problem = prepared("astro10", folder)
+    header("astro10", "effective samples a second", "times JAGS", "other seconds")
+    results = {"JAGS": jags(problem, folder, BURNIN, DRAWS)}
+    if find_spec("nutpie"):
+        results["PyMC with nutpie"] = nutpie_result(problem, BURNIN, DRAWS)
+    for sampler in ("gibbs", "metropolis", "nuts", "auto"):
+        results[f"--sampler {sampler}"] = pybugs(
+            problem, folder, BURNIN, DRAWS, "--sampler", sampler
+        )
+    for name, result in results.items():
+        ratio, before = result.rate / results["JAGS"].rate, result.whole - result.sampling
+        row(name, f"{result.rate:,.0f}", f"{ratio:.1f}", f"{before:.1f}")
+    long = (BURNIN, 30 * DRAWS, "--thin", "100", "--chains")
+    one, two = (
+        min(pybugs(problem, folder, *long, chains).sampling for _ in range(3)) for chains in "12"
+    )
+    print(f"\nTwo chains take {two / one:.2f} times as long as one, which takes {one:.1f} s.")
+
+
+def main() -> None:
+    if not shutil.which("jags"):
+        sys.exit("the benchmark compares pybugs with JAGS, which is not on the path")
+    names = [name for name in PROBLEMS if all(word in name for word in sys.argv[1:])]
+    with tempfile.TemporaryDirectory() as scratch:
+        race(names, Path(scratch))
+        if len(sys.argv) == 1:
+            start_up(Path(scratch))
+            astro_in_other_ways(Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
