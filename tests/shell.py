@@ -63,6 +63,24 @@ def spawn(line, stdin=""):
     return Reply(done.returncode, done.stdout, done.stderr)
 
 
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found
+
+
+@contextlib.contextmanager
+def background(arguments, **settings):
+    """A process that is killed, if it is still there, when the block ends."""
+    with subprocess.Popen(arguments, text=True, **settings) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 def script(text):
     Path("job.cmd").write_text(text)
     return pybugs("session job.cmd")

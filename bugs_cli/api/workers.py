@@ -23,7 +23,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 class Workers(NamedTuple):
     submit: Callable[[Callable[[], Any]], Any]  # returns a concurrent.futures.Future
-    count: Callable[[], int]
+    size: Callable[[], int]
     remote: bool
 
 

@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from shell import SMALL, Terminal, enter_small_model, pybugs, spawn
 
+from bugs_cli.api.jobs import Job
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.api.shelf import inputs_key
+
 SWEEP = f"sweep {SMALL} --monitor mu"
 
 
@@ -52,7 +56,10 @@ def test_an_error_common_to_all_cells_is_told_once():
 
 
 @pytest.mark.parametrize(
-    "options", ["", "--grid centre", "--grid centre=1,,2", "--grid centre=1 --set centre=2"]
+    "options",
+    ["", "--grid centre", "--grid centre=1,,2", "--grid centre=1 --set centre=2"]
+    + [f"--grid centre={text}" for text in ("3:1", "0:1:5", "0.5:2", "1:3,2", "1:999999999999")]
+    + ["--grid data=absent*.dat"],
 )
 def test_a_wrong_grid_is_a_wrong_call(options):
     reply = pybugs(f"{SWEEP} {options}")
@@ -66,3 +73,64 @@ def test_ctrl_c_stops_the_workers():
         terminal.expect("interrupted with 0 of 3")
         assert terminal.status() == 130
     assert "Traceback" not in terminal.text
+
+
+def test_grids_take_ranges_and_data_files():
+    Path("sets").mkdir()
+    for n in (2, 10):
+        Path(f"sets/y{n}.dat").write_text(f"list(y = c({n}, {n}, {n}, {n}))")
+    Path("prior.dat").write_text("list(centre = 0, precision = 1)")
+    line = "sweep small.bug --data prior.dat --monitor mu --format json"
+    cells = json.loads(spawn(f"{line} --grid data=sets/*.dat --grid centre=-1:0,5").out)["cells"]
+    expected = [(n, centre) for n in (2, 10) for centre in (-1, 0, 5)]
+    for cell, (n, centre) in zip(cells, expected, strict=True):
+        assert cell["set"] == {"data": f"sets/y{n}.dat", "centre": str(centre)}
+        mu = cell["nodes"]["mu"]
+        assert abs(mu["mean"] - (4 * n + centre) / 5) < 4 * mu["mcse"]
+
+
+def stamps():
+    return {path.name: path.stat().st_ino for path in Path("cells").iterdir()}
+
+
+def test_a_rerun_does_only_what_is_missing_changed_or_damaged():
+    line = f"{SWEEP} --out cells --format csv --grid centre="
+    first, before = spawn(line + "1:4"), stamps()
+    assert sorted(before) == [f"centre={n}.run" for n in (1, 2, 3, 4)]
+    assert pybugs("summary cells/centre=2.run --format csv").out.split()[1] in first.out
+
+    Path("small.dat").write_text("# the same values\n" + Path("small.dat").read_text())
+    Path("cells/centre=3.run").unlink()
+    Path("cells/centre=4.run").write_bytes(Path("cells/centre=4.run").read_bytes()[:-9])
+    again = spawn(line + "1:5")
+    assert again.status == 0 and again.out.startswith(first.out)
+    assert "2 of 5 cells came from cells" in again.err and "is damaged" in again.err
+    assert all(stamps()[f"centre={n}.run"] == before[f"centre={n}.run"] for n in (1, 2))
+
+    Path("small.dat").write_text("list(y = c(1, 2, 3, 9), centre = 0, precision = 1)")
+    changed = spawn(line + "1:2")
+    assert "came from" not in changed.err and changed.out.split()[1] not in first.out
+
+
+def test_whatever_decides_the_draws_is_in_a_cells_key():
+    job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
+    Path("other.bug").write_text(Path("small.bug").read_text().replace("10000", "1000"))
+    others = [
+        job._replace(model="other.bug"),
+        job._replace(inits=("start.txt",)),
+        job._replace(overrides={"centre": "1"}),
+        job._replace(sampler="gibbs"),
+        job._replace(dialect="jags"),
+        job._replace(schedule=Schedule(seed=1)),
+        job._replace(schedule=Schedule(monitor=("mu",))),
+    ]
+    assert len({inputs_key(one) for one in [job, *others]}) == 1 + len(others)
+    assert inputs_key(job._replace(model="./small.bug")) == inputs_key(job)
+
+
+def test_a_file_that_is_no_cell_is_left_alone():
+    Path("cells").mkdir()
+    Path("cells/centre=1.run").write_text("notes")
+    reply = spawn(f"{SWEEP} --out cells --grid centre=1,2")
+    assert reply.status == 1 and "not a saved run" in reply.err
+    assert Path("cells/centre=1.run").read_text() == "notes" and len(stamps()) == 2

@@ -65,6 +65,25 @@ def test_the_other_classic_commands():
     assert coda("part")["w[2]"][1] == range(501, 651, 5)
 
 
+def test_a_checkpoint_is_taken_up_by_a_session_or_by_resume():
+    unbroken = script(ASTRO + "update(300)\nstats(dy)").out
+    assert script(ASTRO + "checkpoint(100)\nupdate(150)\nnonsense").status == 1
+    assert script("resume()\nupdate(200)\nstats(dy)").out == unbroken
+    assert pybugs("resume bugs.run --more 200").out.splitlines()[-1] == unbroken.splitlines()[-1]
+
+
+def test_openbugs_saves_and_restores_a_whole_sampler():
+    start, rest = (
+        OPENBUGS + "samplesSet(mu)\nsummarySet(B)\nmodelUpdate(50, 3)\n",
+        "modelUpdate(50, 3)\n",
+    )
+    rest += "samplesStats('*')\nsummaryStats('*')"
+    unbroken = script(f"{start}modelExternalize('all.bug')\n{rest}").out
+    Path("small.bug").unlink()
+    assert script(f"modelInternalize('all.bug')\n{rest}").out == unbroken
+    assert table(unbroken, "Node statistics")["mu"][-1] == 200
+
+
 def test_a_failed_or_empty_session_leaves_earlier_draws_alone():
     Path("bugs.out").write_text("earlier")
     assert script(ASTRO + "update(10)\nstats(yd)\nq()").status == 1
@@ -124,8 +143,8 @@ def test_a_script_as_r2openbugs_writes_it(tmp_path):
         summary["mu"][0] == pytest.approx(every[:, 2::3].mean(), 1e-3) and summary["mu"][5] == 400
     )
     deviance = draws["deviance"][0]
-    mean, penalty, dic = table(reply.out, "in place of pD")["total"]
-    assert [mean, penalty] == pytest.approx([deviance.mean(), deviance.var(ddof=1) / 2], 1e-3)
+    mean, _, dic, penalty = table(reply.out, "Deviance information")["total"]
+    assert [mean, penalty] == pytest.approx([deviance.mean(), 4 * every[:, 2::3].var()], 1e-3)
     assert dic == pytest.approx(mean + penalty, 1e-3)
 
 
@@ -189,7 +208,7 @@ def test_scripts_nest_and_change_folder():
         (JAGS, "parameters to x.R, chain(3)", "from 1 to 2"),
         (JAGS, "parameters to absent/x.R", "absent/x.R"),
         (OPENBUGS + "samplesSet(mu)\n", "samplesStats(mu)", "update first"),
-        (OPENBUGS, "modelExternalize('x')", "cannot be saved"),
+        (OPENBUGS, "modelInternalize('small.dat')", "not a saved run"),
     ],
 )
 def test_a_failing_script_names_its_line(start, line, complaint):

@@ -21,7 +21,7 @@ _LINES: dict[str, dict] = {
     "dots": {"linestyle": "", "marker": "o", "markersize": 4},
     "cloud": {"linestyle": "", "marker": ".", "markersize": 3, "alpha": 0.3, "markeredgewidth": 0},
 }
-_SETTINGS = {
+_SETTINGS: dict = {
     "text.parse_math": False,  # names are users' text
     "text.usetex": False,
     "axes.spines.top": False,

@@ -1,0 +1,58 @@
+"""DIC at the prompt, on a model where mu given y is normal with variance 1/5."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+from shell import enter_small_model, script
+
+Y = np.arange(1.0, 5)
+JAGS = "model in small.bug\ndata in small.dat\ncompile, nchains({})\ninitialize\nupdate 200\n"
+BUGS = "check('{}')\ndata('small.dat')\ncompile(1)\ngen.inits()\nupdate(200)\ndic.set()\n"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    enter_small_model(tmp_path, monkeypatch)
+
+
+def column(name):
+    return {row.split()[0]: float(row.split()[1]) for row in Path(name).read_text().splitlines()}
+
+
+def test_the_table_of_winbugs_has_pd_before_dic():
+    reply = script(BUGS.format("small.bug") + "update(4000)\ndic.stats()\n")
+    lines = reply.out.splitlines()
+    headings, y, total = (line.split("\t") for line in lines[lines.index("DIC") + 2 :][:3])
+    assert headings[:5] == ["", "Dbar", "Dhat", "pD", "DIC"] and y[1:] == total[1:]
+    plugged = -2 * stats.norm.logpdf(Y, 2).sum()
+    assert list(map(float, y[1:5])) == pytest.approx(
+        [plugged + 0.8, plugged, 0.8, plugged + 1.6], abs=0.25
+    )
+
+
+def test_a_discrete_parent_leaves_only_the_variance():
+    Path("d.bug").write_text("model { for (n in 1:4) { y[n] ~ dnorm(k, 1) }\n k ~ dpois(2) }")
+    assert "in place of pD" in script(BUGS.format("d.bug") + "update(100)\ndic.stats()\n").out
+
+
+def test_the_monitors_of_jags_agree_with_closed_forms():
+    names = ("deviance", "pD", "popt")
+    monitors = "".join(f"monitor {name}, type(mean)\n" for name in names)
+    tables = "".join(f"coda {name}, stem({name})\n" for name in names)
+    ending = "monitor clear pD, type(mean)\ncoda *, stem(all)\n"
+    reply = script(JAGS.format(3) + monitors + "monitor pD\nupdate 4000\n" + tables + ending)
+    assert reply.status == 0, reply.err
+    deviance, pd, popt = (column(f"{name}table0.txt") for name in names)
+    assert list(pd) == ["y[1]", "y[2]", "y[3]", "y[4]"]
+    assert list(deviance.values()) == pytest.approx(0.2 - 2 * stats.norm.logpdf(Y, 2), abs=0.07)
+    assert list(pd.values()) == pytest.approx([0.2] * 4, rel=0.06)
+    assert popt["y[2]"] == pytest.approx(2 / 4, rel=0.1)  # twice the variance without this node
+    assert np.mean(list(column("pDchain0.txt").values())) == pytest.approx(sum(pd.values()), 1e-4)
+    assert len(Path("alltable0.txt").read_text().splitlines()) == 8
+
+
+def test_pd_needs_two_chains():
+    reply = script(JAGS.format(1) + "monitor pD, type(mean)\n")
+    assert reply.status == 1 and "at least two" in reply.err
