@@ -104,7 +104,17 @@ def climb(slope: Slope, start: np.ndarray, logged: np.ndarray, near: bool = Fals
     running = np.where(long & ~level & (settled > 0) & onward, np.sign(step), 0)
     far = logged & (np.abs(travel) >= (_FARTHEST if settled and not level.any() else 15))
     running = np.where(far, np.sign(travel), running)
+    spent = ~logged & (np.abs(np.diag(curvature)) * position**2 < _SETTLED)
+    spent &= np.abs(position) > 1e-3 * np.abs(travel)
+    if not running.any() and _is_plateau(slope, position, spent):
+        running = np.where(spent, np.sign(position), 0)
     return Summit(position, float(height), curvature, running, level & ~far, settled > 0)
+
+
+def _is_plateau(slope: Slope, position: np.ndarray, chosen: np.ndarray) -> bool:
+    """Whether the chosen coordinates are so far out that the slope has rounded to nothing."""
+    here, farther, back = slope(position * np.where(chosen, [[1], [100], [1e-9]], 1))[0]
+    return bool(farther > here - _SETTLED and back < here - 1e-3)
 
 
 def _newton_step(

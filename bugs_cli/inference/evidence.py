@@ -143,7 +143,7 @@ def _estimate(
     found = bridge(np.array(ratios), np.array(weights), at_fresh)
 
     doubts = []
-    if unsettled := _unconverged(labellings, later, np.array(targets)):
+    if unsettled := _unconverged(labellings, later, np.array(targets), np.array(weights)):
         doubts.append(
             f"the chains have not converged: R-hat is above {_RHAT_LIMIT} for {unsettled}"
         )
@@ -158,7 +158,14 @@ def _estimate(
     return _Round(found, doubts)
 
 
-def _unconverged(labellings: Labellings, draws: np.ndarray, heights: np.ndarray) -> str:
+def _unconverged(
+    labellings: Labellings, draws: np.ndarray, heights: np.ndarray, weights: np.ndarray
+) -> str:
+    """Chains in different labellings are alike only once they are resampled by their weights."""
+    count = draws.shape[1]
+    chosen = np.array([np.searchsorted(w.cumsum()[:-1], np.arange(count) + 0.5) for w in weights])
+    draws = np.take_along_axis(draws, chosen[..., None], 1)
+    heights = np.take_along_axis(heights, chosen, 1)
     joint = labellings.joint
     rhats = scale_reduction(normal_scores(split(labellings.aligned(draws).transpose(2, 0, 1))))
     worst = [k for k in np.argsort(-rhats) if rhats[k] > _RHAT_LIMIT]
