@@ -53,6 +53,9 @@ class Axes:
         if self.kind(first) != self.kind(second):
             self._leader[self.kind(first)] = self.kind(second)
 
+    def is_alone(self, axis: Axis) -> bool:
+        return axis not in self._leader and axis not in self._leader.values()
+
     def sizes(self, kind: Hashable) -> set[str]:
         """The scalars, such as N, at which loops, ranges and declarations of this kind end."""
         return {name for name, key in self._ends if self.kind(key) == kind}

@@ -13,12 +13,14 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.observables import Within
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.traced import Traced
+from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.traced import Traced, node_of
 
 
-def is_random(plate: Plate) -> bool:
+def _is_random(graph: Graph, plate: Plate) -> bool:
     """Whether its distribution depends on something unknown."""
-    return any(isinstance(value, Traced) for value in plate.inputs)
+    leaves = cells_in(*map(node_of, plate.params))
+    return not all(graph.tape.known[leaf.array].all() for leaf in leaves)
 
 
 def is_censored_case(graph: Graph, plate: Plate) -> bool:
@@ -29,9 +31,8 @@ def is_censored_case(graph: Graph, plate: Plate) -> bool:
     if plate.observed or plate.bounding not in ("censored", "confined"):
         return False
     among_data = plate.variable.given is not None
-    random = any(isinstance(param, Traced) for param in plate.params)
     childless = not graph.ancestors(graph.parents_of(_informed(graph)))[plate.heads].any()
-    return among_data + random + childless >= 2
+    return among_data + _is_random(graph, plate) + childless >= 2
 
 
 def _informed(graph: Graph) -> np.ndarray:
@@ -58,7 +59,7 @@ class Cases:
         self._uncounted: list[Plate] = []
         for plate in graph.plates:
             if isinstance(plate.distribution, Within):
-                if is_random(plate):
+                if _is_random(graph, plate):
                     self._pass_over(plate, "is an observed function of unknown nodes")
             elif plate.observed:
                 self.plates.append(plate)
@@ -74,6 +75,13 @@ class Cases:
         self.heads = join(
             np.sort(join(p.heads for p in self.plates if p.variable.name == name)) for name in names
         )
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """At each case's head cell, its place among the cases."""
+        positions = np.zeros(self.graph.size, np.int32)
+        positions[self.heads] = np.arange(len(self.heads))
+        return positions
 
     def _pass_over(self, plate: Plate, why: str) -> None:
         self._uncounted.append(plate)

@@ -87,6 +87,8 @@ def _check(graph: Graph, plate: Plate, carried: np.ndarray) -> None:
         why = "it lies on a cycle of nodes whose distributions refer to each other"
     elif carried[plate.unknown_cells].any():
         why, hint = f"its {name} node is longer than the one that was fitted", ""
+    elif name == "dloglik":
+        why, hint = "dloglik gives a likelihood, and no distribution", ""
     elif not plate.distribution.proper:
         why, hint = f"{name} is an improper prior", f"{hint}, or give it a proper prior"
     elif not can_draw(plate):

@@ -36,8 +36,7 @@ class Pointwise:
         self.labels = _private_labels(cases) if summing else []
         tape, logic = graph.tape, Logic(graph)
         totals = tape.allocate(len(cases.heads))
-        self._position = np.zeros(graph.size, np.int32)
-        self._position[cases.heads] = np.arange(len(totals))
+        self._position = cases.positions.copy()
         terms: list[Term] = []
         with tape.aside() as helpers:
             for plate in cases.plates:

@@ -33,6 +33,7 @@ class _Units:
         chosen = [
             ((name, axis), (self.shapes[name][axis], given.array.shape[axis]))
             for name, given in new.items()
+            if not np.array_equal(given.array, graph.builder.data[name].array, equal_nan=True)
             for axis in self._replaced_axes(name, given.array.shape)
         ]
         self.lengths: dict[Hashable, tuple[int, int]] = {}  # fitted and new
@@ -47,9 +48,9 @@ class _Units:
         def of_cases(axis: int) -> bool:
             return axes.kind((name, axis)) in map(axes.kind, self._of_responses)
 
-        if not any(map(of_cases, every)):
+        for axis in resized or every[:1]:
             # No index ties it to a response, as in mu <- X %*% beta, so only its length can.
-            for axis in resized or every[:1]:
+            if axes.is_alone((name, axis)) and not of_cases(axis):
                 for other, its in self._of_responses:
                     if self.shapes[other][its] == old[axis]:
                         axes.join((name, axis), (other, its))
@@ -119,8 +120,8 @@ def predicted(
     rebuilt = scenarios.rebuild(model, data, *notes)
     notices += map(Notice, notes)
     if supplied := [name for name in responses if name in new and name in rebuilt.variables]:
-        data = rebuilt.builder.data | scenarios.blanked(rebuilt, supplied)
-        rebuilt = scenarios.rebuild(replace(model, data_block=()), data, *notes)
+        rebuilt, _, _, more = scenarios.unobserved(rebuilt, supplied, set())
+        notices += more
         message = (
             f"{', '.join(supplied)} is predicted, so its values in the new inputs are not used"
         )
@@ -134,7 +135,7 @@ def predicted(
     notices += freezer.notices() + scenarios.cautions(graph, responses)
     responses = [name for name in responses if name in rebuilt.builder.definers]
     fresh = {*responses, *latent, *scenarios.drawn_again(graph, redraw)}
-    return Scenario(rebuilt, responses, fresh, notices)
+    return Scenario(rebuilt, responses, fresh, list(dict.fromkeys(notices)))
 
 
 def _settled(

@@ -31,14 +31,14 @@ class Scenario(NamedTuple):
 def from_prior(graph: Graph) -> Scenario:
     """Everything is drawn, but for a parameter that --set gave a value."""
     held = [name for name in _inputs(graph) if _origin(graph.variables[name]) == "--set"]
-    return _unobserved(graph, [name for name in observed(graph) if name not in held], set())
+    return unobserved(graph, [name for name in observed(graph) if name not in held], set())
 
 
 def replicated(graph: Graph, redraw: Collection[str] = ()) -> Scenario:
     """The responses are drawn, and so is whatever is named or depends on what is."""
     fresh = drawn_again(graph, redraw)
     names = responses(graph) + [name for name in _inputs(graph) if name in fresh]
-    return _unobserved(graph, names, fresh | set(names))
+    return unobserved(graph, names, fresh | set(names))
 
 
 def drawn_again(graph: Graph, redraw: Collection[str]) -> set[str]:
@@ -146,7 +146,8 @@ def blanked(graph: Graph, names: Iterable[str]) -> Values:
     return found
 
 
-def _unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
+def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
+    """Summaries of `names` are frozen only if the model cannot be drawn from otherwise."""
     model = without_observations(graph, replace(graph.model, data_block=()), names)
     data, notices = graph.builder.data | blanked(graph, names), cautions(graph, names)
     try:

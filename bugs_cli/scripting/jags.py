@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 
+from bugs_cli.api import limits
 from bugs_cli.api.monitors import TRACE
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.plans import node_counts
@@ -14,6 +15,7 @@ from bugs_cli.scripting.session import Session, write_values
 from bugs_cli.scripting.transcript import write_lines
 
 _TYPES = (TRACE, "mean", "variance")
+_POOLED = ("deviance mean", "pD mean", "popt mean", "pD trace")  # over the chains
 
 
 def model_in(session: Session, file: str) -> None:
@@ -72,17 +74,49 @@ def update(session: Session, n: int, *, by: int = 0) -> None:
 
 def monitor(session: Session, node: str, *, thin: int = 1, type: str = TRACE) -> None:
     """Keep a node's draws, or with type(mean) or type(variance) report only that."""
-    if node in ("pD", "popt") and node not in session.compiled().graph.variables:
-        raise BugsError(
-            f"{node} is not supported",
-            hint="monitor deviance: half of its variance is another estimate of pD",
+    if purpose := _pooled(session, node, type):
+        from bugs_cli.scripting import deviances
+
+        if node != "deviance":
+            deviances.check_chains(session, node)
+        deviances.watch(
+            session, purpose, limits.whole_number("thin", thin, 1, limits.MAX_ITERATIONS)
         )
-    session.monitor(node, thin, _checked(type))
+    else:
+        session.monitor(node, thin, _checked(type))
 
 
 def monitor_clear(session: Session, node: str, *, type: str = TRACE) -> None:
     """Drop a monitor."""
-    session.clear(node, _checked(type))
+    if purpose := _pooled(session, node, type):
+        session.clear("*", purpose)
+    else:
+        session.clear(node, _checked(type))
+
+
+def _pooled(session: Session, node: str, kind: str) -> str:
+    """The purpose of a monitor of the dic module, or nothing if this is an ordinary one."""
+    if node in session.compiled().graph.variables:
+        return ""
+    if f"{node} {kind}" in _POOLED:
+        return f"{node} {kind}"
+    if node in ("pD", "popt"):
+        raise BugsError(f"{node} has no monitor of type {kind}", hint="use type(mean)")
+    return ""
+
+
+def _write_pooled(session: Session, purposes: list[str], stem: str) -> None:
+    from bugs_cli.scripting import deviances
+
+    means = [(purpose.split()[0], purpose) for purpose in purposes if purpose.endswith("mean")]
+    if rows := [row for mean in means for row in deviances.by_node(session, *mean)]:
+        write_lines(f"{stem}table0.txt", (f"{name} {value:.6g}" for name, value in rows))
+    if "pD trace" in purposes:
+        kept, values = deviances.pd_trace(session, "pD trace")
+        write_lines(f"{stem}index0.txt", [f"pD 1 {len(kept)}"])
+        write_lines(
+            f"{stem}chain0.txt", (f"{n}  {v:.6g}" for n, v in zip(kept, values, strict=True))
+        )
 
 
 def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
@@ -90,7 +124,11 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
     name = node.partition("[")[0].strip()
     drawn = [monitor for monitor in session.start().monitors if monitor.kept]
     types = {monitor.purpose for monitor in drawn if name in ("*", monitor.nodes.variable)}
-    if TRACE in types or not types:
+    types &= set(_TYPES)
+    purposes = dict.fromkeys(monitor.purpose for monitor in drawn if monitor.purpose in _POOLED)
+    if pooled := [purpose for purpose in purposes if name in ("*", purpose.split()[0])]:
+        _write_pooled(session, pooled, stem)
+    if TRACE in types or not (types or pooled):
         session.write_coda(session.traces(node), stem, "jags")
     rows: list[tuple[str, np.ndarray]] = []
     for kind in _TYPES[1:]:

@@ -110,9 +110,19 @@ def _stats(dialect: str) -> Command:
     return stats
 
 
+def _dic(dialect: str) -> Command:
+    def dic(session: Session) -> None:
+        """Show DIC and pD for each observed variable, and in total."""
+        winbugs_tables.deviance_statistics(session, dialect)
+
+    return dic
+
+
 def deviance_set(session: Session) -> None:
     """Start monitoring the deviance, for DIC."""
-    session.monitor("deviance", purpose="dic")
+    from bugs_cli.scripting import deviances
+
+    deviances.watch(session, "dic")
 
 
 def deviance_clear(session: Session) -> None:
@@ -210,7 +220,6 @@ _SHARED: list[tuple[str, str, Command]] = [
     ("stats.rank", "ranksStats", winbugs_tables.rank_statistics),
     ("clear.rank", "ranksClear", _clear("rank")),
     ("dic.set", "dicSet", deviance_set),
-    ("dic.stats", "dicStats", winbugs_tables.deviance_statistics),
     ("dic.clear", "dicClear", deviance_clear),
     ("save", "modelSaveLog", save_log),
     ("quit", "modelQuit", quit_),
@@ -229,6 +238,7 @@ WINBUGS: Language = {
     "inits": chain_inits,
     "thin.updater": thin_updater,
     "stats": _stats("winbugs"),
+    "dic.stats": _dic("winbugs"),
     "coda": _coda("winbugs"),
     "script": script,
     **{name: command for name, _, command in _SHARED},
@@ -240,6 +250,7 @@ OPENBUGS: Language = {
     "modelCheck": _check("openbugs"),
     "modelInits": inits,
     "samplesStats": _stats("openbugs"),
+    "dicStats": _dic("openbugs"),
     "samplesCoda": _coda("openbugs"),
     "modelSaveState": save_state,
     "modelGetRN": show_seed,

@@ -44,9 +44,27 @@ def rank_statistics(session: Session, node: str) -> None:
     _show(session, "Rank statistics", ("", *_QUANTILE_HEADINGS), _QUANTILES, traces)
 
 
-def deviance_statistics(session: Session) -> None:
-    """Show the mean deviance, and DIC with pV = var(deviance) / 2 in place of pD."""
-    deviance = summarise(session.traces("*", "dic"))["deviance"]
+def deviance_statistics(session: Session, dialect: str) -> None:
+    from bugs_cli.scripting.deviances import by_variable
+
+    if (found := by_variable(session, "dic")) is None:
+        _deviance_by_its_variance(session)
+        return
+    last = ("pD", "DIC") if dialect == "winbugs" else ("DIC", "pD")
+    rows: list[Sequence[str]] = [("", "Dbar", "Dhat", *last)]
+    for name, (mean, plugged) in found.items():
+        figures = {"pD": mean - plugged, "DIC": 2 * mean - plugged}
+        rows.append([name, *_numbers(session, (mean, plugged, *map(figures.__getitem__, last)))])
+    if dialect == "winbugs":
+        legend = "Dbar is the mean deviance, and Dhat the deviance at the stochastic nodes' means"
+        session.transcript.tabbed("DIC", [(legend,), *rows])
+    else:
+        session.transcript.tabbed("Deviance information", rows)
+
+
+def _deviance_by_its_variance(session: Session) -> None:
+    """For a model with no deviance at the means, such as one with a discrete parent of the data."""
+    deviance = summarise(session.traces("deviance", "dic"))["deviance"]
     mean, penalty = deviance["mean"], deviance["sd"] ** 2 / 2
     # Not the usual title: an R front end that saw it would take these figures for Dhat and pD.
     title = "Deviance, with pV = var(deviance) / 2 in place of pD"

@@ -99,7 +99,7 @@ def test_several_fake_data_sets_differ_and_keep_what_is_missing():
         ("dnorm(0, 1)", "--fix aa=1", "no variable aa"),
         ("dunif(0, 1)", "--fix a=2", "a = 2"),
         ("dnorm(0, 1)", "--output m.dat", "m.dat is one of the inputs"),
-        ("dnorm(0, b)", "--output f.dat --fix b=-1", "must be positive, but b"),
+        ("dnorm(0, b)", "--output f.dat --fix b=-1", "b = -1 comes from --fix b"),
         ("dnorm(0, b - 100)", "--output f.dat", "infinite or undefined"),
     ],
 )
@@ -210,3 +210,22 @@ def test_faulty_new_inputs_are_refused(new, words):
     Path("new.txt").write_text(new)
     reply = pybugs("simulate m.run --new new.txt")
     assert reply.status == 1 and words in reply.err
+
+
+def test_a_prior_that_is_repeated_among_the_new_inputs_does_not_undo_the_fit():
+    model = """model { for (i in 1:N) { y[i] ~ dnorm(b[1] + b[2] * x[i], 4) }
+      for (k in 1:2) { b[k] ~ dnorm(centre[k], 0.01) } }"""
+    fitted = fit(given(model, f"list(N = 5, x = {X}, y = {Y}, centre = c(0, 0))"))
+    found = predict("list(N = 1, x = 0, y = NA, centre = c(0, 0))")["y[1]"]
+    assert is_normal(found, fitted["b[1]"]["mean"], np.hypot(fitted["b[1]"]["sd"], 0.5))
+
+
+def test_predictions_at_new_inputs_are_averaged_over_models():
+    means = []
+    for name, centred in (("raw", "x[i]"), ("centred", "(x[i] - mean(x[]))")):
+        fit(given(line(centred)))
+        means.append(predict("x\n20\n", "--monitor mu")["mu[1]"]["mean"])
+        Path("m.run").rename(name)
+    found = json.loads(pybugs("compare raw centred --average mu --new new.txt --format json").out)
+    weights = [row["weight"] for row in found["models"].values()]
+    assert found["average"]["mu[1]"]["mean"] == pytest.approx(np.dot(weights, means))

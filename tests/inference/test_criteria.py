@@ -110,6 +110,7 @@ def test_a_censored_case_counts_in_every_dialect_and_a_cut_off_prior_does_not(bo
     data = {"t": [1.0, np.nan, 2.0], "after": [0, 3, 0], "late": [0, 1, 0], "limit": [3, 3, 3]}
     cut = "T(0,)" if "dinterval" in body else "I(0,)"
     graph = build(f"for (i in 1:3) {{ {body} }}\n rate ~ dnorm(0, 1) {cut}", **data)
+    assert not Cases(graph).obstacles
     assert terms_at(graph, rate=0.5) == pytest.approx([np.log(0.5) - 0.5, -1.5, np.log(0.5) - 1])
 
 

@@ -24,8 +24,8 @@ def column(name):
 def test_the_table_of_winbugs_has_pd_before_dic():
     reply = script(BUGS.format("small.bug") + "update(4000)\ndic.stats()\n")
     lines = reply.out.splitlines()
-    headings, y, total = (line.split("\t") for line in lines[lines.index("DIC") + 2 :][:3])
-    assert headings[:5] == ["", "Dbar", "Dhat", "pD", "DIC"] and y[1:] == total[1:]
+    headings, y, total = (line.split() for line in lines[lines.index("DIC") + 2 :][:3])
+    assert headings == ["Dbar", "Dhat", "pD", "DIC"] and y[1:] == total[1:]
     plugged = -2 * stats.norm.logpdf(Y, 2).sum()
     assert list(map(float, y[1:5])) == pytest.approx(
         [plugged + 0.8, plugged, 0.8, plugged + 1.6], abs=0.25

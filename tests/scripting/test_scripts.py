@@ -202,7 +202,7 @@ def test_scripts_nest_and_change_folder():
         (JAGS, "monitor nu", "nu"),
         (JAGS, "monitor mu, thinn(2)", "monitor NODE[, thin(THIN)]"),
         (JAGS, "monitor mu, type(median)", "no monitor type"),
-        (JAGS, "monitor pD", "not supported"),
+        (JAGS, "monitor popt", "type(mean)"),
         (JAGS, "coda *", "no monitors"),
         (JAGS, "inits in start.txt", "before the first update"),
         (JAGS, "parameters to x.R, chain(3)", "from 1 to 2"),
