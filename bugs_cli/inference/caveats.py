@@ -10,8 +10,9 @@ from bugs_cli.errors import Notice
 from bugs_cli.graph.generating import can_draw, drawn
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
-from bugs_cli.inference.cases import is_random, is_trick
+from bugs_cli.inference.cases import is_trick
 from bugs_cli.inference.joint import Visits
+from bugs_cli.inference.requirements import with_fixed_inputs
 from bugs_cli.inference.wording import listed
 from bugs_cli.jit.ops import Draws
 from bugs_cli.language.syntax import Logical, Loop, Reference, Statement, walk
@@ -24,7 +25,8 @@ _TRICKS = {"dpois": "the zeros trick", "dbern": "the ones trick"}
 
 
 def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
-    vague = [plate for plate in plates if _is_vague(plate, visits)]
+    fixed = filter(None, map(with_fixed_inputs, plates))
+    vague = [plate for plate in fixed if _is_vague(plate, visits)]
     if not vague:
         return []
     names = listed(plate.variable.name for plate in vague)
@@ -41,9 +43,7 @@ def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
 
 
 def _is_vague(plate: Plate, visits: Visits) -> bool:
-    if is_random(plate) or not can_draw(plate):
-        return False
-    if plate.distribution.constraint:
+    if plate.distribution.constraint or not can_draw(plate):
         return False
     plate = plate.take(np.arange(min(plate.count, max(1, _MOST_ROWS // plate.unknown.size))))
     copies = plate.take(np.tile(np.arange(plate.count), _DRAWS))
@@ -64,7 +64,8 @@ def unknown_constants(graph: Graph) -> list[Notice]:
         name, call = plate.variable.name, plate.statement.distribution
         if not plate.observed or name in notices:
             continue
-        if is_random(plate) and (is_trick(graph, plate) or not plate.distribution.proper):
+        dummy = is_trick(graph, plate) or not plate.distribution.proper
+        if dummy and not with_fixed_inputs(plate):
             trick = _TRICKS.get(call.name, "a likelihood written by hand")
             notices[name] = Notice(
                 f"{name} looks like {trick}, so the evidence is off by any constant that was "

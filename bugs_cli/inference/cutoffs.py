@@ -12,9 +12,9 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.generating import can_draw
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import log_mass, mass_terms
-from bugs_cli.inference.cases import is_censored_case, is_random
+from bugs_cli.inference.cases import is_censored_case
 from bugs_cli.inference.probes import Probe, log_sum
-from bugs_cli.inference.requirements import flat_width
+from bugs_cli.inference.requirements import flat_width, with_fixed_inputs
 from bugs_cli.inference.wording import first_node, listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cell, select
@@ -50,8 +50,8 @@ def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
     exact = sum(np.log(width).sum() for width in widths if width is not None)
     rest = []
     for plate in cut_off_priors(engine):
-        if not is_random(plate) and plate.distribution.has("log_cdf"):
-            exact += np.sum(log_mass(plate))
+        if (fixed := with_fixed_inputs(plate)) and plate.distribution.has("log_cdf"):
+            exact += np.sum(log_mass(fixed))
         else:
             rest.append(plate)
     if not rest:
@@ -65,7 +65,7 @@ def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
         )
     log_mean = log_sum(masses) - math.log(_DRAWS)
     se = np.exp(masses - log_mean).std() / math.sqrt(_DRAWS)
-    moving = [plate for plate in rest if is_random(plate)]
+    moving = [plate for plate in rest if not with_fixed_inputs(plate)]
     return PriorMass(float(exact + log_mean), float(se), [_as_a_whole(moving)] if moving else [])
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from bugs_cli.errors import BugsError
@@ -10,8 +12,9 @@ from bugs_cli.graph.observables import Total
 from bugs_cli.graph.plates import Plate
 from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
+from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.nodes import cells_in
-from bugs_cli.jit.traced import Traced, node_of
+from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Logical, Stochastic, walk
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.roles import cells_of
@@ -77,12 +80,28 @@ def improper_priors(engine: Engine) -> list[Plate]:
     return [p for p in engine.roles.free if not p.distribution.proper and flat_width(p) is None]
 
 
+def with_fixed_inputs(plate: Plate) -> Plate | None:
+    """The plate with its parameters and bounds as numbers, unless any is unknown."""
+    traced = [value for value in plate.inputs if isinstance(value, Traced)]
+    if not all(v.tape.known[leaf.array].all() for v in traced for leaf in cells_in(v.node)):
+        return None
+
+    def numbers(value: Value) -> Value:
+        if not isinstance(value, Traced):
+            return value
+        return np.broadcast_to(values_of([value.node], value.tape.values)[0], value.shape)
+
+    params = tuple(map(numbers, plate.params))
+    return replace(plate, params=params, lower=numbers(plate.lower), upper=numbers(plate.upper))
+
+
 def flat_width(plate: Plate) -> np.ndarray | None:
     """For `dflat` between fixed finite bounds, which is uniform, the width of each row's range."""
-    if plate.distribution.params or plate.lower is None or plate.upper is None:
+    fixed = with_fixed_inputs(plate)
+    if fixed is None or fixed.params or fixed.lower is None or fixed.upper is None:
         return None
-    width = plate.upper - plate.lower
-    return None if isinstance(width, Traced) or not np.isfinite(width).all() else width
+    width = fixed.upper - fixed.lower
+    return width if np.isfinite(width).all() else None
 
 
 def require_evidence(engine: Engine) -> None:
