@@ -44,7 +44,7 @@ def _add(
 def _combine(
     memory: Memory, nodes: Floats, vectors: Floats, parts: Floats, move: Floats, entries: Floats
 ) -> int:
-    """Differences of vectors that are kin. Returns the end of the entries, whose nodes are listed."""
+    """Lists the nodes of some differences of kindred vectors. Returns the end of the entries."""
     leader, end = int(move[LEADER]), int(move[MOVE_FIRST])
     kin, count = int(vectors[leader * VECTOR + KIN]), vectors[leader * VECTOR + KIN_COUNT]
     move[MOVE_WHOLE], more = 0, True

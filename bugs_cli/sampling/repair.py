@@ -58,8 +58,9 @@ def _jumps(
     sizes = np.where(
         whole | (rng.random(count) < 0.5), sizes, np.abs(now) * rng.exponential(size=count)
     )
-    # Exactly the gap meets an equality, and more than that an inequality.
-    across = gaps * np.where(rng.random(count) < 0.5, 1 + 1e-12, 1 + rng.exponential(size=count))
+    # Exactly the gap would leave a continuous node on the edge of what is possible.
+    beyond = rng.exponential(size=count) * rng.choice([0.05, 1], count)
+    across = gaps * (1 + beyond * (~whole | (rng.random(count) < 0.5)))
     sizes = np.where((gaps > 0) & (rng.random(count) < 0.6), across, sizes)
     sizes = np.where(whole & (rng.random(count) < 0.4), 1, sizes)
     values = now + rng.choice([-1, 1], count) * sizes

@@ -27,7 +27,7 @@ from bugs_cli.sampling.ties import Ties, tying_plates
 
 _SPREADS = (1.0, 0.3, 0.1, 0.01, 1e-4, 1e-7)
 _MOST_INTERPRETED = 200
-_RELAXATIONS = 12
+_RELAXATIONS, _MOST_TRIALS = 12, 40
 _ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
 
 
@@ -53,6 +53,9 @@ class Starter:
         self.cyclic = graph.cycles[self.cells] >= 0
         counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
         self.discrete = tape.mask(counts)[self.cells]
+        variables = dict.fromkeys(plate.variable for plate in roles.free)
+        ends = (np.searchsorted(self.cells, [v.offset, v.offset + v.size]) for v in variables)
+        self.spans = [slice(*pair) for pair in ends]
         with tape.aside() as definitions, np.errstate(all="ignore"):
             for plate in roles.unknown:
                 places = np.searchsorted(self.cells, plate.cells).clip(max=len(self.cells) - 1)
@@ -88,11 +91,20 @@ class Starter:
     ) -> tuple[float, np.ndarray]:
         """The widest scatter that is not far less probable than a narrow one, and its height."""
         narrow = self._attempt(memory, _SPREADS[-1] * noise, manner)
+        least = narrow - 2 * abs(narrow) - 50
         for spread in _SPREADS:
             height = self._attempt(memory, spread * noise, manner)
-            if height > narrow - 2 * abs(narrow) - 50:
+            if height > least:
                 break
-        return height, memory[self.cells]
+        values, spreads = memory[self.cells], np.full(len(noise), spread)
+        # One sensitive variable is no reason to keep the others close together.
+        for span in self.spans[:_MOST_TRIALS] if spread < 0.1 and height > least else ():
+            spreads[span] = 1
+            if (wider := self._attempt(memory, spreads * noise, manner)) > least:
+                height, values = wider, memory[self.cells]
+            else:
+                spreads[span] = spread
+        return height, values
 
     def _search(self, memory: np.ndarray, noise: np.ndarray) -> bool:
         for lean in (0, 1, -1) if self.discrete.any() else (0,):
@@ -123,6 +135,13 @@ class Starter:
         noise = rng.uniform(-1, 1, len(self.cells))
         if self._search(memory, noise):
             return True
+        # Cut-points and the like must rise, or fall, along their index.
+        for sign in (1, -1):
+            ordered = noise.copy()
+            for span in self.spans:
+                ordered[span] = sign * np.sort(noise[span])
+            if self._search(memory, ordered):
+                return True
         for modest in (0, 1):
             self._attempt(memory, 0.3 * noise, (0, modest))
             if self._repair(memory, given, rng):
@@ -138,6 +157,20 @@ class Starter:
             if not self._search(memory, noise):
                 memory[self.cells] = found
             memory[self.wishes] = wishes
+
+    def _put_back(self, memory: np.ndarray, wishes: np.ndarray) -> np.ndarray:
+        """Undo the moves of given values that were not needed, and return the cells of the rest."""
+
+        def moved() -> np.ndarray:
+            return ~np.isnan(wishes) & (memory[self.cells] != wishes)
+
+        singles = [slice(k, k + 1) for k in np.flatnonzero(moved())[:_MOST_TRIALS]]
+        for span in [*self.spans[:_MOST_TRIALS], *singles]:
+            cells, found = self.cells[span], memory[self.cells[span]]
+            memory[cells] = np.where(moved()[span], wishes[span], found)
+            if self.log_density(memory) == -math.inf:
+                memory[cells] = found
+        return self.cells[moved()]
 
     def _check_given(
         self, memory: np.ndarray, given: np.ndarray, origins: Mapping[str, str], found: bool
@@ -168,8 +201,7 @@ class Starter:
         memory[self.wishes] = math.nan
         for cells, values in initial_values(self.graph, inits):
             memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
-        wishes = memory[self.wishes]
-        given = self.factors.tape.mask(self.cells[~np.isnan(wishes)])
+        given = self.factors.tape.mask(self.cells[~np.isnan(memory[self.wishes])])
         origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
         origins[""] = "is a generated initial value"
         found = self._generate(memory, given, rng)
@@ -177,11 +209,8 @@ class Starter:
         if found:
             return []
         fault = self._fault(memory, origins)
+        wishes = np.where(given[self.cells], memory[self.cells], math.nan)
         if not given.any() or not self._repair(memory, np.zeros_like(given), rng):
             raise fault
-        moved = given[self.cells] & (memory[self.cells] != wishes)
-        return (
-            [moved_inits(self.graph, self.cells[moved], inits, memory, fault)]
-            if moved.any()
-            else []
-        )
+        moved = self._put_back(memory, wishes)
+        return [moved_inits(self.graph, moved, inits, memory, fault)] if len(moved) else []

@@ -47,7 +47,7 @@ def _components(size: int, tails: np.ndarray, tips: np.ndarray) -> np.ndarray:
 def _unsolvable(plate: Plate, row: int) -> BugsError:
     statement = plate.statement
     return BugsError(
-        f"the nodes in {statement.distribution.span.text} cannot be moved so as to keep their total",
+        f"the nodes in {statement.distribution.span.text} cannot be moved and keep their total",
         statement.span,
         plate.rows.label(min(row, plate.count - 1)),
         hint="make one term of the sum a stochastic node of its own, or give the total a small "
@@ -71,7 +71,7 @@ class _Tied:
         return self.slopes.indices[span], self.slopes.data[span]
 
     def _candidates(self) -> dict[int, list[Absorber | None]]:
-        """For ties that are not linear, the nodes that are in no other; None leaves it to chance."""
+        """For ties that are not linear, the nodes in no other tie. None leaves it to chance."""
         alone = np.bincount(self.slopes.indices, minlength=len(self.cells)) == 1
         found: dict[int, list[Absorber | None]] = {}
         numbers = self.ties.per_guard(np.arange(len(self.linear)))

@@ -1,0 +1,94 @@
+"""A chain's draws depend on its seed alone, and its failures are explained."""
+
+import numpy as np
+import pytest
+from sampling.chains import SAMPLERS, cells_named, engine_for, record, start
+
+from bugs_cli.errors import BugsError
+
+MODEL = """
+    m ~ dnorm(0, 1)  t ~ dgamma(2, 2)  w[1:2] ~ ddirch(a[])
+    for (i in 1:4) {
+      u[i] ~ dnorm(m, t)  z[i] ~ dcat(w[])  y[i] ~ dpois(z[i] * exp(u[i]))  new[i] ~ dnorm(u[i], 1)
+    }
+    late ~ dexp(t)I(2, )  n ~ dpois(3)  k ~ dbin(w[1], n)"""
+TIED = "m ~ dgamma(2, 1)  for (i in 1:4) { u[i] ~ dpois(m * i) }  k ~ sum(u[])"
+DATA = {"a": [1, 1], "y": [0, 3, 1, 7], "k": 2}
+
+
+def build_engine(kind):
+    return engine_for(TIED, k=9) if kind == "tied" else engine_for(MODEL, kind, **DATA)
+
+
+@pytest.fixture(scope="module", params=[*SAMPLERS, "tied"])
+def kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def engine(kind):
+    return build_engine(kind)
+
+
+def draws(chain, count, names="mu"):
+    return record(chain, cells_named(chain.engine.graph, names), count)
+
+
+def test_batches_do_not_change_the_draws(engine):
+    chain = start(engine)
+    pieces = [draws(chain, count) for count in (1, 8, 1, 33, 0, 257)]
+    assert np.array_equal(np.vstack(pieces), draws(start(engine), 300))
+    assert not np.array_equal(pieces[0], draws(start(engine, seed=2), 1))
+
+
+def test_thinning_keeps_some_of_the_same_draws(engine):
+    cells = cells_named(engine.graph, "mu")
+    out = np.empty((14, len(cells)))
+    assert start(engine).advance(100, engine.recorder(cells), out, thin=7, skip=3) == 14
+    assert np.array_equal(out, draws(start(engine), 100)[3::7])
+
+
+def test_monitors_do_not_change_the_draws(engine):
+    others = [name for name in engine.graph.unobserved() if name not in ("m", "u")]
+    watched, unwatched = start(engine), start(engine)
+    first = draws(watched, 50, ["m", "u", "deviance", *others])
+    unwatched.advance(49)
+    assert np.array_equal(first[-1:, :5], draws(unwatched, 1))
+    assert np.array_equal(draws(watched, 50), draws(unwatched, 50))
+
+
+@pytest.mark.parametrize("adapting", [True, False])
+def test_a_snapshot_goes_on_with_the_same_draws_in_a_new_engine(engine, kind, adapting):
+    chain, names = start(engine), list(engine.graph.unobserved())
+    draws(chain, 45, names)
+    if not adapting:
+        chain.end_adaptation()
+    other = build_engine(kind)
+    restored = other.restore(chain.snapshot())
+    assert other.fingerprint() == engine.fingerprint()
+    assert (restored.iteration, restored.adapting) == (45, adapting)
+    assert np.array_equal(draws(restored, 150, names), draws(chain, 150, names))
+
+
+def failure(body, sampler="gibbs", inits=None, **data):
+    chain = start(engine_for(body, sampler, **data), **inits or {})
+    with pytest.raises(BugsError) as caught:
+        chain.advance(2000)
+    notice = caught.value.notice
+    return notice.span.line, " ".join([notice.message, *notice.notes])
+
+
+def test_an_improper_conditional_is_named_with_its_line_and_values():
+    body = """z ~ dcat(w[])  y ~ dnorm(m[z], 1)
+              for (k in 1:2) { m[k] ~ dflat() }"""
+    line, text = failure(body, inits={"m": [0, 99]}, w=[1, 1], y=0)
+    assert line == 2
+    assert "m[2] cannot be sampled at iteration 1 of chain 1" in text and "m[2] = 99" in text
+
+
+def test_a_parameter_that_a_cut_makes_invalid_is_named_with_its_line_and_values():
+    body = """a ~ dnorm(1, 1)  t <- cut(a)  m ~ dt(0, 1, 3)
+              y ~ dpois(t + exp(m) / 99)"""
+    line, text = failure(body, inits={"a": 1}, y=1)
+    assert line == 2
+    assert "the lambda of dpois must be zero or more" in text and "a = -" in text
