@@ -15,24 +15,24 @@ INTERRUPTED = 130
 
 # Each name is a module beside this one, holding a click command of the same name.
 SECTIONS = {
-    "Fit a model": {
+    "Fit": {
         "run": "Sample a model's posterior and summarise it.",
         "resume": "Finish or extend a saved run.",
         "sweep": "Run a model over a grid of settings.",
         "approx": "Find the mode, or a Laplace or variational approximation.",
         "session": "Work at the Bugs> prompt, or run a BUGS or JAGS script.",
     },
-    "Look at the draws": {
+    "Examine": {
         "summary": "Summarise a saved run or CODA files.",
         "plot": "Draw traces, densities, intervals or a fitted curve.",
         "export": "Write draws as CSV, NetCDF or CODA files.",
     },
-    "Choose a model": {
+    "Judge": {
         "evidence": "Estimate a model's log marginal likelihood.",
         "compare": "Weigh models by their evidence, DIC, WAIC and LOO.",
+        "simulate": "Draw prior values, fake data, replicates or predictions.",
     },
     "Prepare": {
-        "simulate": "Draw from the prior, fake data, replicates or predictions.",
         "check": "Compile a model and show how it would be sampled.",
         "graph": "Draw a model, or tell whether nodes are independent.",
         "elicit": "Find the prior that has two stated quantiles.",
@@ -57,16 +57,22 @@ class Subcommands(click.Group):
         advice = f"; did you mean 'pybugs {meant}'?" if meant else ""
         raise click.UsageError(f"there is no command '{cmd_name}'{advice}", ctx)
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Headings stand beside their commands, so that all fits a screen of 24 lines."""
+        formatter.write(f"Usage: pybugs COMMAND [ARGS]...    {self.help}\n\n")
         for title, section in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_dl(list(section.items()))
+            for number, (name, purpose) in enumerate(section.items()):
+                formatter.write(f"{'' if number else title:<9} {name:<9} {purpose}\n")
+            formatter.write("\n")
+        formatter.write(
+            "Options:  --version, -h or --help; each command has a --help of its own.\n"
+        )
+        formatter.write("To start: pybugs example astro10 && pybugs run astro10.bug --burnin 500\n")
 
 
 @click.group(
     cls=Subcommands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="\b\nTo start:\n  pybugs example astro10\n  pybugs run astro10.bug --burnin 500",
 )
 @click.version_option(package_name="pybugs", message="%(prog)s %(version)s")
 def pybugs() -> None:

@@ -50,6 +50,11 @@ def test_every_command_and_option_is_in_the_help_and_the_docs(name):
     assert [flag for flag in flags if flag not in text or f"`{flag}" not in docs] == []
 
 
+def test_the_help_fits_a_screen_with_the_prompt_below_it():
+    lines = pybugs("--help").out.splitlines()
+    assert len(lines) < 24 and max(map(len, lines)) < 80
+
+
 def test_help_loads_no_numerical_library():
     code = (
         "import sys; from bugs_cli.commands.main import exit_status\n"
