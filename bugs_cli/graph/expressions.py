@@ -293,7 +293,7 @@ class Evaluator:
         if (
             call.name in ("length", "dim")
             and isinstance(whole := call.arguments[0], Reference)
-            and whole.indices is None
+            and not any(whole.indices or ())
             and whole.name not in self.rows.counters
         ):
             shape = self.builder.variable(whole).shape  # its elements need not be defined
