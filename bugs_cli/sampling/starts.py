@@ -208,6 +208,11 @@ class Starter:
         self._check_given(memory, given, origins, found)
         if found:
             return []
+        for _, support in self.supports:
+            # A guess nudges values off moving bounds too, which would blur the explanation.
+            wished = memory[self.wishes[np.searchsorted(self.cells, support.cells)]]
+            inside = (wished > support.lower) & (wished < support.upper)
+            memory[support.cells[inside]] = wished[inside]
         fault = self._fault(memory, origins)
         wishes = np.where(given[self.cells], memory[self.cells], math.nan)
         if not given.any() or not self._repair(memory, np.zeros_like(given), rng):

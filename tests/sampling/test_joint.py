@@ -1,4 +1,4 @@
-"""Geweke's test: updating the unknowns and redrawing the data must keep their joint distribution."""
+"""Geweke's test: updating the unknowns and redrawing the data must keep their joint law."""
 
 import numpy as np
 import pytest

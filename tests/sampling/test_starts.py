@@ -44,7 +44,9 @@ HARD = {
     ),
     "censored times": (
         """m ~ dgamma(1, 0.001)  r ~ dexp(0.0001)
-           for (i in 1:3) { t[i] ~ dweib(r, m)  k[i] ~ dinterval(t[i], c[i, ])  y[i] ~ dnorm(t[i], 0.01) }""",
+           for (i in 1:3) {
+             t[i] ~ dweib(r, m)  k[i] ~ dinterval(t[i], c[i, ])  y[i] ~ dnorm(t[i], 0.01)
+           }""",
         {"t": [12, NA, NA], "k": [0, 2, 1], "c": [[20, 30], [20, 40], [5, 5.1]], "y": [9, 50, 5]},
         lambda values: values["t"][1] > 40 and 5 < values["t"][2] <= 5.1,
     ),
@@ -86,7 +88,8 @@ HARD = {
         lambda values: values["x"].sum() == 40 and (values["x"] >= [30, 6, 1]).all(),
     ),
     "a covariate in large units": (
-        "m ~ dnorm(0, 0.001)  b ~ dnorm(0, 0.001)  for (i in 1:2) { y[i] ~ dpois(exp(m + b * x[i])) }",
+        """m ~ dnorm(0, 0.001)  b ~ dnorm(0, 0.001)
+           for (i in 1:2) { y[i] ~ dpois(exp(m + b * x[i])) }""",
         {"x": [-3e6, 4e6], "y": [2, 5]},
         lambda values: abs(values["b"]) < 1e-5,
     ),
