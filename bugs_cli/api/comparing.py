@@ -15,8 +15,7 @@ from bugs_cli.api import limits
 from bugs_cli.api.evidence import evidence_of, several_inits
 from bugs_cli.api.jobs import Job
 from bugs_cli.api.posteriors import Posterior, Tell, Watch, unwatched
-from bugs_cli.api.selecting import select_all
-from bugs_cli.api.simulating import as_traces, columns, for_new_inputs, without_deviance
+from bugs_cli.api.simulating import as_traces, columns, for_new_inputs, select_drawn
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.traces import Trace
 from bugs_cli.inference import averaging, criteria, scoring
@@ -77,11 +76,10 @@ class _Entrant:
         for notice in scenario.notices:
             self.tell(notice)
         try:
-            chosen = select_all(scenario.graph, request.average)
+            self._chosen = chosen = select_drawn(scenario.graph, request.average)
         except BugsError as error:
             message = f"{self.name}: {error.notice.message}"
             raise BugsError(message, hint="--average takes nodes that every model has") from None
-        self._chosen = without_deviance(scenario.graph, chosen)
         self._forward = Forward(scenario, join(nodes.cells for nodes in chosen), source.graph)
 
     def weigh(self, needed: bool) -> None:
@@ -106,8 +104,6 @@ class _Entrant:
         limits.check_storage(2 * math.prod(source.size) * len(cases.heads))
         traces = source.traces(distinct(join([parents, *([forward.needs] if forward else [])])))
         states = source.states(traces)
-        for notice in convergence_warnings(summarise(traces), source.size[0], source.divergences):
-            self.tell(notice)
         if pointwise:
             scores = scoring.score(pointwise, states)
         else:
@@ -116,12 +112,14 @@ class _Entrant:
             scores = scoring.unscored(replace(first, message=message))
         self.figures |= scores.figures
         self.elpd = scores.elpd
-        for notice in scores.notices:
-            self.tell(notice)
         if forward:
             seed = np.random.SeedSequence(self.job.schedule.seed, spawn_key=(2**32,))
             values = forward.draw(columns(states, forward.needs), seed)
             self.averaged = as_traces(self._chosen, values)
+        mixing = scores.mixing | summarise(self.averaged)
+        doubts = convergence_warnings(mixing, source.size[0], source.divergences)
+        for notice in (*doubts, *scores.notices):
+            self.tell(notice)
 
 
 def compare(

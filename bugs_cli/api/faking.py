@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.api.posteriors import Tell, nodes_at
-from bugs_cli.api.selecting import select_all
-from bugs_cli.api.simulating import Simulator, undefined_draws, without_deviance
+from bugs_cli.api.simulating import Simulator, select_drawn, undefined_draws
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.variables import UNKNOWN
@@ -78,7 +77,7 @@ def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
         marked[variable.cells.ravel()[variable.roles != 0]] = True
         if not simulator.predicting:
             marked[_missing(source, name) + variable.offset] = False
-    for nodes in without_deviance(graph, select_all(graph, observe)):
+    for nodes in select_drawn(graph, observe):
         variable = graph.variables[nodes.variable]
         drawn = variable.roles[nodes.cells - variable.offset] == UNKNOWN
         if not drawn.any():

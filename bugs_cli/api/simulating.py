@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import summarise
 from bugs_cli.api import limits
 from bugs_cli.api.jobs import Job
 from bugs_cli.api.posteriors import Posterior, Tell, Watch, nodes_at, unwatched
@@ -62,7 +65,7 @@ class Simulator:
     def choose(self, monitor: Sequence[str]) -> list[Nodes]:
         """By default the responses of a saved run, and for a prior what a run would monitor."""
         if monitor:
-            return without_deviance(self.graph, select_all(self.graph, monitor))
+            return select_drawn(self.graph, monitor)
         if not self.source.saved:
             chosen, notes = select_default(self.graph)
             for note in notes:
@@ -87,7 +90,12 @@ class Simulator:
         picking, drawing = np.random.SeedSequence(self.seed, spawn_key=(2**32,)).spawn(2)
         parents = np.empty((chains, length, 0))
         if len(forward.needs):
-            parents = columns(source.states(source.traces(forward.needs)), forward.needs)
+            traces = source.traces(forward.needs)
+            for doubt in convergence_warnings(
+                summarise(traces), source.size[0], source.divergences
+            ):
+                self._tell(replace(doubt, message=f"in {source.name}, {doubt.message}"))
+            parents = columns(source.states(traces), forward.needs)
             if count:
                 pooled = parents.reshape(-1, parents.shape[2])
                 rows = np.arange(count) * len(pooled) // count
@@ -123,10 +131,10 @@ def for_new_inputs(
     return predicted(source.graph, source.model.inputs.data, new, overrides, redraw)
 
 
-def without_deviance(graph: Graph, chosen: list[Nodes]) -> list[Nodes]:
-    if any(graph.deviance.offset in nodes.cells for nodes in chosen):
+def select_drawn(graph: Graph, texts: Sequence[str]) -> list[Nodes]:
+    if "deviance" in node_list(texts) and "deviance" not in graph.variables:
         raise BugsError("the deviance belongs to a run, and is not simulated or averaged")
-    return chosen
+    return select_all(graph, texts)
 
 
 def columns(states: States, cells: np.ndarray) -> np.ndarray:
@@ -180,14 +188,20 @@ def _fixed(graph: Graph, texts: Sequence[str], job: Job) -> Iterator[tuple[np.nd
         match = re.fullmatch(r"\s*([^=]+?)\s*=\s*(\S.*)", text)
         if match and not os.path.exists(text):
             node, origin = match[1], f"--fix {match[1]}"
-            nodes = without_deviance(graph, [select(graph, node)])[0]
-            value = match[2] if match[2].startswith(("c(", "structure(")) else f"c({match[2]})"
-            values = _read(Source(origin, f"list(value = {value})"), layout, [])
+            (nodes,) = select_drawn(graph, [node])
+            value = match[2] if match[2].startswith("c(") else f"c({match[2]})"
+            try:
+                values = _read(Source(origin, f"list(value = {value})"), layout, [])
+            except BugsError:
+                message = f"{origin} takes a number, or numbers joined by commas, not '{match[2]}'"
+                raise BugsError(message) from None
             yield nodes.cells, Given(values["value"].array, origin)
             continue
+        if text in graph.variables and not os.path.exists(text):
+            raise BugsError(f"--fix {text} lacks a value", hint=f"write --fix {text}=VALUE")
         for name, given in _read(read_source(text, "file of fixed values"), layout, []).items():
             if not name.startswith(".RNG."):
-                without_deviance(graph, [select(graph, name)])
+                select_drawn(graph, [name])
                 variable = graph.variables[name]
                 if given.array.ndim > 1 and given.array.shape != variable.shape:
                     message = f"{name} has another shape in {given.origin} than in the model"

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.errors import Notice
+from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.inference import criteria
 from bugs_cli.inference.cases import Cases
 from bugs_cli.inference.pointwise import Pointwise
@@ -19,7 +21,9 @@ FIGURES = (
     *("p_waic", "waic", "waic_se"),
     *("p_loo", "loo", "loo_se", "pareto_k"),
 )
+LEAST_DRAWS = 100
 _NAMED = 3  # cases, in a warning
+_WATCHED = 20  # cases whose convergence is checked
 
 
 class Scores(NamedTuple):
@@ -27,16 +31,18 @@ class Scores(NamedTuple):
 
     figures: dict[str, float]
     elpd: np.ndarray | None  # each case's, by LOO
-    shapes: np.ndarray | None  # and its Pareto k
+    mixing: Summary  # of the deviance and the least steady cases, whatever a mixture's labelling
     notices: list[Notice]
 
 
 def unscored(notice: Notice) -> Scores:
-    return Scores(dict.fromkeys(FIGURES, math.nan), None, None, [notice])
+    return Scores(dict.fromkeys(FIGURES, math.nan), None, {}, [notice])
 
 
 def score(pointwise: Pointwise, states: States) -> Scores:
     cases, log_likelihood = pointwise.cases, pointwise.at(states)
+    if log_likelihood[:, :, 0].size < LEAST_DRAWS:
+        return unscored(Notice(f"DIC, WAIC and LOO need at least {LEAST_DRAWS} draws"))
     if (lost := np.flatnonzero(~np.isfinite(log_likelihood).all(axis=(0, 1)))).size:
         message = f"the likelihood of {cases.name(lost[0])} is zero or undefined at some draws"
         return unscored(Notice(f"there is no DIC, WAIC or LOO, because {message}"))
@@ -66,7 +72,16 @@ def score(pointwise: Pointwise, states: States) -> Scores:
         summed = listed(labels.plate.variable.name for labels in pointwise.labels)
         message = f"DIC, WAIC and LOO have {summed} summed out of each case's likelihood"
         notices.append(Notice(message, severity="note"))
-    return Scores(dict(zip(FIGURES, values, strict=True)), loo.elpd, shapes, notices)
+    mixing = _mixing(cases, log_likelihood, np.argsort(-waic.penalty)[:_WATCHED])
+    return Scores(dict(zip(FIGURES, values, strict=True)), loo.elpd, mixing, notices)
+
+
+def _mixing(cases: Cases, log_likelihood: np.ndarray, chosen: np.ndarray) -> Summary:
+    names = ["the deviance", *(f"the likelihood of {cases.name(case)}" for case in chosen)]
+    values = np.dstack([log_likelihood.sum(axis=2), log_likelihood[:, :, chosen]])
+    places = np.arange(len(names))
+    nodes = Nodes("", (), names, places[:, None], places < 0, places)
+    return summarise([Trace(nodes, values, range(values.shape[1]))])
 
 
 def _plug_in_penalty(
@@ -85,6 +100,12 @@ def _plug_in_penalty(
     if abs(pd) < 1e-10 * abs(mean):
         return 0.0
     if pd < 0:
+        chains = (states._replace(values=own[None]) for own in states.values)
+        apart = mean + 2 * float(np.mean([pointwise.at_means(own).sum() for own in chains]))
+        if apart > 0 and len(states.values) > 1:
+            message = "pD is taken at each chain's own means, as the chains lie in separate modes"
+            notices.append(Notice(message, severity="note"))
+            return apart
         message = "DIC is unreliable: pD is negative, so the posterior means fit the data badly"
         notices.append(Notice(message, notes=("separate modes, as in a mixture, do this",)))
     return pd

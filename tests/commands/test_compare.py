@@ -94,7 +94,8 @@ def test_runs_on_other_values_are_refused_and_the_value_is_named():
 
 def test_an_influential_case_is_named():
     Path("y.dat").write_text("list(y = c(0, 0, 0, 0, 0, 0))")
-    own = "model { for (i in 1:6) { y[i] ~ dnorm(b[i], 1)\n b[i] ~ dnorm(0, pow(1000, 5 - 6 * equals(i, 4))) } }"
+    own = """model { for (i in 1:6) { y[i] ~ dnorm(b[i], 1)
+        b[i] ~ dnorm(0, pow(1000, 5 - 6 * equals(i, 4))) } }"""
     Path("own.bug").write_text(own)
     reply = pybugs("compare own.bug --data y.dat --no-evidence")
     assert "Pareto k is above 0.7 for y[4]" in reply.err and "max k" in reply.out

@@ -31,6 +31,7 @@ def test_every_data_file_comes_from_its_recipe_and_every_model_has_a_page():
     made = {name: script["text_of"](recipe) for name, recipe in script["RECIPES"].items()}
     assert made == {path.name: path.read_text() for path in (ROOT / "data").glob("*.dat")}
     pages = "".join(path.read_text() for path in (ROOT / "docs/examples").glob("*.md"))
+    pages += (ROOT / "docs/tutorial.md").read_text()
     assert [name for name in bundled_examples() if f"{name}.bug" not in pages] == []
 
 
@@ -53,7 +54,7 @@ def test_the_plug_in_model_is_the_mixtures_mode_and_has_the_greatest_evidence():
     assert plugged["log_evidence"] == pytest.approx(likelihood(mode.x), abs=0.01)
     assert plugged["log_evidence"] - 5 > mixture["log_evidence"] > one["log_evidence"] + 20
     assert plugged["dic"] == pytest.approx(-2 * plugged["log_evidence"]) and plugged["pd"] == 0
-    assert mixture["p_loo"] == pytest.approx(3, abs=1)
+    assert [mixture["p_loo"], mixture["pd"]] == pytest.approx([3, 3], abs=1)
 
 
 def test_the_papers_two_populations_are_predicted_dy_apart():
@@ -66,3 +67,24 @@ def test_the_papers_two_populations_are_predicted_dy_apart():
         [curve, curve + fitted["dy"]["mean"]]
     )
     assert found["t[1]"]["sd"] > 2 * found["y[1]"]["sd"]
+
+
+def test_maximum_likelihood_underestimates_the_noise_and_the_posterior_does_not():
+    best = document("approx regression.bug --method mode --no-prior --monitor sigma")["nodes"]
+    x, t = (given.array for given in read_values("regression.dat").values())
+    (squares,) = np.linalg.lstsq(np.polynomial.legendre.legvander(x, 9), t)[1]
+    assert best["sigma"]["mean"] == pytest.approx(np.sqrt(squares / 20), rel=1e-3)
+    sigma = document("run regression.bug --monitor sigma")["nodes"]["sigma"]
+    assert best["sigma"]["mean"] < 0.35 and sigma["mean"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_the_average_network_is_sure_among_the_points_and_unsure_far_from_them():
+    chance = document("run network.bug --monitor chance --burnin 300 --iter 500")["nodes"]
+    assert chance["chance[1]"]["mean"] > 0.97 and 0.3 < chance["chance[4]"]["mean"] < 0.7
+
+
+def test_counts_are_simulated_though_their_loop_ends_at_their_own_length():
+    pybugs("example counts1")
+    assert pybugs("simulate counts1.bug --fix lambda=4 --output one.dat").status == 0
+    count = read_values("one.dat")["count"].array
+    assert len(count) == 1000 and count.mean() == pytest.approx(4, abs=4 * 2 / np.sqrt(1000))

@@ -96,6 +96,7 @@ def test_several_fake_data_sets_differ_and_keep_what_is_missing():
         ("dflat()", "", "a cannot be drawn, because dflat is an improper prior"),
         ("dnorm(0, 1)", "--fix mu=1", "mu[1] cannot be fixed"),
         ("dnorm(0, 1)", "--fix y=1,2", "2 values for the 5"),
+        ("dnorm(0, 1)", "--fix a=1/2", "--fix a takes a number"),
         ("dnorm(0, 1)", "--fix aa=1", "no variable aa"),
         ("dunif(0, 1)", "--fix a=2", "a = 2"),
         ("dnorm(0, 1)", "--output m.dat", "m.dat is one of the inputs"),
@@ -194,6 +195,7 @@ def test_predictions_of_censored_data_are_of_the_uncensored_value(censored):
         (nodes("simulate m.run --monitor t")["t[2]"], 1),
     ):
         assert row["mean"] == pytest.approx(mean, abs=4.5 * row["mcse"])
+    assert nodes("simulate m.run")["mean(t)"]["p"] is None
 
 
 @pytest.mark.parametrize(
