@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,7 @@ from bugs_cli.files.values import Values
 from bugs_cli.sampling.engine import Chain, Engine
 from bugs_cli.sampling.roles import cells_of
 
+_PILOT = 500
 _BATCH = 250  # sweeps, between which Ctrl-C is noticed
 
 
@@ -29,15 +31,29 @@ class Chains:
         self.chains = [self._start(number) for number in range(len(inits))]
 
     def _start(self, number: int) -> Chain:
-        return self.engine.start(self.inits[number], self.seed.spawn(1)[0], number)
+        return self.engine.start(
+            self.inits[number % len(self.inits)], self.seed.spawn(1)[0], number
+        )
 
     def restart(self, number: int, cells: np.ndarray, values: np.ndarray) -> None:
         self.chains[number] = self._start(number)
         self.chains[number].memory[cells] = values
+        self.pilot[number] = self.only([number]).draw(_PILOT)[0]
 
-    @property
-    def divergences(self) -> int:
-        return sum(chain.divergences for chain in self.chains)
+    def extend(self, states: Sequence[np.ndarray]) -> None:
+        """Add a chain for each of these values of `cells`."""
+        if not states:
+            return
+        pilot, added = self.pilot, range(len(self.chains), len(self.chains) + len(states))
+        for number, state in zip(added, states, strict=True):
+            self.chains.append(self._start(number))
+            self.chains[number].memory[self.cells] = state
+        self.pilot = np.concatenate([pilot, self.only(added).draw(_PILOT)])
+
+    def only(self, numbers: Iterable[int]) -> Chains:
+        some = copy(self)
+        some.chains = [self.chains[number] for number in numbers]
+        return some
 
     def select(self, states: np.ndarray, cells: np.ndarray) -> np.ndarray:
         """A row for each draw of each chain."""
@@ -45,7 +61,7 @@ class Chains:
 
     @cached_property
     def pilot(self) -> np.ndarray:
-        return self.draw(500)
+        return self.draw(_PILOT)
 
     def visits(self, cells: np.ndarray) -> np.ndarray:
         return self.select(self.pilot, cells)

@@ -17,10 +17,11 @@ from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.cutoffs import prior_mass
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.labellings import MOST_LABELLINGS, Labellings, group_of
+from bugs_cli.inference.modes import MOST_PERMUTED, Scouts, separate_modes
 from bugs_cli.inference.normals import fit_mixture
 from bugs_cli.inference.probes import log_sum
 from bugs_cli.inference.requirements import require_evidence
-from bugs_cli.inference.symmetries import Search
+from bugs_cli.inference.symmetries import Search, Symmetry
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.sampling.engine import Engine
 
@@ -46,6 +47,7 @@ class Evidence(NamedTuple):
 class _Round(NamedTuple):
     bridge: Bridge
     doubts: list[str]
+    draws: int
 
 
 def estimate_evidence(
@@ -63,47 +65,67 @@ def estimate_evidence(
         (exact,) = joint.log_density(np.empty((1, 0)))
         return Evidence(float(exact) - mass.log, mass.se, mass.se < LARGEST_ERROR, 0, 1, notices)
 
-    labellings, doubts = _labellings(joint, chains)
+    search = Search(engine, chains.cells, chains.pilot)
+    labellings, doubts = _labellings(joint, chains, list(search.symmetries()))
     notices += vague_priors(joint.plates, chains.visits)
-    most = _MOST_STORED // (len(inits) * max(len(chains.cells), len(labellings.group)))
-    count = max(min(len(range(0, iterations, thin)), most), LEAST_DRAWS)
+    scouted = []
+    if not joint.kept:
+        scouts = Scouts(labellings, chains)
+        scouted = [s for s in search.labels if len(s.columns) > s.count and scouts.explore(s)]
+    modes = separate_modes(labellings, chains)
+    count = len(range(0, iterations, thin))
+    parts = [_integrate(labellings, chains.only(mode), count, thin, rng) for mode in modes]
 
-    def draw() -> np.ndarray:
-        values = chains.select(chains.draw(count, thin), joint.cells)
-        return joint.positions(values, rng).reshape(len(inits), count, joint.size)
-
-    passes = 1 if labellings.exchangeable else len(labellings.group)
-    work = passes * joint.cost + len(labellings.group) * joint.size**2 / 4 + 20 * len(chains.cells)
-    earlier = draw()
-    for doublings in range(_MOST_DOUBLINGS + 1):
-        later = draw()
-        found = _estimate(labellings, earlier, later, rng)
-        costly = 2 * count * len(inits) * work > _MOST_WORK or 2 * count > most
-        settled = found.bridge.se <= WANTED_ERROR and not found.doubts
-        if settled or costly or doublings == _MOST_DOUBLINGS:
-            break
-        earlier, count = np.concatenate([earlier, later], axis=1), 2 * count
-
-    if math.isnan(found.bridge.log_integral):
+    logs, errors, _ = np.array([part.bridge for part in parts]).T
+    if np.isnan(logs[0]):
         raise BugsError(
             "the evidence could not be estimated: no normal distribution comes near the posterior",
             hint="see with 'pybugs run' whether the chains converge",
         )
-    se = math.hypot(found.bridge.se, mass.se)
-    doubts += found.doubts
+    total = float(log_sum(np.where(np.isnan(logs), -np.inf, logs)))
+    shares = np.exp(logs - total)
+    se = math.hypot(*(shares * errors)[shares > 0], mass.se)
+    counted = [part for part, share in zip(parts, shares, strict=True) if not share < 0.001]
+    if len(counted) > 1 and (len(scouted) != 1 or scouted[0].count > MOST_PERMUTED):
+        doubts.append(f"it adds up {len(counted)} separate modes, and there may be more")
+    doubts += dict.fromkeys(doubt for part in counted for doubt in part.doubts)
     doubts += [f"its standard error is above {LARGEST_ERROR}"] if se > LARGEST_ERROR else []
     if doubts:
-        hint = "try a longer burn-in and more iterations" if found.doubts else ""
+        hint = "more chains, a longer burn-in or more iterations may help"
         notices.append(Notice("this evidence cannot be trusted", notes=tuple(doubts), hint=hint))
-    log_evidence = found.bridge.log_integral - mass.log
-    return Evidence(
-        log_evidence, se, not doubts, count * len(inits), len(labellings.group), notices
-    )
+    draws = sum(part.draws for part in parts)
+    found = len(labellings.group) * (len(counted) if scouted else 1)
+    return Evidence(total - mass.log, se, not doubts, draws, found, notices)
 
 
-def _labellings(joint: Joint, chains: Chains) -> tuple[Labellings, list[str]]:
+def _integrate(
+    labellings: Labellings, chains: Chains, count: int, thin: int, rng: np.random.Generator
+) -> _Round:
+    """Over the mode that the chains are in, in rounds of ever more draws."""
+    joint, width, group = labellings.joint, len(chains.chains), len(labellings.group)
+    most = _MOST_STORED // (width * max(len(chains.cells), group))
+    count = max(min(count, most), LEAST_DRAWS)
+    work = joint.cost * (1 if labellings.exchangeable else group)
+    work += group * joint.size**2 // 4 + 20 * len(chains.cells)
+
+    def draw() -> np.ndarray:
+        values = chains.select(chains.draw(count, thin), joint.cells)
+        return joint.positions(values, rng).reshape(width, count, joint.size)
+
+    earlier, doublings = draw(), 0
+    while True:
+        found = _estimate(labellings, earlier, later := draw(), rng)
+        costly = 2 * count * width * work > _MOST_WORK or 2 * count > most
+        settled = found.bridge.se <= WANTED_ERROR and not found.doubts
+        if settled or costly or doublings == _MOST_DOUBLINGS:
+            return found
+        earlier, count, doublings = np.hstack([earlier, later]), 2 * count, doublings + 1
+
+
+def _labellings(
+    joint: Joint, chains: Chains, found: list[Symmetry]
+) -> tuple[Labellings, list[str]]:
     """The labellings, and any doubts about them. Chains in poor ones are moved."""
-    found = list(Search(chains.engine, chains.cells, chains.pilot).symmetries())
     group = None if joint.kept else group_of([s.move for s in found], len(joint.cells))
     doubts = []
     if found and (group is None or not all(symmetry.complete for symmetry in found)):
@@ -155,7 +177,7 @@ def _estimate(
         doubts.append("the labellings have different shapes, and the chains have not seen them all")
     if not np.isfinite(targets).mean() > 0.999:
         doubts.append("the density cannot be computed at some of the posterior's draws")
-    return _Round(found, doubts)
+    return _Round(found, doubts, len(fresh))
 
 
 def _unconverged(

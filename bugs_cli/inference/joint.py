@@ -67,7 +67,8 @@ class Joint:
         self._limits = _limits(factors, self.kept)
         self._given = join([self._carriers, self._limits.cells])
         self._total = eliminated or Total(self._carried.factors, self._given)
-        self.cells = join([cells_of(self.plates), self._limits.cells])
+        self.rounded = self._limits.cells
+        self.cells = join([cells_of(self.plates), self.rounded])
         self.owners = join([self.owners, self._limits.cells])
         self.size, self.cost = len(self._given), self._total.rows
         _check_size(self.size)

@@ -59,10 +59,40 @@ class Move(NamedTuple):
         return np.flatnonzero((self.source != np.arange(len(self.source))) | (self.sign < 0))
 
 
+def transposition(count: int, first: int) -> tuple[int, ...]:
+    return (*range(first), first + 1, first, *range(first + 2, count))
+
+
 class Symmetry(NamedTuple):
     move: Move  # of the continuous nodes
     variable: Variable  # the labels, or else something that is moved
     complete: bool  # False if the components could be swapped, but not their weights
+
+
+class Labels(NamedTuple):
+    """Discrete nodes that may say which component each of some cases belongs to."""
+
+    variable: Variable
+    columns: np.ndarray
+    ends: np.ndarray  # the least and the greatest value of each
+    unexplained: list[int]  # labels, counted from 0, that no move exchanges with the next
+
+    @property
+    def count(self) -> int:
+        return int(np.ptp(self.ends)) + 1
+
+    def permuted(self, states: np.ndarray, order: Sequence[int]) -> np.ndarray:
+        states, lowest = states.copy(), self.ends.min()
+        moved = np.take(order, (states[..., self.columns] - lowest).astype(int))
+        states[..., self.columns] = (lowest + moved).clip(*self.ends)
+        return states
+
+
+def _is_fitted(plate: Plate) -> bool:
+    """Data, or a scalar that is drawn from several components at once."""
+    distribution = plate.distribution
+    blends = any(param.axes for param in distribution.params) and not distribution.axes
+    return plate.observed or (blends and not distribution.discrete)
 
 
 class Search:
@@ -81,7 +111,20 @@ class Search:
         for plate in plates:
             support = support_of(plate, self.factors.logic.intervals)
             self.ends[:, self.column[support.cells]] = support.lower, support.upper
-        self.samples = states[:, [-1, states.shape[1] // 2]].reshape(-1, len(cells))[:6]
+        self.samples = self._varied(
+            states[:, [-1, states.shape[1] // 2]].reshape(-1, len(cells))[:4]
+        )
+
+        self.labels: list[Labels] = []  # filled by `symmetries`
+
+    def _varied(self, samples: np.ndarray) -> np.ndarray:
+        """With random labels too, since the posterior's may leave a component empty."""
+        few = self.size + np.flatnonzero(np.ptp(self.ends[:, self.size :], axis=0) < _MOST_LABELS)
+        if not len(few):
+            return samples
+        varied, (lower, upper) = samples.copy(), self.ends[:, few].astype(int)
+        varied[:, few] = np.random.default_rng(0).integers(lower, upper + 1, varied[:, few].shape)
+        return np.vstack([varied[np.isfinite(Total(self.factors, self.cells)(varied))], samples])
 
     def symmetries(self) -> Iterator[Symmetry]:
         by_range: dict[tuple[float, float], dict[Variable, list[Plate]]] = {}
@@ -90,43 +133,46 @@ class Search:
             if 0 < upper.max() - lower.min() < _MOST_LABELS:
                 variables = by_range.setdefault((lower.min(), upper.max()), {})
                 variables.setdefault(plate.variable, []).append(plate)
-        for (lower, upper), variables in by_range.items():
+        for variables in by_range.values():
             sets = list(variables.values())
             for labels in [*sets, list(chain(*sets))] if len(sets) > 1 else sets:
-                yield from self._of_labels(labels, int(lower), int(upper))
-        if not self.discrete:
-            yield from self._without_labels()
+                yield from self._of_labels(labels)
+        yield from self._without_labels()
 
-    def _of_labels(self, labels: list[Plate], lower: int, upper: int) -> Iterator[Symmetry]:
+    def _of_labels(self, plates: list[Plate]) -> Iterator[Symmetry]:
         """First the components must follow the labels, and then their weights if they can."""
-        cells, count = cells_of(labels), upper - lower + 1
-        variables = {plate.variable for plate in labels}
+        cells, variables = cells_of(plates), {plate.variable for plate in plates}
+        labels = Labels(
+            plates[0].variable, self.column[cells], self.ends[:, self.column[cells]], []
+        )
+        count = labels.count
+        self.labels.append(labels)
         terms = self.factors.around(cells).terms
         fit, fitted = self._total([t for t in terms if t.plate.variable not in variables])
         prior, weights = self._total([t for t in terms if t.plate.variable in variables])
-        columns = self.column[cells]
         for first in range(count - 1):
-            relabelled, label = self.samples.copy(), self.samples[:, columns] - lower
-            relabelled[:, columns] += (label == first).astype(int) - (label == first + 1)
-            relabelled[:, columns] = relabelled[:, columns].clip(*self.ends[:, columns])
+            relabelled = labels.permuted(self.samples, transposition(count, first))
             moves = list(self._swaps(count, first))
             moves += [*self._reflections()] if count == 2 else []
             moves += self._scalar_swaps()
             own = [move for move in moves if fitted[move.moved].any()]
             found, loss = self._best(fit, relabelled, own, least=1)
             if found is None or loss > 0:
+                labels.unexplained.append(first)
                 continue
             free = [move for move in moves if weights[move.moved].any()]
             free = [move for move in free if not fitted[move.moved].any()]
             follow, loss = self._best(prior, found(relabelled), free, least=0)
             complete = loss < _HOPELESS or not weights[: self.size].any()
             whole = found if follow is None else found.then(follow)
-            yield Symmetry(self._trimmed(whole), labels[0].variable, complete)
+            yield Symmetry(self._trimmed(whole), labels.variable, complete)
 
     def _without_labels(self) -> Iterator[Symmetry]:
-        """Such as mixtures that are summed by hand, and the hidden units of a network."""
+        """Such as mixtures that are summed by hand or sorted, and the hidden units of a network."""
         lengths = {n for v in self.variables for n in v.shape if 2 <= n <= _LONGEST_AXIS}
-        fit, fitted = self._total([term for term in self.factors.terms if term.plate.observed])
+        labelled = self.factors.around(cells_of(self.discrete)).terms
+        terms = [term for term in self.factors.terms if _is_fitted(term.plate)]
+        fit, fitted = self._total(terms + [t for t in labelled if not _is_fitted(t.plate)])
         families = [list(self._swaps(n, k)) for n in lengths - {2} for k in range(n - 1)]
         families += [list(self._negations(n, 0)) for n in lengths]
         families.append([*self._swaps(2, 0), *self._reflections(), *self._scalar_swaps()])
@@ -189,8 +235,7 @@ class Search:
             yield move
 
     def _swaps(self, count: int, first: int) -> Iterator[Move]:
-        order = np.arange(count)
-        order[[first, first + 1]] = first + 1, first
+        order = transposition(count, first)
         for variable in self.variables:
             columns = self.column[variable.cells]
             axes = [axis for axis, size in enumerate(variable.shape) if size == count]

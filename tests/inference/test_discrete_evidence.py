@@ -102,6 +102,48 @@ def test_a_mixture_that_is_summed_by_hand():
     agrees(found, logsumexp(counts_given(z, APART, [1, 1], [0.05] * 2) + labels_given(z, [1, 1])))
 
 
+def normal_mixture(y, design, covariance):
+    """With equal weights; `design` has each component's mean in terms of normal parameters."""
+    z = assignments(len(design), len(y))
+    rows = np.array(design)[z]
+    spread = rows @ covariance @ rows.swapaxes(1, 2) + np.eye(len(y))
+    fits = np.linalg.solve(spread, y) @ y + np.linalg.slogdet(2 * np.pi * spread)[1]
+    return logsumexp(-fits / 2) - len(y) * np.log(len(design))
+
+
+@pytest.mark.parametrize(
+    ("means", "design"),
+    [
+        ("m[1] <- b[1]; m[2] <- b[1] + b[2]", [[1, 0], [1, 1]]),
+        (
+            "m[1] <- b[1]; m[2] <- b[1] + b[2]; m[3] <- b[1] + b[3]",
+            [[1, 0, 0], [1, 1, 0], [1, 0, 1]],
+        ),
+        ("m[1:2] <- sort(b[])", np.eye(2)),
+    ],
+)
+def test_means_that_are_offsets_or_are_sorted(means, design):
+    size = len(design)
+    y = np.array([-14.2, -13.1, -15.0, 1.2, 0.4, 2.0, 15.5, 14.3, 14.9])[: 3 * size]
+    found = evidence(
+        f"""for (i in 1:{len(y)}) {{ z[i] ~ dcat(p[]); y[i] ~ dnorm(m[z[i]], 1) }}
+        for (k in 1:{size}) {{ b[k] ~ dnorm(0, 0.0025) }}\n{means}""",
+        y=y,
+        p=np.full(size, 1 / size),
+    )
+    agrees(found, normal_mixture(y, design, 400 * np.eye(size)))
+
+
+def test_means_that_are_kept_in_order_have_one_labelling():
+    y = np.array([-4.2, -3.1, 1.2, 0.4, 2.0])
+    found = evidence(
+        """for (i in 1:5) { z[i] ~ dbern(0.5); y[i] ~ dnorm(m[z[i] + 1], 1) }
+        m[1] ~ dnorm(0, 0.1); m[2] ~ dnorm(0, 0.1) I(m[1],)""",
+        y=y,
+    )
+    agrees(found, normal_mixture(y, np.eye(2), 10 * np.eye(2)))
+
+
 def test_a_hidden_markov_chain():
     found = evidence(
         """z[1] ~ dcat(start[])

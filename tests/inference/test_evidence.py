@@ -125,11 +125,13 @@ def test_a_constant_that_only_the_user_knows_is_pointed_out(likelihood, words):
     assert words in warnings(evidence(f"for (i in 1:6) {{ {likelihood} }}\nm ~ dnorm(0, 1)", y=Y))
 
 
-def test_chains_in_separate_modes_make_the_estimate_untrusted():
+def test_separate_modes_are_added_up_and_make_the_estimate_untrusted():
     body = "m ~ dnorm(0, 0.01); y ~ dnorm(m * m - m, 1.0E4)"
     found = evidence(model_of(body, [{"m": -9}, {"m": 10}], y=90.0), chains=2)
     assert not found.reliable
-    assert "R-hat is above 1.05 for m" in found.notices[-1].notes[0]
+    assert "2 separate modes" in found.notices[-1].notes[0]
+    truth = np.log(stats.norm.pdf([-9, 10], 0, 10).sum() / 19)
+    assert abs(found.log_evidence - truth) < 4.5 * found.se + 1e-4
 
 
 def test_the_stated_error_matches_the_scatter_of_correlated_draws():
