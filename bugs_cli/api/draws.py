@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from bugs_cli.api.selecting import node_list
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.coda import find_coda, read_coda
+from bugs_cli.files.text import similar_file
 from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
@@ -77,7 +80,15 @@ class Draws(NamedTuple):
 def open_draws(name: str) -> Draws:
     """`name` is a saved run, or the index or stem of CODA files."""
     if not is_archive(name):
-        return Draws(name, read_coda(*find_coda(name)), None)
+        try:
+            index, chains = find_coda(name)
+        except BugsError as error:
+            guess = None if os.path.exists(name) else similar_file(Path(name))
+            raise BugsError(
+                f"{name} is neither a saved run nor the index or stem of CODA files",
+                hint=f"did you mean {guess}?" if guess else error.notice.hint,
+            ) from None
+        return Draws(name, read_coda(index, chains), None)
     from bugs_cli.api.saved import SavedRun
 
     saved = SavedRun(name)

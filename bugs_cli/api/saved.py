@@ -130,19 +130,23 @@ class SavedRun:
 
     def _snapshots(self, model: Model) -> list[Arrays]:
         """Native code works on these, so they must have the form of a new chain's, and its data."""
+        from bugs_cli.jit.routines import RESERVED_CELLS
         from bugs_cli.sampling.chain import Chain
 
         def form(snapshot: Arrays) -> dict[str, Any]:
             return {key: (array.dtype, array.shape) for key, array in snapshot.items()}
+
+        def sound(memory: np.ndarray) -> bool:
+            counters = memory[:RESERVED_CELLS]
+            same_data = np.array_equal(memory[known], blank["memory"][known], equal_nan=True)
+            return same_data and bool(((counters >= 0) & (counters < 2**53)).all())
 
         blank = Chain(model.engine, np.random.SeedSequence(0), 0).snapshot()
         snapshots = [_of_chain(self.file.state, n) for n in range(self.file.chains)]
         known = np.flatnonzero(model.graph.tape.known[: model.engine.state_size])
         with reporting_damage(self.path):
             for snapshot in snapshots:
-                if form(snapshot) != form(blank) or not np.array_equal(
-                    snapshot["memory"][known], blank["memory"][known], equal_nan=True
-                ):
+                if form(snapshot) != form(blank) or not sound(snapshot["memory"]):
                     raise Damaged("the state of its samplers does not fit its model")
         return snapshots
 

@@ -146,6 +146,7 @@ def test_a_damaged_file_is_refused_or_reads_as_it_was_written():
         (lambda d, a: a.pop("data/0"), "lacks data/0"),
         (lambda d, a: a.update({"state/0": a["state/0"][:, :-1]}), "does not fit"),
         (lambda d, a: a.update({"state/0": a["state/0"] + 1}), "does not fit"),
+        (lambda d, a: a.update({"state/0": a["state/0"] * np.nan}), "does not fit"),
         (lambda d, a: a.update({"state/1": a["state/1"].astype(float)}), "does not fit"),
     ],
 )
