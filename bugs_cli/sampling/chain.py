@@ -121,6 +121,8 @@ class Chain:
             for update in self.engine.updates if swept + batch == window else ():
                 if update.tune:
                     update.tune(self.memory)
+        notices = self.engine.notices
+        notices += [n for n in self.engine.saturation.notices(self.memory) if n not in notices]
         return rows
 
     def _sweep(

@@ -165,7 +165,11 @@ class Conditional(Factors):
         return np.flatnonzero(owner[cells] >= 0), np.split(owner, self.row_starts[:-1])[1:]
 
     def independent_groups(self) -> Iterator[tuple[Conditional, list[np.ndarray]]]:
-        """Groups of cells that share no term, each with the position of every row's cell."""
+        for cells, terms, positions in self.independent_rows():
+            yield Conditional(self.logic, terms, self.definitions, cells), positions
+
+    def independent_rows(self) -> Iterator[tuple[np.ndarray, list[Term], list[np.ndarray]]]:
+        """Groups of cells that share no term, their terms, and the position of each row's cell."""
         graph, waiting = self.logic.graph, self.cells
         cyclic = (graph.cycles.take(waiting, mode="clip") >= 0).any()
         while len(waiting):
@@ -179,7 +183,7 @@ class Conditional(Factors):
                     keep &= ~_restates(graph, term, waiting[owner])
                 terms += rows_of(term, keep)
                 positions += [rank[owner[keep]]] if keep.any() else []
-            yield Conditional(self.logic, terms, self.definitions, cells), positions
+            yield cells, terms, positions
             waiting = np.delete(waiting, chosen)
 
 

@@ -26,7 +26,7 @@ from bugs_cli.sampling.nuts import nuts_update
 from bugs_cli.sampling.quadratic import quadratic_form
 from bugs_cli.sampling.repeating import repeated
 from bugs_cli.sampling.roles import Roles, cells_of
-from bugs_cli.sampling.singly import groups_of, plate_updates, separable
+from bugs_cli.sampling.singly import groups_of, is_conjugate_singly, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
 from bugs_cli.sampling.spectral import is_spectral
 from bugs_cli.sampling.supports import support_of
@@ -71,6 +71,11 @@ def _is_unbounded(factors: Factors, plate: Plate) -> bool:
     return ends == (-math.inf, math.inf) and not plate.distribution.constraint
 
 
+def _are_normal_singly(factors: Factors, plate: Plate) -> bool:
+    support = support_of(plate, factors.logic.intervals)
+    return _is_unbounded(factors, plate) and is_conjugate_singly(factors, support)
+
+
 def _jointly_normal(factors: Factors, plates: Sequence[Plate]) -> list[Plate]:
     members: list[Plate] = []
     for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
@@ -112,7 +117,11 @@ def _continuous(
     normal, updates = _normal_block(factors, smooth)
     rest = _without(smooth, normal)
     # NUTS is tuned to one shape, and a discrete node can change a conditional beyond recognition.
-    shaken = _neighbours(factors, jumping, [p for p in rest if difficulty[p] == _EXACT])
+    shaken = [
+        plate
+        for plate in _neighbours(factors, jumping, rest)
+        if difficulty[plate] == _EXACT or _are_normal_singly(factors, plate)
+    ]
     joint = [
         plate
         for plate in _without(rest, shaken)
@@ -121,7 +130,7 @@ def _continuous(
             difficulty[plate] == _CHEAP
             and _neighbours(factors, [plate], _without(rest, shaken, [plate]))
         )
-        or _is_unbounded(factors, plate)
+        or (_is_unbounded(factors, plate) and not jumping)
     ]
     matrices = [p for p in rest if p.distribution.constraint == "positive definite"]
     matrices = _without(matrices, _neighbours(factors, [*filter(is_spectral, joint)], matrices))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.sampling.carriers import carry, charts_of
@@ -11,6 +12,7 @@ from bugs_cli.sampling.curvature import is_log_concave
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Conditional, Factors
 from bugs_cli.sampling.lockstep import Lockstep
+from bugs_cli.sampling.running_sums import turns
 from bugs_cli.sampling.slice import metropolis_update, slice_update
 from bugs_cli.sampling.supports import Support, support_of, unbounded
 from bugs_cli.sampling.updates import Update
@@ -21,7 +23,8 @@ _MOST_CATEGORIES = 5000  # categories have no order for a slice to follow
 
 def separable(conditional: Conditional, support: Support) -> Lockstep | None:
     """The cells as one group, if their statistics are all there is to their conditional."""
-    if (conditional.logic.graph.cycles.take(support.cells, mode="clip") >= 0).any():
+    cycles = conditional.logic.graph.cycles
+    if support.discrete or (cycles.take(support.cells, mode="clip") >= 0).any():
         return None
     group = Lockstep(conditional, support, None)
     return None if group.statistics.direct else group
@@ -29,7 +32,7 @@ def separable(conditional: Conditional, support: Support) -> Lockstep | None:
 
 def groups_of(factors: Factors, support: Support) -> list[Lockstep]:
     conditional = factors.around(support.cells)
-    if not support.discrete and (whole := separable(conditional, support)) is not None:
+    if (whole := separable(conditional, support)) is not None:
         return [whole]
     return [
         Lockstep(group, support.only(group.cells), owners)
@@ -71,7 +74,26 @@ def plate_updates(factors: Factors, plate: Plate, sampler: str) -> list[Update]:
         return [exact] if exact else _through_carriers(factors, plate, sampler)
     unordered = any(param.axes for param in distribution.params)
     return [
-        group_update(group, sampler, unordered)
+        update
         for support in support_of(plate, factors.logic.intervals).by_kind()
-        for group in groups_of(factors, support)
+        for update in _in_turn(factors, support, sampler, unordered)
     ]
+
+
+def _in_turn(factors: Factors, support: Support, sampler: str, unordered: bool) -> Iterator[Update]:
+    conditional = factors.around(support.cells)
+    if (whole := separable(conditional, support)) is not None:
+        yield group_update(whole, sampler)
+        return
+    for group, owners, before, after in turns(conditional):
+        update = group_update(
+            Lockstep(group, support.only(group.cells), owners), sampler, unordered
+        )
+        yield update._replace(steps=[*before, *update.steps, *after])
+
+
+def is_conjugate_singly(factors: Factors, support: Support) -> bool:
+    """Judged by the first group of the cells."""
+    group, owners, _, _ = next(turns(factors.around(support.cells)))
+    first = Lockstep(group, support.only(group.cells), owners)
+    return family_of(first.statistics, first.support) is not None
