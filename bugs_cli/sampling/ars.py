@@ -34,6 +34,7 @@ from bugs_cli.sampling.slice import is_stranded, slice_sample
 from bugs_cli.sampling.updates import Update
 
 MOST_POINTS, MOST_PASSES = 8, 150
+SPACING = 1.1  # of the first points, in mean jumps of the chain
 LOOSEST = 3.0  # how far the envelope may rise above the highest point, in logs
 PROBING, AT_WALL, PROPOSING, DONE, FAILED = range(5)
 # A hull: what is known of one cell's density. It has room for one point too many.
@@ -130,11 +131,14 @@ def _propose(memory: Memory, hull: Floats, pieces: Floats, top: float) -> float:
     for p in range(count):
         piece = pieces[p * PIECE :]
         rate, length = abs(piece[SLOPE]), piece[LENGTH]
-        if rate * length > 1e-5:
+        if rate * length > 40:
+            length = 1 / rate
+        elif rate * length > 1e-5:
             length = (1 - exp(-rate * length)) / rate
         elif rate > 0:
             length *= 1 - 0.5 * rate * length
-        mass += exp(piece[TOP] - top) * length
+        if length > 0:
+            mass += exp(piece[TOP] - top) * length
         piece[MASS] = mass
     level, p = uniform(memory) * mass, 0
     while p < count - 1 and pieces[p * PIECE + MASS] <= level:
@@ -169,11 +173,14 @@ def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last
         return x if max(xs[0] - x, x - xs[1]) > 0.1 * span else xs[0] + 0.5 * span
     if at_wall:
         return _beyond(hull, last > xs[0], 2 * span)
+    reach, end = span if size == 3 else 2 * span, size - 1
+    # A long tail that barely falls would send proposals far astray.
+    if xs[0] - hull[LOW] > 4 * span and (hs[1] - hs[0]) * span < 0.5 * (xs[1] - xs[0]):
+        return _beyond(hull, False, reach)
+    fall = (hs[end - 1] - hs[end]) * span
+    if hull[HIGH] - xs[end] > 4 * span and fall < 0.5 * (xs[end] - xs[end - 1]):
+        return _beyond(hull, True, reach)
     highest, final = _lay_out(hull, pieces), 2 * size - 3
-    for side in range(2):
-        tail = pieces[side * final * PIECE :]
-        if tail[LENGTH] > 4 * span and tail[SLOPE] * span > -0.5:
-            return _beyond(hull, side == 1, span if size == 3 else 2 * span)
     top = pieces[highest * PIECE + TOP]
     if top <= _highest(hs, size) + LOOSEST:
         return _propose(memory, hull, pieces, top)
@@ -239,7 +246,7 @@ def _reject(
         hull = hulls[FIELDS * i :]
         if hull[PHASE] == DONE:
             # Draws are exact whatever the width, so it may follow the chain for ever.
-            wanted = 1.5 * abs(points[i] - hull[ORIGIN]) + 1e-9 * abs(points[i]) + 1e-150
+            wanted = SPACING * abs(points[i] - hull[ORIGIN]) + 1e-9 * abs(points[i]) + 1e-150
             widths[i] = 0.75 * min(widths[i], 300 * wanted) + 0.25 * wanted
         else:
             failed, points[i] = True, hull[ORIGIN]

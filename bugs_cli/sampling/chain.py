@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bugs_cli.errors import BugsError
 from bugs_cli.jit import native
 from bugs_cli.jit.linker import new_memory
 from bugs_cli.jit.routines import (
@@ -22,7 +24,7 @@ from bugs_cli.jit.routines import (
     routine,
     run,
 )
-from bugs_cli.sampling.diagnosis import failed_update
+from bugs_cli.sampling.diagnosis import failed_update, undefined_draws
 from bugs_cli.sampling.recording import Recorder
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 
 # Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
 WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
+_MOST_PROBES = 500
 
 
 @routine
@@ -64,6 +67,7 @@ class Chain:
         self.streams = [np.random.SFC64(child) for child in seed.spawn(2)]
         self.memory = new_memory(engine.tape.values)
         self.memory[ADAPTING] = 1
+        self._undefined = False
         self._point_to_streams()
 
     def _point_to_streams(self) -> None:
@@ -123,7 +127,24 @@ class Chain:
                     update.tune(self.memory)
         notices = self.engine.notices
         notices += [n for n in self.engine.saturation.notices(self.memory) if n not in notices]
+        if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
+            self._undefined = True
+            self._explain_undefined(recorder, int(np.isnan(out[:rows]).any(0).argmax()), rows)
         return rows
+
+    def _explain_undefined(self, recorder: Recorder, column: int, tries: int) -> None:
+        """The state that gave a NaN is gone, so a copy of the chain looks for another."""
+        engine, cell = self.engine, int(recorder.cells[column])
+        probe, row = engine.restore(self.snapshot()), np.zeros((1, len(recorder.cells)))
+        with suppress(BugsError):
+            for _ in range(min(10 * tries, _MOST_PROBES)):
+                if not np.isnan(row[0, column]):
+                    probe._sweep(1, recorder, row, 1, 0)
+        engine.define_all(probe.memory)
+        memory = probe.memory if np.isnan(row[0, column]) else None
+        notice = undefined_draws(engine.graph, engine.roles.forward, cell, memory)
+        if all(other.message != notice.message for other in engine.notices):
+            engine.notices.append(notice)
 
     def _sweep(
         self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.explain import Witness, check_plate, number
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.routines import FAULT
-from bugs_cli.language.syntax import Stochastic
+from bugs_cli.language.syntax import Logical, Stochastic
 from bugs_cli.sampling.factors import Factors
 
 _MOST_NAMED = 4
@@ -68,6 +69,30 @@ def moved_inits(
         (fault.notice.message, f"the chain starts instead with {', '.join(named)}{more}"),
         "correct them, or leave them out: missing ones are generated",
     )
+
+
+def undefined_draws(
+    graph: Graph, forward: Sequence[Plate], cell: int, memory: np.ndarray | None
+) -> Notice:
+    """The warning that a monitored cell is sometimes NaN. `memory` is a state in which it is."""
+    variable = graph.variable_at(cell)
+    message = f"{variable.element(cell) if variable else 'a node'} is undefined in some draws"
+    if variable is None or not (pieces := variable.pieces_at(cell)):
+        return Notice(message)
+    statement, rows = pieces[0].placed.statement, pieces[0].rows
+    notes: list[str] = []
+    if memory is not None:
+        witness = Witness(graph.builder, memory, {"": "in one such draw"})
+        undefined = graph.ancestors(np.array([cell])) & np.isnan(memory[: graph.size])
+        causes = [part for p in forward for part in p.where(undefined[p.heads])]
+        try:
+            for plate in sorted(causes, key=lambda plate: graph.depth[plate.heads].min()):
+                check_plate(graph, plate, witness)
+        except BugsError as error:
+            cause = error.notice
+            return Notice(message, cause.span, cause.label, (cause.message, *cause.notes))
+        notes = witness.notes([statement.value], rows) if isinstance(statement, Logical) else []
+    return Notice(message, statement.span, rows.label(), tuple(notes))
 
 
 def failed_update(factors: Factors, memory: np.ndarray, cell: int, when: str) -> BugsError:

@@ -105,7 +105,7 @@ class _Tied:
 
     def _vectors(self, absorbers: dict[int, Absorber]) -> tuple[np.ndarray, np.ndarray]:
         """Tables of the vectors, with kin side by side, and of their parts."""
-        rows = (self._row(tie) for tie in np.flatnonzero(self.linear))
+        rows = (self._row(tie) for tie in np.flatnonzero(self.linear).tolist())
         sums = (dict(zip(nodes.tolist(), slopes.tolist(), strict=True)) for nodes, slopes in rows)
         vectors = Lattice(self.whole.tolist(), sums).vectors
         for node, _ in absorbers.values():
@@ -133,7 +133,7 @@ class _Tied:
         guards = [term for guard, needed in pairs for term in rows_of(guard, needed)]
         return Factors(self.logic, [*ties.others, *guards], ties.definitions).around(self.cells)
 
-    def _steps(self, absorbers: dict[int, Absorber]) -> Program:
+    def _steps(self, absorbers: dict[int, Absorber], turns: int) -> Program:
         tape, size = self.tape, len(self.cells)
         vectors, parts = self._vectors(absorbers)
         if not len(vectors):
@@ -167,7 +167,7 @@ class _Tied:
             Call(native.collect, *map(region, (densities, owners, heights)), units),
         ]
         own = (self._table(vectors), self._table(parts), owners, tape.allocate(units, 1 + FIELDS))
-        rounds = int(np.clip(np.bincount(unit_of).max(), 3, _MOST_ROUNDS))
+        rounds = int(np.clip(np.bincount(unit_of).max(), 3, _MOST_ROUNDS)) // turns + 1
         sizes = (len(vectors), units, rounds, int(self.cells[0]))
         call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)
         return [*prepare, call]
@@ -175,9 +175,10 @@ class _Tied:
     def update(self) -> Update:
         """Absorbers take turns, since any one of them may have no room."""
         candidates, steps = self._candidates(), []
-        for turn in range(min(max(map(len, candidates.values()), default=1), _MOST_TURNS)):
+        turns = min(max(map(len, candidates.values()), default=1), _MOST_TURNS)
+        for turn in range(turns):
             chosen = {tie: some[turn % len(some)] for tie, some in candidates.items()}
-            steps += self._steps({tie: node for tie, node in chosen.items() if node is not None})
+            steps += self._steps({t: node for t, node in chosen.items() if node is not None}, turns)
         return Update("slice within a total" if steps else "fixed by a total", self.cells, steps)
 
 

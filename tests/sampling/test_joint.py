@@ -24,9 +24,9 @@ def test_samplers_keep_the_joint_distribution(name, sampler):
     assert_alike(chained, independent)
 
 
-@pytest.mark.parametrize(("values", "looped"), [(3, False), (9, True)])
+@pytest.mark.parametrize(("values", "looped"), [(3, False), (30, True)])
 def test_enumeration_is_unrolled_for_few_values_and_looped_for_more(values, looped):
-    body = "for (i in 1:2) { z[i] ~ dcat(w[])  y[i] ~ dnorm(z[i], 0.5) }"
+    body = f"for (i in 1:2) {{ z[i] ~ dcat(w[])  y[i] ~ dnorm(z[i] / {values}, 9) }}"
     engine, chained, independent = joint_samples(body, "gibbs", w=np.arange(values) + 1.0)
     (update,) = engine.updates
     assert update.sampler == "enumeration"

@@ -139,7 +139,7 @@ def test_latent_multinomials_keep_the_joint_distribution(total):
     body = f"""{total}  q ~ dbeta(2, 2)  p[1] <- q  p[2] <- 0  p[3] <- 1 - q  p[4] <- 0.5
                x[1:4] ~ dmulti(p[], n)  w[1:2] ~ dmulti(p[3:4], x[1])
                y ~ dnorm(x[3] - w[1], 0.5)  y2 ~ dbin(0.4, x[4])"""
-    assert_alike(*joint_samples(body, "auto")[1:])
+    assert_alike(*joint_samples(body, "auto", 10_000)[1:])
 
 
 def test_a_sum_that_no_move_can_keep_is_refused():
