@@ -39,7 +39,7 @@ def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: in
     pairs = list(combinations(range(len(chains)), 2))
     least = log_likelihood.min(axis=(0, 1))
     total = np.zeros(own[0].shape)
-    weighted, weights = np.zeros((2, total.shape[1]))
+    weighted, weights = np.zeros((2, len(cases.heads)))
     for i, j in pairs:
         both_ways = own[i] - height(j, i) + own[j] - height(i, j)
         weight = np.exp(2 * least - log_likelihood[i] - log_likelihood[j])

@@ -114,7 +114,7 @@ def predicted(
     data = _settled(model, given, data, {**scalars, **resized, **overrides}) | freezer.copies
 
     notes = [
-        f"{name} is still {size:g}, as for the earlier inputs; the new inputs or --set can change it"
+        f"{name} is still {size:g}, as for the earlier inputs; the new ones or --set can change it"
         for name, size in unchanged.items()
     ]
     rebuilt = scenarios.rebuild(model, data, *notes)
