@@ -25,6 +25,8 @@ def pair_cases(
     in_order = _alike(*(own[:, _VALUES] for own in rows))
     ranked = [own[np.lexsort(own[:, _VALUES].T[::-1])] for own in rows]
     if not in_order and not _alike(*(own[:, _VALUES] for own in ranked)):
+        if len(rows[0]) == len(rows[1]):
+            _require_equal(names, pair, rows)
         notes = [
             f"{name} observes {_extent(cases)}" for name, cases in zip(names, pair, strict=True)
         ]

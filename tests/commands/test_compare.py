@@ -75,7 +75,7 @@ def test_an_improper_prior_leaves_the_criteria_but_no_weights_or_average():
         (MODEL.replace("1:6", "1:5"), "y (5 values)"),
         (
             "data { for (i in 1:6) { z[i] <- exp(y[i]) } }" + MODEL.replace("y[", "z["),
-            "z (6 values)",
+            "in wide.bug, z[1] is 2.4596",
         ),
     ],
 )
