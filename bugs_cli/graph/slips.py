@@ -151,8 +151,9 @@ def _weights_not_summing_to_one(graph: Graph) -> Iterator[Notice]:
     for plate in graph.plates if graph.model.dialect != "jags" else ():
         call, weights = plate.statement.distribution, plate.params[0] if plate.params else None
         if call.name in ("dcat", "dmulti") and isinstance(weights, np.ndarray):
-            sums = (weights[:1] if weights.strides[0] == 0 else weights).sum(1)
-            if (wrong := abs(sums - 1) > 0.01).any():
+            weights = weights[:1] if weights.strides[0] == 0 else weights
+            sums, whole = weights.sum(1), (weights % 1 == 0).all(1)  # those are meant as odds
+            if (wrong := (abs(sums - 1) > 0.01) & ~whole).any():
                 yield Notice(
                     f"the probabilities of {call.name} sum to {number(sums[wrong.argmax()])}, "
                     "and are divided by that",

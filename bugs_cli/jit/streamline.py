@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from bugs_cli.jit.definitions import Definitions, Family
 from bugs_cli.jit.grouping import distinct, number_rows
 from bugs_cli.jit.nodes import (
     ZERO,
@@ -22,10 +23,11 @@ from bugs_cli.jit.nodes import (
     walk,
 )
 from bugs_cli.jit.primitives import PRIMITIVES, RANDOM, cost
-from bugs_cli.jit.steps import Effect, Kernel, Program, assign
+from bugs_cli.jit.steps import Effect, Kernel, assign
 from bugs_cli.jit.tape import Tape
 
 _DEAR = 20  # the cost of an exponential
+_SHORTEST_LINE, _MOST_LINES = 24, 400
 _LARGEST_FUSED = 600  # in nodes; the time to compile grows faster than the size
 
 
@@ -124,7 +126,8 @@ class _Repeats:
     @staticmethod
     def _search(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray] | None:
         # A weighted sum has no more distinct values than the rows do, and is quick to sort.
-        mixed = sum(column * np.sqrt(k + 2.5) for k, column in enumerate(columns))
+        with np.errstate(all="ignore"):
+            mixed = sum(column * np.sqrt(k + 2.5) for k, column in enumerate(columns))
         rows = len(columns[0])
         if 2 * len(distinct(np.asarray(mixed))) > rows:
             return None
@@ -162,12 +165,47 @@ def _worth_sharing(node: Node) -> bool:
     return bool(node.shape) and _own_cost(node) >= _DEAR
 
 
-def fuse(kernels: Iterable[Kernel]) -> Program:
+def _is_plain(columns: np.ndarray) -> bool:
+    """Whether each column is one cell or a run of them."""
+    steps = np.diff(columns, axis=0)
+    return bool((steps == 0).all() or (steps == 1).all())
+
+
+def _grid_lines(kernel: Kernel) -> np.ndarray | None:
+    """The rows as a table, down each column of which no cell needs gathering, if there is one."""
+    arrays = [n.array for n in (*kernel.leaves, kernel.target) if n.op == "cell" and n.shape]
+    lists = [array for array in arrays if not _is_plain(array)]
+    if not lists or kernel.sequential:
+        return None
+    steps = np.diff(lists[0])
+    period = int((steps != steps[0]).argmax()) + 1
+    if period == 1 or kernel.rows % period:
+        return None
+    grid = np.arange(kernel.rows).reshape(-1, period)
+    for lines in sorted((grid, grid.T), key=lambda table: table.shape[1]):
+        long = lines.shape[0] >= _SHORTEST_LINE and lines.shape[1] <= _MOST_LINES
+        if long and all(_is_plain(array[lines]) for array in lists + arrays):
+            return lines
+    return None
+
+
+def by_lines(kernel: Kernel) -> list[Kernel]:
+    """A summand over a whole grid as one for each line, in which cells are fixed or in runs."""
+    if kernel.effects[0].mode != "add" or (lines := _grid_lines(kernel)) is None:
+        return [kernel]
+    if lines.shape[1] > 8 and cost(kernel.value) > _DEAR:
+        return [kernel]  # its time goes on arithmetic, and compiling it many times would be slow
+    return [kernel.take(line) for line in lines.T]
+
+
+def fuse(kernels: Iterable[Kernel], one_target: bool = False) -> list[Kernel]:
     """Kernels that do not read each other's results, as one for each number of rows."""
-    batches: dict[int, list[tuple[dict[tuple[str, Node], Node], set[Node]]]] = {}
+    batches: dict[
+        tuple[int, Node | None], list[tuple[dict[tuple[str, Node], Node], set[Node]]]
+    ] = {}
     for kernel in kernels:
         nodes = set(walk(*kernel.values))
-        alike = batches.setdefault(kernel.rows, [])
+        alike = batches.setdefault((kernel.rows, kernel.target if one_target else None), [])
         if not alike or len(alike[-1][1] | nodes) > _LARGEST_FUSED:
             alike.append(({}, set()))
         effects, seen = alike[-1]
@@ -176,6 +214,17 @@ def fuse(kernels: Iterable[Kernel]) -> Program:
             effects[mode, target] = effects.get((mode, target), ZERO) + value
     return [
         Kernel(rows, [Effect(mode, target, value) for (mode, target), value in effects.items()])  # type: ignore[arg-type]
-        for rows, alike in batches.items()
+        for (rows, _), alike in batches.items()
         for effects, _ in alike
     ]
+
+
+def with_sums_by_lines(definitions: Definitions) -> Definitions:
+    families: list[Family] = []
+    for members, recursive in definitions.families:
+        first = members[0]
+        if recursive or not isinstance(first, Kernel) or len(lines := by_lines(first)) == 1:
+            families.append((members, recursive))
+        else:
+            families += [([kernel], False) for kernel in fuse(lines, one_target=True)]
+    return Definitions(families)

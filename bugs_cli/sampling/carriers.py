@@ -33,7 +33,7 @@ class Chart(NamedTuple):
     shape: tuple[int, ...]  # of the carriers; like the cells, they have the rows first
     forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
     backward: Callable[[Value], Value]
-    steady: bool = True  # the map depends on no other node
+    steady: bool = True  # the map depends on no other node, and no other update moves these
     rescaling: Rescaling | None = None  # a further map, between this one and the carriers
     helpers: Sequence[Definition] = ()  # of cells that the maps read
 
@@ -106,7 +106,7 @@ def charts_of(tape: Tape, plate: Plate) -> list[Chart]:
     if constraint == "positive definite":
         side = plate.cells.shape[-1]
         shape = (plate.count, side * (side + 1) // 2)
-        return [Chart(plate, plate.cells, shape, _definite, _indefinite)]
+        return [Chart(plate, plate.cells, shape, _definite, _indefinite, steady=False)]
     if not constraint:
         return _elementwise(tape, plate)
     cells = cells.reshape(*plate.cells.shape[:-1], -1)

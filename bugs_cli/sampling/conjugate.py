@@ -13,6 +13,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import Node, apply, cell
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.schedule import schedule
+from bugs_cli.jit.streamline import with_sums_by_lines
 from bugs_cli.jit.traced import Value, flatten, node_of, wrap
 from bugs_cli.library.distributions.continuous import Beta
 from bugs_cli.library.distributions.multivariate import Dirichlet, Wishart
@@ -73,7 +74,8 @@ def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.nd
         value = recipe(rng, of, wrap(cell(cells), cells.shape, tape))
     last = commit(cells.ravel(), flatten(node_of(value), cells.shape))
     # Coefficients that are taken about the present values need what is computed from those.
-    steps = [*conditional.definitions.program(), *gathering, *schedule(definitions), last]
+    current = with_sums_by_lines(conditional.definitions).program()
+    steps = [*current, *gathering, *schedule(definitions), last]
     return Update(f"conjugate {name}", cells.ravel(), steps)
 
 

@@ -192,7 +192,8 @@ class Expander:
         hidden = any(n.op in ("cell", "pick") and n not in references + others for n in ends)
         if len(references) != 1 or hidden or any(n.shape for n in others):
             return None
-        if any(n.op == "select" and not self.active(n.args[0]) and self.active(n) for n in ends):
+        choices = (n for n in ends if n.op == "select" and n not in references + others)
+        if any(not self.active(choice.args[0]) for choice in choices):
             return None
         (atom,) = substitute([node], {references[0]: X})
         return Expansion({(references[0], ((atom, 1),)): ONE})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +13,15 @@ from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.nodes import Node, cell, const, total
 from bugs_cli.jit.steps import Call, Kernel, Program, accumulate, assign, region
-from bugs_cli.jit.streamline import fuse
+from bugs_cli.jit.streamline import by_lines, fuse, with_sums_by_lines
 from bugs_cli.sampling.factors import Conditional
-from bugs_cli.sampling.quadratic import Product, moving_leaves
+from bugs_cli.sampling.quadratic import Design, Product, designs_of, moving_leaves
 from bugs_cli.sampling.sparse import Pattern, block_draw, pattern_of
 from bugs_cli.sampling.statistics import factorised
 from bugs_cli.sampling.updates import Update
 
 _MOST_VARYING_ENTRIES = 400  # each is a sum in a kernel, and takes time to compile
-_MOST_DENSE_SUMS = 8
+_MOST_ENTRIES, _MOST_DENSE_SUMS = 3000, 8
 
 
 class _Entry(NamedTuple):
@@ -32,21 +33,56 @@ class _Entry(NamedTuple):
     value: Node
 
 
+Slopes = list[tuple[np.ndarray, Node]]  # cells of the block, and an expression's slope in them
+
+
+def _slopes(conditional: Conditional, designs: list[Design], linear: Node) -> Slopes:
+    found = []
+    for leaf, slope in gradient(linear, moving_leaves(conditional, linear)).items():
+        found.append((leaf.array, slope))
+        for sums, cells, matrix in designs:
+            rows = np.searchsorted(sums, leaf.array) % len(sums)
+            if (among := sums[rows] == leaf.array).any():
+                columns = matrix.T[:, rows] * among
+                found += [(c, slope * const(v)) for c, v in zip(cells, columns, strict=True)]
+    return found
+
+
+def _gram(rows: int, weight: Node, slopes: Slopes) -> tuple[list[_Entry], int]:
+    """One entry for all pairs of coefficients that every row shares, and how many those are.
+
+    They are moved to the front of `slopes`.
+    """
+    slopes.sort(key=lambda pair: bool(pair[0].shape) or pair[1].op != "const")
+    shared = [(at, slope.array) for at, slope in slopes if not at.shape and slope.op == "const"]
+    if (parts := factorised(weight)) is None or not shared:
+        return [], 0
+    cells = np.array([at for at, _ in shared])
+    matrix = np.stack([np.broadcast_to(column, rows) for _, column in shared])
+    value = const(-2 * ((matrix * parts[0].array) @ matrix.T).ravel()) * parts[1]
+    first, second = cells.repeat(len(cells)), np.tile(cells, len(cells))
+    return [_Entry(len(first), first, second, value)], len(shared)
+
+
 def _entries(conditional: Conditional, form: list[tuple[int, Product]]) -> Iterator[_Entry]:
+    designs = designs_of(conditional) or []
     for rows, (weight, first, second) in form:
-        a, b = (list(gradient(n, moving_leaves(conditional, n)).items()) for n in (first, second))
-        for i, (one, slope) in enumerate(a):
-            for j, (other, other_slope) in enumerate(b):
-                if first is not second or i <= j:
-                    times = -4 if first is second and i < j else -2
-                    value = weight * times * slope * other_slope
-                    yield _Entry(rows, one.array, other.array, value)
+        a, square, done = _slopes(conditional, designs, first), first is second, 0
+        b = a if square else _slopes(conditional, designs, second)
+        if square:
+            whole, done = _gram(rows, weight, a)
+            yield from whole
+        for j, (other, other_slope) in enumerate(b[done:], done):
+            for i, (one, slope) in enumerate(a[: j + 1] if square else a):
+                times = -4 if square and i < j else -2
+                yield _Entry(rows, one, other, weight * times * slope * other_slope)
 
 
 class GaussianBlock:
     def __init__(self, conditional: Conditional, form: list[tuple[int, Product]]) -> None:
         """`pattern` is None where factorising would cost much more than reading the data."""
-        self.conditional, self.entries = conditional, list(_entries(conditional, form))
+        self.conditional, self.pattern = conditional, None
+        self.entries = list(islice(_entries(conditional, form), _MOST_ENTRIES))
         size = len(conditional.cells)
         position = np.full(len(conditional.moving), -1)
         position[conditional.cells] = np.arange(size)
@@ -55,10 +91,10 @@ class GaussianBlock:
             first, second = position[entry.first], position[entry.second]
             high, low = np.maximum(first, second), np.minimum(first, second)
             pairs.append(distinct(np.asarray(high * size + low)[(low >= 0) & (low < high)]))
-        budget = 20_000 + 30 * sum(k.rows * len(k.leaves) for k in conditional.kernels)
+        readers = (*conditional.kernels, *conditional.changing)
+        budget = 20_000 + 30 * sum(k.rows * len(k.reads()) for k in readers)
         varying = sum(factorised(entry.value) is None for entry in self.entries)
-        self.pattern = None
-        if varying <= _MOST_VARYING_ENTRIES:
+        if varying <= _MOST_VARYING_ENTRIES and len(self.entries) < _MOST_ENTRIES:
             pattern = pattern_of(size, distinct(np.concatenate(pairs)), budget // 4)
             self.pattern = pattern if pattern and pattern.cost <= budget else None
 
@@ -95,9 +131,12 @@ class GaussianBlock:
         cells = conditional.cells[pattern.order]
         matrix = tape.allocate(len(pattern.keys) + len(cells) + 1)
         start, additions = self._assembly(pattern, matrix)
-        adjoints = Adjoints(tape, conditional.moving, conditional.changing, conditional.kernels)
-        slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in conditional.kernels]
-        assemble: Program = [start, adjoints.clearing(), *fuse([*slopes, *additions])]
+        changing = with_sums_by_lines(conditional.changing)
+        kernels = [line for kernel in conditional.kernels for line in by_lines(kernel)]
+        adjoints = Adjoints(tape, conditional.moving, changing, kernels)
+        slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
+        assemble: Program = [start, adjoints.clearing(), *changing.program()]
+        assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
         regions = region(matrix), region(tape.allocate(2 * len(cells)))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
         call = Call(block_draw, assemble, *regions, *indices, len(cells))

@@ -13,7 +13,7 @@ from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, Steps, lanes, norm
 # starts with the energy and the log density.
 Q, P, V, G, A, E, POINT = range(7)
 TOLERANCE, FINEST = 4.0, 128  # of the energy's change in a step, and the most parts to a step
-ONE_WAY = -1
+NO_STEP = -1
 
 
 @routine
@@ -114,24 +114,27 @@ def leap(
 ) -> int:
     """Step in the fewest parts, a power of 2, that keep the energy steady, and return how many.
 
-    Returns 0 if no number does, and ONE_WAY if the step back would take fewer, and so end
-    elsewhere. What is left is reversible, as in WALNUTS (Bou-Rabee and others, 2025).
+    Returns 0 if no number does: a divergence. Returns NO_STEP at the edge of the support, and if
+    the step back would take fewer parts and so end elsewhere. What is left
+    is reversible. The idea is that of the WALNUTS sampler.
     """
-    parts, needed, source, target = 1, 0, old, new
+    parts, needed, source, target, walled, steady = 1, 0, old, new, False, True
     while parts <= FINEST and parts != needed:
-        at, energy = source, 0.0
+        at, energy = source, source[E * n]
         for _ in range(parts):
+            steady = abs(energy - source[E * n]) < TOLERANCE
             _drift(target, at, position, step / parts, n)
             run(memory, evaluate)
             _accelerate(target[A * n :], gradient, metric, rank, most, n)
             at, energy = target, _kick(target, gradient, step / parts, n) - height[0]
+            walled = steady and not abs(energy) < INF
             if not abs(energy) < INF:
                 break
         target[E * n], target[E * n + 1] = energy, height[0]
         if not abs(energy - source[E * n]) < TOLERANCE:
             parts *= 2
         elif needed:
-            return ONE_WAY
+            return NO_STEP
         else:
             parts, needed, source, target, step = 1, parts, new, spare, -step
-    return needed
+    return NO_STEP if walled and not needed else needed

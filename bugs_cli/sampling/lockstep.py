@@ -13,7 +13,7 @@ from bugs_cli.jit.definitions import Definitions, mark_reads
 from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.nodes import ZERO, Node, apply, cell, const, select
 from bugs_cli.jit.steps import Effect, Kernel, Program, accumulate, assign
-from bugs_cli.jit.streamline import fuse, merge_branches, share, stage
+from bugs_cli.jit.streamline import by_lines, fuse, merge_branches, share, stage, with_sums_by_lines
 from bugs_cli.sampling.expansion import STEP, X
 from bugs_cli.sampling.factors import Conditional
 from bugs_cli.sampling.statistics import Statistics
@@ -38,12 +38,12 @@ def streamlined(
     for kernel in kernels:
         definitions, kernel = share(tape, kernel.with_values([merge_branches(kernel.value)]))
         shared += definitions
-        rest.append(kernel)
+        rest += by_lines(kernel)
     every = conditional.definitions.followed_by(shared).upstream(mark_reads(rest, tape.mask()))
     moving = every.spread(tape.mask(conditional.cells), conditional.logic.graph.cuts)
-    changing, fixed = every.where(moving), every.where(~moving)
+    changing, fixed = (with_sums_by_lines(every.where(mask)) for mask in (moving, ~moving))
     stages = [stage(tape, kernel, moving, keep_constants) for kernel in rest]
-    prepare = fixed.program() + fuse(kernel for before, _ in stages for kernel in before)
+    prepare = [*fixed.program(), *fuse(kernel for before, _ in stages for kernel in before)]
     moving = tape.mask(np.flatnonzero(moving))
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
@@ -106,7 +106,7 @@ class Lockstep:
         if statistics.bases:
             steps, density = statistics.log_density(self.cells, {X: value, STEP: value - origin})
             prepare += self._clear_of_underflow(
-                origin, self.conditional.definitions.program() + steps
+                origin, with_sums_by_lines(self.conditional.definitions).program() + steps
             )
             extra = extra + density
         effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]

@@ -12,11 +12,11 @@ from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.steps import Call, region
 from bugs_cli.sampling import trajectories as native
 from bugs_cli.sampling.carriers import Chart, charts_of
+from bugs_cli.sampling.correlated import correlated_charts, is_correlated
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.metric import estimate
 from bugs_cli.sampling.rescaling import rescaling_of, scale_parents
 from bugs_cli.sampling.roles import cells_of
-from bugs_cli.sampling.spectral import is_spectral, spectral_charts
 from bugs_cli.sampling.target import Target
 from bugs_cli.sampling.updates import Update
 
@@ -28,9 +28,9 @@ _LAST_RESCALING, _MANY_LEAPS = 300, 40
 
 def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
     tape, logic = factors.tape, factors.logic
-    if is_spectral(plate):
+    if is_correlated(plate):
         with tape.aside() as helpers:
-            charts = spectral_charts(tape, plate)
+            charts = correlated_charts(tape, plate)
         return [charts[0]._replace(helpers=helpers), *charts[1:]]
     charts, parents = charts_of(tape, plate), scale_parents(logic, plate)
     if parents is not None and parents[moving].any() and len(charts) == 1:
@@ -77,7 +77,7 @@ class _Nuts:
             return memory[cells.flat[0] : cells.flat[-1] + 1].reshape(cells.shape)
 
         state, metric, size, most = view(self.state), view(self.metric), self.target.size, self.most
-        seen, n = int(state[native.SEEN]), len(self.target.position)
+        seen, n = int(np.nan_to_num(state[native.SEEN])), len(self.target.position)
         recent = np.arange(seen - min(max(seen // 2, 8), self.capacity), seen) % self.capacity
         draws, gradients = view(self.history)[recent, :, :size].swapaxes(0, 1)
         found = estimate(draws, gradients, metric[:size], most if seen > 30 else 0)

@@ -17,6 +17,7 @@ from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.confined import discrete_updates
 from bugs_cli.sampling.conjugate import constrained_statistics, family_of
+from bugs_cli.sampling.correlated import is_correlated
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.gaussian import GaussianBlock
@@ -28,7 +29,6 @@ from bugs_cli.sampling.repeating import repeated
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.singly import groups_of, is_conjugate_singly, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
-from bugs_cli.sampling.spectral import is_spectral
 from bugs_cli.sampling.supports import support_of
 from bugs_cli.sampling.totals import tied_updates
 from bugs_cli.sampling.updates import Update
@@ -133,11 +133,13 @@ def _continuous(
         or (_is_unbounded(factors, plate) and not jumping)
     ]
     matrices = [p for p in rest if p.distribution.constraint == "positive definite"]
-    matrices = _without(matrices, _neighbours(factors, [*filter(is_spectral, joint)], matrices))
+    matrices = [plate for plate in matrices if difficulty[plate] == _EXACT]
     while more := _neighbours(factors, joint, _without(rest, joint, shaken, matrices)):
         joint += more
     apart = _without(rest, joint)
     updates += _singly(factors, apart)
+    # A precision matrix gets its exact draw, and also moves with its effects in NUTS.
+    joint += _neighbours(factors, [*filter(is_correlated, joint)], _without(matrices, joint))
     for plate in [*normal, *shaken]:
         updates += interweaving_updates(factors, plate, _without(apart, [plate]))
     return updates, [plate for plate in rest if plate in joint]
@@ -156,7 +158,7 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     updates: list[Update] = []
     if sampler == "auto":
         difficulty = {plate: _difficulty(factors, plate) for plate in joint}
-        hard = [plate for plate in joint if difficulty[plate] == _HARD]
+        hard = [p for p in joint if difficulty[p] >= (_CHEAP if p.count > 4 else _HARD)]
         # The updates of tied nodes read the discrete ones, which must then stay in the chain.
         if discrete and not tied and (hard := _without(hard, _jointly_normal(factors, joint))):
             near = _neighbours(factors, hard, discrete)

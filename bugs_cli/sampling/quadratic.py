@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
+from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, dependents, select, walk
+from bugs_cli.jit.steps import Kernel
 from bugs_cli.sampling.factors import Conditional
 
 
@@ -55,14 +60,45 @@ def moving_leaves(conditional: Conditional, root: Node) -> list[Node]:
     return [n for n in walk(root) if n.op == "cell" and conditional.moving[n.array].any()]
 
 
+class Design(NamedTuple):
+    """Sums over the same cells with fixed coefficients, as from a regression's long `inprod`."""
+
+    sums: np.ndarray
+    cells: np.ndarray
+    matrix: np.ndarray
+
+
+def designs_of(conditional: Conditional) -> list[Design] | None:
+    """None if the block changes any other definition."""
+    designs = []
+    for kernel in conditional.changing:
+        if not isinstance(kernel, Kernel) or kernel.effects[0].mode != "add":
+            return None
+        leaves, (targets,) = moving_leaves(conditional, kernel.value), kernel.writes()
+        slopes = gradient(kernel.value, leaves)
+        if (
+            any(slope.op != "const" for slope in slopes.values())
+            or products_of(kernel.value, leaves) != []
+        ):
+            return None
+        sums, cells = distinct(targets), distinct(join(leaf.array for leaf in slopes))
+        own = np.isin(cells, conditional.cells)
+        if (conditional.moving[cells] & ~own).any() or len(sums) * len(cells) > 4 * kernel.rows:
+            return None
+        matrix = np.zeros((len(sums), len(cells)))
+        for leaf, slope in slopes.items():
+            places = np.searchsorted(sums, targets), np.searchsorted(cells, kernel.column(leaf))
+            np.add.at(matrix, places, slope.array)
+        designs.append(Design(sums, cells[own], matrix[:, own]))
+    return designs
+
+
 def quadratic_form(conditional: Conditional) -> list[tuple[int, Product]] | None:
     """Every product, with its number of rows, if the whole conditional is quadratic."""
-    if conditional.changing:
-        return None
     form = []
     for kernel in conditional.kernels:
         products = products_of(kernel.value, moving_leaves(conditional, kernel.value))
         if products is None:
             return None
         form += [(kernel.rows, product) for product in products]
-    return form
+    return None if designs_of(conditional) is None else form

@@ -75,7 +75,7 @@ class Statistics:
                     self._layers[basis] = shadow.layer()
                 target = shadow.target(reference, self._layers[basis])
                 kernels.append(accumulate(rows, target, coefficient))
-        return clear(join(self._layers.values())) + fuse(kernels)
+        return [*clear(join(self._layers.values())), *fuse(kernels)]
 
     def coefficient(self, basis: Node, cells: np.ndarray) -> Node:
         places = self._shadow.places(cells)
@@ -98,7 +98,7 @@ class Statistics:
                 coefficient = kept
             self.frozen[basis] = coefficient
             density = density + apply("zmul", coefficient, value)
-        return steps + fuse(frozen), density
+        return [*steps, *fuse(frozen)], density
 
 
 def factorised(node: Node) -> tuple[Node, Node] | None:

@@ -38,7 +38,7 @@ class Target:
         self.adjoints = Adjoints(tape, moving, changing, kernels)
         self.gradient = self.adjoints.of(self.position)
         forward = changing.ordered_steps()
-        fused = [kernel for kernel in fuse(kernels) if isinstance(kernel, Kernel)]
+        fused = fuse(kernels)
         self.evaluate = [
             assign(1, total, ZERO),
             self.adjoints.clearing(),
