@@ -20,7 +20,7 @@ from bugs_cli.jit.nodes import ZERO, Node, apply, select, walk
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.supports import Support
 
-_MOST_ROUNDS, _PATIENCE, _MOST_WORK = 3000, 300, 3e8
+_MOST_ROUNDS, _PATIENCE, _IDLE_WORK = 3000, 300, 10**7
 
 
 def _gap(term: Term) -> Node:
@@ -97,12 +97,14 @@ def repair(
     memory[cells] = np.where(np.isfinite(memory[cells]), memory[cells], np.clip(1, lower, upper))
     (penalties, gaps), weights = faults(), np.ones(sum(rows))
     least, kept, idle = math.inf, memory[cells], 0
-    for _ in range(min(_MOST_ROUNDS, 20 + int(_MOST_WORK / 50 / (sum(rows) + influence.size)))):
+    patience = min(_PATIENCE, 20 + _IDLE_WORK // (sum(rows) + influence.size))
+    for _ in range(_MOST_ROUNDS):
         idle += 1
         if penalties.sum() < least:
-            least, kept, idle = penalties.sum(), memory[cells], 0
+            idle *= penalties.sum() > 0.999 * least
+            least, kept = penalties.sum(), memory[cells]
         suspects = np.flatnonzero(causes.reach(first_row + np.flatnonzero(penalties))[cells])
-        if not len(suspects) or idle > _PATIENCE:
+        if not len(suspects) or idle > patience:
             break
         # Nodes with few terms go first, or one that all terms share would crowd them out.
         chosen = rng.permutation(suspects)

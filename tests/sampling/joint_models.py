@@ -136,6 +136,7 @@ case(
     "effects with a moving scale",
     """m ~ dnorm(0, 1)  s ~ dunif(0, 2)
        for (j in 1:3) { u[j] ~ dnorm(m, pow(s, -2))  y[j] ~ dnorm(u[j], 0.3 * j) }""",
+    auto={"u": "normal block", "s": "interwoven slice"},
     nuts={"u": "NUTS", "s": "NUTS"},
 )
 case(
@@ -162,6 +163,24 @@ case(
     """psi ~ dbeta(2, 2)  a ~ dnorm(0, 1)
        for (i in 1:3) { z[i] ~ dbern(psi)  y[i] ~ dbin(z[i] * ilogit(a), 2) }""",
     gibbs={"z": "enumeration", "psi": "conjugate beta"},
+)
+case(
+    "classes that are summed out",
+    """a ~ dnorm(0, 1)  b ~ dnorm(0, 1)
+       for (i in 1:3) {
+         z[i] ~ dbern(ilogit(a + b * (i - 2)))  y[i] ~ dbin(z[i] * ilogit(a - b), 2)
+         k[i] ~ dbin(ilogit(b), 2)  y2[i] ~ dpois(exp(a / 2) + k[i])
+       }""",
+    auto={"z": "summed out", "k": "summed out"},
+)
+case(
+    "crossed effects",
+    """s ~ dunif(0.1, 2)  t ~ dgamma(3, 3)  w ~ dgamma(5, 5)
+       for (j in 1:2) {
+         u[j] ~ dnorm(0, pow(s, -2))  v[j] ~ dnorm(0, t)
+         for (k in 1:2) { y[j, k] ~ dnorm(u[j] + v[k], w) }
+       }""",
+    auto={"u": "normal block", "v": "normal block"},
 )
 case(
     "picks among many",

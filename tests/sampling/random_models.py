@@ -18,16 +18,10 @@ PARTS = (
     ("u[g[i]]", "for (j in 1:G) {{ u[j] ~ dnorm(0, {t}) }}  {spread}"),
     ("v[h[i]]", "for (j in 1:3) {{ v[j] ~ dnorm(mv, {t}) }}  mv ~ {location}  {spread}"),
     ("e[i]", "for (i in 1:N) {{ e[i] ~ dnorm(0, 2 * {t}) }}  {spread}"),
-    ("f[g[i]]", "for (j in 1:G) {{ f[j] ~ dt(0, {t}, 4) }}  {spread}"),
     (
         "n[g[i]]",
         """for (j in 1:G) {{ n[j] ~ dnorm(top[h[j]], {t}) }}  {spread}
            for (k in 1:3) {{ top[k] ~ dnorm(0, tn) }}  tn ~ dgamma(4, 2)""",
-    ),
-    (
-        "w[g[i]]",
-        """w[1] ~ dnorm(0, 1)  rho ~ dunif(-0.8, 0.8)  {spread}
-           for (j in 2:G) {{ w[j] ~ dnorm(rho * w[j - 1], {t}) }}""",
     ),
     (
         "r[g[i]]",
@@ -48,11 +42,17 @@ PARTS = (
         "for (j in 1:G) {{ on[j] ~ dbern(po) }}  po ~ dbeta(2, 2)  o ~ {location}",
     ),
     ("used * s * x[i]", "used ~ dbern(0.5)  s ~ dnorm(0, {t})  {spread}"),
-    ("l[h[i]] * ll", "for (j in 1:3) {{ l[j] ~ dnorm(0, 2) }}  ll ~ dgamma(4, 4)"),
     (
         "k[i] * 0.5",
         "for (i in 1:N) {{ k[i] ~ dnorm(x[i], {t})  yk[i] ~ dnorm(k[i], 1) }}  {spread}",
     ),
+    ("f[g[i]]", "for (j in 1:G) {{ f[j] ~ dt(0, {t}, 4) }}  {spread}"),
+    (
+        "w[g[i]]",
+        """w[1] ~ dnorm(0, 1)  rho ~ dunif(-0.8, 0.8)  {spread}
+           for (j in 2:G) {{ w[j] ~ dnorm(rho * w[j - 1], {t}) }}""",
+    ),
+    ("l[h[i]] * ll", "for (j in 1:3) {{ l[j] ~ dnorm(0, 2) }}  ll ~ dgamma(4, 4)"),
     ("car[g[i]]", "car[1:G] ~ drw1({t}, times[])  {spread}"),
 )
 LIKELIHOODS = (
@@ -78,18 +78,22 @@ def random_model(seed):
     rng = np.random.default_rng(seed)
     rows, groups = int(rng.choice([6, 12, 20])), int(rng.integers(3, 6))
 
+    # Every other model is normal given its precisions and classes, as block updates need.
+    normal = seed % 2
+    locations, parts = (LOCATIONS[:3], PARTS[:-4]) if normal else (LOCATIONS, PARTS)
+
     def one_of(options):
         return options[rng.integers(len(options))]
 
     def filled(texts, precision):
         spread = one_of(SPREADS).format(t=precision)
-        return [t.format(t=precision, spread=spread, location=one_of(LOCATIONS)) for t in texts]
+        return [t.format(t=precision, spread=spread, location=one_of(locations)) for t in texts]
 
-    chosen = rng.choice(len(PARTS), rng.integers(1, 4), replace=False)
-    addends, priors = zip(*(filled(PARTS[k], f"t{k}") for k in chosen), strict=True)
-    response, prior = filled(one_of(LIKELIHOODS), "tau")
+    chosen = rng.choice(len(parts), rng.integers(1, 4), replace=False)
+    addends, priors = zip(*(filled(parts[k], f"t{k}") for k in chosen), strict=True)
+    response, prior = filled(one_of(LIKELIHOODS[:5] if normal else LIKELIHOODS), "tau")
     loop = f"for (i in 1:N) {{ eta[i] <- a + {' + '.join(addends)}  {response} }}"
-    body = "\n".join([loop, f"a ~ {one_of(LOCATIONS)}", prior, *priors])
+    body = "\n".join([loop, f"a ~ {one_of(locations)}", prior, *priors])
     data = {
         **{"N": rows, "G": groups, "R": 2 * np.eye(2), "two": [2, 2], "times": np.arange(groups)},
         **{"x": rng.normal(size=rows), "X": rng.normal(size=(rows, 3)) / 2},

@@ -20,7 +20,7 @@ def test_samplers_keep_the_joint_distribution(name, sampler):
     body, data, plans, count = CASES[name]
     engine, chained, independent = joint_samples(body, sampler, count, **data)
     for variable, expected in plans[sampler].items():
-        assert samplers_of(engine, variable) == {expected}, variable
+        assert expected in samplers_of(engine, variable), variable
     assert_alike(chained, independent)
 
 

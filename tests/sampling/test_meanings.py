@@ -133,3 +133,13 @@ def test_the_deviance_is_of_the_data_and_of_censoring_given_each_draw(sampler):
     counts = stats.poisson.logpmf([[2], [5]], np.exp(m) + z).sum(0)
     expected = counts + norm.logsf(2, m) + norm.logpdf(0.5, m, 0.5) - norm.logsf(0, m, 0.5)
     assert deviance == pytest.approx(-2 * expected)
+
+
+@pytest.mark.parametrize("sampler", TWO)
+def test_dinterval_limits_a_sum_of_indicators(sampler):
+    body = """for (i in 1:6) { z[i] ~ dbern(0.3)  y[i] ~ dnorm(z[i], 1) }
+              k ~ dinterval(sum(z[]), 2)"""
+    y, states = np.linspace(-1, 2, 6), np.indices([2] * 6).reshape(6, -1).T
+    weights = (stats.bernoulli.pmf(states, 0.3) * norm.pdf(y, states)).prod(1) * (states.sum(1) > 2)
+    draws = sample(engine_for(body, sampler, y=y, k=1), "z")
+    assert_means(draws, np.average(states, axis=0, weights=weights))
