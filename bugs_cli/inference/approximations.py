@@ -67,8 +67,8 @@ class Approximator:
         figures = {"log_likelihood": float(fit.log_density(summit.position[None])[0])}
         limit = np.where(_logged(joint, summit.position), 800.0, math.inf)
         far = np.where(summit.running == 0, summit.position, np.copysign(limit, summit.running))
-        reached, limits = joint.values(np.array([summit.position, far]))
-        values = np.where(np.isnan(limits), reached, limits)
+        reached, limits = joint.values(summit.position[None]), joint.values(far[None])[0]
+        values = np.where(np.isnan(limits), reached[0], limits)
         found = Approximation(joint, summit.normal(), figures, mode=values)
         found.infinite = self._names(joint.cells[np.isinf(values)])
         self._explain_mode(joint, summit, found.infinite, with_prior)

@@ -14,7 +14,8 @@ from bugs_cli.files.values import Values
 from bugs_cli.sampling.engine import Chain, Engine
 from bugs_cli.sampling.roles import cells_of
 
-_PILOT = 500
+_PILOT = 500  # sweeps
+_MOST_PILOT_CELLS = 5000  # beyond these, the pilot is thinned to save memory
 _BATCH = 250  # sweeps, between which Ctrl-C is noticed
 
 
@@ -38,7 +39,7 @@ class Chains:
     def restart(self, number: int, cells: np.ndarray, values: np.ndarray) -> None:
         self.chains[number] = self._start(number)
         self.chains[number].memory[cells] = values
-        self.pilot[number] = self.only([number]).draw(_PILOT)[0]
+        self.pilot[number] = self.only([number])._draw_pilot()[0]
 
     def extend(self, states: Sequence[np.ndarray]) -> None:
         """Add a chain for each of these values of `cells`."""
@@ -48,28 +49,29 @@ class Chains:
         for number, state in zip(added, states, strict=True):
             self.chains.append(self._start(number))
             self.chains[number].memory[self.cells] = state
-        self.pilot = np.concatenate([pilot, self.only(added).draw(_PILOT)])
+        self.pilot = np.concatenate([pilot, self.only(added)._draw_pilot()])
 
     def only(self, numbers: Iterable[int]) -> Chains:
         some = copy(self)
         some.chains = [self.chains[number] for number in numbers]
         return some
 
-    def select(self, states: np.ndarray, cells: np.ndarray) -> np.ndarray:
-        """A row for each draw of each chain."""
-        return states[..., self._column[cells]].reshape(len(states) * states.shape[1], len(cells))
-
     @cached_property
     def pilot(self) -> np.ndarray:
-        return self.draw(_PILOT)
+        return self._draw_pilot()
+
+    def _draw_pilot(self) -> np.ndarray:
+        thin = min(1 + len(self.cells) // _MOST_PILOT_CELLS, 10)
+        return self.draw(_PILOT // thin, thin)
 
     def visits(self, cells: np.ndarray) -> np.ndarray:
-        return self.select(self.pilot, cells)
+        """A row for each of the pilot's draws, chain after chain."""
+        return np.concatenate(self.pilot[..., self._column[cells]])
 
-    def draw(self, count: int, thin: int = 1) -> np.ndarray:
+    def draw(self, count: int, thin: int = 1, cells: np.ndarray | None = None) -> np.ndarray:
         """(chains, draws, cells), after the burn-in of any chain that has not had it."""
-        recorder = self.engine.recorder(self.cells)
-        states = np.empty((len(self.chains), count, len(self.cells)))
+        recorder = self.engine.recorder(self.cells if cells is None else cells)
+        states = np.empty((len(self.chains), count, len(recorder.cells)))
 
         def burn(number: int, start: int, end: int) -> None:
             if self.chains[number].adapting:

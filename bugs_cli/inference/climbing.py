@@ -58,7 +58,8 @@ def ascend(
 
     reach = np.inf if logged is None else np.where(logged, _FARTHEST, np.inf)
     bounds = None if logged is None else Bounds(start - reach, start + reach)
-    options = {"ftol": tolerance, "gtol": 1e-5, "maxiter": 1000, "maxls": 50}
+    most = min(300 + 10 * len(start), 1000)
+    options = {"ftol": tolerance, "gtol": 1e-5, "maxfun": most, "maxls": 50}
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
@@ -113,7 +114,7 @@ def climb(slope: Slope, start: np.ndarray, logged: np.ndarray, near: bool = Fals
 
 def _is_plateau(slope: Slope, position: np.ndarray, chosen: np.ndarray) -> bool:
     """Whether the chosen coordinates are so far out that the slope has rounded to nothing."""
-    here, farther, back = slope(position * np.where(chosen, [[1], [100], [1e-9]], 1))[0]
+    here, farther, back = slope(position * np.where(chosen, np.c_[[1, 100, 1e-9]], 1))[0]
     return bool(farther > here - _SETTLED and back < here - 1e-3)
 
 

@@ -21,17 +21,19 @@ from bugs_cli.inference.modes import MOST_PERMUTED, Scouts, separate_modes
 from bugs_cli.inference.normals import fit_mixture
 from bugs_cli.inference.probes import log_sum
 from bugs_cli.inference.requirements import require_evidence
+from bugs_cli.inference.rounding import restored
 from bugs_cli.inference.symmetries import Search, Symmetry
 from bugs_cli.inference.wording import listed, name_of
+from bugs_cli.jit.grouping import join
 from bugs_cli.sampling.engine import Engine
 
-WANTED_ERROR = 0.015
+ENOUGH = (0.015, 0.02, 0.04, 0.1)  # the standard error that ends each round but the last
 LARGEST_ERROR = 0.3
 LEAST_DRAWS = 200  # from each chain
-_MOST_DOUBLINGS = 4
 _MOST_WORK = 1e9  # rows of terms in a round, past which no longer one is begun
 _MOST_STORED = 50_000_000
 _LEAST_OVERLAP = 50
+_MOST_STRAYS = 0.01
 _RHAT_LIMIT = 1.05
 
 
@@ -71,7 +73,7 @@ def estimate_evidence(
     scouted = []
     if not joint.kept:
         scouts = Scouts(labellings, chains)
-        scouted = [s for s in search.labels if len(s.columns) > s.count and scouts.explore(s)]
+        scouted = [s for s in search.labels if len(s.columns) > s.size and scouts.explore(s)]
     modes = separate_modes(labellings, chains)
     count = len(range(0, iterations, thin))
     parts = [_integrate(labellings, chains.only(mode), count, thin, rng) for mode in modes]
@@ -86,7 +88,7 @@ def estimate_evidence(
     shares = np.exp(logs - total)
     se = math.hypot(*(shares * errors)[shares > 0], mass.se)
     counted = [part for part, share in zip(parts, shares, strict=True) if not share < 0.001]
-    if len(counted) > 1 and (len(scouted) != 1 or scouted[0].count > MOST_PERMUTED):
+    if len(counted) > 1 and (len(scouted) != 1 or scouted[0].size > MOST_PERMUTED):
         doubts.append(f"it adds up {len(counted)} separate modes, and there may be more")
     doubts += dict.fromkeys(doubt for part in counted for doubt in part.doubts)
     doubts += [f"its standard error is above {LARGEST_ERROR}"] if se > LARGEST_ERROR else []
@@ -103,23 +105,36 @@ def _integrate(
 ) -> _Round:
     """Over the mode that the chains are in, in rounds of ever more draws."""
     joint, width, group = labellings.joint, len(chains.chains), len(labellings.group)
-    most = _MOST_STORED // (width * max(len(chains.cells), group))
+    cells, window = join([joint.cells, joint.window.cells]), joint.window
+    most = _MOST_STORED // (width * max(len(cells), group))
     count = max(min(count, most), LEAST_DRAWS)
     work = joint.cost * (1 if labellings.exchangeable else group)
     work += group * joint.size**2 // 4 + 20 * len(chains.cells)
 
+    strays, losses = [], []
+
     def draw() -> np.ndarray:
-        values = chains.select(chains.draw(count, thin), joint.cells)
-        return joint.positions(values, rng).reshape(width, count, joint.size)
+        states = chains.draw(count, thin, cells).reshape(width * count, -1)
+        values, counts = np.hsplit(states, [len(joint.cells)])
+        strays.append(((counts < window.lower) | (counts > window.upper)).any(1).mean())
+        positions, redrawn, lost = restored(joint, values, rng)
+        losses.append((lost | (redrawn & (group > 1))).mean())
+        return positions.reshape(width, count, joint.size)
 
     earlier, doublings = draw(), 0
     while True:
         found = _estimate(labellings, earlier, later := draw(), rng)
         costly = 2 * count * width * work > _MOST_WORK or 2 * count > most
-        settled = found.bridge.se <= WANTED_ERROR and not found.doubts
-        if settled or costly or doublings == _MOST_DOUBLINGS:
-            return found
+        if costly or doublings == len(ENOUGH):
+            break
+        if found.bridge.se <= ENOUGH[doublings] and not found.doubts:
+            break
         earlier, count, doublings = np.hstack([earlier, later]), 2 * count, doublings + 1
+    if np.mean(strays) > _MOST_STRAYS:
+        found.doubts.append("some counts wandered outside the range over which they were summed")
+    if np.mean(losses) > _MOST_STRAYS:
+        found.doubts.append("many draws have rounded to the end of their range, such as 0")
+    return found
 
 
 def _labellings(

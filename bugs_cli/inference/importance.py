@@ -14,6 +14,7 @@ from bugs_cli.inference.probes import log_sum
 
 DRAWS = 4000
 _LEAST_EFFECTIVE = 0.1  # as a share of the draws
+_MOST_EFFECTIVE = 0.8  # weights as even as this make the shape of their tail unimportant
 _ALIKE = 1e-3  # log weights that differ by less have no tail to fit
 
 
@@ -41,5 +42,6 @@ def check(ratios: np.ndarray) -> Check:
     weights = np.exp(ratios - log_mean)
     effective = float(count / np.square(weights).mean())
     k = math.nan if np.ptp(ratios) < _ALIKE else smoothed_weights(ratios)[1]
-    good = not k > pareto_limit(count) and effective >= _LEAST_EFFECTIVE * count
+    least = _MOST_EFFECTIVE if k > pareto_limit(count) else _LEAST_EFFECTIVE
+    good = effective >= least * count
     return Check(count, effective, k, log_mean, float(weights.std() / math.sqrt(count)), good)

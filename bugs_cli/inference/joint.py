@@ -61,6 +61,7 @@ class Joint:
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
         self._carried = self._carry(self.factors)
+        self.window = _limits(factors, [])  # nodes that are summed over only part of their range
         eliminated = self._eliminate(coupled, visits) if coupled else None
         if eliminated is None:
             self.kept += coupled
@@ -89,8 +90,10 @@ class Joint:
         low, high = seen.min(0), seen.max(0)
         lower = np.maximum(limits.lower, 2 * low - high - 3)
         upper = np.minimum(limits.upper, 2 * high - low + 3)
+        window = limits._replace(lower=lower, upper=upper)
         with suppress(TooManyCombinations):
-            return Elimination(terms, given, limits._replace(lower=lower, upper=upper))
+            found, self.window = Elimination(terms, given, window), window
+            return found
         return None
 
     @cached_property

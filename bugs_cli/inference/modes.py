@@ -12,6 +12,7 @@ from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.climbing import ascend
 from bugs_cli.inference.labellings import Labellings
 from bugs_cli.inference.probes import Probe, log_sum, possible
+from bugs_cli.inference.rounding import restored
 from bugs_cli.inference.symmetries import Labels, transposition
 from bugs_cli.jit.grouping import join
 from bugs_cli.sampling.smoothness import smooth_and_rough
@@ -25,7 +26,8 @@ _NEGLIGIBLE = 15.0  # a loss of log density
 def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
     """Sets of chains that are far from all the others, the most probable first."""
     joint = labellings.joint
-    draws = joint.positions(chains.visits(joint.cells)).reshape(len(chains.chains), -1, joint.size)
+    draws = restored(joint, chains.visits(joint.cells), np.random.default_rng(0)).positions
+    draws = draws.reshape(len(chains.chains), -1, joint.size)
     heights = [log_sum(labellings.heights(own[::20])) for own in draws]
     draws = labellings.aligned(draws)[..., : joint.size - len(joint.rounded)]
     means, spreads = draws.mean(1), draws.std(1)
@@ -61,13 +63,13 @@ class Scouts:
 
     def explore(self, labels: Labels) -> bool:
         """Whether exchanging labels leads to another mode. If so, every order is tried."""
-        orders = [transposition(labels.count, k) for k in labels.unexplained[: MOST_PERMUTED - 1]]
+        orders = [transposition(labels.size, k) for k in labels.unexplained[: MOST_PERMUTED - 1]]
         if not self._send(labels, orders):
             return False
         if len(separate_modes(self.labellings, self.chains)) == 1:
             return False
-        if labels.count <= MOST_PERMUTED:
-            every = list(permutations(range(labels.count)))[1:]
+        if labels.size <= MOST_PERMUTED:
+            every = list(permutations(range(labels.size)))[1:]
             self._send(labels, [order for order in every if order not in orders])
         return True
 

@@ -78,7 +78,8 @@ class Labels(NamedTuple):
     unexplained: list[int]  # labels, counted from 0, that no move exchanges with the next
 
     @property
-    def count(self) -> int:
+    def size(self) -> int:
+        """The number of labels."""
         return int(np.ptp(self.ends)) + 1
 
     def permuted(self, states: np.ndarray, order: Sequence[int]) -> np.ndarray:
@@ -145,7 +146,7 @@ class Search:
         labels = Labels(
             plates[0].variable, self.column[cells], self.ends[:, self.column[cells]], []
         )
-        count = labels.count
+        count = labels.size
         self.labels.append(labels)
         terms = self.factors.around(cells).terms
         fit, fitted = self._total([t for t in terms if t.plate.variable not in variables])

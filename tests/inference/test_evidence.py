@@ -72,6 +72,23 @@ def test_an_order_constraint_is_normalised_with_the_whole_prior():
     assert "normalised as a whole" in warnings(found)
 
 
+@pytest.mark.parametrize(
+    ("body", "y", "truth"),
+    [
+        ("y ~ dbin(p, 5); p ~ dbeta(0.02, 0.02)", 5, stats.betabinom.logpmf(5, 5, 0.02, 0.02)),
+        ("y ~ dpois(m); m ~ dgamma(0.001, 0.001)", 0, 0.001 * np.log(0.001 / 1.001)),
+    ],
+)
+def test_draws_that_round_to_the_end_of_their_range(body, y, truth):
+    agrees(evidence(body, y=y), truth)
+
+
+def test_shares_that_round_to_zero_make_the_estimate_untrusted():
+    found = evidence("y[1:3] ~ dmulti(p[], 5); p[1:3] ~ ddirch(a[])", y=[5, 0, 0], a=[0.001] * 3)
+    assert not found.reliable
+    assert any("rounded to the end" in note for note in found.notices[-1].notes)
+
+
 def test_censored_data_count_by_their_probability():
     found = evidence(
         "for (i in 1:3) { t[i] ~ dexp(rate) I(least[i],) }\nrate ~ dgamma(2, 1)",
