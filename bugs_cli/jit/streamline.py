@@ -193,7 +193,7 @@ def by_lines(kernel: Kernel) -> list[Kernel]:
     """A summand over a whole grid as one for each line, in which cells are fixed or in runs."""
     if kernel.effects[0].mode != "add" or (lines := _grid_lines(kernel)) is None:
         return [kernel]
-    if lines.shape[1] > 8 and cost(kernel.value) > _DEAR:
+    if lines.shape[1] > 8 and cost(kernel.take(lines[:, 0]).value) > _DEAR:
         return [kernel]  # its time goes on arithmetic, and compiling it many times would be slow
     return [kernel.take(line) for line in lines.T]
 
