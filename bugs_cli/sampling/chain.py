@@ -16,6 +16,7 @@ from bugs_cli.jit.routines import (
     FAULT,
     FAULT_CELL,
     LAST_CELL,
+    SIDE_STREAM,
     SWEEPS,
     Floats,
     Ints,
@@ -67,6 +68,7 @@ class Chain:
         self.streams = [np.random.SFC64(child) for child in seed.spawn(2)]
         self.memory = new_memory(engine.tape.values)
         self.memory[ADAPTING] = 1
+        self._just_recorded = np.empty(0, np.int32)
         self._undefined = False
         self._point_to_streams()
 
@@ -159,19 +161,32 @@ class Chain:
             memory.ctypes.data, engine.sweep.address, count, *recording
         )
         self.iteration += done
+        last = recorder is not None and count - 1 in range(skip, count, thin)
+        self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
         if done < count:
             engine.define_all(memory)
             when = f"at iteration {self.iteration + 1} of chain {self.number + 1}"
             cell = int(memory[FAULT_CELL] / memory[FAULT])
             raise failed_update(engine.factors, memory, cell, when)
 
+    def _completed(self) -> np.ndarray:
+        """The memory with a draw of each node that no sampler moves. The chain is left as it is."""
+        if not self.iteration or (recorder := self.engine.unsampled) is None:
+            return self.memory
+        self.make_room()
+        memory, stream = self.memory.copy(), np.random.SFC64(self.streams[0].state["state"]["state"])
+        memory.view(np.int64)[SIDE_STREAM] = stream.ctypes.bit_generator.value
+        recorder.steps(memory)
+        memory[self._just_recorded] = self.memory[self._just_recorded]
+        return memory
+
     def values(self) -> dict[str, np.ndarray]:
         """The unknown nodes, with NaN for the other elements of their variables."""
-        graph, found = self.engine.graph, {}
+        graph, found, memory = self.engine.graph, {}, self._completed()
         for name, selection in graph.unobserved().items():
             variable = graph.variables[name]
             values = np.full(variable.size, np.nan)
-            values[selection.cells - variable.offset] = self.memory[selection.cells]
+            values[selection.cells - variable.offset] = memory[selection.cells]
             found[name] = values.reshape(variable.shape)
         return found
 

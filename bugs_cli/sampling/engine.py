@@ -81,6 +81,13 @@ class Engine:
     def starter(self) -> Starter:
         return Starter(self.factors, self.roles)
 
+    @cached_property
+    def unsampled(self) -> Recorder | None:
+        """Draws every unknown node that the sweeps leave alone."""
+        roles = self.roles
+        cells = cells_of([*roles.forward, *roles.integrated, *(plate for plate, _ in roles.summed)])
+        return self.recorder(cells) if len(cells) else None
+
     def compile(self) -> None:
         _ = self.sweep, self.starter
 
