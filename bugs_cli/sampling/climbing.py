@@ -1,10 +1,12 @@
-"""Getting away from an absurd start, where gradients are too steep for any dynamics to follow."""
+"""Getting away from a start where gradients are too steep, or too flat, to be followed."""
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, routine, run
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, normal, routine, run, uniform
 
 _MOST_STEPS, _STEEP = 300, 1000.0
+SCATTERING = 2  # in the cell ADAPTING: start somewhere else nearby
+_MOST_PROBED, _RANDOM_LOOKS, _WORTH_A_JUMP = 16, 100, 3.0
 
 
 @routine
@@ -44,3 +46,53 @@ def climb(
     for i in range(size):
         position[i] = kept[i]
     run(memory, evaluate)
+
+
+@routine
+def probe(
+    memory: Memory, evaluate: Steps, position: Floats, height: Floats, work: Floats, size: int
+) -> None:
+    """Look both ways along the last axes, those of the highest nodes, and jump where it pays.
+
+    Then look at random among the axes that seemed flat, since it may take two to make a change.
+    """
+    first, best, chosen, flat, flats = max(size - _MOST_PROBED, 0), height[0], work, work[size:], 0
+    for i in range(first, size):
+        origin = chosen[i] = position[i]
+        level, flat[i] = best, 0.0
+        for k in range(8):
+            position[i] = origin + (2 * (k & 1) - 1) * (1 << (k >> 1))
+            run(memory, evaluate)
+            if max(best, level + _WORTH_A_JUMP) < height[0] < INF:
+                best, chosen[i] = height[0], position[i]
+            if k >= 4 and abs(height[0] - level) < 1:
+                flat[i] = 1.0
+        position[i] = chosen[i]
+        flats += int(flat[i])
+    for _ in range(_RANDOM_LOOKS if flats > 1 else 0):
+        for i in range(first, size):
+            position[i] = chosen[i] + flat[i] * 5 * normal(memory)
+        run(memory, evaluate)
+        if best + _WORTH_A_JUMP < height[0] < INF:
+            best = height[0]
+            for i in range(first, size):
+                chosen[i] = position[i]
+    for i in range(first, size):
+        position[i] = chosen[i]
+    run(memory, evaluate)
+
+
+@routine
+def scatter(
+    memory: Memory, evaluate: Steps, position: Floats, height: Floats, work: Floats, size: int
+) -> None:
+    """Move along the last axes at random, unless the point reached is impossible."""
+    for i in range(size):
+        work[i] = position[i]
+        if i >= size - _MOST_PROBED:
+            position[i] += 4 * uniform(memory) - 2
+    run(memory, evaluate)
+    if not abs(height[0]) < INF:
+        for i in range(size):
+            position[i] = work[i]
+        run(memory, evaluate)

@@ -88,8 +88,22 @@ class Engine:
         cells = cells_of([*roles.forward, *roles.integrated, *(plate for plate, _ in roles.summed)])
         return self.recorder(cells) if len(cells) else None
 
+    @property
+    def wants_pilots(self) -> bool:
+        return any(update.sampler == "NUTS" and update.least_tuning for update in self.updates)
+
+    def log_density(self, memory: np.ndarray) -> float:
+        """Of the joint distribution, with a fresh draw of what is summed out."""
+        if self.roles.summed:
+            self._draw_back(memory)
+        return self.starter.log_density(memory)
+
+    @cached_property
+    def _draw_back(self) -> Linked:
+        return link(drawn_back(self.roles))[0]
+
     def compile(self) -> None:
-        _ = self.sweep, self.starter
+        _ = self.sweep, self.starter, self._draw_back
 
     def define_all(self, memory: np.ndarray) -> None:
         """Compute every logical node from the stochastic ones."""

@@ -44,6 +44,7 @@ class _Nuts:
         charts = [chart for plate in plates for chart in _charts(factors, plate, self.cells)]
         self.rescalings = [chart.rescaling for chart in charts if chart.rescaling]
         self.target = target = Target(factors, charts)
+        self.is_cheap = target.cost < 1e6  # enough for work that the user did not ask for
         size, n = target.size, len(target.position)
         self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
         # A direction costs about 4 operations an element, in every step.
@@ -69,7 +70,15 @@ class _Nuts:
             target.evaluate,
             observe if observers else [],
             *map(region, vectors + spaces),
-            *(size, n, self.most, self.capacity, int(alone), int(self.cells[0])),
+            *(
+                size,
+                n,
+                self.most,
+                self.capacity,
+                int(alone),
+                int(self.is_cheap),
+                int(self.cells[0]),
+            ),
         )
 
     def tune(self, memory: np.ndarray) -> None:
@@ -98,6 +107,5 @@ class _Nuts:
 def nuts_update(factors: Factors, plates: Sequence[Plate], alone: bool = False) -> Update:
     """`alone` promises that no other step changes anything that the block's density reads."""
     nuts = _Nuts(factors, plates, alone)
-    target = nuts.target
-    steps = [nuts.call, *target.leave]
-    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if target.cost < 1e6 else 0)
+    steps = [nuts.call, *nuts.target.leave]
+    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if nuts.is_cheap else 0)

@@ -35,7 +35,7 @@ class Saturation:
         self.steps: Program = []
         for plate, count in zip(self.plates, self.counts, strict=True):
             rounded = (cell(plate.cells) > 1 - 1e-15) | (cell(plate.cells) < 1e-299)
-            self.steps.append(accumulate(plate.count, cell(count), rounded * (1 - cell(ADAPTING))))
+            self.steps.append(accumulate(plate.count, cell(count), rounded & (cell(ADAPTING) < 1)))
 
     def notices(self, memory: np.ndarray) -> list[Notice]:
         return [

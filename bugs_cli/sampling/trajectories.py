@@ -20,7 +20,7 @@ from bugs_cli.jit.routines import (
     sqrt,
     uniform,
 )
-from bugs_cli.sampling.climbing import climb
+from bugs_cli.sampling.climbing import SCATTERING, climb, probe, scatter
 from bugs_cli.sampling.leapfrog import POINT, E, G, copy, launch, leap
 
 DEEPEST = 10
@@ -116,6 +116,7 @@ def transition(
     most: int,
     capacity: int,
     alone: int,
+    probing: int,
     name: int,
 ) -> None:
     """`resume` does for `enter` after the first time. `alone` means that nothing else moves."""
@@ -124,7 +125,11 @@ def transition(
         run(memory, resume if state[ENTERED] else enter)
         run(memory, evaluate)
         if memory[ADAPTING] and not state[SEEN]:
+            if memory[ADAPTING] == SCATTERING:
+                scatter(memory, evaluate, position, height, work, size)
             climb(memory, evaluate, position, gradient, height, work, size)
+        if memory[ADAPTING] and probing and state[SEEN] < 10 and int(state[SEEN]) % 3 == 2:
+            probe(memory, evaluate, position, height, work, size)
         state[ENTERED], state[HEIGHT] = 1, height[0]
         copy(draw, position, n)
         for i in range(n):
@@ -144,6 +149,7 @@ def transition(
         _remember(state, history, metric, work, capacity, n)
         # Long trajectories are wasted while the metric is still rough.
         step, deepest = exp(state[LOG_STEP]), min(5 + max(int(state[SEEN]), 0) // 30, DEEPEST)
+        deepest = deepest if state[SEEN] > 10 else 3
     step *= 0.8 + 0.4 * uniform(memory)
     launch(memory, end, metric, rank, most, size, n)
     copy(other, end, E * n + WIDTH)
