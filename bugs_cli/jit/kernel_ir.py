@@ -299,7 +299,8 @@ class _Loop:
             body.lines += [
                 "%left = sub i64 %end, %row",
                 f"%left.one = insertelement {body.long} poison, i64 %left, i32 0",
-                f"%left.all = shufflevector {body.long} %left.one, {body.long} poison, {body.short} zeroinitializer",
+                f"%left.all = shufflevector {body.long} %left.one, {body.long} poison, "
+                f"{body.short} zeroinitializer",
                 f"%mask = icmp slt {body.long} <{steps}>, %left.all",
             ]
         for number, (effect, value) in enumerate(zip(self.effects, values, strict=True)):
@@ -321,7 +322,8 @@ class _Loop:
                 *body.lines,
                 *(self.lanes or ["br label %latch"]),
                 f"latch:\n%row.next = add i64 %row, {width}\n%more = icmp slt i64 %row.next, %end",
-                f"br i1 {'%more' if self.kernel.rows > 1 else 'false'}, label %loop, label %done\ndone:",
+                f"br i1 {'%more' if self.kernel.rows > 1 else 'false'}, label %loop, label %done",
+                "done:",
                 *self.after,
                 "ret void\n}",
             ]

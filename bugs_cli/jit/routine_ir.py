@@ -250,8 +250,8 @@ class _Writer:
                 )
             case ast.BoolOp(op=op, values=values):
                 result, done = self.fresh(), self.fresh()
-                for value in values:
-                    term, more = self.convert(self.value(value), "bool"), self.fresh()
+                for operand in values:
+                    term, more = self.convert(self.value(operand), "bool"), self.fresh()
                     self.bind(result, term)
                     self.fork(
                         term, *((more, done) if isinstance(op, ast.And) else (done, more)), more
@@ -316,7 +316,7 @@ class _Writer:
             case "abs":
                 return self.call("max", [args[0], self.emit("int", f"sub i64 0, {args[0].text}")])
             case "min" | "max":
-                a, b = self.unify(*args)
+                a, b = self.unify(args[0], args[1])
                 second = self.compare(b, ast.Lt if name == "min" else ast.Gt, a)
                 return self.emit(a.kind, f"select {second}, {b}, {a}")
         raise TypeError(f"{self.routine.name}: unknown function {name}")

@@ -78,7 +78,7 @@ def families(definitions: Sequence[Definition]) -> list[tuple[list[Definition], 
     cells = join(written)
     low = int(cells.min()) - 1
     writer = np.full(int(cells.max()) - low + 2, -1, np.int32)
-    links = set()
+    links: set[tuple[int, int]] = set()
     for number, own in enumerate(written):
         earlier = distinct(writer[own - low])  # several definitions may add to one cell
         links.update((number, int(other)) for other in earlier if other >= 0)

@@ -46,7 +46,8 @@ def merge_branches(root: Node) -> Node:
 
 def _addends(root: Node, active: set[Node]) -> tuple[list[tuple[Node, bool]], Node]:
     """The active addends, each with whether it is subtracted, and the sum of the others."""
-    found, rest, waiting = [], ZERO, [(root, False)]
+    found: list[tuple[Node, bool]] = []
+    rest, waiting = ZERO, [(root, False)]
     while waiting:
         node, negated = waiting.pop()
         if node not in active:

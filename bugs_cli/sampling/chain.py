@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 import math
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -232,6 +232,10 @@ class Chain:
         self.memory[: self.engine.state_size] = snapshot["memory"]
         self.memory[LAST_CELL], self.iteration = last, int(snapshot["iteration"])
         for stream, words in zip(self.streams, snapshot["streams"], strict=True):
-            spare = {"has_uint32": int(words[4]), "uinteger": int(words[5])}
-            stream.state = {"bit_generator": "SFC64", "state": {"state": words[:4]}, **spare}  # type: ignore[assignment]
+            stream.state = {
+                "bit_generator": "SFC64",
+                "state": {"state": words[:4]},
+                "has_uint32": int(words[4]),
+                "uinteger": int(words[5]),
+            }
         self._point_to_streams()

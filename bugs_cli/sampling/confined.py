@@ -1,7 +1,7 @@
 """Discrete nodes that are independent but for limits on their sums.
 
 They are drawn together as if there were no limits. If the draw breaks one it is undone, and they
-are updated one at a time. The chance of that does not depend on their values, so the whole is valid.
+are updated one at a time. The chance of that does not depend on their values, so this is exact.
 """
 
 from __future__ import annotations

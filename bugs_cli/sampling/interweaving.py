@@ -1,7 +1,7 @@
 """Rescaling normal effects together with their spread (Yu and Meng 2011).
 
 Given its effects a scale is pinned down, and the less the data say about them the slower the two
-move. Given the effects in units of that scale it is then free, so this update follows the usual one.
+move. Given the effects in units of that scale it is then free, so this follows its usual update.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.nodes import ONE, cell, substitute, symbol
 from bugs_cli.jit.steps import Effect, Kernel
 from bugs_cli.jit.tape import Tape
-from bugs_cli.jit.traced import Traced, Value, node_of, read, tape_of
+from bugs_cli.jit.traced import Traced, Value, read, tape_of
 from bugs_cli.library.distributions import continuous
 from bugs_cli.sampling.factors import Logic
 
