@@ -1,4 +1,4 @@
-"""astro10 in PyMC, sampled by nutpie. It needs `pip install pymc nutpie`."""
+"""astro10 in PyMC, sampled by nutpie."""
 
 import time
 
@@ -28,5 +28,6 @@ def nutpie_result(problem: Problem, burnin: int, draws: int) -> Result:
     parts = [fit.posterior[name].values.reshape(1, draws, -1) for name in problem.monitor.split()]
     values = np.concatenate(parts, axis=2)
     columns = np.arange(values.shape[2])
-    nodes = Nodes("all", [f"all[{k + 1}]" for k in columns], columns[:, None] + 1, columns)
+    names = [f"all[{k + 1}]" for k in columns]
+    nodes = Nodes("all", columns.shape, names, columns[:, None] + 1, columns < 0, columns)
     return Result(summarise([Trace(nodes, values, range(draws))]), ended - ready, ended - began)

@@ -86,7 +86,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
-    sys.exit(exit_status(sys.argv[1:]))
+    status = exit_status(sys.argv[1:])
+    gc.freeze()  # spares the interpreter a last collection
+    sys.exit(status)
 
 
 def exit_status(arguments: Sequence[str]) -> int:
