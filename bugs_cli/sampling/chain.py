@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.jit import native
-from bugs_cli.jit.linker import aligned, new_memory
+from bugs_cli.jit.linker import aligned, link, new_memory
 from bugs_cli.jit.routines import (
     ADAPTING,
     DIVERGENCES,
@@ -189,10 +189,22 @@ class Chain:
         last = recorder is not None and count - 1 in range(skip, count, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
         if done < count:
+            memory = self._first_failure()
             engine.define_all(memory)
             when = f"at iteration {self.iteration + 1} of chain {self.number + 1}"
             cell = int(memory[FAULT_CELL] / memory[FAULT])
             raise failed_update(engine.factors, memory, cell, when)
+
+    def _first_failure(self) -> np.ndarray:
+        """The memory after one failed update, as the mean of several would name a bystander."""
+        if self.memory[FAULT] > 1:
+            trial = self.memory.copy()
+            trial[[FAULT, FAULT_CELL]] = 0
+            for update in self.engine.updates:
+                link(update.steps)[0](trial)
+                if trial[FAULT]:
+                    return trial
+        return self.memory
 
     def _completed(self) -> np.ndarray:
         """The memory with a draw of each node that no sampler moves. The chain is left as it is."""

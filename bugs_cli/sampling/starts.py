@@ -16,7 +16,7 @@ from bugs_cli.jit.linker import link
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.steps import Program, accumulate, assign
 from bugs_cli.jit.streamline import fuse
-from bugs_cli.jit.traced import read, write
+from bugs_cli.jit.traced import Traced, read, write
 from bugs_cli.sampling.diagnosis import impossible_state, moved_inits
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.given import initial_values
@@ -158,6 +158,16 @@ class Starter:
                 memory[self.cells] = found
             memory[self.wishes] = wishes
 
+    def _break_ties(self, memory: np.ndarray, rng: np.random.Generator) -> None:
+        """A value left exactly on a moving bound would round across it in the first update."""
+        for plate, support in () if self.ties else self.supports:
+            moving = any(isinstance(bound, Traced) for bound in plate.support())
+            if moving and not (support.discrete or plate.distribution.constraint):
+                values = memory[support.cells]
+                shaken = values + 1e-5 * (abs(values) + 1e-6) * rng.uniform(-1, 1, len(values))
+                inside = (shaken > support.lower) & (shaken < support.upper)
+                memory[support.cells[inside]] = shaken[inside]
+
     def _put_back(self, memory: np.ndarray, wishes: np.ndarray) -> np.ndarray:
         """Undo the moves of given values that were not needed, and return the cells of the rest."""
 
@@ -214,6 +224,7 @@ class Starter:
             inside = (wished > support.lower) & (wished < support.upper)
             memory[support.cells[inside]] = wished[inside]
         fault = self._fault(memory, origins)
+        self._break_ties(memory, rng)
         wishes = np.where(given[self.cells], memory[self.cells], math.nan)
         if not given.any() or not self._repair(memory, np.zeros_like(given), rng):
             raise fault

@@ -86,6 +86,15 @@ def test_an_improper_conditional_is_named_with_its_line_and_values():
     assert "m[2] cannot be sampled at iteration 1 of chain 1" in text and "m[2] = 99" in text
 
 
+def test_when_two_variables_fail_the_one_between_them_is_not_blamed():
+    body = """z ~ dcat(w[])  y ~ dnorm(step(z - 2) * (a + c) + b, 1)
+              a ~ dflat()
+              b ~ dnorm(0, 1)
+              c ~ dflat()"""
+    _, text = failure(body, "gibbs", w=[1, 0], y=0)
+    assert text.startswith(("a cannot be sampled", "c cannot be sampled"))
+
+
 def test_a_parameter_that_a_cut_makes_invalid_is_named_with_its_line_and_values():
     body = """a ~ dnorm(1, 1)  t <- cut(a)  m ~ dt(0, 1, 3)
               y ~ dpois(t + exp(m) / 99)"""

@@ -142,6 +142,15 @@ def test_impossible_initial_values_are_moved_with_a_warning():
     assert "y[2] = 2 is impossible" in notice.notes[0] and "z[2] = 1" in notice.notes[1]
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_no_moved_start_is_left_on_a_bound_that_it_could_round_across(seed):
+    body = """x[1] ~ dunif(0, x[2])  x[6] ~ dunif(x[5], 21000)
+              for (k in 2:5) { x[k] ~ dunif(x[k - 1], x[k + 1]) }"""
+    chain = start(engine_for(body, dialect="winbugs"), seed, x=[3500] * 6)
+    assert (np.diff(chain.values()["x"]) > 0).all()
+    chain.advance(5)
+
+
 def test_equal_initial_values_of_ordered_nodes_are_parted():
     body = "x[1] ~ dunif(0, x[2])  x[2] ~ dunif(x[1], x[3])  x[3] ~ dunif(x[2], 9000)"
     engine = engine_for(body, dialect="winbugs")
