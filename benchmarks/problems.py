@@ -83,14 +83,14 @@ def logistic_regression(rng: Generator) -> Problem:
 
 
 @problem
-def poisson_mixed_model(rng: Generator) -> Problem:
-    site, x = rng.integers(30, size=400), rng.normal(size=400)
-    y = rng.poisson(np.exp(0.5 + 0.3 * x + rng.normal(0, 0.4, 30)[site]))
+def poisson_mixed_model(rng: Generator, rows: int = 400, sites: int = 30) -> Problem:
+    site, x = rng.integers(sites, size=rows), rng.normal(size=rows)
+    y = rng.poisson(np.exp(0.5 + 0.3 * x + rng.normal(0, 0.4, sites)[site]))
     return Problem(
-        """for (i in 1:400) { y[i] ~ dpois(mu[i])  log(mu[i]) <- a + b * x[i] + u[site[i]] }
-        for (j in 1:30) { u[j] ~ dnorm(0, 1 / (sigma * sigma)) }
+        """for (i in 1:N) { y[i] ~ dpois(mu[i])  log(mu[i]) <- a + b * x[i] + u[site[i]] }
+        for (j in 1:J) { u[j] ~ dnorm(0, 1 / (sigma * sigma)) }
         a ~ dnorm(0, 0.01)  b ~ dnorm(0, 0.01)  sigma ~ dunif(0, 5)""",
-        {"x": x, "y": y, "site": site + 1},
+        {"N": rows, "J": sites, "x": x, "y": y, "site": site + 1},
         "a b sigma",
     )
 

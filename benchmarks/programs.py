@@ -56,6 +56,18 @@ def _timed(command: list[str], folder: Path, **variables: str) -> tuple[float, s
     return time.perf_counter() - began, done.stdout
 
 
+def footprint(command: list[str], folder: Path) -> str:
+    """A command's seconds and peak megabytes."""
+    # A child's peak starts from its parent's size, so a small process stands between.
+    measure = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    seconds, kilobytes = _timed([sys.executable, "-c", measure, *command], folder)
+    return f"{seconds:.1f} s, {int(kilobytes) / 1024:,.0f} MB"
+
+
 def _summary(folder: Path) -> Summary:
     return summarise(read_coda(folder / "outindex.txt", [folder / "outchain1.txt"]))
 

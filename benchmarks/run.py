@@ -9,10 +9,11 @@ from statistics import geometric_mean, median
 
 import numpy as np
 from nutpie_astro import nutpie_result
-from problems import PROBLEMS, Problem
-from programs import disagreement, jags, pybugs, write_files
+from problems import PROBLEMS, Problem, poisson_mixed_model
+from programs import PYBUGS, disagreement, footprint, jags, pybugs, write_files
 
 BURNIN, DRAWS, ROUNDS = 1000, 10_000, 5
+JAGS_ROWS = 100_000  # beyond this it would take longer than all the rest together
 
 
 def row(*cells: object) -> None:
@@ -78,6 +79,18 @@ def astro_in_other_ways(folder: Path) -> None:
     print(f"\nTwo chains take {two / one:.2f} times as long as one, which takes {one:.1f} s.")
 
 
+def large_data(folder: Path) -> None:
+    header("rows", "JAGS", "--sampler gibbs", "--sampler auto")
+    script = 'model in "model.bug"\ndata in "data.R"\ncompile\ninitialize\nupdate 10\nexit\n'
+    (folder / "script").write_text(script)
+    ours = [PYBUGS, "run", "model.bug", "--data", "data.R", "--burnin", "0", "--iter", "10"]
+    ours += ["--monitor", "a", "--sampler"]
+    for rows in (10_000, 100_000, 1_000_000):
+        write_files(poisson_mixed_model(np.random.default_rng(1), rows, rows // 100), folder)
+        theirs = footprint(["jags", "script"], folder) if rows <= JAGS_ROWS else "not run"
+        row(f"{rows:,}", theirs, *(footprint([*ours, name], folder) for name in ("gibbs", "auto")))
+
+
 def main() -> None:
     if not shutil.which("jags"):
         sys.exit("the benchmark compares pybugs with JAGS, which is not on the path")
@@ -87,6 +100,7 @@ def main() -> None:
         if len(sys.argv) == 1:
             start_up(Path(scratch))
             astro_in_other_ways(Path(scratch))
+            large_data(Path(scratch))
 
 
 if __name__ == "__main__":
