@@ -21,8 +21,9 @@ def convergence_warnings(summary: Summary, chains: int, divergences: int = 0) ->
         notices.append(
             Notice(
                 f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {listed}",
-                hint="try a longer burn-in and more iterations; if that does not help, give initial "
-                "values, and look for separate modes or parameters that the data cannot tell apart",
+                hint="try a longer burn-in and more iterations; if that does not help, give "
+                "initial values, and look for separate modes or parameters that the data cannot "
+                "tell apart",
             )
         )
 
