@@ -39,9 +39,15 @@ def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
 
 
 class _Nuts:
-    def __init__(self, factors: Factors, plates: Sequence[Plate], alone: bool) -> None:
+    def __init__(
+        self, factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
+    ) -> None:
         tape, self.cells = factors.tape, cells_of(plates)
-        charts = [chart for plate in plates for chart in _charts(factors, plate, self.cells)]
+        charts = [
+            chart._replace(steady=False) if np.isin(shared, chart.cells).any() else chart
+            for plate in plates
+            for chart in _charts(factors, plate, self.cells)
+        ]
         self.rescalings = [chart.rescaling for chart in charts if chart.rescaling]
         self.target = target = Target(factors, charts)
         self.is_cheap = target.cost < 1e6  # enough for work that the user did not ask for
@@ -104,8 +110,13 @@ class _Nuts:
             state[native.ENTERED] = 0
 
 
-def nuts_update(factors: Factors, plates: Sequence[Plate], alone: bool = False) -> Update:
-    """`alone` promises that no other step changes anything that the block's density reads."""
-    nuts = _Nuts(factors, plates, alone)
+def nuts_update(
+    factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
+) -> Update:
+    """`alone` promises that no other step changes anything that the block's density reads.
+
+    `shared` are the cells of the block that another update moves too.
+    """
+    nuts = _Nuts(factors, plates, alone, shared)
     steps = [nuts.call, *nuts.target.leave]
     return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if nuts.is_cheap else 0)

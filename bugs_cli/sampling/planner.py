@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import mark_reads
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.confined import discrete_updates
@@ -26,6 +27,7 @@ from bugs_cli.sampling.marginal import summed_out
 from bugs_cli.sampling.nuts import nuts_update
 from bugs_cli.sampling.quadratic import quadratic_form
 from bugs_cli.sampling.repeating import repeated
+from bugs_cli.sampling.ridges import ridge_updates
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.singly import groups_of, is_conjugate_singly, plate_updates, separable
 from bugs_cli.sampling.smoothness import smooth_and_rough
@@ -171,5 +173,9 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
     updates = tied + jumps + _singly(factors, rough) + updates
     if joint:
-        updates.append(nuts_update(factors, joint, alone=not updates and not roles.simulated))
+        unbounded = [p for p in joint if sampler == "auto" and _is_unbounded(factors, p)]
+        ridges = ridge_updates(factors, cells_of(unbounded))
+        updates += ridges
+        is_alone = not updates and not roles.simulated
+        updates.append(nuts_update(factors, joint, is_alone, join(u.cells for u in ridges)))
     return repeated(factors.tape, updates) if sampler == "auto" else updates

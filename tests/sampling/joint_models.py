@@ -140,6 +140,17 @@ case(
     nuts={"u": "NUTS", "s": "NUTS"},
 )
 case(
+    "a product of two unknowns",
+    "a ~ dnorm(1, 1)  b ~ dt(0, 1, 5)  y ~ dnorm((2 * a - 1) * (b + 0.5), 1)",
+    auto={"a": "ridge move", "b": "ridge move"},
+)
+case(
+    "a slope on latent covariates",
+    """b ~ dnorm(0.5, 1)  t ~ dgamma(4, 4)
+       for (j in 1:3) { x[j] ~ dnorm(j / 2, t)  y[j] ~ dbin(ilogit(b * (x[j] - mean(x[]))), 4) }""",
+    auto={"b": "ridge move", "x": "ridge move"},
+)
+case(
     "nested effects",
     """t ~ dgamma(3, 3)  w ~ dgamma(4, 2)
        for (j in 1:2) {

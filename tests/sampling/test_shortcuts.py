@@ -149,3 +149,22 @@ def test_values_include_fresh_draws_of_unsampled_nodes_and_leave_the_chain_alone
         assert values["new"] == pytest.approx(values["m"], abs=1e-3)
     other.advance(15)
     assert other.values()["m"] == values["m"]
+
+
+def test_both_branches_of_a_long_ridge_get_their_share():
+    body = "a ~ dnorm(0, 0.001)  b ~ dnorm(0, 0.001)  w ~ dnorm(a, 1)  y ~ dnorm(a * b, 1)"
+    a = np.linspace(-6, 10, 160_001)
+    variance = 1 + 1000 * a * a  # of y, with b integrated out
+    weights = stats.norm.pdf(a, 0, 1000**0.5) * stats.norm.pdf(2.5, a)
+    weights *= stats.norm.pdf(3, 0, variance**0.5)
+    b = 3000 * a / variance
+    expected = np.array([a, b, a < 0, b * b + 1000 / variance]) @ weights / weights.sum()
+    first, second = sample(engine_for(body, w=2.5, y=3), ["a", "b"]).T
+    assert_means(np.column_stack([first, second, first < 0, second * second]), expected)
+
+
+@pytest.mark.parametrize("mean", ["a * (b - j)", "a * (a + b)", "a * exp(b)", "a * c"])
+def test_a_product_without_a_ridge_gets_no_move_along_it(mean):
+    body = f"""a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dexp(1)
+               for (j in 1:2) {{ y[j] ~ dpois(exp({mean})) }}"""
+    assert samplers_of(engine_for(body, y=[1, 2]), "a") == {"NUTS"}
