@@ -21,6 +21,9 @@ from bugs_cli.jit.steps import Definition, Kernel
 from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.sampling.roles import Roles
 
+# Cells that are updated together, their terms, and for each row of those the position of its cell.
+Group = tuple[np.ndarray, list[Term], list[np.ndarray]]
+
 
 class Logic:
     """A graph's logical nodes, ready to be written out in whatever reads them."""
@@ -168,8 +171,8 @@ class Conditional(Factors):
         for cells, terms, positions in self.independent_rows():
             yield Conditional(self.logic, terms, self.definitions, cells), positions
 
-    def independent_rows(self) -> Iterator[tuple[np.ndarray, list[Term], list[np.ndarray]]]:
-        """Groups of cells that share no term, their terms, and the position of each row's cell."""
+    def independent_rows(self) -> Iterator[Group]:
+        """Groups of cells that share no term."""
         graph, waiting = self.logic.graph, self.cells
         cyclic = (graph.cycles.take(waiting, mode="clip") >= 0).any()
         while len(waiting):

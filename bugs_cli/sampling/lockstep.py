@@ -48,6 +48,14 @@ def streamlined(
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
 
+def total_density(conditional: Conditional, height: np.ndarray) -> tuple[Program, Program]:
+    """Steps to run first, and steps that put the log conditional of all the cells in `height`."""
+    total = cell(height)
+    summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
+    prepare, changing, kernels, _ = streamlined(conditional, summands)
+    return prepare, [assign(1, total, ZERO), *changing.program(), *fuse(kernels)]
+
+
 class Lockstep:
     """A group of cells that share no term. `log_density` has a cell for each."""
 

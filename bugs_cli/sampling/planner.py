@@ -30,8 +30,9 @@ from bugs_cli.sampling.repeating import repeated
 from bugs_cli.sampling.ridges import ridge_updates
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.singly import groups_of, is_conjugate_singly, plate_updates, separable
-from bugs_cli.sampling.smoothness import smooth_and_rough
+from bugs_cli.sampling.smoothness import outside_the_joint, smooth_and_rough, split_by_mask
 from bugs_cli.sampling.supports import support_of
+from bugs_cli.sampling.switches import switch_updates
 from bugs_cli.sampling.totals import tied_updates
 from bugs_cli.sampling.updates import Update
 
@@ -147,6 +148,22 @@ def _continuous(
     return updates, [plate for plate in rest if plate in joint]
 
 
+def _flips(factors: Factors, discrete: Sequence[Plate], smooth: Sequence[Plate]) -> list[Update]:
+    if not discrete:
+        return []
+    coefficients = cells_of(plate for plate in smooth if _is_unbounded(factors, plate))
+    by_lowest: dict[float, list[Plate]] = {}
+    for plate in split_by_mask(discrete, outside_the_joint(factors))[0]:
+        lower, upper = support_of(plate, factors.logic.intervals).common_ends
+        if upper - lower == 1 and not plate.distribution.axes:
+            by_lowest.setdefault(lower, []).append(plate)
+    return [
+        update
+        for lower, plates in by_lowest.items()
+        for update in switch_updates(factors, cells_of(plates), 2 * lower + 1, coefficients)
+    ]
+
+
 def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     """Plates that are summed out are added to the roles."""
     depth = factors.logic.graph.depth
@@ -158,6 +175,7 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     discrete = [plate for plate in plates if plate.distribution.discrete]
     joint, rough = smooth_and_rough(factors, _without(plates, discrete))
     updates: list[Update] = []
+    flips: list[Update] = []
     if sampler == "auto":
         difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         hard = [p for p in joint if difficulty[p] >= (_CHEAP if p.count > 4 else _HARD)]
@@ -169,13 +187,15 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
         if roles.summed:
             discrete = _without(discrete, [plate for plate, _ in roles.summed])
             difficulty = {plate: _difficulty(factors, plate) for plate in joint}
+        flips = _flips(factors, discrete, joint)
         updates, joint = _continuous(factors, joint, discrete, difficulty)
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
-    updates = tied + jumps + _singly(factors, rough) + updates
+    updates = tied + jumps + flips + _singly(factors, rough) + updates
     if joint:
         unbounded = [p for p in joint if sampler == "auto" and _is_unbounded(factors, p)]
         ridges = ridge_updates(factors, cells_of(unbounded))
         updates += ridges
         is_alone = not updates and not roles.simulated
-        updates.append(nuts_update(factors, joint, is_alone, join(u.cells for u in ridges)))
+        shared = join(update.cells for update in flips + ridges)
+        updates.append(nuts_update(factors, joint, is_alone, shared))
     return repeated(factors.tape, updates) if sampler == "auto" else updates

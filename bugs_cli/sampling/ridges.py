@@ -16,7 +16,7 @@ import numpy as np
 
 from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.grouping import distinct, join
-from bugs_cli.jit.nodes import ZERO, Node, cell, cells_in, substitute, walk
+from bugs_cli.jit.nodes import ZERO, Node, cells_in, substitute, walk
 from bugs_cli.jit.routines import (
     INF,
     Floats,
@@ -30,10 +30,9 @@ from bugs_cli.jit.routines import (
     run,
     uniform,
 )
-from bugs_cli.jit.steps import Call, Kernel, accumulate, assign, region
-from bugs_cli.jit.streamline import fuse
+from bugs_cli.jit.steps import Call, Kernel, region
 from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.lockstep import streamlined
+from bugs_cli.sampling.lockstep import total_density
 from bugs_cli.sampling.updates import Update
 
 # Each unknown that must shrink thins the tail by a further power, so many leave no tail.
@@ -137,10 +136,7 @@ def _update(factors: Factors, first: Factor, second: Factor) -> Update:
     matrix[growing:, growing:] = second.projection
     height, projection, before = (tape.allocate(n) for n in (1, matrix.size, len(cells)))
     tape.values[projection] = matrix.ravel()
-    conditional, total = factors.around(cells), cell(height)
-    summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
-    prepare, changing, kernels, _ = streamlined(conditional, summands)
-    evaluate = [assign(1, total, ZERO), *changing.program(), *fuse(kernels)]
+    prepare, evaluate = total_density(factors.around(cells), height)
     regions = map(region, (height, projection, before))
     call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))
     return Update("ridge move", cells, [*prepare, call])

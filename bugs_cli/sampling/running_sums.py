@@ -13,11 +13,11 @@ from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.steps import Kernel, Program, accumulate, assign
-from bugs_cli.sampling.factors import Conditional, written_out
+from bugs_cli.sampling.factors import Conditional, Group, written_out
 
 
 class Turn(NamedTuple):
-    """A group of independent cells, and the steps to run before and after its update."""
+    """A group of cells, and the steps to run before and after its update."""
 
     conditional: Conditional
     owners: list[np.ndarray]
@@ -50,13 +50,15 @@ def _plain_sums(conditional: Conditional) -> list[Kernel]:
     return [] if any(computed[leaf.array].any() for k in sums for leaf in k.leaves) else sums
 
 
-def turns(conditional: Conditional) -> Iterator[Turn]:
+def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> Iterator[Turn]:
+    """By default the groups are of independent cells."""
+    tape, logic = conditional.tape, conditional.logic
+    groups = groups or conditional.independent_rows()
     sums = _plain_sums(conditional) if len(conditional.cells) > 4 else []
     if not sums:
-        for group, owners in conditional.independent_groups():
-            yield Turn(group, owners, [], [])
+        for cells, terms, owners in groups:
+            yield Turn(Conditional(logic, terms, conditional.definitions, cells), owners, [], [])
         return
-    tape, logic = conditional.tape, conditional.logic
     totals = distinct(join(kernel.target.array for kernel in sums))
     remainders = tape.allocate(len(totals))
     others = conditional.definitions.where(~tape.mask(totals))
@@ -67,7 +69,7 @@ def turns(conditional: Conditional) -> Iterator[Turn]:
     def remainder(cells: np.ndarray) -> np.ndarray:
         return remainders[np.searchsorted(totals, cells)]
 
-    for cells, terms, owners in conditional.independent_rows():
+    for cells, terms, owners in groups:
         parts = [part for some in summands for part in some.reading(cells)]
         targets = [part.writes()[0] for part in parts]
         touched = distinct(join(targets))

@@ -150,6 +150,21 @@ case(
        for (j in 1:3) { x[j] ~ dnorm(j / 2, t)  y[j] ~ dbin(ilogit(b * (x[j] - mean(x[]))), 4) }""",
     auto={"b": "ridge move", "x": "ridge move"},
 )
+COVARIATES = {"x": np.random.default_rng(3).normal(size=(8, 3)) / 3}
+case(
+    "switched coefficients of a logistic regression",
+    """for (k in 1:3) { z[k] ~ dbern(0.4)  s[k] ~ dt(0.5, 0.5, 6)  b[k] <- z[k] * s[k] }
+       for (i in 1:8) { y[i] ~ dbern(ilogit(inprod(x[i, ], b[]))) }""",
+    COVARIATES,
+    auto={"z": "joint flip", "s": "joint flip"},
+)
+case(
+    "a spike and a slab",
+    """for (k in 1:3) { z[k] ~ dcat(w[])  b[k] ~ dnorm(0, t[z[k]]) }  r ~ dgamma(5, 5)
+       for (i in 1:8) { y[i] ~ dnorm(inprod(x[i, ], b[]), r) }""",
+    {**COVARIATES, "w": [0.3, 0.7], "t": [100.0, 0.5]},
+    auto={"z": "joint flip", "b": "joint flip"},
+)
 case(
     "nested effects",
     """t ~ dgamma(3, 3)  w ~ dgamma(4, 2)
