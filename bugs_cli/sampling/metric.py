@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+_LARGEST = 1e50  # so that products of four stay finite
+
 
 class Metric(NamedTuple):
     scales: np.ndarray
@@ -26,7 +28,7 @@ def estimate(draws: np.ndarray, gradients: np.ndarray, before: np.ndarray, rank:
         scales = ((x * x).sum(0) / (g * g).sum(0)) ** 0.25
     scales = np.where((scales > 1e-12) & (scales < 1e12), scales, before)
     x, g = x / scales, g * scales
-    if not rank or size == 1 or not np.isfinite(x.sum() + g.sum()):
+    if not rank or size == 1 or not all(np.abs(part).max() < _LARGEST for part in (x, g)):
         return Metric(scales, np.empty((0, size)), np.empty(0))
     basis = np.linalg.qr(np.concatenate([x, g]).T)[0] if size > 2 * count else np.eye(size)
     x, g = x @ basis, g @ basis

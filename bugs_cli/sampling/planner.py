@@ -192,8 +192,9 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
     updates = tied + jumps + flips + _singly(factors, rough) + updates
     if joint:
-        unbounded = [p for p in joint if sampler == "auto" and _is_unbounded(factors, p)]
-        ridges = ridge_updates(factors, cells_of(unbounded))
+        # Under improper priors a ridge can be level for ever, and strides would run off along it.
+        held = [p for p in joint if p.distribution.proper and _is_unbounded(factors, p)]
+        ridges = ridge_updates(factors, cells_of(held)) if sampler == "auto" else []
         updates += ridges
         is_alone = not updates and not roles.simulated
         shared = join(update.cells for update in flips + ridges)

@@ -163,9 +163,9 @@ def test_both_branches_of_a_long_ridge_get_their_share():
     assert_means(np.column_stack([first, second, first < 0, second * second]), expected)
 
 
-@pytest.mark.parametrize("mean", ["a * (b - j)", "a * (a + b)", "a * exp(b)", "a * c"])
-def test_a_product_without_a_ridge_gets_no_move_along_it(mean):
-    body = f"""a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dexp(1)
+@pytest.mark.parametrize("mean", ["a * (b - j)", "a * (a + b)", "a * exp(b)", "a * c", "a * d"])
+def test_a_product_without_a_finite_ridge_gets_no_move_along_it(mean):
+    body = f"""a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  c ~ dexp(1)  d ~ dflat()
                for (j in 1:2) {{ y[j] ~ dpois(exp({mean})) }}"""
     assert samplers_of(engine_for(body, y=[1, 2]), "a") == {"NUTS"}
 
@@ -183,3 +183,9 @@ def test_inclusion_under_a_very_vague_slab_has_its_closed_form(fixed):
     undecided = (expected > 0.02) & (expected < 0.98)
     assert undecided.sum() >= 2
     assert_means(sample(engine_for(body, x=x, y=y), ["z"])[:, undecided], expected[undecided])
+
+
+def test_draws_that_have_run_off_leave_the_metric_as_it_was():
+    found = estimate(1e200 * X[:, :3], X[:, 3:6], np.full(3, 2.0), 3)
+    assert (found.scales == 2).all()
+    assert not len(found.variances)
