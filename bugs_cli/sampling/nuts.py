@@ -44,7 +44,7 @@ class _Nuts:
     ) -> None:
         tape, self.cells = factors.tape, cells_of(plates)
         charts = [
-            chart._replace(steady=False) if np.isin(shared, chart.cells).any() else chart
+            chart._replace(steady=False) if shared[chart.cells].any() else chart
             for plate in plates
             for chart in _charts(factors, plate, self.cells)
         ]
@@ -115,7 +115,7 @@ def nuts_update(
 ) -> Update:
     """`alone` promises that no other step changes anything that the block's density reads.
 
-    `shared` are the cells of the block that another update moves too.
+    `shared` marks the cells that other updates move.
     """
     nuts = _Nuts(factors, plates, alone, shared)
     steps = [nuts.call, *nuts.target.leave]

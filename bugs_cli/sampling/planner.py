@@ -13,7 +13,6 @@ from collections.abc import Sequence
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import mark_reads
-from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.confined import discrete_updates
@@ -191,12 +190,12 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
         updates, joint = _continuous(factors, joint, discrete, difficulty)
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
     updates = tied + jumps + flips + _singly(factors, rough) + updates
-    if joint:
+    if joint and sampler == "auto":
         # Under improper priors a ridge can be level for ever, and strides would run off along it.
         held = [p for p in joint if p.distribution.proper and _is_unbounded(factors, p)]
-        ridges = ridge_updates(factors, cells_of(held)) if sampler == "auto" else []
-        updates += ridges
+        updates += ridge_updates(factors, cells_of(held))
+    if joint:
         is_alone = not updates and not roles.simulated
-        shared = join(update.cells for update in flips + ridges)
+        shared = factors.tape.mask(*(update.cells for update in updates))
         updates.append(nuts_update(factors, joint, is_alone, shared))
     return repeated(factors.tape, updates) if sampler == "auto" else updates

@@ -165,8 +165,7 @@ class Starter:
             if moving and not (support.discrete or plate.distribution.constraint):
                 values = memory[support.cells]
                 shaken = values + 1e-5 * (abs(values) + 1e-6) * rng.uniform(-1, 1, len(values))
-                inside = (shaken > support.lower) & (shaken < support.upper)
-                memory[support.cells[inside]] = shaken[inside]
+                support.set_inside(memory, shaken)
 
     def _put_back(self, memory: np.ndarray, wishes: np.ndarray) -> np.ndarray:
         """Undo the moves of given values that were not needed, and return the cells of the rest."""
@@ -221,8 +220,7 @@ class Starter:
         for _, support in self.supports:
             # A guess nudges values off moving bounds too, which would blur the explanation.
             wished = memory[self.wishes[np.searchsorted(self.cells, support.cells)]]
-            inside = (wished > support.lower) & (wished < support.upper)
-            memory[support.cells[inside]] = wished[inside]
+            support.set_inside(memory, wished)
         fault = self._fault(memory, origins)
         self._break_ties(memory, rng)
         wishes = np.where(given[self.cells], memory[self.cells], math.nan)

@@ -40,6 +40,11 @@ class Support(NamedTuple):
         whole = not self.discrete or (values == np.rint(values)).all()
         return bool(whole and ((values >= self.lower) & (values <= self.upper)).all())
 
+    def set_inside(self, memory: np.ndarray, values: np.ndarray) -> None:
+        """Give the cells those of the values that lie strictly between their limits."""
+        inside = (values > self.lower) & (values < self.upper)
+        memory[self.cells[inside]] = values[inside]
+
     def take(self, rows: np.ndarray) -> Support:
         return Support(self.cells[rows], self.lower[rows], self.upper[rows], self.discrete)
 

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bugs_cli.jit.grouping import number_rows
 from bugs_cli.jit.nodes import Node, walk
 from bugs_cli.jit.routines import (
     INF,
@@ -106,13 +107,11 @@ def _pairs(near: Conditional, free: np.ndarray) -> np.ndarray:
     """Indicators and coefficients that meet no other."""
     indicators = near.tape.mask(near.cells)
     kernels = [k for k in (*near.kernels, *near.changing) if isinstance(k, Kernel)]
-    keys = [
-        np.unique(rows[:, 0].astype(np.int64) << 32 | rows[:, 1])
-        for kernel in kernels
-        for rows in _meetings(kernel, indicators, free)
-    ]
-    every = np.unique(np.concatenate([np.empty(0, np.int64), *keys]))
-    pairs = np.column_stack([every >> 32, every & 0xFFFFFFFF]).astype(np.int32)
+    met = [rows for kernel in kernels for rows in _meetings(kernel, indicators, free)]
+    if not met:
+        return np.empty((0, 2), np.int32)
+    every = np.concatenate(met)
+    pairs = every[number_rows(list(every.T))[0]]
     cells, counts = np.unique(pairs, return_counts=True)
     return pairs[np.isin(pairs, cells[counts == 1]).all(1)]
 
