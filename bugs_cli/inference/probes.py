@@ -7,7 +7,7 @@ import numpy as np
 from bugs_cli.jit.linker import Linked, link, new_memory
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.routines import FAULT, NAN, Floats, Ints, Memory, Steps, routine, run
-from bugs_cli.jit.steps import Program, accumulate, assign
+from bugs_cli.jit.steps import Program, assign
 from bugs_cli.jit.tape import Tape
 from bugs_cli.sampling.factors import Factors
 
@@ -79,7 +79,7 @@ class Total:
         program = [
             assign(1, cell(total), ZERO),
             *factors.definitions.program(),
-            *(accumulate(kernel.rows, cell(total), kernel.value) for kernel in factors.kernels),
+            *factors.added_to(cell(total)),
         ]
         self._probe = Probe(factors.tape, program, given, total)
         self.rows = sum(step.rows for step in (*factors.definitions, *factors.kernels))

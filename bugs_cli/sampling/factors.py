@@ -15,9 +15,9 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.nodes import ZERO, cells_in
+from bugs_cli.jit.nodes import ZERO, Node, cells_in
 from bugs_cli.jit.schedule import edges_of, heads_of
-from bugs_cli.jit.steps import Definition, Kernel
+from bugs_cli.jit.steps import Definition, Kernel, accumulate
 from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.sampling.roles import Roles
 
@@ -106,6 +106,10 @@ class Factors:
     @property
     def kernels(self) -> list[Kernel]:
         return [term.kernel for term in self.terms]
+
+    def added_to(self, total: Node) -> list[Kernel]:
+        """Steps that add every term to one cell."""
+        return [accumulate(kernel.rows, total, kernel.value) for kernel in self.kernels]
 
     def around(self, cells: np.ndarray) -> Conditional:
         moving = self.definitions.spread(self.tape.mask(cells), self.logic.graph.cuts)

@@ -51,8 +51,7 @@ def streamlined(
 def total_density(conditional: Conditional, height: np.ndarray) -> tuple[Program, Program]:
     """Steps to run first, and steps that put the log conditional of all the cells in `height`."""
     total = cell(height)
-    summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
-    prepare, changing, kernels, _ = streamlined(conditional, summands)
+    prepare, changing, kernels, _ = streamlined(conditional, conditional.added_to(total))
     return prepare, [assign(1, total, ZERO), *changing.program(), *fuse(kernels)]
 
 

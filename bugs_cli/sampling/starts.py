@@ -14,7 +14,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.linker import link
 from bugs_cli.jit.nodes import ZERO, cell
-from bugs_cli.jit.steps import Program, accumulate, assign
+from bugs_cli.jit.steps import Program, assign
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.jit.traced import Traced, read, write
 from bugs_cli.sampling.diagnosis import impossible_state, moved_inits
@@ -69,7 +69,7 @@ class Starter:
         guessing = factors.logic.complete(definitions).program()
         self.guess, self.define = link(guessing, factors.definitions.program())
         self.height = tape.allocate(1)
-        summands = [accumulate(k.rows, cell(self.height), k.value) for k in factors.kernels]
+        summands = factors.added_to(cell(self.height))
         (self._sum_terms,) = link([assign(1, cell(self.height), ZERO), *fuse(summands)])
 
     def log_density(self, memory: np.ndarray) -> float:

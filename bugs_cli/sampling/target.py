@@ -10,7 +10,7 @@ from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.primitives import cost
 from bugs_cli.jit.routines import padded
 from bugs_cli.jit.schedule import clear, sums_in
-from bugs_cli.jit.steps import Kernel, accumulate, assign
+from bugs_cli.jit.steps import Kernel, assign
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.sampling.carriers import Chart, carry
 from bugs_cli.sampling.factors import Factors
@@ -32,7 +32,7 @@ class Target:
         carried = carry(factors, charts, self.position, whole)
         conditional, self.enter, self.leave, self.reenter = carried
         total = cell(self.log_density)
-        summands = [accumulate(kernel.rows, total, kernel.value) for kernel in conditional.kernels]
+        summands = conditional.added_to(total)
         self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)
         moving[self.position] = True
         self.adjoints = Adjoints(tape, moving, changing, kernels)
