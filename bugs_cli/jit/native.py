@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache as once
+from pathlib import Path
 from typing import Any
 
 import llvmlite
@@ -75,11 +75,16 @@ def platform() -> str:
     )
 
 
-@once
-def source_stamp(folder: str = os.path.dirname(__file__)) -> str:
-    """Changes whenever the source files in a folder do."""
-    stats = [(entry.name, entry.stat()) for entry in os.scandir(folder) if entry.is_file()]
+def stamp_of(paths: Iterable[Path]) -> str:
+    """Changes whenever one of the files does."""
+    stats = [(str(path), path.stat()) for path in paths]
     return cache.digest(str(sorted((name, s.st_size, s.st_mtime_ns) for name, s in stats)))
+
+
+@once
+def source_stamp(package: Path = Path(__file__).parents[1]) -> str:
+    """Of the whole package, because a routine may call one in any of its folders."""
+    return stamp_of(package.rglob("*.py"))
 
 
 def _compile(text: str, optimise: bool) -> bytes:
@@ -121,7 +126,8 @@ def routine_address(routine: Routine, as_step: bool) -> int:
     name = f"step.{routine.name}" if as_step else routine.name
     with lock:
         if name not in _addresses:
-            written = source_stamp(os.path.dirname(routine.function.__code__.co_filename))
+            # The routine's own file may lie outside the package.
+            written = stamp_of([Path(routine.function.__code__.co_filename)])
             load(f"{name} {written}", text, [name], optimise=True)
     return _addresses[name]
 

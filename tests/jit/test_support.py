@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
 
-from bugs_cli.jit import cache
+from bugs_cli.jit import cache, native
 from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
@@ -56,3 +56,13 @@ def test_a_call_is_needed_for_any_one_of_its_results(place):
         Definitions.sorted(tape.definitions).upstream(tape.mask(result)).program(), tape.values
     )
     assert tape.values[result] == place + 1
+
+
+def test_an_edit_in_any_folder_of_the_package_changes_the_stamp(tmp_path):
+    callee = tmp_path / "sampling" / "nested" / "callee.py"
+    callee.parent.mkdir(parents=True)
+    callee.write_text("STEP = 1")
+    before = native.source_stamp.__wrapped__(tmp_path)
+    assert native.source_stamp.__wrapped__(tmp_path) == before
+    callee.write_text("STEP = 20")
+    assert native.source_stamp.__wrapped__(tmp_path) != before
