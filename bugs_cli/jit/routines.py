@@ -24,10 +24,11 @@ Steps = Any  # a program, to be given to `run`
 exp, log, log1p, expm1, sqrt, floor = np.exp, np.log, np.log1p, np.expm1, np.sqrt, np.floor
 INF, NAN = float("inf"), float("nan")
 
-# The first cells of every memory: two random streams, a fault report, the offset of a spare cell
+# The first cells of every memory: three random streams, a fault report, the offset of a spare cell
 # at the end, to which an index that is out of bounds is sent, and what a chain tells its samplers.
-MAIN_STREAM, SIDE_STREAM, FAULT, FAULT_CELL, LAST_CELL, ADAPTING, DIVERGENCES, SWEEPS = range(8)
-RESERVED_CELLS = 8
+# The streams serve the samplers, the forward draws, and the draws of nodes that are summed out.
+MAIN_STREAM, SIDE_STREAM, SUMMED_STREAM = range(STREAMS := 3)
+FAULT, FAULT_CELL, LAST_CELL, ADAPTING, DIVERGENCES, SWEEPS = range(STREAMS, RESERVED_CELLS := 9)
 
 
 class Routine:

@@ -17,7 +17,7 @@ from bugs_cli.jit.routines import (
     FAULT,
     FAULT_CELL,
     LAST_CELL,
-    SIDE_STREAM,
+    STREAMS,
     SWEEPS,
     Floats,
     Ints,
@@ -68,7 +68,7 @@ def sweeps(
 class Chain:
     def __init__(self, engine: Engine, seed: np.random.SeedSequence, number: int) -> None:
         self.engine, self.number, self.iteration = engine, number, 0
-        self.streams = [np.random.SFC64(child) for child in seed.spawn(2)]
+        self.streams = [np.random.SFC64(child) for child in seed.spawn(STREAMS)]
         self.memory = new_memory(engine.tape.values)
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
@@ -76,7 +76,7 @@ class Chain:
         self._point_to_streams()
 
     def _point_to_streams(self) -> None:
-        self.memory.view(np.int64)[:2] = [s.ctypes.bit_generator.value for s in self.streams]
+        self.memory.view(np.int64)[:STREAMS] = [s.ctypes.bit_generator.value for s in self.streams]
 
     @property
     def adapting(self) -> bool:
@@ -215,7 +215,7 @@ class Chain:
             self.memory.copy(),
             np.random.SFC64(self.streams[0].state["state"]["state"]),
         )
-        memory.view(np.int64)[SIDE_STREAM] = stream.ctypes.bit_generator.value
+        memory.view(np.int64)[:STREAMS] = stream.ctypes.bit_generator.value
         recorder.steps(memory)
         memory[self._just_recorded] = self.memory[self._just_recorded]
         return memory
@@ -233,7 +233,7 @@ class Chain:
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that `restore` needs, for an engine with the same fingerprint."""
         memory = self.memory[: self.engine.state_size].copy()
-        memory[:2] = 0
+        memory[:STREAMS] = 0
         states = [stream.state for stream in self.streams]
         words = [[*s["state"]["state"], s["has_uint32"], s["uinteger"]] for s in states]
         streams = np.array([[int(word) for word in row] for row in words], np.uint64)

@@ -17,6 +17,7 @@ from bugs_cli.jit import cache, native
 from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.sampling.chain import Chain, sweeps
+from bugs_cli.sampling.cuts import bypassed_cuts
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.given import unused
 from bugs_cli.sampling.planner import plan
@@ -47,6 +48,7 @@ class Engine:
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
         self.updates = plan(self.factors, self.roles, sampler)
+        self.notices += bypassed_cuts(self.factors, self.roles.free)
         logic = self.factors.logic
         self.steps = [step for update in self.updates for step in update.steps]
         self.saturation = Saturation(self.tape, self.roles.free, self.updates)

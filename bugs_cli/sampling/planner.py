@@ -11,13 +11,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import mark_reads
 from bugs_cli.jit.nodes import cells_in
-from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.jit.routines import SUMMED_STREAM
 from bugs_cli.sampling.confined import discrete_updates
 from bugs_cli.sampling.conjugate import constrained_statistics, family_of
 from bugs_cli.sampling.correlated import is_correlated
+from bugs_cli.sampling.cuts import nested, stages_of
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.gaussian import GaussianBlock
@@ -26,6 +29,7 @@ from bugs_cli.sampling.marginal import summed_out
 from bugs_cli.sampling.nuts import nuts_update
 from bugs_cli.sampling.quadratic import quadratic_form
 from bugs_cli.sampling.repeating import repeated
+from bugs_cli.sampling.rescaling import scale_parents
 from bugs_cli.sampling.ridges import ridge_updates
 from bugs_cli.sampling.roles import Roles, cells_of
 from bugs_cli.sampling.singly import groups_of, is_conjugate_singly, plate_updates, separable
@@ -102,12 +106,23 @@ def _normal_block(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Plate
     return (members, [block.update()]) if block.pattern else ([], [])
 
 
+def _read_by_maps(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
+    """A mask of what NUTS and interweaving read to map the plates onto the real line."""
+    logic, moving = factors.logic, cells_of(plates)
+    inputs = [bound for plate in plates for bound in plate.support()]
+    for plate in plates:
+        scales = scale_parents(logic, plate)
+        if is_correlated(plate) or (scales is not None and scales[moving].any()):
+            inputs += plate.inputs
+    return logic.parents(*inputs)
+
+
 def _sum_out(factors: Factors, roles: Roles, discrete: Sequence[Plate]) -> Factors:
     for plate in discrete:
         smaller, gone = summed_out(factors, [plate])
         if gone:
             (group,) = groups_of(factors, support_of(plate, factors.logic.intervals))
-            roles.summed.insert(0, (plate, enumeration_update(group, SIDE_STREAM).steps))
+            roles.summed.insert(0, (plate, enumeration_update(group, SUMMED_STREAM).steps))
             factors = smaller
     return factors
 
@@ -163,14 +178,16 @@ def _flips(factors: Factors, discrete: Sequence[Plate], smooth: Sequence[Plate])
     ]
 
 
-def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
-    """Plates that are summed out are added to the roles."""
+def _stage(
+    factors: Factors, roles: Roles, plates: Sequence[Plate], sampler: str, only: bool
+) -> tuple[list[Update], Factors]:
+    """The updates, and the factors less what is summed out. `only` means no other stage."""
     depth = factors.logic.graph.depth
     # Children first, so that vague hyperparameters are drawn given effects that fit the data.
-    plates = sorted(roles.free, key=lambda plate: -depth[plate.heads].max())
+    plates = sorted(plates, key=lambda plate: -depth[plate.heads].max())
     tied, plates = tied_updates(factors, plates)
     if sampler in ("gibbs", "metropolis"):
-        return tied + _singly(factors, plates, sampler)
+        return tied + _singly(factors, plates, sampler), factors
     discrete = [plate for plate in plates if plate.distribution.discrete]
     joint, rough = smooth_and_rough(factors, _without(plates, discrete))
     updates: list[Update] = []
@@ -182,6 +199,9 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
         if discrete and not tied and (hard := _without(hard, _jointly_normal(factors, joint))):
             near = _neighbours(factors, hard, discrete)
             alone = [p for p in near if not _neighbours(factors, [p], _without(discrete, [p]))]
+            # A node that is summed out has no value for a map to read.
+            needed = _read_by_maps(factors, joint)
+            alone = [plate for plate in alone if not needed[plate.cells].any()]
             factors = _sum_out(factors, roles, alone)
         if roles.summed:
             discrete = _without(discrete, [plate for plate, _ in roles.summed])
@@ -195,7 +215,19 @@ def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
         held = [p for p in joint if p.distribution.proper and _is_unbounded(factors, p)]
         updates += ridge_updates(factors, cells_of(held))
     if joint:
-        is_alone = not updates and not roles.simulated
+        is_alone = only and not updates and not roles.simulated
         shared = factors.tape.mask(*(update.cells for update in updates))
         updates.append(nuts_update(factors, joint, is_alone, shared))
-    return repeated(factors.tape, updates) if sampler == "auto" else updates
+    return updates, factors
+
+
+def plan(factors: Factors, roles: Roles, sampler: str) -> list[Update]:
+    """Plates that are summed out are added to the roles."""
+    first, *later = stages_of(factors, roles.free) or [[]]
+    own = factors.around(cells_of(first)) if later else factors
+    updates, _ = _stage(own, roles, first, sampler, only=not later)
+    updates = repeated(factors.tape, updates) if sampler == "auto" else updates
+    for plates in later:
+        steps, own = _stage(factors.around(cells_of(plates)), roles, plates, sampler, only=False)
+        updates += nested(own, steps)
+    return updates

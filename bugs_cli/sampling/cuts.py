@@ -1,0 +1,153 @@
+"""The cut distribution, by nested MCMC (Plummer 2015, "Cuts in Bayesian graphical models").
+
+Nodes below a `cut` must follow their conditional given the present values above it. One sweep does
+not get there after those have moved, so the nodes are split into stages, and each later stage is
+swept until it has forgotten where it was. The burn-in measures how many sweeps that takes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.definitions import touching
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.linker import Linked, link
+from bugs_cli.jit.routines import FAULT, Floats, Memory, Steps, routine, run
+from bugs_cli.jit.steps import Call, region
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.lockstep import total_density
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.smoothness import split_by_mask
+from bugs_cli.sampling.updates import Update
+
+# A block lasts this many times the lag at which autocorrelations fall below the level, after which
+# they are about 0.02.
+_LAGS_IN_A_BLOCK, _LEVEL = 2.5, 0.2
+_MOST_SWEEPS, _MOST_BLOCKS = 2000, 100
+_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 20, 64
+_LEAST_TUNING = 200
+
+
+def _below_a_cut(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
+    """A mask of the cells that a cut of these plates bears on, directly or through others."""
+    tape, cuts, cells = factors.tape, factors.logic.graph.cuts, cells_of(plates)
+    reached = factors.definitions.spread(tape.mask(cells), cuts[:0])
+    passed_on = factors.definitions.spread(tape.mask(cuts[reached[cuts]]), cuts[:0])
+    conditional = factors.around(cells)
+    rows = zip(conditional.kernels, conditional.row_starts, strict=False)
+    sources = join(first + np.flatnonzero(touching(kernel, passed_on)) for kernel, first in rows)
+    influence = conditional.influence
+    tails, tips = np.repeat(np.arange(influence.size), np.diff(influence.starts)), influence.heads
+    linked = Digraph(influence.size, join([tails, tips]), join([tips, tails]))
+    return tape.mask(cells[linked.reach(sources)[cells]])
+
+
+def stages_of(factors: Factors, plates: Sequence[Plate]) -> list[list[Plate]]:
+    """The plates in groups that no later group informs."""
+    stages, waiting = [], list(plates)
+    while waiting and len(factors.logic.graph.cuts):
+        above, below = split_by_mask(waiting, _below_a_cut(factors, waiting))
+        if not above:
+            break
+        stages.append(above)
+        waiting = below
+    return [*stages, waiting] if waiting else stages
+
+
+def bypassed_cuts(factors: Factors, plates: Sequence[Plate]) -> list[Notice]:
+    """Warns of a cut whose two sides share an unknown, since then no stage comes first."""
+    if not plates or not len(factors.logic.graph.cuts):
+        return []
+    last = stages_of(factors, plates)[-1]
+    if not (entangled := split_by_mask(last, _below_a_cut(factors, last))[1]):
+        return []
+    sources = factors.tape.mask(factors.logic.graph.cuts)
+    factors.definitions.upstream(sources)
+    plate = (split_by_mask(entangled, sources)[1] or entangled)[0]
+    return [
+        Notice(
+            f"{plate.variable.name} is cut, but the nodes on both sides of the cut are also joined "
+            "by another path, so the model defines no single posterior",
+            plate.statement.span,
+            notes=("as in WinBUGS, the draws depend on the samplers and their order",),
+            hint="pass every unknown that the two sides share through cut, or give each its own",
+        )
+    ]
+
+
+@routine
+def _settle(
+    memory: Memory, sweep: Steps, evaluate: Steps, log_density: Floats, length: Floats
+) -> None:
+    """Blocks of sweeps until the log density stops rising, and then one that ends regardless."""
+    run(memory, evaluate)
+    last = False
+    for _ in range(_MOST_BLOCKS):
+        before = log_density[0]
+        for _sweep in range(min(max(int(length[0]), 1), _MOST_SWEEPS)):
+            run(memory, sweep)
+            if memory[FAULT]:
+                return
+        if last:
+            return
+        run(memory, evaluate)
+        last = not log_density[0] > before
+
+
+def _memory_length(draws: np.ndarray) -> int:
+    """The first lag at which no column's rank, or distance from its middle, is much correlated."""
+    count, moving = len(draws), draws[:, np.ptp(draws, axis=0) > 0]
+    ranks = np.empty(moving.shape)
+    for rank, column in zip(ranks.T, moving.T, strict=True):
+        rank[:] = np.searchsorted(np.sort(column), column)
+    ranks -= ranks.mean(0)
+    series = np.hstack([ranks, np.abs(ranks) - np.abs(ranks).mean(0)])
+    sums = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count, 0)) ** 2, axis=0)[:count]
+    return int((sums <= _LEVEL * sums[0]).argmax(0).max(initial=1))
+
+
+class _Nested:
+    def __init__(self, factors: Factors, updates: Sequence[Update]) -> None:
+        tape, self.updates = factors.tape, updates
+        self.steps = [step for update in updates for step in update.steps]
+        cells = join(update.cells for update in updates)
+        # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
+        self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
+        log_density, self.length = tape.allocate(2, 1)
+        tape.values[self.length] = 3
+        prepare, evaluate = total_density(factors.around(np.unique(cells)), log_density)
+        regions = region(log_density), region(self.length)
+        self.call = Call(_settle, self.steps, prepare + evaluate, *regions)
+
+    @cached_property
+    def _sweep(self) -> Linked:
+        return link(self.steps)[0]
+
+    def tune(self, memory: np.ndarray) -> None:
+        """A trial with the earlier stages held, from which the samplers learn one conditional."""
+        length = int(memory[self.length[0]])
+        draws = np.empty((max(_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL * length), len(self.watched)))
+        for row in draws:
+            self._sweep(memory)
+            if memory[FAULT]:
+                return
+            row[:] = memory[self.watched]
+        memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * _memory_length(draws)), _MOST_SWEEPS)
+        for update in self.updates:
+            if update.tune:
+                update.tune(memory)
+
+
+def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
+    """A later stage's updates without their steps, and after them one that runs all those."""
+    if not any(update.steps for update in updates):
+        return list(updates)
+    stage = _Nested(factors, updates)
+    whole = Update("nested sweeps", stage.watched[:0], [stage.call], stage.tune, _LEAST_TUNING)
+    return [*(update._replace(steps=[], tune=None) for update in updates), whole]

@@ -1,0 +1,52 @@
+"""Nodes below a cut follow their conditional, however far the nodes above it have just moved."""
+
+import numpy as np
+import pytest
+from sampling.chains import SAMPLERS, assert_means, engine_for, sample, start
+
+ABOVE = "a ~ dnorm(0, 1)  y ~ dnorm(a, 1)  held <- cut(a)\n"  # with y = 2, a is N(1, 1 / 2)
+
+
+def moments(draws):
+    return np.column_stack([draws, draws**2])
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_narrow_conditional_is_reached_after_each_jump(sampler):
+    body = ABOVE + "b ~ dflat()  for (i in 1:2) { z[i] ~ dbin(ilogit(held + b), 4000) }"
+    a, b = sample(engine_for(body, sampler, y=2, z=[2000, 2000]), "ab", 4000).T
+    # The sum is the logit of a dbeta(4000, 4000) value, whose variance is 2 trigamma(4000).
+    assert_means(np.column_stack([moments(a + b), moments(b)]), [0, 5.0006e-4, -1, 1.5005])
+
+
+@pytest.mark.parametrize("sampler", ["auto", "gibbs", "nuts"])
+def test_correlated_nodes_follow_the_cut_distribution(sampler):
+    body = ABOVE + "u ~ dflat()  v ~ dflat()  w ~ dnorm(u + v, 16)  z ~ dnorm(u - 5 * held, 1)"
+    a, u, v = sample(engine_for(body, sampler, y=2, w=0, z=0), "auv", 4000).T
+    assert_means(np.column_stack([moments(u - 5 * a), (u + v) ** 2, v]), [0, 1, 1 / 16, -5])
+
+
+def test_cuts_in_series_are_settled_in_turn():
+    body = """b ~ dflat()  w ~ dlogis(b - held, 20)  again <- cut(b)
+              for (k in 1:2) { c[k] ~ dflat()  z[k] ~ dlogis(c[k] - k * again, 20) }"""
+    engine = engine_for(ABOVE + body, y=2, w=0, z=[0, 0])
+    a, b, first, second = sample(engine, "abc", 4000).T
+    gaps = np.column_stack([b - a, first - b, second - 2 * b])
+    assert_means(moments(gaps), np.repeat([0, np.pi**2 / 1200], 3))
+    assert not engine.notices
+
+
+def test_the_draws_below_a_cut_do_not_depend_on_the_batches():
+    engine = engine_for(ABOVE + "b ~ dflat()  z ~ dlogis(b - held, 20)", y=2, z=0)
+    whole, parts = start(engine), start(engine)
+    whole.advance(60)
+    for _ in range(20):
+        parts.advance(3)
+    assert whole.values()["b"] == parts.values()["b"]
+
+
+def test_a_cut_that_is_bypassed_is_reported():
+    body = """a ~ dnorm(0, 1)  t ~ dexp(1)  y ~ dnorm(a, t)
+              b ~ dnorm(0, 1)  z ~ dnorm(cut(a) + b, t)"""
+    (notice,) = engine_for(body, y=1, z=1).notices
+    assert notice.message.startswith("a is cut")
