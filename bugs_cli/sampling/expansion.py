@@ -14,8 +14,8 @@ from bugs_cli.jit.intervals import Intervals
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, select, substitute, symbol, walk
 
 X = symbol("value")
-# X less its present value. Expanding about that point keeps large values from cancelling.
-STEP = symbol("step")
+# X's present value, and X less that. Expanding about that point keeps large values from cancelling.
+ORIGIN, STEP = symbol("origin"), symbol("step")
 
 _DEEPEST, _MOST_PARTS, _MOST_SPLITS = 150, 24, 40
 Powers = tuple[tuple[Node, float], ...]  # a product of powers of functions of X or STEP
@@ -54,9 +54,34 @@ def _combined(a: Expansion, b: Expansion, combine: Callable[[Node, Node], Node])
     return Expansion(parts, combine(a.rest, b.rest))
 
 
+def _centred(expansion: Expansion) -> Expansion:
+    """The same sum, in bases that are 0 at the cell's present value."""
+    parts = {CONSTANT: expansion.parts.get(CONSTANT, ZERO)}
+    for (reference, powers), coefficient in expansion.parts.items():
+        if reference is None:
+            continue
+        basis = basis_of(powers)
+        (now,) = substitute([basis], {X: reference, ORIGIN: reference, STEP: ZERO})
+        if now is not ZERO:
+            parts[CONSTANT] = parts[CONSTANT] + apply("zmul", coefficient, now)
+            powers = ((_change_in(basis), 1),)
+        parts[reference, powers] = parts.get((reference, powers), ZERO) + coefficient
+    return Expansion(parts)
+
+
+def _change_in(basis: Node) -> Node:
+    (before,) = substitute([basis], {X: ORIGIN, STEP: ZERO})
+    if basis.op == "exp" and before is ONE:
+        return apply("expm1", basis.args[0])
+    return STEP if basis is X else basis - before
+
+
 def _product(a: Expansion, b: Expansion) -> Expansion | None:
     if a.rest is not ZERO or b.rest is not ZERO or len(a.parts) * len(b.parts) > _MOST_PARTS:
         return None
+    if len(a.parts) > 1 and len(b.parts) > 1:
+        # Multiplied out about 0, the square of a small residual is a difference of huge numbers.
+        a, b = _centred(a), _centred(b)
     parts: dict[Key, Node] = {}
     for (first, these), left in a.parts.items():
         for (second, those), right in b.parts.items():

@@ -137,7 +137,7 @@ class GaussianBlock:
         slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
         assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
-        regions = region(matrix), region(tape.allocate(2 * len(cells)))
+        regions = map(region, (matrix, tape.allocate(len(matrix)), tape.allocate(3 * len(cells))))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
         call = Call(block_draw, assemble, *regions, *indices, len(cells))
         return Update("normal block", cells, [*conditional.fixed.program(), call])

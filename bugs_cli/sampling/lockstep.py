@@ -11,10 +11,10 @@ import numpy as np
 
 from bugs_cli.jit.definitions import Definitions, mark_reads
 from bugs_cli.jit.derivatives import gradient
-from bugs_cli.jit.nodes import ZERO, Node, apply, cell, const, select
+from bugs_cli.jit.nodes import ZERO, Node, apply, cell, select, walk
 from bugs_cli.jit.steps import Effect, Kernel, Program, accumulate, assign
 from bugs_cli.jit.streamline import by_lines, fuse, merge_branches, share, stage, with_sums_by_lines
-from bugs_cli.sampling.expansion import STEP, X
+from bugs_cli.sampling.expansion import ORIGIN, STEP, X
 from bugs_cli.sampling.factors import Conditional
 from bugs_cli.sampling.statistics import Statistics
 from bugs_cli.sampling.supports import Support
@@ -84,7 +84,7 @@ class Lockstep:
 
         A vague prior takes a node that far when all its counts are 0, and the term would be lost.
         """
-        growing = {b: c for b, c in self.statistics.frozen.items() if b.op == "exp"}
+        growing = {b: c for b, c in self.statistics.frozen.items() if b.op in ("exp", "expm1")}
         if not self.by_steps or not growing:
             return gathering
         cells = self.tape.allocate(3, self.count)
@@ -107,11 +107,13 @@ class Lockstep:
     def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
         """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
         statistics, own = self.statistics, cell(self.cells)
-        origin = cell(self.tape.allocate(self.count)) if self.by_steps else const(0)
+        origin = cell(self.tape.allocate(self.count))
         direct = streamlined(self.conditional, statistics.direct)
-        prepare: Program = [assign(self.count, origin, own)] if self.by_steps else []
+        centred = not {ORIGIN, STEP}.isdisjoint(walk(*statistics.bases))
+        prepare: Program = [assign(self.count, origin, own)] if centred else []
         if statistics.bases:
-            steps, density = statistics.log_density(self.cells, {X: value, STEP: value - origin})
+            meanings = {X: value, ORIGIN: origin, STEP: value - origin}
+            steps, density = statistics.log_density(self.cells, meanings)
             prepare += self._clear_of_underflow(
                 origin, with_sums_by_lines(self.conditional.definitions).program() + steps
             )

@@ -26,6 +26,11 @@ from bugs_cli.jit.routines import (
 )
 
 _SMALL = 3000  # up to this many entries, Python is quicker than compiling
+# As shares of the largest number that went into it: a pivot that needs refining, and one that is
+# rounding error even then.
+_WEAK, _LOST = 1e-10, 1e-27
+_MOST_REFINEMENTS, _SETTLED = 4, 1e-6
+_FAR = 2.0**200  # the gradient's constant part is nothing beside this
 
 
 @routine
@@ -87,9 +92,68 @@ def pattern_of(size: int, pairs: np.ndarray, room: int) -> Pattern | None:
 
 
 @routine
-def _all_at_once(
+def _solve_lower(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int) -> None:
+    for k in range(n):
+        solved = x[k]
+        for entry in range(starts[k], starts[k + 1]):
+            solved -= factors[entry] * x[columns[entry]]
+        x[k] = solved
+
+
+@routine
+def _solve_upper(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int) -> None:
+    for k in range(n - 1, -1, -1):
+        solved = x[k]
+        for entry in range(starts[k], starts[k + 1]):
+            x[columns[entry]] -= factors[entry] * solved
+
+
+@routine
+def _refined_pivot(
     memory: Memory,
+    assemble: Steps,
+    factors: Floats,
+    x: Floats,
+    starts: Ints,
+    columns: Ints,
+    cells: Ints,
+    slopes: Ints,
+    n: int,
+    k: int,
+) -> float:
+    """Mend row k of L, and return its pivot, or 0 if that fails. The cells are overwritten.
+
+    The matrix holds sums of squares, and so half the digits of a design such as a cubic in years.
+    The gradient is computed from residuals and has them all. Far out along a direction it gives
+    the matrix times that direction, with which row k's is made conjugate to the earlier ones again.
+    """
+    inverse = factors[starts[n] :]
+    for _ in range(_MOST_REFINEMENTS):
+        for j in range(n):
+            x[j] = _FAR if j == k else 0.0
+        _solve_upper(x, factors, starts, columns, k + 1)
+        for j in range(n):
+            memory[cells[j]] = x[j]
+        run(memory, assemble)
+        for j in range(k + 1):
+            x[j] = -memory[slopes[j]] / _FAR
+        _solve_lower(x, factors, starts, columns, k + 1)
+        excess = 0.0
+        for j in range(k):
+            excess += x[j] * x[j] * inverse[j]
+        if excess < _SETTLED * x[k]:
+            return x[k]
+        for entry in range(starts[k], starts[k + 1]):
+            factors[entry] += x[columns[entry]] * inverse[columns[entry]]
+    return 0.0
+
+
+@routine
+def _factorise(
+    memory: Memory,
+    assemble: Steps,
     matrix: Floats,
+    factors: Floats,
     work: Floats,
     starts: Ints,
     columns: Ints,
@@ -97,33 +161,62 @@ def _all_at_once(
     slopes: Ints,
     n: int,
 ) -> bool:
-    """Draw the cells, given the log density's curvature and its slopes at their present values.
-
-    Returns False, with the cells as they were, if rounding has eaten the matrix's smallest part.
-    """
-    inverse, dense, solution = matrix[starts[n] :], work, work[n:]
-    for k in range(n):
-        pivot, solved = inverse[k], memory[slopes[k]]
+    """Put L in `factors`, and 1 / D as its diagonal. False if the matrix is as good as singular."""
+    diagonal, inverse = matrix[starts[n] :], factors[starts[n] :]
+    dense, kept, spare, moved, k = work, work[n:], work[2 * n :], False, 0
+    while k < n:
+        pivot = largest = diagonal[k]
         for entry in range(starts[k], starts[k + 1]):
             j, value = columns[entry], matrix[entry]
             for inner in range(starts[j], starts[j + 1]):
-                value -= matrix[inner] * dense[columns[inner]]
+                value -= factors[inner] * dense[columns[inner]]
             factor = value * inverse[j]
-            dense[j], matrix[entry] = value, factor
+            dense[j], factors[entry] = value, factor
             pivot -= factor * value
-            solved -= factor * solution[j]
+            largest = max(largest, factor * factor * diagonal[j])
         for entry in range(starts[k], starts[k + 1]):
             dense[columns[entry]] = 0.0
-        if not (1e-12 * inverse[k] < pivot < INF and abs(solved) < INF):
-            return False
-        inverse[k], solution[k] = 1 / pivot, solved
+        if not pivot > _WEAK * largest:
+            for j in range(0 if moved else n):
+                kept[j] = memory[cells[j]]
+            moved = True
+            pivot = _refined_pivot(
+                memory, assemble, factors, spare, starts, columns, cells, slopes, n, k
+            )
+        if not _LOST * largest < pivot < INF:
+            break
+        inverse[k] = 1 / pivot
+        k += 1
+    if moved:
+        for j in range(n):
+            memory[cells[j]] = kept[j]
+        run(memory, assemble)
+    return k == n
+
+
+@routine
+def _all_at_once(
+    memory: Memory,
+    factors: Floats,
+    x: Floats,
+    starts: Ints,
+    columns: Ints,
+    cells: Ints,
+    slopes: Ints,
+    n: int,
+) -> bool:
+    """Draw the cells, unless the gradient at their present values is not finite."""
+    inverse = factors[starts[n] :]
     for k in range(n):
-        solution[k] = solution[k] * inverse[k] + normal(memory) * sqrt(inverse[k])
-    for k in range(n - 1, -1, -1):
-        step = solution[k]
-        memory[cells[k]] += step
-        for entry in range(starts[k], starts[k + 1]):
-            solution[columns[entry]] -= matrix[entry] * step
+        x[k] = memory[slopes[k]]
+    _solve_lower(x, factors, starts, columns, n)
+    for k in range(n):
+        if not abs(x[k]) < INF:
+            return False
+        x[k] = x[k] * inverse[k] + normal(memory) * sqrt(inverse[k])
+    _solve_upper(x, factors, starts, columns, n)
+    for k in range(n):
+        memory[cells[k]] += x[k]
     return True
 
 
@@ -149,6 +242,7 @@ def block_draw(
     memory: Memory,
     assemble: Steps,
     matrix: Floats,
+    factors: Floats,
     work: Floats,
     starts: Ints,
     columns: Ints,
@@ -158,6 +252,8 @@ def block_draw(
 ) -> None:
     """Which of the two ways is taken depends only on the matrix, and so not on the block."""
     run(memory, assemble)
-    if not _all_at_once(memory, matrix, work, starts, columns, cells, slopes, n):
-        run(memory, assemble)
+    drawn = False
+    if _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, slopes, n):
+        drawn = _all_at_once(memory, factors, work[n:], starts, columns, cells, slopes, n)
+    if not drawn:
         _one_at_a_time(memory, matrix, starts, columns, cells, slopes, n)
