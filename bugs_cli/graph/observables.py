@@ -7,12 +7,14 @@ interval becomes the node's bounds, so that censoring is one thing in every dial
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bugs_cli.errors import BugsError
 from bugs_cli.graph.expressions import Evaluator
 from bugs_cli.graph.plates import Plate, take_rows
 from bugs_cli.graph.rows import by_shape
@@ -20,6 +22,7 @@ from bugs_cli.graph.variables import Piece, Variable
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Stochastic
+from bugs_cli.library.functions.scalar import dround
 from bugs_cli.library.registry import Distribution, Domain, Param
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 OBSERVABLE = ("dinterval", "dround", "dsum", "sum")
 _ANY = Domain("a number")
+_DOUBLES_NEAR_A_TIE = 12
 
 
 class Within(Distribution):
@@ -46,6 +50,24 @@ class Total(Within):
     names = ("dsum", "sum")
 
 
+def _last_rounded_down(tie: Value, digits: Value) -> Value:
+    """The largest double that rounds to less than the tie, which may itself go either way."""
+    last = tie - 4 * sys.float_info.epsilon * ops.absolute(tie)
+    for _ in range(_DOUBLES_NEAR_A_TIE):
+        following = last + 0.501 * sys.float_info.epsilon * ops.absolute(last)
+        last = ops.where(dround(following, digits) < tie, following, last)
+    return last
+
+
+def _rounding_to(seen: np.ndarray, digits: Value) -> tuple[Value, Value, Value]:
+    """The interval, open below, of the numbers that round to `seen`, and whether there are any."""
+    half, rounded = 0.5 * ops.power(10.0, -digits), dround(seen, digits)
+    lower, upper = (_last_rounded_down(rounded + side * half, digits) for side in (-1, 1))
+    # Data that have passed through single precision are a little off their decimals.
+    possible = ops.absolute(rounded - seen) <= 0.01 * half + 1e-15 * np.abs(seen)
+    return lower, ops.where(possible, upper, lower), possible
+
+
 def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     statement, evaluator = piece.placed.statement, Evaluator(builder, piece.rows)
     assert isinstance(statement, Stochastic)
@@ -61,14 +83,23 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
             [-ends, evaluator.shaped(call.arguments[1], 1, "the cut points"), ends]
         )
         lower, upper = (ops.take(points, seen[:, 0] + k)[:, None] for k in (1, 2))
-    else:
-        half = 1e-9 * (1 + np.abs(seen))
-        if call.name == "dround":
-            value = evaluator.value(call.arguments[0])
-            half = (
-                0.5
-                * ops.power(10.0, -evaluator.shaped(call.arguments[1], 0, "the digits"))[:, None]
+    elif call.name == "dround":
+        value = evaluator.value(call.arguments[0])
+        digits = evaluator.shaped(call.arguments[1], 0, "the digits")[:, None]
+        lower, upper, possible = _rounding_to(seen, digits)
+        if not isinstance(possible, Traced) and not possible.all():
+            row, column = np.argwhere(~possible)[0]
+            raise BugsError(
+                f"{variable.name} is observed as {seen[row, column]:.15g}, which {call.span.text} "
+                "cannot give: it has too many digits",
+                statement.span,
+                rows.label(row),
             )
+    else:
+        # Samplers keep a total far more closely than this; see `sampling.ties`.
+        terms = (ops.absolute(evaluator.value(term)) for term in call.arguments)
+        size = sum(ops.sum(term, len(term.shape) - 1) for term in terms)
+        half = 1e-9 * (size[:, None] + np.abs(seen)) + sys.float_info.min
         lower, upper = seen - half, seen + half
     value = value.reshape((value.shape[0], seen.shape[1]))
     params = tuple(
@@ -98,7 +129,8 @@ def _confine(plates: list[Plate], within: Plate) -> list[Plate]:
         result += plate.where(~hit)
         for part in plate.where(hit):
             low, high = take_rows(lower, rows[hit]), take_rows(upper, rows[hit])
-            low = ops.floor(low) + 1 if part.distribution.discrete else low
+            if part.distribution.discrete:
+                low, high = ops.floor(low) + 1, ops.floor(high)
             result.append(
                 replace(part, lower=_stated(low), upper=_stated(high), bounding="confined")
             )

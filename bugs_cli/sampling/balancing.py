@@ -29,7 +29,7 @@ def balance(
         gaps = np.nan_to_num(memory[ties.gaps], posinf=0, neginf=0)
         sizes = np.bincount(tie, np.abs(slopes * memory[cells]), count)
         # Ties that share a node take turns, so that they do not overshoot together.
-        turns = np.where(np.abs(gaps) > 1e-14 * (1 + sizes), rng.random(count), -1)[tie]
+        turns = np.where(np.abs(gaps) > 1e-15 * sizes, rng.random(count), -1)[tie]
         if (turns < 0).all():
             return
         first = np.zeros(len(movable.cells))

@@ -34,6 +34,7 @@ from bugs_cli.sampling.supports import from_line, to_line
 from bugs_cli.sampling.updates import Update
 
 MOST_STEPS, MOST_PASSES = 16, 300
+NARROWEST = 1e-100
 LEFT, RIGHT, SHRINKING, DONE = range(4)
 ORIGIN, LEVEL, LOW, HIGH, PHASE, STEPS_LEFT, STEPS_RIGHT, FIELDS = range(8)
 
@@ -122,7 +123,8 @@ def slice_sample(
     if memory[ADAPTING]:
         gain = max(1 / (memory[SWEEPS] / 4 + 2), 0.02)
         for i in range(count):
-            wanted = 3 * abs(points[i] - work[FIELDS * i + ORIGIN])
+            # A width below the spacing of doubles would never see a move, and so never grow.
+            wanted = max(3 * abs(points[i] - work[FIELDS * i + ORIGIN]), 1e-15 * abs(points[i]))
             widths[i] = max(widths[i] + gain * (wanted - widths[i]), least)
 
 
@@ -170,7 +172,7 @@ def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Upd
         start = node_of(to_line(read(tape, group.cells), *support.ends))
     prepare, evaluate = group.programs(value, extra)
     regions = map(region, (points, group.log_density, widths, tape.allocate(FIELDS * count)))
-    least = 2.0 if support.discrete else 1e-12
+    least = 2.0 if support.discrete else NARROWEST
     call = Call(move, evaluate, *regions, count, least, int(group.cells[0]))
     last: Program = [assign(count, own, value)] if move is _metropolis else []
     steps = [*prepare, assign(count, point, start), call, *last]

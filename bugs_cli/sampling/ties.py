@@ -13,7 +13,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit.definitions import Definitions, mark_reads
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import NAN, ONE, ZERO, Node, cell, const, select, walk
+from bugs_cli.jit.nodes import NAN, ONE, ZERO, Node, apply, cell, const, select, walk
 from bugs_cli.jit.steps import Call, Kernel, accumulate
 from bugs_cli.jit.traced import Traced, node_of
 from bugs_cli.sampling.factors import Factors
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _SUMS = {"simplex": 1.0, "zero sum": 0.0}
+_ROUNDING = 1e-13  # how far an observed total may be missed, as a share of the sizes of its terms
 
 
 def tying_plates(factors: Factors) -> list[Plate]:
@@ -86,6 +87,7 @@ class Ties:
         self.guards: list[Term] = []
         self._gaps: list[np.ndarray] = []
         self._sums: list[Kernel] = []
+        self._sizes: list[np.ndarray] = []
         for plate in tying:
             self._tie(plate)
         involved = mark_reads(self._sums, self.tape.mask())
@@ -98,6 +100,7 @@ class Ties:
         self.others = [t for t in factors.terms if not isinstance(t.plate.distribution, Total)]
         self.definitions = logic.definitions.followed_by(self._sums)
         self.slopes = self._through_definitions()
+        self.definitions = self.definitions.followed_by(self._sums_of_sizes())
 
     def per_guard(self, values: np.ndarray) -> list[np.ndarray]:
         """Values for the ties, split as the rows of `guards` are."""
@@ -105,12 +108,13 @@ class Ties:
 
     def _tie(self, plate: Plate) -> None:
         if isinstance(plate.distribution, Total):
-            value, lower, upper = plate.params
-            gaps, heads, slack = self.tape.allocate(plate.count), plate.heads, (upper - lower) / 2
-            sums = [accumulate(plate.count, cell(gaps), node_of(value - (lower + slack)))]
+            (gaps, sizes), heads = self.tape.allocate(2, plate.count), plate.heads
+            seen = self.tape.values[plate.cells]
+            slack = _ROUNDING * (cell(sizes) + const(np.abs(seen)))
+            sums = [accumulate(plate.count, cell(gaps), node_of(plate.params[0] - seen))]
         else:
             cells = plate.cells.reshape(-1, plate.cells.shape[-1])
-            gaps, slack = self.tape.allocate(len(cells)), 1e-6
+            (gaps, sizes), slack = self.tape.allocate(2, len(cells)), const(1e-6)
             heads = plate.heads.repeat(len(cells) // plate.count)
             constraint = plate.distribution.constraint
             total = _SUMS[constraint] if constraint in _SUMS else plate.params[-1]
@@ -119,10 +123,19 @@ class Ties:
                 accumulate(len(gaps), cell(gaps), -node_of(total)),
             ]
         self._gaps.append(gaps)
+        self._sizes.append(sizes)
         self._sums += [piece for kernel in sums for piece in self._expand(kernel)]
-        met = (cell(gaps) <= const(slack)) & (-cell(gaps) <= const(slack))
+        met = apply("abs", cell(gaps)) <= slack
         guard = accumulate(len(gaps), cell(heads), select(met, 0, -math.inf))
         self.guards.append(Term(guard, "support", plate))
+
+    def _sums_of_sizes(self) -> list[Kernel]:
+        """For each tie, of the terms that it is linear in. They set the scale of its rounding."""
+        entries = self.slopes.tocoo()
+        if not (linear := np.isfinite(entries.data)).any():
+            return []
+        terms = apply("abs", const(entries.data[linear]) * cell(entries.col[linear]))
+        return [accumulate(int(linear.sum()), cell(join(self._sizes)[entries.row[linear]]), terms)]
 
     def _through_definitions(self) -> csr_array:
         from scipy.sparse import csr_array

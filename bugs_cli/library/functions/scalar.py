@@ -110,7 +110,11 @@ def ifelse(test: Value, a: Value, b: Value) -> Value:
 def dround(x: Value, digits: Value) -> Value:
     """x rounded to that many decimals, which may be negative. Ties go to even."""
     scale = ops.power(10, ops.absolute(digits))
-    return ops.where(digits < 0, ops.rint(x / scale) * scale, ops.rint(x * scale) / scale)
+    # The whole part is set aside, as in JAGS, so that scaling does not round a near tie to a tie.
+    whole = ops.where(x < 0, -ops.floor(-x), ops.floor(x))
+    fraction = ops.where(ops.equal(x, whole), 0, x - whole)
+    decimals = whole + ops.rint(fraction * scale) / scale
+    return ops.where(digits > 0, decimals, ops.rint(x / scale) * scale)
 
 
 @function("dsum", axes=(0,), variadic=True)
