@@ -15,7 +15,6 @@ from bugs_cli.graph.rows import Ragged, Rows
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import number_rows
-from bugs_cli.jit.nodes import compact
 from bugs_cli.jit.tape import check_size
 from bugs_cli.jit.traced import Traced, Value, read, tape_of
 from bugs_cli.language.syntax import Call, Expression, Number, Range, Reference, walk
@@ -386,23 +385,10 @@ class Evaluator:
                 values[k] = with_shape(values[k], (1,) * len(shape) if single else shape)
         try:
             with np.errstate(all="ignore"):
-                result = (_product if call.name == "*" else function.compute)(*values)
+                result = (ops.zmul if call.name == "*" else function.compute)(*values)
         except Misuse as misuse:
             raise self.error(f"{call.name}: {misuse}", call) from None
         return result if isinstance(result, Traced) else np.asarray(result, float)
-
-
-def _product(a: Value, b: Value) -> Value:
-    """As in JAGS, a 0 from the data times an infinity is 0: models write `r * log(r / n)`."""
-    for factor, other in ((a, b), (b, a)):
-        if isinstance(factor, Traced):
-            continue
-        if isinstance(other, Traced):
-            if other.node.op in ("log", "log1p"):
-                return ops.zmul(factor, other)
-        elif np.isinf(compact(other)).any():
-            a, b = (np.where(np.isinf(x) & (y == 0), 0.0, x) for x, y in ((a, b), (b, a)))
-    return a * b
 
 
 def _valid(index: Value, size: int) -> Value:

@@ -1,9 +1,25 @@
 """Reverse-mode differentiation of expression graphs."""
 
+import math
 from collections.abc import Collection
 
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, as_node, dependents, select, walk
-from bugs_cli.jit.primitives import PRIMITIVES
+from bugs_cli.jit.primitives import PRIMITIVES, SCIPY
+
+# Where the result is finite, so are the arguments. Of a quotient this holds for the numerator.
+_STRICT = {"add", "sub", "neg", "mul", "abs", "opaque", "sqrt", "log", "log1p", "lgamma"}
+# These can have a finite result and an infinite partial, as the root of 0 does.
+_STEEP = {"sqrt", "pow", "zmul", "asin", "acos", "acosh", *SCIPY}
+
+
+def _finite_or_zero(x: Node) -> Node:
+    return select(apply("abs", x) < math.inf, x, ZERO)
+
+
+def _share(adjoint: Node, partial: Node, is_steep: bool, may_vanish: bool) -> Node:
+    if is_steep or partial.op == "const":
+        return adjoint * _finite_or_zero(partial)
+    return apply("zmul" if may_vanish else "mul", adjoint, partial)
 
 
 def gradient(
@@ -11,8 +27,12 @@ def gradient(
 ) -> dict[Node, Node]:
     """`seed` times the derivative of `root` in each of the inputs that it depends on.
 
-    Below a branch that is not taken the adjoint is 0 and the partials may be NaN, so products
-    there are `zmul`. `may_vanish` says the same of the seed.
+    Adjoints stay finite wherever the root is. A value that is not finite can only reach the root
+    through something that flattens it, such as `exp` or a branch that is not taken. Its adjoint is
+    then 0, which must absorb its partials. `may_vanish` says the same of the seed.
+
+    An infinite partial of a finite value counts as 0. Either the argument is held there, by a dose
+    or a time of 0, and has no derivative to pass it to, or the point has probability 0.
     """
     inputs = dict.fromkeys(inputs)
     active = dependents([root], inputs)
@@ -34,8 +54,8 @@ def gradient(
                 sides = (adjoint, ZERO) if position == 1 else (ZERO, adjoint)
                 share = select(node.args[0], *sides)
             else:
-                share = apply("zmul" if node in vanishing else "mul", adjoint, partial)
-            if node in vanishing or node.op in ("select", "zmul", "min", "max"):
+                share = _share(adjoint, partial, node.op in _STEEP, node in vanishing)
+            if node in vanishing or not (node.op in _STRICT or (node.op, position) == ("div", 0)):
                 vanishing.add(arg)
             adjoints[arg] = adjoints.get(arg, ZERO) + share
     return {node: adjoints[node] for node in inputs if adjoints.get(node, ZERO) is not ZERO}

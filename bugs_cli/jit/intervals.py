@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bugs_cli.jit.nodes import FOLDS, ONE, ZERO, Node, transform, walk
+from bugs_cli.jit.nodes import FOLDS, ONE, ZERO, Node, walk
 from bugs_cli.jit.rewrites import TESTS
 
 Interval = tuple[float, float]
@@ -105,22 +105,22 @@ class Intervals:
             )
         return self.known[root]
 
-    def decide(self, root: Node) -> Node:
-        """`root` with each comparison that has one outcome replaced by it."""
+    def is_whole(self, node: Node) -> bool:
+        self(node)
+        return node in self.whole
 
-        def settle(node: Node) -> Node:
-            if node.op == "eq" and node.args[0].op == "floor":
-                rounded, value = node.args
-                if rounded.args[0] is value and self(value) and value in self.whole:
-                    return ONE
-            if node.op == "abs" and self(node.args[0])[0] >= 0:
-                return node.args[0]
-            if node.op in ("lt", "le"):
-                a, b = map(self, node.args)
-                if a[1] < b[0] or (a[1] == b[0] and node.op == "le"):
-                    return ONE
-                if a[0] > b[1]:
-                    return ZERO
-            return node
-
-        return transform([root], settle)[0]
+    def settle(self, node: Node) -> Node:
+        """The outcome of a comparison that has only one. Any other node stays."""
+        if node.op == "eq" and node.args[0].op == "floor":
+            rounded, value = node.args
+            if rounded.args[0] is value and self.is_whole(value):
+                return ONE
+        if node.op == "abs" and self(node.args[0])[0] >= 0:
+            return node.args[0]
+        if node.op in ("lt", "le"):
+            a, b = map(self, node.args)
+            if a[1] < b[0] or (a[1] == b[0] and node.op == "le"):
+                return ONE
+            if a[0] > b[1]:
+                return ZERO
+        return node

@@ -147,7 +147,9 @@ class _Block:
             return self.emit(f"fneg {real} {args[0]}")
         if op == "zmul":
             product = self.emit(f"fmul {real} {args[0]}, {args[1]}")
-            return self.choose(self.truth(node.args[0]), product, self.fixed(0.0))
+            a, b = map(self.truth, node.args)
+            neither_zero = self.emit(f"and {a}, {b.split()[-1]}")
+            return self.choose(f"{self.bit} {neither_zero}", product, self.fixed(0.0))
         return args[0] if op in ("seam", "opaque") else self.bit_operation(op, args[0])
 
     def bit_operation(self, op: str, x: str) -> str:

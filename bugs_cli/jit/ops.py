@@ -54,6 +54,16 @@ def branch(condition: Value, yes: Value, no: Value) -> Value:
     return where(elementwise("seam", condition), yes, no)
 
 
+def is_defined(*values: Value) -> Value:
+    """1 where none of the values is NaN."""
+    return reduce(partial(elementwise, "and"), (equal(value, value) for value in values))
+
+
+def only_if(defined: Value, result: Value) -> Value:
+    """The result, or NaN. Like the edge of the domain of `log`, this makes no jump."""
+    return branch(defined, result, math.nan)
+
+
 def xlogy(x: Value, y: Value) -> Value:
     return zmul(x, log(y))
 

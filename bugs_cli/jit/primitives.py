@@ -111,6 +111,11 @@ RANDOM = {
 }
 
 
+def _absorbing_product(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    product = a * b
+    return np.where((a == 0) | (b == 0), 0.0, product) if np.isnan(product).any() else product
+
+
 def _tanh(x: Node) -> Node:
     e = apply("expm1", -2 * apply("abs", x))
     return select(x < 0, e, -e) / (2 + e)
@@ -122,8 +127,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "mul": Primitive(np.multiply, lambda r, a, b: [b, a]),
     "div": Primitive(np.divide, lambda r, a, b: [1 / b, -r * (1 / b)], 8),
     "neg": Primitive(np.negative, lambda r, x: [-1], 0),
-    # a * b, but 0 wherever a is 0, even against an infinity.
-    "zmul": Primitive(lambda a, b: np.where(a == 0, 0.0, a * b), lambda r, a, b: [b, a], 2),
+    # a * b, but 0 wherever either is 0, even against an infinity or a NaN.
+    "zmul": Primitive(_absorbing_product, lambda r, a, b: [b, a], 2),
     "abs": Primitive(np.abs, lambda r, x: [select(x < 0, -1, 1)]),
     "min": Primitive(np.minimum, lambda r, a, b: [a <= b, b < a]),
     "max": Primitive(np.maximum, lambda r, a, b: [b <= a, a < b]),

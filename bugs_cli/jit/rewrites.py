@@ -7,6 +7,8 @@ Beyond dropping zeros and ones, they fuse a link with the logarithm that it feed
 from collections.abc import Callable
 from typing import TypeVar
 
+import numpy as np
+
 from bugs_cli.jit.nodes import ONE, REWRITES, ZERO, Node, apply, cell
 from bugs_cli.jit.primitives import exp, log
 
@@ -60,12 +62,16 @@ def _mul(a: Node, b: Node) -> Node | None:
     return None
 
 
+def _is_ordinary(x: Node) -> bool:
+    return x.op == "const" and bool(x.array.all() and np.isfinite(x.array).all())
+
+
 @rewrite("zmul")
 def _zmul(a: Node, b: Node) -> Node | None:
-    if a.op == "const" and (a is ZERO or a.array.all()):
+    if a is b or ZERO in (a, b) or _is_ordinary(a) or _is_ordinary(b):
         return a * b
-    if b.op == "const" and (abs(b.array) < float("inf")).all():
-        return a * b
+    if a.op == "neg":
+        return -apply("zmul", a.args[0], b)
     return -apply("zmul", a, b.args[0]) if b.op == "neg" else None
 
 
@@ -127,8 +133,8 @@ def _log(x: Node) -> Node | None:
             return 0.5 * log(a)
         case "mul", (a, b) if a is b:
             return 2 * log(apply("abs", a))
-        case "mul" | "div", (a, b) if _is_positive(a) or _is_positive(b):
-            return log(a) + log(b) if x.op == "mul" else log(a) - log(b)
+        case "mul" | "zmul" | "div", (a, b) if _is_positive(a) or _is_positive(b):
+            return log(a) - log(b) if x.op == "div" else log(a) + log(b)
         case "sub", (a, b) if a is ONE:
             return apply("log1p", -b)
         case "add", (a, b) if a is ONE or b is ONE:

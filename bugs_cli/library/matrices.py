@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -131,13 +132,17 @@ def whiten(covariance: Value, x: Value) -> Value:
     return _SOLVE(system, 1, (n,), (n,), n)
 
 
-def matmul(a: Value, b: Value) -> Value:
+def matmul(a: Value, b: Value, times: Callable[[Value, Value], Value] = operator.mul) -> Value:
+    """`times` may differ from the plain product only where that is NaN."""
     if tape_of(a, b) is None:
-        return a @ b
+        product = a @ b
+        if times is operator.mul or not np.isnan(product).any():
+            return product
+        return sum(times(a[..., :, k, None], b[..., None, k, :]) for k in range(a.shape[-1]))
     # An operand is read once for each row or column of the other.
     a = stored(a, 2) if b.shape[-1] > LARGEST_UNROLLED else a
     b = stored(b, 2) if a.shape[-2] > LARGEST_UNROLLED else b
-    return ops.sum(a[..., :, None, :] * b.swapaxes(-1, -2)[..., None, :, :])
+    return ops.sum(times(a[..., :, None, :], b.swapaxes(-1, -2)[..., None, :, :]))
 
 
 def matvec(a: Value, x: Value) -> Value:

@@ -9,14 +9,23 @@ from functools import cached_property
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, domain_terms, mass_terms, terms_of
 from bugs_cli.jit.definitions import Definitions, mark_reads, touching
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.nodes import ZERO, Node, cells_in
+from bugs_cli.jit.nodes import ZERO, Node, cells_in, transform
 from bugs_cli.jit.schedule import edges_of, heads_of
+from bugs_cli.jit.singularities import (
+    ANYTHING,
+    EXACTLY_ZERO,
+    INFINITE,
+    UNDEFINED,
+    Singularities,
+    singularities_of,
+)
 from bugs_cli.jit.steps import Definition, Kernel, accumulate
 from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.sampling.roles import Roles
@@ -34,10 +43,32 @@ class Logic:
         self._ranges = [(-math.inf, math.inf, False)]
         self._range_of = np.zeros(self.tape.size + 1, np.int32)
         self.intervals = Intervals(self._of_cells)
+        # Of the cells that are not known. The last entry stands for those allocated later.
+        self._singularities = np.full(self.tape.size + 1, ANYTHING, np.uint8)
+        self._noticed = np.zeros(self.tape.size, bool)
+        for plate in graph.plates:
+            if not plate.observed:
+                self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
+        self.singularities = Singularities(self.intervals, self._singularities_of_cells)
         self.inliner = Inliner(
-            self.tape, self.tape.definitions, self.tape.sealed, self.intervals.decide, self._notice
+            self.tape, self.tape.definitions, self.tape.sealed, self._simplify, self._notice
         )
         self.definitions = self.inliner.definitions
+
+    def _can_be_zero(self, plate: Plate) -> bool:
+        """A continuous node can round to an end of its support, or be fixed by a constraint."""
+        distribution, ends = plate.distribution, self._of_unknowns(plate.cells)[:2]
+        return distribution.discrete or bool(distribution.constraint) or 0 in ends
+
+    def _singularities_of_cells(self, cells: np.ndarray) -> int:
+        known = self.tape.known[cells]
+        others = np.bitwise_or.reduce(self._singularities.take(cells[~known], mode="clip"))
+        return int(others) | singularities_of(self.tape.values[cells[known]])
+
+    def _simplify(self, root: Node) -> Node:
+        """Without the tests that cannot fail, and the care for values that cannot occur."""
+        intervals, singularities = self.intervals, self.singularities
+        return transform([root], lambda node: singularities.settle(intervals.settle(node)))[0]
 
     def _of_cells(self, cells: np.ndarray) -> tuple[float, float, bool]:
         numbers = self._range_of.take(cells, mode="clip")
@@ -60,6 +91,11 @@ class Logic:
                 low, high, whole = min(low, before[0]), max(high, before[1]), whole and before[2]
         self._range_of[target.array] = len(self._ranges)
         self._ranges.append((low, high, whole))
+        found, cells = self.singularities(value), target.array
+        if mode == "add":
+            found |= EXACTLY_ZERO | UNDEFINED * bool(found & INFINITE)
+        earlier = np.where(self._noticed[cells], self._singularities[cells], 0)
+        self._singularities[cells], self._noticed[cells] = earlier | found, True
 
     def defined(self) -> np.ndarray:
         """A mask of the cells that `definitions` write."""

@@ -80,6 +80,20 @@ def _kick(point: Floats, gradient: Floats, step: float, n: int) -> float:
 
 
 @routine
+def _mend(gradient: Floats, n: int) -> None:
+    """Put 0 for each part that is not finite, which would otherwise act as a wall.
+
+    The steps stay reversible and keep volume under any force that depends on the position alone.
+    """
+    sums = lanes(0.0)
+    for i in range(0, n, WIDTH):
+        sums += gradient[i : i + WIDTH]
+    if not abs(sums.sum()) < INF:
+        for i in range(n):
+            gradient[i] = gradient[i] if abs(gradient[i]) < INF else 0.0
+
+
+@routine
 def launch(
     memory: Memory, point: Floats, metric: Floats, rank: int, most: int, size: int, n: int
 ) -> None:
@@ -125,6 +139,7 @@ def leap(
             steady = abs(energy - source[E * n]) < TOLERANCE
             _drift(target, at, position, step / parts, n)
             run(memory, evaluate)
+            _mend(gradient, n)
             _accelerate(target[A * n :], gradient, metric, rank, most, n)
             at, energy = target, _kick(target, gradient, step / parts, n) - height[0]
             walled = steady and not abs(energy) < INF

@@ -6,13 +6,44 @@ import numpy as np
 
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.inlining import split_by
-from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, const, substitute, total
+from bugs_cli.jit.nodes import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    cell,
+    cells_in,
+    dependents,
+    substitute,
+    total,
+)
 from bugs_cli.jit.schedule import clear
 from bugs_cli.jit.shadow import Shadow
+from bugs_cli.jit.singularities import NOT_FINITE
 from bugs_cli.jit.steps import Kernel, Program, accumulate, assign
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.sampling.expansion import Expander, basis_of
-from bugs_cli.sampling.factors import Conditional
+from bugs_cli.sampling.factors import Conditional, Logic
+
+
+def _kept_whole(root: Node, moving: np.ndarray, logic: Logic) -> Node:
+    """Hide from the expander the parts that algebra would get wrong where a count is 0.
+
+    Multiplied out, (n - x) log(1 - p) at p = 1 is a difference of infinities, and x / x is 1.
+    """
+    leaves = [leaf for leaf in cells_in(root) if moving[leaf.array].any()]
+    counted = dependents([root], filter(logic.intervals.is_whole, leaves))
+
+    def is_fragile(node: Node) -> bool:
+        if node.op == "div":
+            return node.args[1] in counted
+        return node.op == "zmul" and any(
+            factor in counted and logic.singularities(other) & NOT_FINITE
+            for factor, other in (node.args, node.args[::-1])
+        )
+
+    hidden = {node: apply("opaque", node) for node in counted if is_fragile(node)}
+    return substitute([root], hidden)[0]
 
 
 class Statistics:
@@ -37,14 +68,15 @@ class Statistics:
         direct = self._own.copy()
         direct[hubs] = True
         direct[hubs[moving[members] & ~self._own[members]]] = False
-        expander = Expander(moving, direct, conditional.logic.intervals, by_steps)
+        logic = conditional.logic
+        expander = Expander(moving, direct, logic.intervals, by_steps)
         self.bases: dict[Node, list[tuple[int, Node, Node]]] = {}
         self.direct: list[Kernel] = []
         for kernel in conditional.kernels if kernels is None else kernels:
             pieces = split_by(kernel, [moving[leaf.array] for leaf in kernel.leaves])
             self.direct += [kernel] if pieces is None else []
             for piece in pieces or ():
-                parts, rest = expander(piece.value)
+                parts, rest = expander(_kept_whole(piece.value, moving, logic))
                 if rest is not ZERO:
                     self.direct.append(piece.with_values([rest]))
                 for (reference, powers), coefficient in parts.items():
@@ -81,7 +113,8 @@ class Statistics:
         places = self._shadow.places(cells)
         summed = cell(self._layers[basis][places]) if basis in self._layers else ZERO
         weighted = self._weighted.get(basis, {})
-        return summed + total(const(sums[places]) * node for node, sums in weighted.items())
+        scaled = (apply("zmul", sums[places], node) for node, sums in weighted.items())
+        return summed + total(map(self.conditional.logic.singularities.settle, scaled))
 
     def log_density(self, cells: np.ndarray, meanings: dict[Node, Node]) -> tuple[Program, Node]:
         """Steps to run before the cells move, and then the log density without `direct`.
@@ -105,7 +138,7 @@ def factorised(node: Node) -> tuple[Node, Node] | None:
     """The node as constants times something that is the same in every row, if it is that."""
     if node.op == "const":
         return node, ONE
-    if node.op not in ("mul", "div", "neg"):
+    if node.op not in ("mul", "zmul", "div", "neg"):
         return None if node.shape else (ONE, node)
     constants, others = [], []
     for arg in node.args:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library import matrices
 from bugs_cli.library.registry import Misuse, function
@@ -53,10 +54,10 @@ def multiply(a: Value, b: Value) -> Value:
     right = b if b.ndim == 3 else b.reshape((b.shape[0], -1, 1))
     if left.shape[2] == right.shape[1]:
         rows, columns = (slice(None) if x.ndim == 3 else 0 for x in (a, b))
-        return matrices.matmul(left, right)[:, rows, columns]
+        return matrices.matmul(left, right, ops.zmul)[:, rows, columns]
     # Outer products, such as v %*% t(v), need the vector the other way round.
     if a.ndim == 2 and b.ndim == 3 and b.shape[1] == 1:
-        return a[:, :, None] * b
+        return ops.zmul(a[:, :, None], b)
     if a.ndim == 3 and b.ndim == 2 and a.shape[2] == 1:
-        return a * b[:, None, :]
+        return ops.zmul(a, b[:, None, :])
     raise misfit

@@ -104,8 +104,8 @@ def _element(name: str, v: Value, s: Value) -> Value:
 @function("rank", axes=(1, 0))
 def rank(v: Value, s: Value) -> Value:
     """How many elements are at most v[s]."""
-    pivot = _element("rank", v, s)
-    return ops.where(ops.equal(pivot, pivot), ops.sum(spread(v, s) <= pivot[..., None]), math.nan)
+    pivot, v = _element("rank", v, s)[..., None], spread(v, s)
+    return ops.sum(ops.only_if(ops.is_defined(v, pivot), v <= pivot))
 
 
 @function("ranked", axes=(1, 0))

@@ -28,7 +28,7 @@ def total(*x: Value) -> Value:
 @function("prod", axes=(None,), variadic=True)
 def product(*x: Value) -> Value:
     """The product of all elements of all arguments."""
-    return _fold_all(operator.mul, x)
+    return _fold_all(ops.zmul, x)
 
 
 @function("max", axes=(None,), variadic=True)
@@ -65,7 +65,7 @@ def inprod(u: Value, v: Value) -> Value:
     if u.shape[-1] != v.shape[-1]:
         sizes = f"{u.shape[-1]} and {v.shape[-1]} elements"
         raise Misuse(f"inprod needs two arrays of the same length, but they have {sizes}")
-    return ops.sum(u * v)
+    return ops.sum(ops.zmul(u, v))
 
 
 @function("length", axes=(None,))
@@ -114,7 +114,8 @@ def repeat(x: Value, times: Value) -> Value:
 @function("dinterval", axes=(0, 1))
 def dinterval(t: Value, cuts: Value) -> Value:
     """How many of the cut points are strictly below t."""
-    return count(spread(cuts, t) < t[..., None])
+    cuts, t = spread(cuts, t), t[..., None]
+    return count(ops.only_if(ops.is_defined(cuts, t), cuts < t))
 
 
 @function("interp.lin", axes=(0, 1, 1))
