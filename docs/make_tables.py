@@ -9,7 +9,7 @@ from bugs_cli import library
 from bugs_cli.graph import limits as sizes
 from bugs_cli.jit.tape import MOST_CELLS
 from bugs_cli.language import limits
-from bugs_cli.library import solvers
+from bugs_cli.library.solvers import equations, quadrature
 from bugs_cli.library.registry import DISTRIBUTIONS, FUNCTIONS, REAL, Distribution, Function
 
 PAGE = Path(__file__).with_name("language.md")
@@ -95,8 +95,8 @@ def model_limits() -> str:
         "values in a compiled model, with those that it works out on the way": MOST_CELLS,
         "nodes that depend on a dummy of `integral`, `solution` or `ode`": sizes.MOST_INNER_NODES,
         "such nodes that are computed one from another": sizes.LONGEST_INNER_CHAIN,
-        "pieces into which `integral` cuts its range": solvers.MOST_INTERVALS,
-        "steps of `ode` from one time to the next": solvers.MOST_STEPS,
+        "pieces into which `integral` cuts its range": quadrature.MOST_PIECES,
+        "steps of `ode` from one time to the next": equations.MOST_STEPS,
     }
     return _table("what, at most", ([what, f"{most:,}"] for what, most in rows.items()))
 

@@ -39,7 +39,7 @@ def number(value: float) -> str:
     return "undefined" if np.isnan(value) else f"{value:.8g}"
 
 
-def _listed(values: np.ndarray) -> str:
+def listed(values: np.ndarray) -> str:
     shown = ", ".join(map(number, values.ravel()[:6])) + ", ..." * (values.size > 6)
     return shown if values.size == 1 else f"({shown})"
 
@@ -108,7 +108,7 @@ class Witness:
                 continue
             variable, cells = found
             values = (tape.values if self.memory is None else self.memory)[cells]
-            told = f"{self.name(reference, at)} = {_listed(values)}"
+            told = f"{self.name(reference, at)} = {listed(values)}"
             worst = cells[np.isfinite(values).argmin()]
             logical = [
                 p for p in variable.pieces_at(worst) if isinstance(p.placed.statement, Logical)
@@ -213,7 +213,7 @@ class _Check:
             if len(place) == x.ndim
             else self.node(row)
         )
-        message = f"{element} = {_listed(x[place])} is impossible under {self.written(row)}{reason}"
+        message = f"{element} = {listed(x[place])} is impossible under {self.written(row)}{reason}"
         about: list[Expression] = [statement.target, self.call]
         about += (
             filter(None, statement.bounds[1:3]) if statement.bounds and self.plate.bounding else ()

@@ -48,11 +48,13 @@ def _compute(
     solving = any(isinstance(arg, list) for call in calls for arg in call.args)
     if generator is not None or (not solving and interpreted_steps(program) <= _MOST_INTERPRETED):
         interpret(program, tape.values, generator)
+        tape.check_alarms(tape.values)
     else:
         from bugs_cli.jit.linker import link, new_memory
 
         memory = new_memory(tape.values)
         link(program)[0](memory)
+        tape.check_alarms(memory)
         tape.values[cells] = memory[cells]
     tape.known[cells] = True
 

@@ -15,34 +15,50 @@ from bugs_cli.errors import BugsError
 from bugs_cli.graph import layout
 from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.failures import Failure, Input
 from bugs_cli.graph.limits import LONGEST_INNER_CHAIN, MOST_INNER_NODES
 from bugs_cli.graph.rows import Rows, alike
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops, steps
+from bugs_cli.jit.enclosures import OPAQUE, STATE, TIME, Enclosure
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import Node, cell, compact
 from bugs_cli.jit.routines import Routine
 from bugs_cli.jit.schedule import schedule
+from bugs_cli.jit.tape import Alarm
 from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Expression, Logical, Reference
-from bugs_cli.library import solvers
 from bugs_cli.library.arrays import flat
+from bugs_cli.library.solvers import equations, quadrature, roots, stepping
+from bugs_cli.library.solvers.frames import FAILURES, GIVEN
+from bugs_cli.library.solvers.switches import (
+    EARLIEST,
+    FIELDS,
+    LATEST,
+    STATE_SWITCHES,
+    TIME_SWITCHES,
+)
 
 
 class _Frame:
     """The function of one call. Its cells are the state, the time if any, and the results."""
 
-    def __init__(self, outside: Evaluator, head: Call) -> None:
+    def __init__(self, outside: Evaluator, call: Call, head: Call) -> None:
+        self.call = call
         self.outside, self.builder, self.tape = outside, outside.builder, outside.tape
         self.head, self.dummies = head, [dummy.name for dummy in dummies_of(head)]
         self.mark = len(self.tape.definitions)
         self.inputs: dict[tuple[Node, tuple[int, ...]], tuple[Value, np.ndarray]] = {}
+        self.sources: dict[tuple[Node, tuple[int, ...]], tuple[Expression, Rows]] = {}
         self.elements: dict[tuple[bytes, int], Value | None] = {}
         self.depth = 0
         self.variable = self.inner_variable(head_reference(head))
         self.targets = self.places(outside.rows, self.variable, head_reference(head))
         self.size = math.prod(self.targets.shape[1:])
         self.cells = self.tape.allocate(2 * self.size + len(self.dummies) - 1)
+        if call.name != "ode" and self.size != 1:
+            raise outside.error(f"{call.name} takes a function of a single number", head)
+        self.definitions = self._trace()
 
     def inner_variable(self, reference: Reference) -> Variable:
         laid_out, name = self.builder.inner_variables, reference.name
@@ -67,12 +83,14 @@ class _Frame:
     def traced(self, cells: np.ndarray) -> Traced:
         return Traced(cell(cells), cells.shape, self.tape)
 
-    def imported(self, value: Value) -> Value:
+    def imported(self, value: Value, source: tuple[Expression, Rows] | None = None) -> Value:
         if not isinstance(value, Traced) and compact(value).ndim < value.ndim:
             return value[:1]
         key = node_of(value), value.shape[1:]
         if key not in self.inputs:
             self.inputs[key] = flat(value), self.tape.allocate(1, *value.shape[1:])
+        if source:
+            self.sources.setdefault(key, source)
         return self.traced(self.inputs[key][1])
 
     def state(self, rows: Rows, reference: Reference) -> Value:
@@ -107,8 +125,8 @@ class _Frame:
         self.elements[key] = flat(value)[:, place]
         return self.elements[key]
 
-    def program(self) -> steps.Program:
-        """Trace the function, and take what it needs off the tape."""
+    def _trace(self) -> list[steps.Definition]:
+        """What the function needs, taken off the tape, and last what sets its results."""
         reference = head_reference(self.head)
         values = [self.element(self.variable, cells, reference) for cells in flat(self.targets).T]
         inside = np.zeros(self.tape.size, bool)
@@ -123,17 +141,40 @@ class _Frame:
         self.tape.definitions[self.mark :] = others
         results = zip(self.cells[-self.size :], values, strict=True)
         effects = [steps.Effect("set", cell(place), node_of(value)) for place, value in results]
-        return [*schedule(own), steps.Kernel(1, effects)]
+        return [*own, steps.Kernel(1, effects)]
+
+    def enclosure(self) -> tuple[Enclosure, np.ndarray]:
+        """Bounds for the function, and the box through which a solver asks for them."""
+        n, box = self.size, self.tape.allocate(FIELDS + 4 * self.size)
+        enclosure = Enclosure(self.tape, {TIME: box[TIME_SWITCHES], STATE: box[STATE_SWITCHES]})
+        lows, highs, *results = box[FIELDS:].reshape(4, n)
+        if len(self.dummies) > 1:
+            enclosure.place(self.cells[:n], lows, highs, STATE)
+        else:
+            results = [lows, highs]
+        enclosure.place(self.cells[-n - 1], box[EARLIEST], box[LATEST], TIME)
+        enclosure.place(self.cells[-n:], *results)
+        for definition in self.definitions:
+            enclosure.add(definition)
+        return enclosure, box
 
     def solve(
-        self, solver: Routine, arguments: list[Value], shape: tuple[int, ...], *rest: Any
+        self, solver: Routine, arguments: dict[int, Value], shape: tuple[int, ...], *rest: Any
     ) -> Value:
-        """`rest` are the solver's last arguments: numbers, and cells that all rows share."""
-        program, inputs = self.program(), list(self.inputs.values())
-        parts = [*map(flat, arguments), *(value for value, _ in inputs)]
-        given = ops.store(self.tape, ops.concatenate(parts), 1)
+        """`rest` are the solver's last arguments: numbers, programs, and cells for all rows."""
+        tape, outside, inputs = self.tape, self.outside, list(self.inputs.values())
+        parts = [*map(flat, arguments.values()), *(value for value, _ in inputs)]
+        given = ops.store(tape, ops.concatenate(parts), 1)
         rows, slots = len(given), join(cells for _, cells in inputs)
-        results = self.tape.allocate(rows, math.prod(shape))
+        results, record = (
+            tape.allocate(rows, math.prod(shape)),
+            tape.allocate(GIVEN + given.shape[1]),
+        )
+        written = [(self.call.arguments[k], outside.rows) for k in arguments]
+        written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
+        told = [Input(part.shape[1], *source) for part, source in zip(parts, written, strict=True)]
+        failure = Failure(self.builder, self.call, outside.rows, told, record)
+        tape.alarms.append(Alarm(int(record[FAILURES]), failure))
 
         def shared(cells: np.ndarray) -> steps.Region:
             return steps.Region(np.full(rows, cells.flat[0], np.int32), cells.size)
@@ -142,11 +183,13 @@ class _Frame:
             solver,
             steps.Region(np.ascontiguousarray(given[:, 0]), given.shape[1], "read"),
             steps.Region(np.ascontiguousarray(results[:, 0]), results.shape[1], "write"),
-            *(shared(self.cells), program, slots, len(slots)),
+            shared(self.cells),
+            [*schedule(self.definitions[:-1]), self.definitions[-1]],
+            *(slots, len(slots), shared(record), steps.Region(tape.constants(np.arange(rows)), 1)),
             *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
             rows=rows,
         )
-        self.tape.define(call)
+        tape.define(call)
         return self.traced(results.reshape(rows, *shape))
 
 
@@ -173,7 +216,8 @@ class _Body(Evaluator):
     def value(self, expression: Expression) -> Value:
         if self.varies(expression):
             return super().value(expression)
-        return self.frame.imported(self.frame.outside.at(self.rows).value(expression))
+        value = self.frame.outside.at(self.rows).value(expression)
+        return self.frame.imported(value, (expression, self.rows))
 
     def call(self, call: Call) -> Value:
         return super().call(call) if self.varies(call) else self.value(call)
@@ -211,29 +255,32 @@ def _frame(evaluator: Evaluator, call: Call, position: int, form: str) -> _Frame
     if head_reference(head).name in (solving := evaluator.builder.solving):
         raise evaluator.error(f"{head.span.text} is defined in terms of itself", head)
     solving.append(head_reference(head).name)
-    return _Frame(evaluator, head)
+    return _Frame(evaluator, call, head)
 
 
-def _arguments(evaluator: Evaluator, call: Call, *ranks: tuple[int, int]) -> list[Value]:
-    return [
-        evaluator.shaped(call.arguments[k], rank, f"argument {k + 1} of {call.name}")
+def _arguments(evaluator: Evaluator, call: Call, *ranks: tuple[int, int]) -> dict[int, Value]:
+    return {
+        k: evaluator.shaped(call.arguments[k], rank, f"argument {k + 1} of {call.name}")
         for k, rank in ranks
-    ]
+    }
 
 
 def _between_ends(evaluator: Evaluator, call: Call) -> Value:
     arguments = _arguments(evaluator, call, (1, 0), (2, 0), (3, 0))
     frame, tape = _frame(evaluator, call, 0, "F(x)"), evaluator.tape
-    if frame.size != 1:
-        raise evaluator.error(f"{call.name} takes a function of a single number", frame.head)
     if call.name == "solution":
-        return frame.solve(solvers.find_root, arguments, ())
-    rules, table = tape.constants(solvers.gauss_rules()), tape.allocate(solvers.MOST_INTERVALS, 5)
-    return frame.solve(solvers.integrate, arguments, (), rules, table)
+        return frame.solve(roots.find_root, arguments, ())
+    enclosure, box = frame.enclosure()
+    bounded = int(not enclosure.kind(frame.cells) & OPAQUE)
+    programs = map(enclosure.program, (box[[TIME_SWITCHES]], box[FIELDS:] if bounded else box[:0]))
+    rules = tape.constants(quadrature.rules())
+    table = tape.allocate(quadrature.MOST_PIECES, quadrature.COLUMNS)
+    return frame.solve(quadrature.integrate, arguments, (), *programs, box, bounded, rules, table)
 
 
 def _ode(evaluator: Evaluator, call: Call) -> Value:
-    start, _, _, grid = arguments = _arguments(evaluator, call, (0, 1), (3, 0), (4, 0), (1, 1))
+    arguments = _arguments(evaluator, call, (0, 1), (3, 0), (4, 0), (1, 1))
+    start, _, _, grid = arguments.values()
     frame, tape = _frame(evaluator, call, 2, "D(C[1:n], t)"), evaluator.tape
     n, times = frame.size, grid.shape[1]
     if start.shape[1] != n or len(squeezed(frame.targets.shape[1:])) > 1:
@@ -242,8 +289,17 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
             f"{shape_words(frame.targets.shape[1:])}"
         )
         raise evaluator.error(message, call)
-    weights, work = tape.constants(solvers.dormand_prince()), tape.allocate(2 + solvers.STAGES, n)
-    return frame.solve(solvers.solve_equations, arguments, (times, n), weights, work, n, times)
+    enclosure, box = frame.enclosure()
+    timed = [i for i in range(n) if enclosure.kind(frame.cells[i - n]) & (TIME | OPAQUE) == TIME]
+    results = box[FIELDS + 2 * n :].reshape(2, n)
+    tape.values[results] = math.nan  # the bounds that are never computed raise no doubt
+    wanted = box[[TIME_SWITCHES]], results[:, timed].ravel(), box[[STATE_SWITCHES]]
+    switches, bounds, crossings = map(enclosure.program, wanted)
+    risks = equations.PULSES * bool(bounds) + equations.CROSSINGS * bool(crossings)
+    weights = tape.constants(stepping.dormand_prince())
+    work, control = tape.allocate(stepping.work_rows(n), n), tape.allocate(equations.CONTROLS)
+    rest = switches, bounds, crossings, box, risks, weights, work, control, n, times
+    return frame.solve(equations.solve_equations, arguments, (times, n), *rest)
 
 
 def functional(evaluator: Evaluator, call: Call) -> Value:

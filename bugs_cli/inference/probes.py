@@ -51,7 +51,7 @@ class Probe:
     ) -> None:
         self.given, self.wanted = (np.array(c, np.int32).ravel() for c in (given, wanted))
         self.steps = program if isinstance(program, Linked) else link(program)[0]
-        self.memory, self.rng = new_memory(tape.values), rng
+        self.tape, self.memory, self.rng = tape, new_memory(tape.values), rng
         if rng is not None:
             self.memory.view(np.int64)[:2] = rng.bit_generator.ctypes.bit_generator.value
 
@@ -68,6 +68,7 @@ class Probe:
             inputs = (self.given, len(self.given), rows[part])
             outputs = (self.wanted, len(self.wanted), out[part])
             _each_row.native(self.memory, self.steps.address, len(rows[part]), *inputs, *outputs)
+            self.tape.check_alarms(self.memory)
         return out
 
 

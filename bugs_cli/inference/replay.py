@@ -46,5 +46,6 @@ class Replay:
             for state, row in zip(chain, rows, strict=True):
                 memory[cells] = state
                 self._run(memory)
+                self.tape.check_alarms(memory)
                 memory.take(wanted, out=row, mode="clip")
         return found

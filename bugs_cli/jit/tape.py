@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -26,6 +26,13 @@ class Groups(NamedTuple):
     companions: np.ndarray  # for each row, the cell that holds the fact's value
 
 
+class Alarm(NamedTuple):
+    """A cell that native code makes other than 0, and the error that a memory then calls for."""
+
+    cell: int
+    error: Callable[[np.ndarray], Exception]
+
+
 class Tape:
     def __init__(self) -> None:
         self.size = RESERVED_CELLS
@@ -34,6 +41,7 @@ class Tape:
         self.definitions: list[Definition] = []
         self.sealed: set[Definition] = set()  # never to be written out where they are read
         self.groups: list[Groups] = []
+        self.alarms: list[Alarm] = []
         self.memo: dict[Any, Any] = {}
         self.longest_unrolled = 32  # longer sums become loops
 
@@ -78,6 +86,14 @@ class Tape:
 
     def define(self, definition: Definition) -> None:
         self.definitions.append(definition)
+
+    def check_alarms(self, memory: np.ndarray) -> None:
+        for alarm in self.alarms:
+            if alarm.cell < len(memory) and memory[alarm.cell]:
+                raise alarm.error(memory)
+
+    def clear_alarms(self, memory: np.ndarray) -> None:
+        memory[[alarm.cell for alarm in self.alarms if alarm.cell < len(memory)]] = 0
 
     @contextmanager
     def aside(self) -> Iterator[list[Definition]]:

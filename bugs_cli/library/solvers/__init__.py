@@ -1,0 +1,7 @@
+"""Integrals, roots and differential equations of a function that is given as a program.
+
+Each solver takes one row of `given` values: its own arguments, and then what the function reads,
+which it first copies to the cells `slots`. The program reads `frame` and leaves its result further
+along it. A result that does not exist is NaN. So is one that the solver gives up on, but that is
+noted in `record`, and whoever ran the solver must turn it into an error.
+"""

@@ -1,0 +1,321 @@
+"""`ode`: steps of adaptive length, which stop at each time of the grid and at each switch."""
+
+from __future__ import annotations
+
+from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, exp, log, routine
+from bugs_cli.library.solvers.frames import (
+    SINGULAR,
+    SOLVED,
+    TOO_MANY_STEPS,
+    UNBOUNDED,
+    UNDEFINED,
+    enter,
+    give_up,
+    strict,
+)
+from bugs_cli.library.solvers.stepping import (
+    DERIVATIVES,
+    ERRORS,
+    LOST,
+    MOST_IMPLICIT,
+    NEXT,
+    NEXT_DERIVATIVES,
+    PEAKS,
+    SCALES,
+    evaluate,
+    explicit_step,
+    implicit_step,
+    is_stable,
+)
+from bugs_cli.library.solvers.switches import (
+    AFTER,
+    BEFORE,
+    COARSENESS,
+    FIELDS,
+    STATE_SWITCHES,
+    find_switch,
+    survey,
+)
+
+MOST_STEPS = 1_000_000  # from one time of the grid to the next
+_STEPS_A_SWITCH = 10  # what finding one costs, roughly
+# The cells of `control`. BREAK_EVEN is the length below which implicit steps do not pay, or 0
+# while steps are explicit. ROUGHEST is the time of the last error that could not be controlled.
+TIME, LENGTH, SPAN, TOLERANCE, SHORTEST, TRIED, EXPLICIT, BREAK_EVEN, DOUBTS, ROUGHEST = range(10)
+CONTROLS = 10
+# What the ends of a step may fail to show.
+PULSES, CROSSINGS = 1, 2
+
+
+@routine
+def _settle(work: Floats, n: int, state: Floats, derivatives: Floats) -> None:
+    largest = 1e-280
+    for i in range(n):
+        work[i], work[DERIVATIVES * n + i] = state[i], derivatives[i]
+        work[PEAKS * n + i] = max(work[PEAKS * n + i], abs(state[i]))
+        largest = max(largest, work[PEAKS * n + i])
+    for i in range(n):
+        work[SCALES * n + i] = 1e-6 * work[PEAKS * n + i] + 1e-12 * largest
+
+
+@routine
+def _restart(
+    memory: Memory, function: Steps, frame: Floats, work: Floats, n: int, time: float
+) -> bool:
+    """Take the derivatives afresh, and tell whether all are finite."""
+    evaluate(memory, function, frame, work, n, time)
+    _settle(work, n, frame, frame[n + 1 :])
+    size = 0.0
+    for i in range(n):
+        size += abs(frame[n + 1 + i])
+    return size < INF
+
+
+@routine
+def _relative_error(frame: Floats, work: Floats, n: int) -> float:
+    """Of the step that ends in the frame, which is copied to NEXT."""
+    worst = 0.0
+    for i in range(n):
+        work[NEXT * n + i], work[NEXT_DERIVATIVES * n + i] = frame[i], frame[n + 1 + i]
+        error = abs(work[ERRORS * n + i])
+        if not error + abs(frame[i]) + abs(frame[n + 1 + i]) < INF:
+            return INF
+        worst = max(worst, error / (max(abs(work[i]), abs(frame[i])) + work[SCALES * n + i]))
+    return worst
+
+
+@routine
+def _may_hide_pulse(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    bounds: Steps,
+    box: Floats,
+    work: Floats,
+    n: int,
+    time: float,
+    step: float,
+) -> bool:
+    """Whether the time alone may take a derivative far from its values at the step's ends."""
+    evaluate(memory, function, frame, work, n, time + step)
+    for i in range(n):
+        box[FIELDS + i] = box[FIELDS + n + i] = work[i]
+    survey(memory, bounds, box, time, time + step)
+    for i in range(n):
+        first, last = work[DERIVATIVES * n + i], frame[n + 1 + i]
+        low, high = box[FIELDS + 2 * n + i], box[FIELDS + 3 * n + i]
+        beyond = max(high - max(first, last), min(first, last) - low)
+        size = abs(work[NEXT * n + i]) + work[SCALES * n + i]
+        if beyond > 4 * max(abs(first), abs(last)) and beyond * abs(step) > 1e-5 * size:
+            return True
+    return False
+
+
+@routine
+def _may_cross(
+    memory: Memory, crossings: Steps, box: Floats, work: Floats, n: int, time: float, step: float
+) -> bool:
+    """Whether the state may pass a switch during the step."""
+    for i in range(n):
+        first, last, derivative = work[i], work[NEXT * n + i], work[DERIVATIVES * n + i]
+        turns = derivative * work[NEXT_DERIVATIVES * n + i] < 0
+        farthest = first + 0.5 * step * derivative if turns else first
+        box[FIELDS + i] = min(min(first, last), farthest)
+        box[FIELDS + n + i] = max(max(first, last), farthest)
+    survey(memory, crossings, box, time, time + step)
+    return box[STATE_SWITCHES] > 0
+
+
+@routine
+def _is_stalled(work: Floats, n: int, size: float) -> bool:
+    for i in range(n):
+        if size * abs(work[DERIVATIVES * n + i]) > 1e-12 * (abs(work[i]) + work[SCALES * n + i]):
+            return False
+    return True
+
+
+@routine
+def _empty(work: Floats, n: int) -> bool:
+    """Set to 0 what has all but run out, since a root of it is undefined just beyond."""
+    changed = False
+    for i in range(n):
+        if 0 < abs(work[i]) < 1e-9 * work[PEAKS * n + i]:
+            work[i], changed = 0.0, True
+    return changed
+
+
+@routine
+def _march(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    bounds: Steps,
+    crossings: Steps,
+    box: Floats,
+    risks: int,
+    weights: Floats,
+    work: Floats,
+    control: Floats,
+    n: int,
+    target: float,
+) -> int:
+    """Step to the target. No switch of the time alone is known on the way."""
+    dearer = 8 + n / 3 + n * n / 15  # twice what an implicit step costs, in explicit ones
+    span, control[DOUBTS] = control[SPAN], 0.0
+    while control[TIME] != target:
+        time, length, implicit = control[TIME], control[LENGTH], control[BREAK_EVEN] > 0
+        left, shortest = abs(target - time), control[SHORTEST] + 1e-13 * abs(time)
+        control[TRIED] += 1
+        if control[TRIED] > MOST_STEPS:
+            return TOO_MANY_STEPS
+        # Now and then a far longer implicit step is tried. If it holds, the equations are stiff.
+        trial = control[EXPLICIT] > 10 * dearer and n <= MOST_IMPLICIT
+        trial = trial and dearer * length < min(left, 0.05 * span)
+        size = dearer * length if trial else min(length, left)
+        step = size if target > time else -size
+        if implicit or trial:
+            control[EXPLICIT] = 0.0
+            implicit_step(memory, function, frame, work, n, time, step)
+        else:
+            control[EXPLICIT] += 1
+            explicit_step(memory, function, frame, weights, work, n, time, step)
+        error = _relative_error(frame, work, n) / control[TOLERANCE]
+        if trial and error > 1:
+            continue
+        if trial:
+            control[BREAK_EVEN] = 0.5 * size
+        elif error > 1 and size <= shortest:
+            control[BREAK_EVEN] = 0.0
+            if error == INF and _is_stalled(work, n, size):
+                if not (_empty(work, n) and _restart(memory, function, frame, work, n, time)):
+                    return UNDEFINED
+                continue
+            if error < INF and not implicit and is_stable(weights, work, n):
+                # The derivatives jump here, so no shorter step would do better.
+                error, control[ROUGHEST] = 0.1, time
+                for i in range(n):
+                    work[LOST * n + i] += abs(work[ERRORS * n + i])
+        # Bounds can be too loose ever to clear a step, so each doubt counts less than the last.
+        doubted = span * exp(min(0.02 * control[DOUBTS] - 28, -9.0)) if risks else INF
+        if error <= 1 and size > max(doubted, shortest):
+            doubtful = risks & CROSSINGS and _may_cross(memory, crossings, box, work, n, time, step)
+            if doubtful or (
+                risks & PULSES
+                and _may_hide_pulse(memory, function, frame, bounds, box, work, n, time, step)
+            ):
+                error, control[DOUBTS] = 100.0, control[DOUBTS] + 1
+        if error <= 1:
+            control[TIME] = target if size == left else time + step
+            _settle(work, n, work[NEXT * n :], work[NEXT_DERIVATIVES * n :])
+        if error > 1 or size >= length:
+            factor = 0.9 * exp(-0.2 * log(min(max(error, 1e-4), 1e4)))
+            control[LENGTH] = min(size * factor, 0.05 * span)
+        if control[LENGTH] < control[BREAK_EVEN]:
+            control[BREAK_EVEN] = 0.0
+    return SOLVED
+
+
+@routine
+def _begin(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    work: Floats,
+    control: Floats,
+    n: int,
+    target: float,
+) -> int:
+    """A derivative may be singular at the first time, as a hazard can be. Then start just after."""
+    time = control[TIME]
+    if _restart(memory, function, frame, work, n, time):
+        return SOLVED
+    control[SHORTEST] *= 1e-90
+    offset = min(100 * control[SHORTEST] + 1e-13 * abs(time), abs(target - time))
+    control[TIME] += offset if target > time else -offset
+    if not _restart(memory, function, frame, work, n, control[TIME]):
+        return UNDEFINED
+    for i in range(n):
+        work[LOST * n + i] += 10 * offset * abs(work[DERIVATIVES * n + i])
+    return SOLVED
+
+
+@routine
+def solve_equations(
+    memory: Memory,
+    given: Floats,
+    out: Floats,
+    frame: Floats,
+    function: Steps,
+    slots: Ints,
+    count: int,
+    record: Floats,
+    row: Floats,
+    switches: Steps,
+    bounds: Steps,
+    crossings: Steps,
+    box: Floats,
+    risks: int,
+    weights: Floats,
+    work: Floats,
+    control: Floats,
+    n: int,
+    times: int,
+) -> None:
+    """Its own arguments are the first state, the first time, the tolerance and the grid."""
+    grid, span, ending, begun = given[n + 2 :], 0.0, SOLVED, False
+    enter(memory, grid[times:], slots, count)
+    for k in range(times * n):
+        out[k] = NAN
+    for k in range(times):
+        distance = abs(grid[k] - given[n])
+        span = max(span, distance) if distance < INF else span
+    for i in range(n):
+        work[i], work[PEAKS * n + i], work[LOST * n + i] = given[i], 0.0, 0.0
+    control[TIME] = control[ROUGHEST] = given[n]
+    control[SPAN], control[LENGTH], control[SHORTEST] = span, 1e-3 * span, 1e-13 * span
+    control[TOLERANCE] = strict(given[n + 1])
+    control[EXPLICIT] = control[BREAK_EVEN] = box[COARSENESS] = 0.0
+    for k in range(times):
+        control[TRIED], distance = 0.0, abs(grid[k] - control[TIME])
+        if not distance < INF:
+            ending = UNBOUNDED if distance == INF else UNDEFINED
+        elif distance > 0 and not begun:
+            ending, begun = _begin(memory, function, frame, work, control, n, grid[k]), True
+        while control[TIME] != grid[k] and ending == SOLVED:
+            find_switch(memory, switches, box, control[TIME], grid[k], span)
+            control[TRIED] += _STEPS_A_SWITCH
+            for side in range(BEFORE, AFTER + 1):
+                target, gap = box[side], abs(box[side] - control[TIME])
+                if ending != SOLVED or gap == 0:
+                    continue
+                if side == AFTER and gap <= 1e-13 * (span + abs(target)):
+                    control[TIME] = target
+                    _restart(memory, function, frame, work, n, target)
+                else:
+                    ending = _march(
+                        memory,
+                        function,
+                        frame,
+                        bounds,
+                        crossings,
+                        box,
+                        risks,
+                        weights,
+                        work,
+                        control,
+                        n,
+                        target,
+                    )
+            if control[TRIED] > MOST_STEPS and ending == SOLVED:
+                ending = TOO_MANY_STEPS
+        if ending != SOLVED:
+            break
+        for i in range(n):
+            out[k * n + i] = work[i]
+    for i in range(n if ending == SOLVED and begun else 0):
+        if work[LOST * n + i] > 1e-4 * (work[PEAKS * n + i] + work[SCALES * n + i]):
+            ending, control[TIME] = SINGULAR, control[ROUGHEST]
+    if ending > UNDEFINED:
+        give_up(memory, record, row, given, n + 2 + times + count, ending, control[TIME])
+        for k in range(times * n):
+            out[k] = NAN

@@ -1,0 +1,219 @@
+"""`integral`: adaptive quadrature, cut at the function's switches and checked by its bounds."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, log, routine
+from bugs_cli.library.solvers.frames import (
+    SINGULAR,
+    SOLVED,
+    TOO_MANY_PIECES,
+    UNBOUNDED,
+    UNDEFINED,
+    enter,
+    give_up,
+    strict,
+    value_at,
+)
+from bugs_cli.library.solvers.switches import (
+    AFTER,
+    BEFORE,
+    COARSENESS,
+    FIELDS,
+    RESOLUTION,
+    find_switch,
+    survey,
+)
+
+MOST_PIECES = 4000
+_FIRST_PIECES, _FIRST_PIECES_UNSEEN = 8, 256
+_GAUSS, _LOBATTO = 12, 9  # points of the two rules whose difference estimates the error
+_POINTS = _GAUSS + _LOBATTO
+# A piece: its ends, its integral, the error of that, the integral of the absolute value, and the
+# mass that the function's bounds allow to lie unseen between the points.
+START, END, VALUE, ERROR, SIZE, UNSEEN, COLUMNS = range(7)
+
+
+def rules() -> np.ndarray:
+    """A row for each point on [0, 1], the ends last: where it is, and its weight in each rule."""
+    legendre = np.polynomial.legendre
+    gauss, fine = legendre.leggauss(_GAUSS)
+    polynomial = legendre.Legendre.basis(_LOBATTO - 1)
+    lobatto = np.append(polynomial.deriv().roots(), [-1, 1])
+    coarse = 2 / (_LOBATTO * (_LOBATTO - 1) * polynomial(lobatto) ** 2)
+    return 0.5 * np.column_stack(
+        [np.append(gauss, lobatto) + 1, np.append(fine, 0 * coarse), np.append(0 * fine, coarse)]
+    )
+
+
+@routine
+def _is_narrow(a: float, b: float) -> bool:
+    return abs(b - a) <= max(4 * RESOLUTION * abs(a), 1e-200)
+
+
+@routine
+def _singular_end(
+    memory: Memory, function: Steps, frame: Floats, piece: Floats, end: float, other: float
+) -> None:
+    """Where the function has no finite value at an end, take it as a power of the distance."""
+    width = other - end
+    half = end + 0.5 * width
+    near = end + width * max(1e-6, min(RESOLUTION * abs(end / width), 0.25))
+    at_other = value_at(memory, function, frame, other)
+    at_half = value_at(memory, function, frame, half)
+    at_near = value_at(memory, function, frame, near)
+    outer = 1 + log(at_other / at_half) / log(width / (half - end))
+    inner = 1 + log(at_half / at_near) / log((half - end) / (near - end))
+    if 1e-9 < outer < INF and 1e-9 < inner < INF:
+        base = at_other * (piece[END] - piece[START])
+        piece[VALUE], piece[SIZE] = base / outer, abs(base / outer)
+        piece[ERROR] = 4 * abs(base / outer - base / inner)
+    elif not _is_narrow(end, other) and (piece[SIZE] > 0 or abs(width) > 1e-30):
+        piece[ERROR] = INF
+    elif outer <= 1e-9 and inner <= 1e-9 and abs(outer - inner) < 0.1:
+        piece[SIZE] = INF  # the integral diverges
+    else:
+        piece[ERROR] = piece[SIZE]
+
+
+@routine
+def _fill(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    bounds: Steps,
+    box: Floats,
+    points: Floats,
+    piece: Floats,
+    a: float,
+    b: float,
+) -> None:
+    fine = coarse = size = largest = 0.0
+    singular, narrow = -1, _is_narrow(a, b)
+    for k in range(_POINTS):
+        x = b if k == _POINTS - 1 else a + (b - a) * points[3 * k]
+        value = value_at(memory, function, frame, x)
+        if not abs(value) < INF and (k >= _POINTS - 2 or narrow):
+            singular = k
+        else:
+            fine += points[3 * k + 1] * value * (b - a)
+            coarse += points[3 * k + 2] * value * (b - a)
+            size += points[3 * k + 1] * abs(value * (b - a))
+            largest = max(largest, abs(value))
+    piece[START], piece[END], piece[VALUE], piece[SIZE], piece[UNSEEN] = a, b, fine, size, 0.0
+    piece[ERROR] = largest * abs(b - a) - size if narrow else abs(fine - coarse)
+    if not size < INF:
+        return
+    if singular == _POINTS - 1:
+        _singular_end(memory, function, frame, piece, b, a)
+    elif singular == _POINTS - 2:
+        _singular_end(memory, function, frame, piece, a, b)
+    elif not narrow:
+        survey(memory, bounds, box, a, b)
+        highest = max(-box[FIELDS], box[FIELDS + 1])
+        piece[UNSEEN] = highest * abs(b - a) if highest > 4 * largest else 0.0
+
+
+@routine
+def _cut(
+    memory: Memory, switches: Steps, box: Floats, table: Floats, a: float, b: float, parts: int
+) -> int:
+    """Set the ends of the first pieces, and count them: MOST_PIECES if there are too many."""
+    used, start, box[COARSENESS] = 0, a, 0.0
+    for k in range(1, parts + 1):
+        end = b if k == parts else a + (b - a) * k / parts
+        while start != end:
+            find_switch(memory, switches, box, start, end, 1e-9 * min(abs(b - a), 1.0))
+            for side in range(BEFORE, AFTER + 1):
+                if used == MOST_PIECES:
+                    return used
+                if box[side] != start:
+                    table[COLUMNS * used + START], table[COLUMNS * used + END] = start, box[side]
+                    used, start = used + 1, box[side]
+    return used
+
+
+@routine
+def _refine(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    bounds: Steps,
+    box: Floats,
+    points: Floats,
+    table: Floats,
+    first: int,
+    tolerance: float,
+) -> int:
+    """Halve the worst piece again and again. The frame is left with a place and the integral."""
+    for k in range(0, COLUMNS * first, COLUMNS):
+        _fill(memory, function, frame, bounds, box, points, table[k:], table[k], table[k + END])
+    for used in range(first, MOST_PIECES + 1):
+        # Bounds that stay loose after so many cuts come from terms that cancel, not from a peak.
+        wary = used < first + MOST_PIECES // 2
+        total = error = size = curable = most = largest = 0.0
+        worst = 0
+        for k in range(0, COLUMNS * used, COLUMNS):
+            total += table[k + VALUE]
+            error += table[k + ERROR]
+            size += table[k + SIZE]
+            if table[k + ERROR] >= largest:
+                largest, frame[0] = table[k + ERROR], table[k + START]
+            if not _is_narrow(table[k + START], table[k + END]):
+                doubt = table[k + ERROR] + (table[k + UNSEEN] if wary else 0.0)
+                curable += doubt
+                if doubt > most:
+                    worst, most = k, doubt
+        frame[1] = total
+        if not size < INF:
+            return UNDEFINED
+        if curable <= strict(tolerance) * size or used == MOST_PIECES:
+            if error <= max(tolerance, 1e-10) * size:
+                return SOLVED
+            return TOO_MANY_PIECES if used == MOST_PIECES else SINGULAR
+        a, b = table[worst + START], table[worst + END]
+        middle = 0.5 * a + 0.5 * b
+        _fill(memory, function, frame, bounds, box, points, table[worst:], a, middle)
+        _fill(memory, function, frame, bounds, box, points, table[COLUMNS * used :], middle, b)
+    return TOO_MANY_PIECES
+
+
+@routine
+def integrate(
+    memory: Memory,
+    given: Floats,
+    out: Floats,
+    frame: Floats,
+    function: Steps,
+    slots: Ints,
+    count: int,
+    record: Floats,
+    row: Floats,
+    switches: Steps,
+    bounds: Steps,
+    box: Floats,
+    bounded: int,
+    points: Floats,
+    table: Floats,
+) -> None:
+    """Its own arguments are the two ends and the tolerance.
+
+    A function that is not `bounded` cannot be shown to be 0, so it gets a closer look instead.
+    """
+    enter(memory, given[3:], slots, count)
+    a, b, ending = given[0], given[1], UNBOUNDED
+    if a == b or a != a or b != b:
+        out[0] = 0.0 if a == b else NAN
+        return
+    value_at(memory, function, frame, a)  # for the values that its bounds share with it
+    for look in range(2 if abs(b - a) < INF else 0):
+        parts = _FIRST_PIECES_UNSEEN if look else _FIRST_PIECES
+        first, ending = _cut(memory, switches, box, table, a, b, parts), TOO_MANY_PIECES
+        if first < MOST_PIECES:
+            ending = _refine(memory, function, frame, bounds, box, points, table, first, given[2])
+        if bounded or ending != SOLVED or frame[1] != 0:
+            break
+    out[0] = frame[1] if ending == SOLVED else NAN
+    if ending > UNDEFINED:
+        give_up(memory, record, row, given, 3 + count, ending, frame[0])

@@ -1,0 +1,85 @@
+"""`solution`: the root of a function between two ends."""
+
+from __future__ import annotations
+
+from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, routine
+from bugs_cli.library.solvers.frames import (
+    GAP,
+    POLE,
+    SEVERAL_ROOTS,
+    SOLVED,
+    UNBOUNDED,
+    UNDEFINED,
+    enter,
+    give_up,
+    value_at,
+)
+
+_SCANNED = 64  # parts in which a change of sign is looked for, when the ends show none
+
+
+@routine
+def _inside(memory: Memory, function: Steps, frame: Floats, end: float, other: float) -> float:
+    """The end or, if the function is undefined there as x log(x) is at 0, a point just inside."""
+    value = value_at(memory, function, frame, end)
+    if value == value:
+        return end
+    return end + (other - end) * max(1e-15 * abs(end / (other - end)), 1e-100)
+
+
+@routine
+def _bisect(memory: Memory, function: Steps, frame: Floats, a: float, b: float) -> int:
+    """The frame is left with the root, or with the place of the trouble."""
+    a, b = _inside(memory, function, frame, a, b), _inside(memory, function, frame, b, a)
+    at_a = value_at(memory, function, frame, a)
+    if at_a == 0:
+        return SOLVED
+    at_b = value_at(memory, function, frame, b)
+    if at_b == 0:
+        return SOLVED
+    if not (at_a < 0 < at_b or at_b < 0 < at_a):
+        sign, finding = at_a if at_a == at_a else at_b, SEVERAL_ROOTS
+        if at_a != at_a or at_b != at_b:
+            finding = GAP
+        for k in range(1, _SCANNED):
+            value = value_at(memory, function, frame, a + (b - a) * k / _SCANNED)
+            if value * sign < 0:
+                return finding
+            sign = sign if sign == sign else value
+        return UNDEFINED
+    middle, first, value = 0.5 * a + 0.5 * b, max(abs(at_a), abs(at_b)), 0.0
+    while middle != a and middle != b:
+        value = value_at(memory, function, frame, middle)
+        if value != value:
+            return GAP
+        if value == 0:
+            return SOLVED
+        if (value < 0) == (at_a < 0):
+            a = middle
+        else:
+            b = middle
+        middle = 0.5 * a + 0.5 * b
+    frame[0] = middle
+    return POLE if abs(value) > 1e6 * first else SOLVED
+
+
+@routine
+def find_root(
+    memory: Memory,
+    given: Floats,
+    out: Floats,
+    frame: Floats,
+    function: Steps,
+    slots: Ints,
+    count: int,
+    record: Floats,
+    row: Floats,
+) -> None:
+    """Bisection to the last digit. Its own arguments are the two ends and the tolerance."""
+    enter(memory, given[3:], slots, count)
+    frame[0], ending = given[0], UNBOUNDED
+    if abs(given[1] - given[0]) != INF:
+        ending = _bisect(memory, function, frame, given[0], given[1])
+    out[0] = frame[0] if ending == SOLVED else NAN
+    if ending > UNDEFINED:
+        give_up(memory, record, row, given, 3 + count, ending, frame[0])

@@ -1,0 +1,181 @@
+"""Single steps of a differential equation: explicit, or implicit for stiff stretches.
+
+The frame is the state, the time and the derivatives. A step leaves those of its end there, and an
+estimate of each component's error in `work`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+
+_STAGES, _ORDER = 7, 6
+# Rows of `work`. A component's error is measured against its scale. LOST adds up the errors that
+# could not be controlled, NEXT keeps the end of a step, and the derivatives lead a row a stage.
+CURRENT, PEAKS, SCALES, ERRORS, LOST, NEXT, NEXT_DERIVATIVES, DERIVATIVES = range(8)
+_TABLEAU = DERIVATIVES + 1
+_JACOBIAN = DERIVATIVES + _STAGES
+MOST_IMPLICIT = 200  # equations
+
+
+def work_rows(n: int) -> int:
+    return _JACOBIAN + (2 * n + 1 if n <= MOST_IMPLICIT else 0)
+
+
+def dormand_prince() -> np.ndarray:
+    """A row for each stage's weights, the last being the solution's; then those of the error."""
+    rows = [
+        [],
+        [1 / 5],
+        [3 / 40, 9 / 40],
+        [44 / 45, -56 / 15, 32 / 9],
+        [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729],
+        [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656],
+        [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
+        [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40],
+    ]
+    return np.array([row + [0.0] * (_STAGES - len(row)) for row in rows])
+
+
+@routine
+def evaluate(
+    memory: Memory, function: Steps, frame: Floats, state: Floats, n: int, time: float
+) -> None:
+    for i in range(n):
+        frame[i] = state[i]
+    frame[n] = time
+    run(memory, function)
+
+
+@routine
+def explicit_step(
+    memory: Memory,
+    function: Steps,
+    frame: Floats,
+    weights: Floats,
+    work: Floats,
+    n: int,
+    time: float,
+    step: float,
+) -> None:
+    """The Runge-Kutta pair of Dormand and Prince (1980)."""
+    derivatives = work[DERIVATIVES * n :]
+    for stage in range(1, _STAGES):
+        share = 0.0
+        for earlier in range(stage):
+            share += weights[stage * _STAGES + earlier]
+        for i in range(n):
+            change = 0.0
+            for earlier in range(stage):
+                change += weights[stage * _STAGES + earlier] * derivatives[earlier * n + i]
+            frame[i] = work[i] + step * change
+        frame[n] = time + step * min(share, 1.0)
+        run(memory, function)
+        for i in range(n):
+            derivatives[stage * n + i] = frame[n + 1 + i]
+    for i in range(n):
+        error = 0.0
+        for stage in range(_STAGES):
+            error += step * weights[_STAGES * _STAGES + stage] * derivatives[stage * n + i]
+        work[ERRORS * n + i] = error
+
+
+@routine
+def is_stable(weights: Floats, work: Floats, n: int) -> bool:
+    """Whether the last explicit step was short beside the time in which the state reacts to itself.
+
+    Its last two stages are at one time, so they differ only through the state.
+    """
+    derivatives, last = work[DERIVATIVES * n :], _STAGES - 1
+    effect = cause = 0.0
+    for i in range(n):
+        apart = 0.0
+        for stage in range(last):
+            weight = weights[last * _STAGES + stage] - weights[(last - 1) * _STAGES + stage]
+            apart += weight * derivatives[stage * n + i]
+        cause = max(cause, abs(apart))
+        effect = max(effect, abs(derivatives[last * n + i] - derivatives[(last - 1) * n + i]))
+    return effect <= 0.01 * cause
+
+
+@routine
+def _factorise(matrix: Floats, pivots: Floats, n: int) -> None:
+    for k in range(n):
+        pivot = k
+        for i in range(k + 1, n):
+            if abs(matrix[i * n + k]) > abs(matrix[pivot * n + k]):
+                pivot = i
+        pivots[k] = pivot
+        for j in range(k, n):
+            matrix[k * n + j], matrix[pivot * n + j] = matrix[pivot * n + j], matrix[k * n + j]
+        for i in range(k + 1, n):
+            matrix[i * n + k] /= matrix[k * n + k]
+            for j in range(k + 1, n):
+                matrix[i * n + j] -= matrix[i * n + k] * matrix[k * n + j]
+
+
+@routine
+def _solve(matrix: Floats, pivots: Floats, n: int, x: Floats) -> None:
+    for k in range(n):
+        pivot = int(pivots[k])
+        x[k], x[pivot] = x[pivot], x[k]
+        for i in range(k + 1, n):
+            x[i] -= matrix[i * n + k] * x[k]
+    for k in range(n - 1, -1, -1):
+        for j in range(k + 1, n):
+            x[k] -= matrix[k * n + j] * x[j]
+        x[k] /= matrix[k * n + k]
+
+
+@routine
+def _weight(parts: int) -> float:
+    """In the extrapolation to infinitely many parts."""
+    weight = 1.0
+    for other in range(1, _ORDER + 1):
+        if other != parts:
+            weight *= parts / (parts - other)
+    return weight
+
+
+@routine
+def implicit_step(
+    memory: Memory, function: Steps, frame: Floats, work: Floats, n: int, time: float, step: float
+) -> None:
+    """Linearly implicit Euler steps in 1, 2, ... parts, extrapolated (Deuflhard 1985)."""
+    jacobian, tableau, change = work[_JACOBIAN * n :], work[_TABLEAU * n :], frame[n + 1 :]
+    matrix, pivots = jacobian[n * n :], jacobian[2 * n * n :]
+    # No part looks at the very start of the step. A jump there shows in how the first derivatives
+    # differ from those extrapolated back from the first parts.
+    jump = work[NEXT * n :]
+    for j in range(n):
+        kept = work[j]
+        work[j] = kept + 1e-8 * (abs(kept) + work[SCALES * n + j])
+        evaluate(memory, function, frame, work, n, time)
+        for i in range(n):
+            jacobian[i * n + j] = (change[i] - work[DERIVATIVES * n + i]) / (work[j] - kept)
+        work[j], jump[j] = kept, work[DERIVATIVES * n + j]
+    for parts in range(1, _ORDER + 1):
+        for k in range(n * n):
+            matrix[k] = float(k % (n + 1) == 0) - step / parts * jacobian[k]
+        _factorise(matrix, pivots, n)
+        for i in range(n):
+            frame[i] = work[i]
+        for part in range(1, parts + 1):
+            frame[n] = time + step * (part / parts)
+            run(memory, function)
+            for i in range(n if part == 1 else 0):
+                jump[i] -= _weight(parts) * change[i]
+            _solve(matrix, pivots, n, change)
+            for i in range(n):
+                frame[i] += step / parts * change[i]
+        for i in range(n):
+            for k in range(1, parts):
+                work[ERRORS * n + i] = (frame[i] - tableau[(k - 1) * n + i]) * (parts - k) / k
+                tableau[(k - 1) * n + i] = frame[i]
+                frame[i] += work[ERRORS * n + i]
+            tableau[(parts - 1) * n + i] = frame[i]
+    _solve(matrix, pivots, n, jump)
+    for i in range(n):
+        work[ERRORS * n + i] = abs(work[ERRORS * n + i]) + abs(step / _ORDER * jump[i])
+    run(memory, function)
