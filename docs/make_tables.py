@@ -9,8 +9,8 @@ from bugs_cli import library
 from bugs_cli.graph import limits as sizes
 from bugs_cli.jit.tape import MOST_CELLS
 from bugs_cli.language import limits
-from bugs_cli.library.solvers import equations, quadrature
 from bugs_cli.library.registry import DISTRIBUTIONS, FUNCTIONS, REAL, Distribution, Function
+from bugs_cli.library.solvers import equations, quadrature
 
 PAGE = Path(__file__).with_name("language.md")
 _TABLE = re.compile(r"(<!-- table: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
