@@ -7,12 +7,13 @@ if TYPE_CHECKING:
     from bugs_cli.api.model import Model, compile_model
     from bugs_cli.api.run import Run
     from bugs_cli.api.saved import load_run
-    from bugs_cli.errors import BugsError
+    from bugs_cli.errors import BugsError, BugsWarning
 
-__all__ = ["BugsError", "Model", "Run", "compile_model", "load_run"]
+__all__ = ["BugsError", "BugsWarning", "Model", "Run", "compile_model", "load_run"]
 
 _HOMES = {
     "BugsError": "errors",
+    "BugsWarning": "errors",
     "Model": "api.model",
     "Run": "api.run",
     "compile_model": "api.model",

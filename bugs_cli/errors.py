@@ -52,6 +52,24 @@ class Notice:
     severity: str = "warning"  # or "note", or "error"
 
 
+def only_warnings(notices: Iterable[Notice]) -> list[Notice]:
+    """Each once."""
+    return [notice for notice in dict.fromkeys(notices) if notice.severity == "warning"]
+
+
+class BugsWarning(UserWarning):
+    """A run's warning, as Python's `warnings` module passes it on."""
+
+    def __init__(self, notice: Notice) -> None:
+        super().__init__(notice)
+        self.notice = notice
+
+    def __str__(self) -> str:
+        notice = self.notice
+        place = f"{notice.span}: " if notice.span else ""
+        return place + notice.message + (f" ({notice.hint})" if notice.hint else "")
+
+
 class BugsError(Exception):
     """A fault in the model, the data or the run."""
 

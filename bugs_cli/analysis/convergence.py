@@ -1,6 +1,8 @@
 """Warnings about draws that should not be trusted yet."""
 
 import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.errors import Notice
@@ -10,34 +12,79 @@ RHAT_LIMIT = 1.05
 ESS_PER_CHAIN = 100
 ESS_ENOUGH = 400
 RHAT_GOOD = 1.01  # a run that may go on can afford it
+_RHAT_APART = 1.5  # the chains, or the halves of one, then hardly overlap
+_MODES = "look for separate modes, or for parameters that the data cannot tell apart"
 
 
-def convergence_warnings(summary: Summary, chains: int, divergences: int = 0) -> list[Notice]:
+class Mixing(NamedTuple):
+    ess: float  # the lesser of those in the bulk and in the tails
+    rhat: float
+
+
+class Findings(NamedTuple):
+    """What a model and its chains tell, beyond the figures of the monitored nodes."""
+
+    faults: tuple[Notice, ...] = ()  # that no longer run would mend
+    unmonitored: Mapping[str, float] = {}  # R-hats of unconverged nodes that bear on monitored ones
+    relabelled: Mapping[str, Mixing] = {}  # as they mix once all draws have the same labels
+    uncentred: Mapping[str, list[str]] = {}  # for a variable, such covariates that it multiplies
+
+
+NO_FINDINGS = Findings()
+
+
+def mixing_of(summary: Summary, findings: Findings = NO_FINDINGS) -> dict[str, Mixing]:
+    """A node that never changes has NaN for both figures, and so fails no comparison."""
+    return {
+        name: findings.relabelled.get(name)
+        or Mixing(min(row["ess_bulk"], row["ess_tail"]), row["rhat"])
+        for name, row in summary.items()
+    }
+
+
+def least_ess(chains: int) -> int:
+    return min(ESS_PER_CHAIN * chains, ESS_ENOUGH)
+
+
+def convergence_warnings(
+    summary: Summary, chains: int, divergences: int = 0, findings: Findings = NO_FINDINGS
+) -> list[Notice]:
+    """A fault of the chains stands alone, since it is the cause of whatever else is amiss."""
+    if findings.faults:
+        return list(findings.faults)
+    mixing = mixing_of(summary, findings)
+    stuck = [name for name, node in mixing.items() if node.rhat == math.inf]
     notices = []
-    rhats = {name: row["rhat"] for name, row in summary.items() if row["rhat"] > RHAT_LIMIT}
-    if rhats:
-        worst = sorted(rhats, key=lambda name: -rhats[name])
-        listed = _some([f"{name} ({rhats[name]:.2f})" for name in worst])
+    if stuck:
         notices.append(
             Notice(
-                f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {listed}",
-                hint="try a longer burn-in and more iterations; if that does not help, give "
-                "initial values, and look for separate modes or parameters that the data cannot "
-                "tell apart",
+                f"the draws have not converged: each chain is stuck at a value of its own for "
+                f"{some(stuck)}",
+                hint="the samplers cannot pass between these values; sum a discrete node out, or "
+                "fit the model with each value fixed and compare the evidence",
             )
         )
+    rhats = {name: node.rhat for name, node in mixing.items() if RHAT_LIMIT < node.rhat < math.inf}
+    if rhats:
+        notices.append(_unconverged(rhats, findings))
+    elif findings.unmonitored and not stuck:
+        message = (
+            f"the monitored nodes depend on {some(list(findings.unmonitored))}, whose draws have "
+            "not converged"
+        )
+        notices.append(Notice(message, hint=f"monitor those too, run for longer, and {_MODES}"))
 
-    wanted = min(ESS_PER_CHAIN * chains, ESS_ENOUGH)
-    sizes = {name: min(row["ess_bulk"], row["ess_tail"]) for name, row in summary.items()}
-    few = sorted((name for name in sizes if sizes[name] < wanted), key=sizes.__getitem__)
-    if few:
-        listed = _some([f"{name} ({math.floor(sizes[name])})" for name in few])
+    # Until the chains agree, an ESS says nothing of how long they should run.
+    wanted = least_ess(chains)
+    sizes = {name: node.ess for name, node in mixing.items() if node.ess < wanted}
+    if sizes and not stuck and not rhats:
+        few = sorted(sizes, key=sizes.__getitem__)
+        listed = some([f"{name} ({math.floor(sizes[name])})" for name in few])
         factor = math.ceil(2 * wanted / sizes[few[0]])
         notices.append(
             Notice(
                 f"the effective sample size, in the bulk or tails, is below {wanted} for {listed}",
-                hint=f"try about {factor} times as many iterations; centring covariates often "
-                "helps too",
+                hint=f"try about {factor} times as many iterations{_centring(few, findings)}",
             )
         )
 
@@ -50,24 +97,54 @@ def convergence_warnings(summary: Summary, chains: int, divergences: int = 0) ->
                 "with that of --sampler gibbs",
             )
         )
-    return notices
+    return notices + relabelling_notes(summary, findings)
 
 
-def shortfall(summary: Summary, ess: int) -> tuple[float, str] | None:
-    """Roughly how many times the draws would give every node this ESS and a good R-hat, and why.
+def _unconverged(rhats: dict[str, float], findings: Findings) -> Notice:
+    worst = sorted(rhats, key=lambda name: -rhats[name])
+    shown = [f"{n} ({rhats[n]:.2f})" if rhats[n] < 100 else f"{n} (over 100)" for n in worst]
+    centring = _centring(worst, findings)
+    hint = f"try a longer burn-in and more iterations{centring}"
+    if rhats[worst[0]] > _RHAT_APART and not centring:
+        hint = f"give initial values or a longer burn-in, and {_MODES}"
+    message = f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {some(shown)}"
+    return Notice(message, hint=hint)
 
-    A node that never changes has neither figure, and is passed over.
-    """
+
+def _centring(slow: list[str], findings: Findings) -> str:
+    found = (findings.uncentred.get(variable, ()) for variable in _variables(slow))
+    covariates = list(dict.fromkeys(name for names in found for name in names))
+    return f", or centre {some(covariates)} by subtracting the mean" if covariates else ""
+
+
+def relabelling_notes(summary: Summary, findings: Findings) -> list[Notice]:
+    if not (names := [name for name in summary if name in findings.relabelled]):
+        return []
+    message = (
+        f"the draws of {some(_variables(names))} switch between labellings that fit equally well, "
+        "so their figures mix the labels; convergence is judged with the labels matched"
+    )
+    hint = "monitor what does not depend on the labels, such as the sorted values"
+    return [Notice(message, hint=hint, severity="note")]
+
+
+def shortfall(mixing: Mapping[str, Mixing], ess: int, rhat: float) -> tuple[float, str] | None:
+    """Roughly how many times the draws would give every node this ESS and R-hat, and why."""
     lacks = []
-    for name, row in summary.items():
-        if (size := min(row["ess_bulk"], row["ess_tail"])) < ess:
-            lacks.append((ess / size, f"{name} has an ESS of {math.floor(size)}, short of {ess}"))
-        if (rhat := row["rhat"]) > RHAT_GOOD:
-            reason = f"{name} has an R-hat of {rhat:.3f}, above {RHAT_GOOD}"
-            lacks.append(((rhat - 1) / (RHAT_GOOD - 1), reason))
+    for name, node in mixing.items():
+        if node.ess < ess:
+            reason = f"{name} has an ESS of {math.floor(node.ess)}, short of {ess}"
+            lacks.append((ess / node.ess, reason))
+        if node.rhat > rhat:
+            reason = f"{name} has an R-hat of {node.rhat:.3f}, above {rhat}"
+            lacks.append(((node.rhat - 1) / (rhat - 1), reason))
     return max(lacks, default=None)
 
 
-def _some(items: list[str], shown: int = 3) -> str:
+def some(items: list[str], shown: int = 3) -> str:
     more = f" and {len(items) - shown} more" if len(items) > shown else ""
     return ", ".join(items[:shown]) + more
+
+
+def _variables(nodes: list[str]) -> list[str]:
+    return list(dict.fromkeys(name.partition("[")[0] for name in nodes))

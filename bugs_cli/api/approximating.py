@@ -52,7 +52,7 @@ def approximate(
         found = approximator.mode(with_prior=method == "mode")
     chosen = _available(model, found, chosen, tell)
     nodes = _summary(model, found, chosen, approximator.rng)
-    return Approximated(method, found, nodes, approximator.notices)
+    return Approximated(method, found, nodes, approximator.chains.notices + approximator.notices)
 
 
 def _available(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api.model import Model
 from bugs_cli.api.run import Run
@@ -40,7 +39,7 @@ class Job(NamedTuple):
         for notice in inputs.notices:
             tell(notice)
         model = Model(inputs, self.sampler)
-        for notice in model.graph.notices:
+        for notice in (*model.graph.notices, *model.engine.notices):
             tell(notice)
         return model
 
@@ -60,7 +59,7 @@ class Result(NamedTuple):
     @classmethod
     def of(cls, run: Run, schedule: Schedule) -> Result:
         return cls(
-            nodes=run.summary(),
+            nodes=run.assessment()[0],
             chains=len(run.chains),
             burnin=schedule.burnin,
             iter=run.iteration - schedule.burnin,
@@ -83,6 +82,3 @@ class Result(NamedTuple):
             divergences=file.divergences,
             seconds=file.seconds,
         )
-
-    def warnings(self) -> list[Notice]:
-        return convergence_warnings(self.nodes, self.chains, self.divergences)

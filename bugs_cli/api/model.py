@@ -88,6 +88,7 @@ class Model:
         schedule = Schedule(monitor, burnin, iterations, thin, chains, seed)
         run, chosen = schedule.begin(self, self.note)
         schedule.finish(run, chosen)
+        run.issue(run.warnings)
         return run
 
     def chain_inits(self, chains: int | None) -> list[Values]:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import Summary
 from bugs_cli.api import limits
+from bugs_cli.api.diagnosing import examine
 from bugs_cli.api.jobs import Job
 from bugs_cli.api.run import Progress, Run
 from bugs_cli.api.saved import SavedRun
-from bugs_cli.errors import BugsError, Notice
+from bugs_cli.errors import BugsError, Notice, only_warnings
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.graph.graph import Graph
@@ -37,15 +40,16 @@ class Posterior:
         self.model = self.saved.compile() if self.saved else job.compile(tell)
         self.graph = self.model.graph
         self.schedule = self.saved.schedule if self.saved else job.schedule
-        self.divergences = self.saved.file.divergences if self.saved else 0
+        self._run: Run | None = None
+        self._told = set(() if self.saved else self.model.notices)
+        self._tell_new(self.saved.notices if self.saved else ())
 
     def traces(self, cells: np.ndarray) -> list[Trace]:
         """The draws of these cells, by variable, all kept at the same iterations."""
         wanted = nodes_at(self.graph, cells)
         if not self.saved:
             run = self.model.start(chains=self.schedule.chains, seed=self.schedule.seed)
-            for notice in self.model.engine.notices:
-                self._tell(notice)
+            self._tell_new(run.notices)
             return self._sample(run, wanted, self.schedule.burnin, self.schedule.iterations)
         stored = self._stored()
         found = [t.take(np.flatnonzero(np.isin(t.nodes.cells, cells))) for t in stored]
@@ -62,6 +66,20 @@ class Posterior:
         run = self.saved.restore(self.model, self._tell)
         run.monitors = []
         return self._sample(run, wanted, 0, length)
+
+    def warnings(self, summary: Summary) -> list[Notice]:
+        """About a summary of the draws that `traces` gave, or of what was made from them."""
+        if self._run:
+            findings = examine(self._run, self._run.traces(purpose=_OWN), summary)
+            found = convergence_warnings(summary, self.size[0], self._run.divergences, findings)
+        else:
+            found = self.saved.verdict(summary) if self.saved else []
+        return only_warnings(found)
+
+    @property
+    def divergences(self) -> int:
+        source = self._run or (self.saved and self.saved.file)
+        return source.divergences if source else 0
 
     @property
     def size(self) -> tuple[int, int]:
@@ -99,8 +117,15 @@ class Posterior:
                 for nodes in wanted:
                     run.watch(nodes, self.schedule.thin, _OWN)
                 run.advance(iterations, progress)
-        self.divergences = run.divergences
+        self._run = run
+        self._tell_new(only_warnings(run.notices))
         return run.traces(purpose=_OWN)
+
+    def _tell_new(self, notices: Iterable[Notice]) -> None:
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                self._tell(notice)
 
 
 def nodes_at(graph: Graph, cells: np.ndarray) -> list[Nodes]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from time import perf_counter
@@ -12,12 +13,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import SeedSequence
 
+from bugs_cli.analysis.convergence import Findings, convergence_warnings
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.batches import HeldInterrupt, Pacer
+from bugs_cli.api.diagnosing import examine
 from bugs_cli.api.monitors import TRACE, Monitor, Recording
 from bugs_cli.api.selecting import arrange, node_list, select, select_all
-from bugs_cli.errors import BugsError
+from bugs_cli.errors import BugsError, BugsWarning, Notice, only_warnings
 from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
@@ -48,7 +51,11 @@ class Run:
         self.earlier_divergences = 0
         self._pacer = Pacer(len(starts))
         self._recorder: tuple[bytes, Any] | None = None
-        self._failed = False
+        self.failed = False
+        self._notices: list[Notice] = []
+        self._assessed: tuple[object, tuple[Summary, Findings]] | None = None
+        self._issued: set[Notice] = set()  # through Python's `warnings`
+        self._draws_at_issue = 0
 
         began = perf_counter()
         model.engine.compile()
@@ -68,12 +75,18 @@ class Run:
         """Over all chains, since adaptation ended."""
         return self.earlier_divergences + sum(int(chain.divergences) for chain in self.chains)
 
+    @property
+    def warnings(self) -> list[Notice]:
+        """Every reason to doubt the run as it stands: in its model, its course and its draws."""
+        return only_warnings([*self.notices, *self.verdict()])
+
     def update(self, iterations: int) -> None:
         """Advance every chain. After KeyboardInterrupt the draws so far are kept, and it can go on.
 
         The samplers adapt until the first update that has a monitor.
         """
         self.advance(iterations)
+        self.issue(self.notices)
 
     def monitor(self, *nodes: str, thin: int = 1) -> None:
         """Keep the next draw of these nodes, such as "w[1:3]", and every `thin`-th after it."""
@@ -86,11 +99,19 @@ class Run:
 
     def draws(self, node: str) -> np.ndarray:
         """A new array of shape (chains, draws, *the shape of `node`)."""
-        return arrange(self.model.graph, node, self.traces([node]))
+        draws = arrange(self.model.graph, node, self.traces([node]))
+        # A loop that reads after every short update must not pay for the diagnostics each time.
+        if draws.shape[1] >= 2 * self._draws_at_issue:
+            self._draws_at_issue = draws.shape[1]
+            self.issue(self.warnings)
+        return draws
 
     def summary(self, *nodes: str) -> Summary:
         """For each element of these nodes, or of all monitors, its mean, sd, R-hat and so on."""
-        return summarise(self.traces(nodes))
+        traces = self.traces(nodes)
+        summary = summarise(traces)
+        self.issue([*self.notices, *self.verdict(traces, summary)])
+        return summary
 
     def values(self) -> list[dict[str, np.ndarray]]:
         """Each chain's current unknowns, in a form that serves as `inits`."""
@@ -101,6 +122,7 @@ class Run:
         from bugs_cli.files.coda import write_coda
 
         write_coda(self.traces(), os.fspath(stem))
+        self.issue(self.warnings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, data, draws and chains to one file, which `load_run` opens."""
@@ -111,8 +133,43 @@ class Run:
 
     # What follows serves the commands and scripts, and is not part of the public interface.
 
+    @property
+    def notices(self) -> list[Notice]:
+        """The warnings and notes that no later draws can take back. Chains often say the same."""
+        raised: dict[str, Notice] = {}
+        for notice in (*self._notices, *(n for chain in self.chains for n in chain.notices)):
+            raised.setdefault(notice.message, notice)
+        return list(dict.fromkeys([*self.model.notices, *raised.values()]))
+
+    def note(self, notice: Notice) -> None:
+        self._notices.append(notice)
+
+    def assessment(self) -> tuple[Summary, Findings]:
+        """Of all the monitored nodes."""
+        state = (self.iteration, [(m.first, m.nodes.cells.tobytes()) for m in self.monitors])
+        if self._assessed is None or self._assessed[0] != state:
+            summary = summarise(traces := self.traces())
+            self._assessed = state, (summary, examine(self, traces, summary))
+        return self._assessed[1]
+
+    def verdict(self, traces: Sequence[Trace] = (), summary: Summary | None = None) -> list[Notice]:
+        """What the diagnostics say of some of the run's draws, or of all that are monitored."""
+        if traces:
+            summary = summary or summarise(traces)
+            chains, findings = len(traces[0].values), examine(self, traces, summary)
+        else:
+            chains, (summary, findings) = len(self.chains), self.assessment()
+        return convergence_warnings(summary, chains, self.divergences, findings)
+
+    def issue(self, notices: Sequence[Notice]) -> None:
+        """Pass new warnings to Python, as coming from the caller of a public method."""
+        for notice in only_warnings(notices):
+            if notice not in self._issued:
+                self._issued.add(notice)
+                warnings.warn(BugsWarning(notice), stacklevel=3)
+
     def check_level(self) -> None:
-        if self._failed:
+        if self.failed:
             raise BugsError("the chains failed earlier and cannot go on", hint="start them again")
 
     def advance(
@@ -153,9 +210,9 @@ class Run:
             try:
                 while done < total and not interrupt.pending:
                     count = min(self._pacer.size, longest, total - done)
-                    self._failed = True  # a batch that raises leaves the chains out of step
+                    self.failed = True  # a batch that raises leaves the chains out of step
                     self._pacer.run(partial(advance_chain, done, count), count)
-                    self._failed = False
+                    self.failed = False
                     done += count
                     self.iteration = start + done // sweeps
                     if progress:

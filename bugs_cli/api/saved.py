@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any, cast, get_args
 
 import numpy as np
 
+from bugs_cli.analysis.convergence import Findings, convergence_warnings
 from bugs_cli.api import limits
 from bugs_cli.api.monitors import TRACE, Monitor
+from bugs_cli.api.records import findings_record, notice_records, read_findings, read_notices
 from bugs_cli.api.schedule import Schedule
-from bugs_cli.errors import BugsError, Notice
+from bugs_cli.errors import BugsError, Notice, only_warnings
 from bugs_cli.files.archive import Damaged
 from bugs_cli.files.runfile import Arrays, RunFile, field, read_run_file, reporting_damage
 from bugs_cli.files.traces import Nodes, Trace
@@ -20,6 +22,7 @@ from bugs_cli.files.values import Given, Values
 from bugs_cli.language.syntax import Dialect
 
 if TYPE_CHECKING:
+    from bugs_cli.analysis.summary import Summary
     from bugs_cli.api.model import Model
     from bugs_cli.api.run import Run
     from bugs_cli.inputs import Inputs
@@ -35,9 +38,10 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
     """All that a file keeps of a run. Without a schedule, the run counts as finished."""
     run.check_level()
-    model = run.model
+    model, source = run.model, run.model.inputs.model.source
+    finished = schedule is None or run.iteration >= schedule.end
     return RunFile(
-        model=model.inputs.model.source,
+        model=source,
         dialect=model.graph.model.dialect,
         sampler=model.sampler,
         data={name: np.asarray(given.array, float) for name, given in model.inputs.data.items()},
@@ -50,6 +54,8 @@ def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
         values=_stacked(run.values()),
         fingerprint=model.fingerprint,
         state=_stacked([chain.snapshot() for chain in run.chains]),
+        warnings=notice_records(only_warnings(run.notices), source),
+        findings=findings_record(run.assessment()[1], source) if finished else None,
     )
 
 
@@ -65,6 +71,10 @@ class SavedRun:
             if not 1 <= file.chains <= limits.MAX_CHAINS:
                 raise Damaged("its number of chains is out of range")
             self.schedule = _read_schedule(file)
+            self.notices = read_notices({"warnings": file.warnings or []}, "warnings", file.model)
+            self.findings = (
+                read_findings(file.findings, file.model) if file.findings else Findings()
+            )
 
     @property
     def traces(self) -> list[Trace]:
@@ -74,6 +84,10 @@ class SavedRun:
     @property
     def finished(self) -> bool:
         return self.file.iteration >= self.schedule.end
+
+    def verdict(self, summary: Summary) -> list[Notice]:
+        """What the diagnostics say of the figures of some of its draws."""
+        return convergence_warnings(summary, self.file.chains, self.file.divergences, self.findings)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -112,6 +126,8 @@ class SavedRun:
             run = Run(model, self.inputs.inits, seed, offset=file.iteration)
             run.advance(tuning)
         run.iteration, run.monitors = file.iteration, monitors
+        for notice in self.notices:
+            run.note(notice)
         run.earlier_divergences = file.divergences - run.divergences
         run.seconds = {key: run.seconds[key] + spent for key, spent in file.seconds.items()}
         return run

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from bugs_cli.analysis.convergence import shortfall
+from bugs_cli.analysis.convergence import RHAT_GOOD, mixing_of, shortfall
 from bugs_cli.analysis.diagnostics import LEAST_DRAWS
 from bugs_cli.api import limits
 from bugs_cli.api.selecting import select_all, select_default
@@ -57,10 +57,7 @@ class Schedule(NamedTuple):
     def begin(self, model: Model, tell: Callable[[Notice], None]) -> tuple[Run, list[Nodes]]:
         """Started chains and the nodes to monitor."""
         chosen = self.choose(model, tell)
-        run = model.start(chains=self.chains, seed=self.seed)
-        for notice in model.engine.notices:
-            tell(notice)
-        return run, chosen
+        return model.start(chains=self.chains, seed=self.seed), chosen
 
     def finish(
         self,
@@ -82,7 +79,7 @@ class Schedule(NamedTuple):
             run.watch(nodes, self.thin)
         reach(self.end)
 
-    def rounds(self, run: Run, tell: Callable[[Notice], None]) -> Iterator[Schedule]:
+    def rounds(self, run: Run) -> Iterator[Schedule]:
         """This schedule, and after each is finished a longer one, until `until_ess` is met.
 
         The lengths depend on the draws alone, so a resumed run stops where an unbroken one would.
@@ -92,7 +89,7 @@ class Schedule(NamedTuple):
             traces = run.traces()
             if min(len(trace.iterations) for trace in traces) < LEAST_DRAWS:
                 factor, worst = MOST_GROWTH, "there are too few draws to judge"
-            elif lack := shortfall(run.summary(), self.until_ess):
+            elif lack := shortfall(mixing_of(*run.assessment()), self.until_ess, RHAT_GOOD):
                 factor, worst = lack
             else:
                 return
@@ -104,7 +101,7 @@ class Schedule(NamedTuple):
                 if room < self.max_iterations:
                     limit, hint = "the limit of memory", "monitor fewer nodes, or thin"
                 message = f"stopped at {limit}, after {schedule.iterations} iterations: {worst}"
-                tell(Notice(message, hint=hint))
+                run.note(Notice(message, hint=hint))
                 return
             growth = min(max(1.1 * factor, LEAST_GROWTH), MOST_GROWTH)
             wanted = 100 * math.ceil(schedule.iterations * growth / 100)

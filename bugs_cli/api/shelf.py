@@ -7,14 +7,14 @@ import io
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bugs_cli.api.records import notice_records, read_notices
 from bugs_cli.api.saved import SavedRun, contents
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.archive import Damaged
-from bugs_cli.files.runfile import DamagedRun, field, reporting_damage, write_run_file
+from bugs_cli.files.runfile import DamagedRun, reporting_damage, write_run_file
 
 if TYPE_CHECKING:
     from bugs_cli.api.grids import Cell
@@ -45,7 +45,7 @@ class Shelf:
             if record.get("inputs") != key:
                 return None
             with reporting_damage(saved.path):
-                return saved, list(map(_notice, field(record, "notices", list, dict)))
+                return saved, read_notices(record, "notices", saved.file.model)
         except DamagedRun as error:
             tell(Notice(f"{error.notice.message}; the cell is run again"))
             return None
@@ -66,14 +66,7 @@ def inputs_key(job: Job) -> str:
 
 def packed(run: Run, schedule: Schedule, key: str, notices: Sequence[Notice]) -> bytes:
     """The cell's file, made where it ran."""
-    told = [{"message": n.message, "hint": n.hint, "severity": n.severity} for n in notices]
+    told = notice_records(notices, run.model.inputs.model.source)
     content = io.BytesIO()
     write_run_file(content, contents(run, schedule)._replace(cell={"inputs": key, "notices": told}))
     return content.getvalue()
-
-
-def _notice(record: dict[str, Any]) -> Notice:
-    message, hint, severity = (field(record, key, str) for key in ("message", "hint", "severity"))
-    if severity not in ("note", "warning"):
-        raise Damaged("its 'severity' is wrong")
-    return Notice(message, hint=hint, severity=severity)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import summarise
 from bugs_cli.api import limits
 from bugs_cli.api.jobs import Job
@@ -91,9 +90,7 @@ class Simulator:
         parents = np.empty((chains, length, 0))
         if len(forward.needs):
             traces = source.traces(forward.needs)
-            for doubt in convergence_warnings(
-                summarise(traces), source.size[0], source.divergences
-            ):
+            for doubt in source.warnings(summarise(traces)):
                 self._tell(replace(doubt, message=f"in {source.name}, {doubt.message}"))
             parents = columns(source.states(traces), forward.needs)
             if count:

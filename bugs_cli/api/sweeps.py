@@ -35,13 +35,14 @@ def run_cell(job: Job, with_draws: bool, key: str | None = None) -> Outcome:
     notices: list[Notice] = []
     try:
         run, chosen = job.schedule.begin(job.compile(notices.append), notices.append)
-        for schedule in job.schedule.rounds(run, notices.append):
+        for schedule in job.schedule.rounds(run):
             schedule.finish(run, chosen)
         result = Result.of(run, schedule)
     except BugsError as error:
         return Outcome(None, [*notices, error.notice])
+    notices = list(dict.fromkeys(notices + run.notices))
     file = packed(run, schedule, key, notices) if key else None
-    return Outcome(result, notices + result.warnings(), run.traces() if with_draws else (), file)
+    return Outcome(result, notices + run.verdict(), run.traces() if with_draws else (), file)
 
 
 def weigh_cell(job: Job, run: Outcome | Callable[[], Outcome]) -> Outcome:
@@ -84,7 +85,7 @@ def run_cells(
                 saved, told = found
                 result = Result.of_saved(saved)
                 draws = saved.traces if with_draws else ()
-                outcome = Outcome(result, told + result.warnings(), draws, reused=True)
+                outcome = Outcome(result, told + saved.verdict(result.nodes), draws, reused=True)
                 if not with_evidence:
                     yield n, outcome
                     continue

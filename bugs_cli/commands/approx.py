@@ -5,8 +5,14 @@ from typing import Any
 import click
 
 from bugs_cli.api import limits
-from bugs_cli.commands.options import format_option, job_from, model_options, seed_option
-from bugs_cli.report.notices import tell
+from bugs_cli.commands.options import (
+    format_option,
+    job_from,
+    model_options,
+    seed_option,
+    strict_option,
+)
+from bugs_cli.report.notices import tell, tell_new
 
 
 @click.command(epilog="\b\nExample:\n  pybugs approx astro10.bug --method laplace --monitor dy")
@@ -33,6 +39,7 @@ from bugs_cli.report.notices import tell
 )
 @seed_option
 @format_option("csv", "json")
+@strict_option
 def approx(method: str, no_prior: bool, starts: int | None, style: str, **options: Any) -> None:
     """Approximate the posterior of MODEL without sampling it, and check the result."""
     from bugs_cli.api.approximating import approximate
@@ -45,5 +52,4 @@ def approx(method: str, no_prior: bool, starts: int | None, style: str, **option
     method = "maximum likelihood" if no_prior else method
     result = approximate(model, method, monitor, starts, seed, tell)
     show_approximation(job.model, result, seed, style)
-    for notice in (*model.engine.notices, *result.notices):
-        tell(notice)
+    tell_new([*model.engine.notices, *result.notices])

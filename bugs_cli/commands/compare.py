@@ -11,6 +11,7 @@ from bugs_cli.commands.options import (
     format_option,
     job_from,
     new_inputs_option,
+    strict_option,
 )
 from bugs_cli.report.notices import tell
 from bugs_cli.report.progress import progress_bar
@@ -50,6 +51,7 @@ def _weights(_: click.Context, __: click.Parameter, text: str | None) -> tuple[f
 @file_options
 @chain_options
 @format_option("csv", "json")
+@strict_option
 def compare(
     models: tuple[str, ...],
     prior_weights: tuple[float, ...],

@@ -4,13 +4,20 @@ from typing import Any
 
 import click
 
-from bugs_cli.commands.options import check_stem, job_from, model_options, sampling_options
-from bugs_cli.report.notices import tell
+from bugs_cli.commands.options import (
+    check_stem,
+    job_from,
+    model_options,
+    sampling_options,
+    strict_option,
+)
+from bugs_cli.report.notices import tell, tell_new
 
 
 @click.command(epilog="\b\nExample:\n  pybugs evidence astro10.bug --set KW=3 --set KB=3")
 @model_options
 @sampling_options
+@strict_option
 def evidence(style: str, coda: str | None, **options: Any) -> None:
     """Estimate the log marginal likelihood of MODEL, by bridge sampling.
 
@@ -18,7 +25,6 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     With --monitor or --coda, an ordinary run is made and summarised too.
     """
     from bugs_cli.api.evidence import evidence_of
-    from bugs_cli.api.jobs import Result
     from bugs_cli.report.evidence import show_evidence
     from bugs_cli.report.saving import save_coda
 
@@ -26,12 +32,13 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     job = job_from(options)
     model, schedule = job.compile(tell), job.schedule
     started = schedule.begin(model, tell) if schedule.monitor or coda is not None else None
-    found, result = evidence_of(model, schedule), None
+    found, nodes, notices = evidence_of(model, schedule), {}, []
     if started:
-        schedule.finish(*started)
-        result = Result.of(started[0], schedule)
-    show_evidence(job.model, found, schedule.seed, result.nodes if result else {}, style)
-    for notice in (*(result.warnings() if result else model.engine.notices), *found.notices):
-        tell(notice)
+        run, chosen = started
+        for lengths in schedule.rounds(run):
+            lengths.finish(run, chosen)
+        nodes, notices = run.assessment()[0], [*run.notices, *run.verdict()]
+    show_evidence(job.model, found, schedule.seed, nodes, style)
+    tell_new([*notices, *found.notices])
     if started and coda is not None:
         save_coda(started[0].traces(), coda, tell)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from bugs_cli.api.jobs import Result
 from bugs_cli.commands.main import INTERRUPTED
 from bugs_cli.errors import Notice
-from bugs_cli.report.notices import failure_notice, tell
+from bugs_cli.report.notices import failure_notice, tell, tell_new
 from bugs_cli.report.progress import progress_bar
 from bugs_cli.report.results import show_result
 
@@ -34,7 +34,8 @@ def finish(
     def phase(iteration: int) -> str:
         return "burn-in " if iteration < burnin else "sampling"
 
-    rounds = schedule.rounds(run, tell)
+    tell_new(run.notices)
+    rounds = schedule.rounds(run)
     try:
         for schedule in rounds:
             with progress_bar(phase, schedule.end - run.iteration, run.iteration) as progress:
@@ -46,6 +47,8 @@ def finish(
             tell(Notice(f"interrupted after {done} of {schedule.iterations} iterations"))
         else:
             tell(Notice("interrupted during the burn-in, so there is nothing to summarise"))
+    finally:
+        tell_new(run.notices)  # one may explain an error
 
     interrupted = status == INTERRUPTED
     if keeper:
@@ -58,10 +61,8 @@ def finish(
             command = f"pybugs resume {shlex.quote(keeper.working_path)}"
             tell(Notice(f"the run is saved, and '{command}' goes on with it", severity="note"))
     if run.iteration > burnin:
-        result = Result.of(run, schedule)
-        show_result(name, result, style)
-        for warning in result.warnings():
-            tell(warning)
+        show_result(name, Result.of(run, schedule), style)
+        tell_new(run.verdict())
         if coda is not None:
             _write_coda(run, coda, interrupted)
     return status

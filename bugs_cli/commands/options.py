@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bugs_cli.api import limits
 from bugs_cli.errors import BugsError
+from bugs_cli.report.ledger import keeping_ledger
 
 if TYPE_CHECKING:
     from bugs_cli.api.jobs import Job
@@ -58,6 +60,21 @@ def _together(*decorators: Decorator) -> Decorator:
         return function
 
     return apply
+
+
+def strict_option(command: Callable[..., int | None]) -> Callable[..., int]:
+    """Adds --strict, and puts the command's warnings in its JSON. It goes next to the function."""
+
+    @click.option(
+        "--strict", is_flag=True, help="Print the results, then exit with 1 if there was a warning."
+    )
+    @wraps(command)
+    def with_ledger(strict: bool, **options: Any) -> int:
+        with keeping_ledger() as ledger:
+            status = command(**options)
+        return status or int(strict and bool(ledger.warnings))
+
+    return with_ledger
 
 
 def format_option(*styles: str) -> Decorator:

@@ -13,6 +13,7 @@ from bugs_cli.commands.options import (
     format_option,
     resuming_options,
     stopping_options,
+    strict_option,
 )
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 @stopping_options
 @format_option("csv", "json")
 @coda_option
+@strict_option
 def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> int:
     """Finish or extend the saved run in FILE, keep FILE current, and summarise it."""
     from bugs_cli.api.keeping import UNFINISHED, Keeper

@@ -10,6 +10,7 @@ from bugs_cli.commands.options import (
     model_options,
     sampling_options,
     stopping_options,
+    strict_option,
 )
 from bugs_cli.report.notices import tell
 
@@ -24,6 +25,7 @@ from bugs_cli.report.notices import tell
     metavar="FILE",
     help="Keep the whole run in FILE, for resume, summary, plot and export.",
 )
+@strict_option
 def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     """Sample the posterior of MODEL and summarise it.
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from bugs_cli.commands.main import INTERRUPTED
-from bugs_cli.commands.options import sampler_option, seed_option
+from bugs_cli.commands.options import sampler_option, seed_option, strict_option
 from bugs_cli.errors import Notice
 
 
@@ -17,6 +17,7 @@ from bugs_cli.errors import Notice
 @click.argument("script", required=False, type=click.Path(readable=False, allow_dash=True))
 @sampler_option
 @seed_option
+@strict_option
 def session(script: str | None, sampler: str, seed: int) -> int:
     """Work at the Bugs> prompt, or run the commands in SCRIPT or on stdin.
 

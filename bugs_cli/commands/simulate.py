@@ -17,6 +17,7 @@ from bugs_cli.commands.options import (
     model_options,
     new_inputs_option,
     seed_option,
+    strict_option,
 )
 from bugs_cli.errors import BugsError
 from bugs_cli.report.notices import tell
@@ -58,6 +59,7 @@ Examples:
 @click.option("--output", type=_FILE, metavar="FILE", help="Write a simulated data file.")
 @click.option("--observe", multiple=True, metavar="NODES", help="More nodes for it to hold.")
 @click.option("--truth", type=_FILE, metavar="FILE", help="Write the unknowns that it came from.")
+@strict_option
 def simulate(
     fix: tuple[str, ...],
     new: tuple[str, ...],

@@ -2,9 +2,9 @@
 
 import click
 
-from bugs_cli.commands.options import draws_options, format_option
+from bugs_cli.commands.options import draws_options, format_option, strict_option
 from bugs_cli.errors import Notice
-from bugs_cli.report.notices import tell
+from bugs_cli.report.notices import tell, tell_new
 
 
 def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> list[float]:
@@ -26,6 +26,7 @@ def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> l
     help="Probabilities, in place of 0.025, 0.5 and 0.975.",
 )
 @format_option("csv", "json")
+@strict_option
 def summary(
     draws: str,
     nodes: tuple[str, ...],
@@ -50,6 +51,7 @@ def summary(
             f"{draws} is unfinished, at iteration {saved.file.iteration} of {saved.schedule.end}"
         )
         tell(Notice(message, severity="note"))
-    divergences = saved.file.divergences if saved else 0
-    for warning in convergence_warnings(figures, chosen.chains, divergences):
-        tell(warning)
+    if saved:
+        tell_new([*saved.notices, *saved.verdict(figures)])
+    else:
+        tell_new(convergence_warnings(figures, chosen.chains))

@@ -17,6 +17,7 @@ from bugs_cli.commands.options import (
     model_options,
     sampling_options,
     stopping_options,
+    strict_option,
 )
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
@@ -61,6 +62,7 @@ def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str])
     help="Save each cell here, and reuse those whose inputs have not changed.",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask cluster.")
+@strict_option
 def sweep(
     grid: Grid,
     evidence: bool,

@@ -43,6 +43,8 @@ class RunFile(NamedTuple):
     fingerprint: str  # of the engine that can go on from `state`
     state: Arrays  # the first axis is the chain
     cell: dict[str, Any] | None = None  # what a sweep knows it by
+    warnings: list[dict[str, Any]] | None = None  # that no later draws can take back
+    findings: dict[str, Any] | None = None  # about the draws so far, which need the model
 
 
 def save_run_file(path: str | Path, run: RunFile | bytes) -> None:
@@ -124,6 +126,9 @@ def _checked(document: dict[str, Any], arrays: Arrays) -> RunFile:
         names = enumerate(field(document, part, list, str))
         return {name: _array(arrays, f"{part}/{n}", kinds, *leading) for n, name in names}
 
+    def optional(key: str, kind: type, items: type | None = None) -> Any:
+        return None if document.get(key) is None else field(document, key, kind, items)
+
     seconds = field(document, "seconds", dict)
     monitors = enumerate(field(document, "monitors", list, dict))
     return RunFile(
@@ -143,7 +148,9 @@ def _checked(document: dict[str, Any], arrays: Arrays) -> RunFile:
         values=named("values", "f", chains),
         fingerprint=field(document, "fingerprint", str),
         state=named("state", "fiub", chains),
-        cell=None if document.get("cell") is None else field(document, "cell", dict),
+        cell=optional("cell", dict),
+        warnings=optional("warnings", list, dict),
+        findings=optional("findings", dict),
     )
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
 from bugs_cli.sampling.engine import Chain, Engine
 from bugs_cli.sampling.roles import cells_of
@@ -35,6 +36,10 @@ class Chains:
         return self.engine.start(
             self.inits[number % len(self.inits)], self.seed.spawn(1)[0], number
         )
+
+    @property
+    def notices(self) -> list[Notice]:
+        return list({n.message: n for chain in self.chains for n in chain.notices}.values())
 
     def restart(self, number: int, cells: np.ndarray, values: np.ndarray) -> None:
         self.chains[number] = self._start(number)

@@ -63,6 +63,7 @@ def estimate_evidence(
     notices = [*mass.notices, *unknown_constants(engine.graph)]
     chains = Chains(engine, inits, for_chains, burnin)
     joint = Joint(engine.factors, engine.roles.free, chains.visits)
+    notices += chains.notices
     if not joint.size:
         (exact,) = joint.log_density(np.empty((1, 0)))
         return Evidence(float(exact) - mass.log, mass.se, mass.se < LARGEST_ERROR, 0, 1, notices)
@@ -95,6 +96,7 @@ def estimate_evidence(
     if doubts:
         hint = "more chains, a longer burn-in or more iterations may help"
         notices.append(Notice("this evidence cannot be trusted", notes=tuple(doubts), hint=hint))
+    notices += [notice for notice in chains.notices if notice not in notices]
     draws = sum(part.draws for part in parts)
     found = len(labellings.group) * (len(counted) if scouted else 1)
     return Evidence(total - mass.log, se, not doubts, draws, found, notices)

@@ -2,9 +2,11 @@
 
 import os
 import sys
+from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
 
 from bugs_cli.errors import BugsError, Notice, Span
+from bugs_cli.report.ledger import open_ledger
 from bugs_cli.report.streams import is_terminal, printable, write
 
 EXCERPT_WIDTH = 160  # a data file may be one line of a million characters
@@ -15,6 +17,16 @@ def tell(notice: Notice) -> None:
     """Show a notice on stderr."""
     colour = is_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
     write(render(notice, colour), sys.stderr)
+    if ledger := open_ledger.get():
+        ledger.told[notice] = None
+
+
+def tell_new(notices: Iterable[Notice]) -> None:
+    """Show those that the command has not shown yet."""
+    ledger = open_ledger.get()
+    for notice in notices:
+        if not ledger or notice not in ledger.told:
+            tell(notice)
 
 
 def failure_notice(error: Exception) -> Notice:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bugs_cli.analysis.summary import FIGURES, Summary
 from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
+from bugs_cli.report.ledger import open_ledger, warning_objects
 from bugs_cli.report.streams import plural, write
 from bugs_cli.report.tables import Table, show
 
@@ -47,8 +48,7 @@ def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
     if style == "csv":
         write_figures([*grid, "node"], rows)
     elif results:
-        lengths = [result.iter for _, result in results]
-        title = _title(model, results[0][1]._replace(iter=max(lengths)), min(lengths))
+        title = _title(model, *(result for _, result in results))
         if len(grid) == 2 and len({labels[-1] for labels, _ in rows}) == 1:
             show(_crossed(grid, rows, title))
         else:
@@ -57,17 +57,27 @@ def show_sweep(model: str, grid: Grid, finished: Finished, style: str) -> None:
 
 
 def write_json(document: Mapping[str, Any]) -> None:
+    """A command that keeps a ledger writes it as it ends, with its warnings."""
     import json
 
-    write(json.dumps(_strict(document), allow_nan=False))
+    if ledger := open_ledger.get():
+        ledger.document = dict(document)
+    else:
+        write(json.dumps(_strict(document), allow_nan=False))
 
 
-def _title(model: str, result: Result, shortest: int | None = None) -> str:
-    least = "" if shortest in (None, result.iter) else f"{shortest} to "
+def _title(model: str, *results: Result) -> str:
+    """The results differ at most in their lengths."""
+
+    def least(lengths: list[int]) -> str:
+        return f"{min(lengths)} to " if min(lengths) < max(lengths) else ""
+
+    result, kept, burnins = results[0], [r.iter for r in results], [r.burnin for r in results]
     thinned = f", thinned by {result.thin}" if result.thin > 1 else ""
     return (
         f"{model}: seed {result.seed}, {plural(result.chains, 'chain')}, "
-        f"{least}{plural(result.iter, 'iteration')} after a burn-in of {result.burnin}{thinned}"
+        f"{least(kept)}{plural(max(kept), 'iteration')} after a burn-in of "
+        f"{least(burnins)}{max(burnins)}{thinned}"
     )
 
 
@@ -90,7 +100,8 @@ def _crossed(grid: Grid, rows: Sequence[tuple[list[str], dict[str, float]]], tit
 def cell_object(cell: Cell, outcome: Outcome) -> dict[str, Any]:
     if outcome.result is None:
         return {"set": cell.settings, "error": outcome.notices[-1].message}
-    return {"set": cell.settings, **outcome.result._asdict()}
+    warnings = warning_objects(outcome.notices)
+    return {"set": cell.settings, **outcome.result._asdict(), "warnings": warnings}
 
 
 def write_figures(

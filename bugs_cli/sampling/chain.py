@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bugs_cli.errors import BugsError
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.jit import native
 from bugs_cli.jit.linker import aligned, link, new_memory
 from bugs_cli.jit.routines import (
@@ -72,6 +72,7 @@ class Chain:
         self.memory = new_memory(engine.tape.values)
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
+        self.notices: list[Notice] = []  # about its start and its draws
         self._undefined = False
         self._point_to_streams()
 
@@ -93,6 +94,10 @@ class Chain:
             iteration = self.iteration
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
+
+    def renew_adaptation(self) -> None:
+        """The draws so far become part of the burn-in."""
+        self.memory[ADAPTING], self.memory[DIVERGENCES] = 1, 0
 
     def make_room(self) -> None:
         """Take in the cells that were allocated since the chain began."""
@@ -152,7 +157,7 @@ class Chain:
             for update in self.engine.updates if swept + batch == window else ():
                 if update.tune:
                     update.tune(self.memory)
-        notices = self.engine.notices
+        notices = self.notices
         notices += [n for n in self.engine.saturation.notices(self.memory) if n not in notices]
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
             self._undefined = True
@@ -169,9 +174,7 @@ class Chain:
                     probe._sweep(1, recorder, row, 1, 0)
         engine.define_all(probe.memory)
         memory = probe.memory if np.isnan(row[0, column]) else None
-        notice = undefined_draws(engine.graph, engine.roles.forward, cell, memory)
-        if all(other.message != notice.message for other in engine.notices):
-            engine.notices.append(notice)
+        self.notices.append(undefined_draws(engine.graph, engine.roles.forward, cell, memory))
 
     def _sweep(
         self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int

@@ -44,7 +44,7 @@ class Engine:
         The chain then has the joint distribution of the model, if the samplers are right.
         """
         self.graph, self.tape = graph, graph.tape
-        self.notices: list[Notice] = []
+        self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
         self.updates = plan(self.factors, self.roles, sampler)
@@ -118,7 +118,7 @@ class Engine:
         self.compile()
         chain = Chain(self, seed, number)
         moved = self.starter.start(chain.memory, inits, np.random.default_rng(seed))
-        self.notices += [n for n in (*unused(self.graph, inits), *moved) if n not in self.notices]
+        chain.notices += [*unused(self.graph, inits), *moved]
         return chain
 
     def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:

@@ -47,7 +47,7 @@ def stats(session: Session, node: str = "*") -> None:
     first = min(trace.iterations[0] for trace in traces)
     last = max(trace.iterations[-1] for trace in traces)
     session.transcript.table(summary_table(summary, f"iterations {first} to {last}"))
-    session.warn(summary, len(traces[0].values))
+    session.warn(traces, summary)
     if session.dialect == "classic":
         spans = {name: trace.iterations for trace in traces for name in trace.nodes.names}
         _append_statistics(session, summary, spans)
@@ -66,7 +66,8 @@ def diag(session: Session, node: str = "*") -> None:
 
 def out(session: Session, node: str = "*", stem: str = STEM) -> None:
     """Write the draws so far to bugs.out and bugs.ind."""
-    session.write_coda(session.traces(node), stem, "classic")
+    session.write_coda(traces := session.traces(node), stem, "classic")
+    session.warn(traces)
 
 
 def save(session: Session, file: str) -> None:
@@ -80,7 +81,8 @@ def checkpoint(session: Session, n: int) -> None:
     def keep() -> None:
         session.save_run(f"{STEM}.run")
         save(session, f"{STEM}.res")
-        _write_draws(session, STEM)
+        if _has_draws(session):
+            session.write_coda(session.traces("*"), STEM, "classic")
         write_log(session)
 
     every = limits.whole_number("N", n, 0, limits.MAX_ITERATIONS)
@@ -116,8 +118,8 @@ def seed(session: Session, n: int) -> None:
 
 def quit_(session: Session, stem: str = STEM) -> None:
     """Write all monitored draws to bugs.out and bugs.ind, and leave."""
-    if session.dialect == "classic":
-        _write_draws(session, stem)
+    if session.dialect == "classic" and _has_draws(session):
+        out(session, "*", stem)
     raise Quit
 
 
@@ -126,10 +128,9 @@ def write_log(session: Session) -> None:
         session.transcript.save(f"{STEM}.log")
 
 
-def _write_draws(session: Session, stem: str) -> None:
+def _has_draws(session: Session) -> bool:
     # With nothing drawn, the files of an earlier session are worth more than empty ones.
-    if session.run and any(monitor.kept for monitor in session.run.monitors):
-        out(session, "*", stem)
+    return bool(session.run and any(monitor.kept for monitor in session.run.monitors))
 
 
 def _append_statistics(session: Session, summary: Summary, spans: dict[str, range]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from bugs_cli.api import limits
 from bugs_cli.api.monitors import TRACE
+from bugs_cli.api.selecting import arrange
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.streams import printable
@@ -130,6 +131,8 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
         _write_pooled(session, pooled, stem)
     if TRACE in types or not (types or pooled):
         session.write_coda(session.traces(node), stem, "jags")
+    if types:
+        session.warn([t for kind in _TYPES if kind in types for t in session.traces(node, kind)])
     rows: list[tuple[str, np.ndarray]] = []
     for kind in _TYPES[1:]:
         for nodes, values, _ in session.traces(node, kind) if kind in types else ():
@@ -144,7 +147,9 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
 def monitors_to(session: Session, file: str) -> None:
     """Write the draws as an R dump: an array (elements, iterations, chains) a variable."""
     variables = dict.fromkeys(trace.nodes.variable for trace in session.traces("*"))
-    draws = {name: session.start().draws(name) for name in variables}
+    run = session.start()
+    draws = {name: arrange(run.model.graph, name, run.traces([name])) for name in variables}
+    session.warn(session.traces("*"))
     write_values(file, {k: np.moveaxis(v, (0, 1), (-1, -2)) for k, v in draws.items()}, "dump")
 
 

@@ -8,7 +8,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.api import limits
 from bugs_cli.api.model import Model
@@ -122,8 +121,7 @@ class Session:
         """The chains, started now if they were not."""
         if self.run is None:
             self.run = Run(self.compiled(), self.inits, self.seed)
-            for notice in self.compiled().engine.notices:
-                self.transcript.tell_once(notice)
+            self.transcript.tell_new(self.run.notices)
         return self.run
 
     def update(self, iterations: int, sweeps: int = 1) -> None:
@@ -145,6 +143,8 @@ class Session:
                         keep()
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"interrupted at iteration {run.iteration}") from None
+        finally:
+            self.transcript.tell_new(run.notices)
 
     def monitor(self, node: str, thin: int = 1, purpose: str = TRACE, fixed: bool = True) -> None:
         """`fixed` says whether observed and constant elements are monitored too."""
@@ -169,9 +169,12 @@ class Session:
             raise BugsError("no draws lie within the chosen iterations and chains")
         return inside
 
-    def warn(self, summary: Summary, chains: int) -> None:
-        for notice in convergence_warnings(summary, chains, self.start().divergences):
-            self.transcript.tell(notice)
+    def warn(self, traces: Sequence[Trace], summary: Summary | None = None) -> None:
+        """Of draws that are reported. A table, which has a `summary`, repeats what was said."""
+        verdict = self.start().verdict(traces, summary)
+        if summary:
+            self.transcript.told.difference_update(verdict)
+        self.transcript.tell_new(verdict)
 
     def write_coda(self, traces: Sequence[Trace], stem: str, dialect: str) -> None:
         save_coda(traces, stem, self.transcript.tell, dialect, self.digits or DIGITS)
@@ -190,6 +193,7 @@ class Session:
         self.drop_model()
         self.model, self.run, self.inits = run.model, run, saved.inputs.inits
         self.seed, self.dialect = run.seed, language
+        self.transcript.tell_new(run.notices)
 
     def show_values(self, values: Values) -> None:
         arrays = {name: given.array for name, given in values.items()}
@@ -212,6 +216,7 @@ class Session:
         return rows
 
     def _install(self, inputs: Inputs, chains: int) -> None:
+        self.transcript.told.clear()
         for notice in inputs.notices:
             self.transcript.tell(notice)
         model = Model(inputs, self.sampler)
@@ -228,6 +233,7 @@ class Session:
             run = Run(self.compiled(), inits, seed)
             run.monitors = self.run.monitors
             self.run = run
+            self.transcript.tell_new(run.notices)
         self.inits, self.seed = inits, seed
 
     def _chain_index(self, chain: int) -> int:

@@ -12,7 +12,7 @@ from bugs_cli.report.streams import printable, write
 class Transcript:
     def __init__(self) -> None:
         self._lines: list[str] = []
-        self._told: set[Notice] = set()
+        self.told: set[Notice] = set()  # of the present model
 
     def record(self, text: str) -> None:
         self._lines.append(text)
@@ -37,11 +37,12 @@ class Transcript:
     def tell(self, notice: Notice) -> None:
         self.record(notices.render(notice))
         notices.tell(notice)
+        self.told.add(notice)
 
-    def tell_once(self, notice: Notice) -> None:
-        if notice not in self._told:
-            self._told.add(notice)
-            self.tell(notice)
+    def tell_new(self, found: Iterable[Notice]) -> None:
+        for notice in found:
+            if notice not in self.told:
+                self.tell(notice)
 
     def save(self, path: str) -> None:
         write_lines(path, self._lines)

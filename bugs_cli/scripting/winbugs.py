@@ -96,7 +96,8 @@ def _window(field: str, text: str) -> Command:
 def _coda(dialect: str) -> Command:
     def coda(session: Session, node: str, stem: str = "") -> None:
         """Write CODA files."""
-        session.write_coda(session.traces(node), stem, dialect)
+        session.write_coda(traces := session.traces(node), stem, dialect)
+        session.warn(traces)
         session.transcript.reply("CODA files written")
 
     return coda

@@ -19,20 +19,23 @@ _NODE_HEADINGS = {
 def node_statistics(session: Session, node: str, dialect: str) -> None:
     traces = session.traces(node)
     figures = ("mean", "sd", "mcse", *_QUANTILES, "start", "sample")
-    summary = _show(session, "Node statistics", _NODE_HEADINGS[dialect], figures, traces)
-    session.warn(summary, len(traces[0].values))
+    session.warn(
+        traces, _show(session, "Node statistics", _NODE_HEADINGS[dialect], figures, traces)
+    )
 
 
 def summary_statistics(session: Session, node: str) -> None:
     """Summarise a summary monitor, or all of them with *."""
     headings = ("", "mean", "sd", *_QUANTILE_HEADINGS, "sample")
     figures = ("mean", "sd", *_QUANTILES, "sample")
-    _show(session, "Summary statistics", headings, figures, session.traces(node, "summary"))
+    traces = session.traces(node, "summary")
+    session.warn(traces, _show(session, "Summary statistics", headings, figures, traces))
 
 
 def summary_means(session: Session, node: str) -> None:
     """Show the means of a summary monitor."""
-    _show(session, "Summary means", ("", "mean"), ("mean",), session.traces(node, "summary"))
+    traces = session.traces(node, "summary")
+    session.warn(traces, _show(session, "Summary means", ("", "mean"), ("mean",), traces))
 
 
 def rank_statistics(session: Session, node: str) -> None:
@@ -42,6 +45,7 @@ def rank_statistics(session: Session, node: str) -> None:
         for trace in session.traces(node, "rank")
     ]
     _show(session, "Rank statistics", ("", *_QUANTILE_HEADINGS), _QUANTILES, traces)
+    session.warn(session.traces(node, "rank"))
 
 
 def deviance_statistics(session: Session, dialect: str) -> None:

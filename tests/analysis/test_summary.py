@@ -120,9 +120,9 @@ def test_warnings_name_the_worst_nodes_and_leave_sound_draws_alone():
     values = np.random.default_rng(5).normal(size=(2, 1000, 30))
     assert convergence_warnings(summarise([trace("x", values)]), 2) == []
     values[0, :, 6] += 2
-    unmixed, few, diverged = convergence_warnings(summarise([trace("x", values)]), 2, 12)
+    unmixed, diverged = convergence_warnings(summarise([trace("x", values)]), 2, 12)
     assert "R-hat" in unmixed.message and "x[7]" in unmixed.message
-    assert "x[7]" in few.message and "times as many" in few.hint
+    assert "times as many" not in unmixed.hint and "centre" not in unmixed.hint
     assert diverged.message.startswith("12 ")
 
 

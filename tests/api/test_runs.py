@@ -19,7 +19,14 @@ def model():
 
 
 def test_the_public_names():
-    assert bugs_cli.__all__ == ["BugsError", "Model", "Run", "compile_model", "load_run"]
+    assert bugs_cli.__all__ == [
+        "BugsError",
+        "BugsWarning",
+        "Model",
+        "Run",
+        "compile_model",
+        "load_run",
+    ]
     assert all(getattr(bugs_cli, name).__name__ == name for name in bugs_cli.__all__)
 
 

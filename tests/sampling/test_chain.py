@@ -109,8 +109,9 @@ def test_a_parameter_that_a_cut_makes_invalid_is_named_with_its_line_and_values(
 )
 def test_undefined_draws_of_a_monitor_are_explained_once(statement, words):
     engine = engine_for(f"t ~ dnorm(1, 1)  y ~ dnorm(t, 1)\n{statement}", y=1)
-    watched = [draws(start(engine, seed), 300, ["t", "new"]) for seed in (1, 2)]
-    (notice,) = engine.notices
+    chain = start(engine)
+    watched = [draws(chain, 300, ["t", "new"]) for _ in range(2)]
+    (notice,) = chain.notices
     assert (notice.message, notice.span.line) == ("new is undefined in some draws", 2)
     assert words in notice.notes[0]
     assert np.array_equal(watched[0][:, :1], draws(start(engine), 300, "t"))

@@ -125,9 +125,9 @@ def test_beta_draws_that_round_are_exact_in_nuts_and_reported_elsewhere():
     weights = stats.betabinom.pmf(30, 30, 1, grid) ** 6
     auto, gibbs = (engine_for(body, sampler, y=np.full(6, 30)) for sampler in ("auto", "gibbs"))
     assert_means(sample(auto, ["b"], 40_000), weights @ grid / weights.sum(), 1e-5)
-    sample(gibbs, ["b"], 2000)
-    assert not auto.notices
-    assert "round to 0 or 1" in gibbs.notices[0].message
+    (chain := start(gibbs)).end_adaptation()
+    chain.advance(2000)
+    assert "round to 0 or 1" in chain.notices[0].message
 
 
 def test_the_metric_of_a_normal_target_is_its_covariance():

@@ -108,7 +108,7 @@ def test_chains_start_apart_where_the_data_are_possible(name):
     chains = [start(engine, seed) for seed in range(4)]
     assert all(is_possible(chain.values()) for chain in chains)
     assert np.ptp([chain.values()["m"] for chain in chains]) > 0.02
-    assert not engine.notices
+    assert not any(chain.notices for chain in chains)
     for chain in chains:
         chain.advance(5)
 
@@ -129,15 +129,15 @@ OCCUPANCY = """p ~ dunif(0, 1)
 
 def test_possible_initial_values_are_kept_and_the_rest_generated():
     engine = engine_for(OCCUPANCY, "gibbs", y=[0, 2, 0])
-    values = start(engine, p=0.25, z=[1, NA, 0]).values()
-    assert (values["p"], values["z"].tolist(), engine.notices) == (0.25, [1, 1, 0], [])
+    values = (chain := start(engine, p=0.25, z=[1, NA, 0])).values()
+    assert (values["p"], values["z"].tolist(), chain.notices) == (0.25, [1, 1, 0], [])
 
 
 def test_impossible_initial_values_are_moved_with_a_warning():
     engine = engine_for(OCCUPANCY, "gibbs", y=[0, 2, 0])
-    values = start(engine, p=0.25, z=[1, 0, 0]).values()
+    values = (chain := start(engine, p=0.25, z=[1, 0, 0])).values()
     assert (values["p"], values["z"].tolist()) == (0.25, [1, 1, 0])
-    (notice,) = engine.notices
+    (notice,) = chain.notices
     assert "impossible, so some were moved" in notice.message and notice.span.line == 2
     assert "y[2] = 2 is impossible" in notice.notes[0] and "z[2] = 1" in notice.notes[1]
 

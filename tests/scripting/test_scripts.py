@@ -108,7 +108,7 @@ def test_a_jags_script():
         "coda *\nmonitor clear B\ncoda *, stem(only)\nmodel clear\nexit"
     )
     draws = coda("CODA")
-    assert (reply.status, reply.out) == (0, "") and "warning" not in reply.err
+    assert (reply.status, reply.out) == (0, "") and ".RNG" not in reply.err
     assert list(draws) == [*(f"B[{i},{j}]" for j in (1, 2, 3) for i in (1, 2)), "mu"]
     assert draws["B[2,1]"][1] == range(201, 301, 5) and draws["B[2,1]"][0].round().max() == 21
     mu = draws["mu"][0]

@@ -1,0 +1,72 @@
+"""A run's warnings and findings as the plain values that a saved run holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from bugs_cli.analysis.convergence import Findings, Mixing
+from bugs_cli.errors import Notice, Source, Span
+from bugs_cli.files.archive import Damaged
+from bugs_cli.files.runfile import field
+
+Record = dict[str, Any]
+
+
+def notice_records(notices: Iterable[Notice], model: Source) -> list[Record]:
+    """The model's text is saved, so a place in it is kept. Any other place becomes a note."""
+    records = []
+    for notice in notices:
+        record: Record = {"message": notice.message, "hint": notice.hint}
+        record |= {"severity": notice.severity, "label": notice.label, "notes": list(notice.notes)}
+        if notice.span and notice.span.source == model:
+            record["span"] = [int(notice.span.start), int(notice.span.end)]
+        elif notice.span:
+            record["notes"].append(f"at {notice.span}")
+        records.append(record)
+    return records
+
+
+def read_notices(record: Record, key: str, model: Source) -> list[Notice]:
+    return [_notice(item, model) for item in field(record, key, list, dict)]
+
+
+def _notice(record: Record, model: Source) -> Notice:
+    record = {"label": "", "notes": [], "span": []} | record
+    keys = ("message", "label", "hint", "severity")
+    message, label, hint, severity = (field(record, key, str) for key in keys)
+    ends, notes = field(record, "span", list, int), tuple(field(record, "notes", list, str))
+    if severity not in ("note", "warning") or len(ends) not in (0, 2):
+        raise Damaged("one of its warnings is wrong")
+    return Notice(message, Span(model, *ends) if ends else None, label, notes, hint, severity)
+
+
+def findings_record(findings: Findings, model: Source) -> Record:
+    """JSON has no infinity or NaN, so figures are kept within bounds that are judged alike."""
+
+    def bounded(figure: float, undefined: float) -> float:
+        return undefined if math.isnan(figure) else min(float(figure), 1e15)
+
+    return {
+        "faults": notice_records(findings.faults, model),
+        "unmonitored": {name: bounded(rhat, 1.0) for name, rhat in findings.unmonitored.items()},
+        "relabelled": {
+            name: {"ess": bounded(node.ess, 1e15), "rhat": bounded(node.rhat, 1.0)}
+            for name, node in findings.relabelled.items()
+        },
+        "uncentred": dict(findings.uncentred),
+    }
+
+
+def read_findings(record: Record, model: Source) -> Findings:
+    unmonitored, relabelled, uncentred = (field(record, key, dict) for key in Findings._fields[1:])
+    return Findings(
+        tuple(read_notices(record, "faults", model)),
+        {name: field(unmonitored, name, float) for name in unmonitored},
+        {
+            name: Mixing(max(field(node, "ess", float), 1.0), field(node, "rhat", float))
+            for name, node in relabelled.items()
+        },
+        {name: field(uncentred, name, list, str) for name in uncentred},
+    )
