@@ -385,7 +385,7 @@ class Evaluator:
                 values[k] = with_shape(values[k], (1,) * len(shape) if single else shape)
         try:
             with np.errstate(all="ignore"):
-                result = (ops.zmul if call.name == "*" else function.compute)(*values)
+                result = function.compute(*values)
         except Misuse as misuse:
             raise self.error(f"{call.name}: {misuse}", call) from None
         return result if isinstance(result, Traced) else np.asarray(result, float)

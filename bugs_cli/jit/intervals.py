@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bugs_cli.jit.nodes import FOLDS, ONE, ZERO, Node, walk
+from bugs_cli.jit.nodes import FOLDS, ONE, ZERO, Node, apply, walk
 from bugs_cli.jit.rewrites import TESTS
 
 Interval = tuple[float, float]
@@ -114,7 +114,7 @@ class Intervals:
         if node.op == "eq" and node.args[0].op == "floor":
             rounded, value = node.args
             if rounded.args[0] is value and self.is_whole(value):
-                return ONE
+                return apply("eq", value, value)  # it can still be NaN
         if node.op == "abs" and self(node.args[0])[0] >= 0:
             return node.args[0]
         if node.op in ("lt", "le"):

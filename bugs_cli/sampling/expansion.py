@@ -162,7 +162,7 @@ class Expander:
             return _scaled(self.expand(b), lambda x: apply(op, a, x))
         if op in ("mul", "zmul", "div") and not self.active(b):
             return _scaled(self.expand(a), lambda x: apply(op, x, b))
-        if op in ("mul", "zmul"):
+        if op == "mul":  # in a product of bases, a 0 would no longer absorb the other factor
             return _product(self.expand(a), self.expand(b))
         if op == "div":
             inverse = self._power(b, -1)

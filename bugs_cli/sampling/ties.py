@@ -46,9 +46,9 @@ def _linear_parts(root: Node) -> dict[Node, Node]:
         if node.op in ("add", "sub", "neg"):
             shares = [weight, weight if node.op == "add" else -weight]
             shares = shares[-len(node.args) :]
-        elif node.op in ("mul", "div") and last.op == "const":
-            shares = [weight * (last if node.op == "mul" else 1 / last), ZERO]
-        elif node.op == "mul" and first.op == "const":
+        elif node.op in ("mul", "zmul", "div") and last.op == "const":
+            shares = [weight * (1 / last if node.op == "div" else last), ZERO]
+        elif node.op in ("mul", "zmul") and first.op == "const":
             shares = [ZERO, weight * first]
         for arg, share in zip(node.args, shares, strict=True):
             weights[arg] = weights.get(arg, ZERO) + share

@@ -19,21 +19,42 @@ def _define(names: str, arguments: int, compute: str | Callable[..., Value], mea
     FUNCTIONS.update({name: [entry] for name in entry.names})
 
 
+def _compare(op: str, x: Value, y: Value) -> Value:
+    """An undefined operand must not pass for one that fails the test."""
+    return ops.only_if(ops.is_defined(x, y), elementwise(op, x, y))
+
+
+def _not(x: Value) -> Value:
+    return ops.only_if(ops.is_defined(x), elementwise("not", x))
+
+
+def _both(x: Value, y: Value) -> Value:
+    """A 0 decides, whatever the other is, as in x > 0 && log(x) < 1."""
+    both = elementwise("and", x, y)
+    return ops.only_if(elementwise("or", ops.is_defined(x, y), elementwise("not", both)), both)
+
+
+def _either(x: Value, y: Value) -> Value:
+    """Likewise, an operand that is true decides."""
+    is_true = elementwise("or", *(elementwise("and", ops.is_defined(v), v) for v in (x, y)))
+    return ops.only_if(elementwise("or", ops.is_defined(x, y), is_true), elementwise("or", x, y))
+
+
 _define("+", 2, "add", "Sum.")
 _define("-", 2, "sub", "Difference.")
-_define("*", 2, "mul", "Product.")
+_define("*", 2, "zmul", "Product. If either is 0 it is 0, even in `0 * log(0)`.")
 _define("/", 2, "div", "Quotient.")
 _define("neg", 1, "neg", "Unary minus.")
 _define("^", 2, "pow", "Power.")
-_define("!", 1, "not", "1 if x is 0, else 0.")
-_define("&&", 2, "and", "1 if neither is 0, else 0.")
-_define("||", 2, "or", "0 if both are 0, else 1.")
-_define("<", 2, "lt", "Less than.")
-_define("<=", 2, "le", "At most.")
-_define(">", 2, lambda x, y: elementwise("lt", y, x), "Greater than.")
-_define(">=", 2, lambda x, y: elementwise("le", y, x), "At least.")
-_define("==", 2, "eq", "Exactly equal.")
-_define("!=", 2, lambda x, y: elementwise("not", elementwise("eq", x, y)), "Not exactly equal.")
+_define("!", 1, _not, "1 if x is 0, else 0.")
+_define("&&", 2, _both, "1 if neither is 0, else 0.")
+_define("||", 2, _either, "0 if both are 0, else 1.")
+_define("<", 2, partial(_compare, "lt"), "Less than.")
+_define("<=", 2, partial(_compare, "le"), "At most.")
+_define(">", 2, lambda x, y: _compare("lt", y, x), "Greater than.")
+_define(">=", 2, lambda x, y: _compare("le", y, x), "At least.")
+_define("==", 2, partial(_compare, "eq"), "Exactly equal.")
+_define("!=", 2, lambda x, y: _not(_compare("eq", x, y)), "Not exactly equal.")
 
 _define("abs", 1, "abs", "Absolute value.")
 _define("exp", 1, "exp", "Exponential.")
@@ -85,13 +106,14 @@ def logfact(x: Value) -> Value:
 @function("step", axes=(0,))
 def step(x: Value) -> Value:
     """1 if x >= 0, else 0."""
-    return elementwise("le", 0, x)
+    return _compare("le", 0, x)
 
 
 @function("equals", axes=(0, 0))
 def equals(x: Value, y: Value) -> Value:
     """1 if x and y differ by less than 3.6e-15, else 0."""
-    return elementwise("lt", ops.absolute(x - y), 16 * sys.float_info.epsilon)
+    is_near = elementwise("lt", ops.absolute(x - y), 16 * sys.float_info.epsilon)
+    return ops.only_if(ops.is_defined(x, y), is_near)
 
 
 @function("round", axes=(0,))
@@ -103,7 +125,7 @@ def round_half_up(x: Value) -> Value:
 @function("ifelse", axes=(0, 0, 0))
 def ifelse(test: Value, a: Value, b: Value) -> Value:
     """a if the test is not 0, else b. The other one may be invalid."""
-    return ops.where(test, a, b)
+    return ops.only_if(ops.is_defined(test), ops.where(test, a, b))
 
 
 @function("dround", axes=(0, 0))

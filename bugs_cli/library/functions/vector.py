@@ -136,4 +136,4 @@ def interpolate(x: Value, xs: Value, ys: Value) -> Value:
     right = left + min(n - 1, 1)
     x0, x1, y0, y1 = (ops.take(table, end) for table in (xs, ys) for end in (left, right))
     share = ops.branch(x >= x1, 1, ops.branch(x <= x0, 0, (x - x0) / (x1 - x0)))
-    return y0 + share * (y1 - y0)
+    return ops.only_if(ops.is_defined(x), y0 + share * (y1 - y0))
