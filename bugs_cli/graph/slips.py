@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bugs_cli.errors import Notice, Span, nearest
+from bugs_cli.graph import censoring
 from bugs_cli.graph.explain import Witness, number, undefined_value
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import CONSTANT, LOGICAL
@@ -253,6 +254,10 @@ _CHECKS = (
     _indices_that_overrun,
     _priors_wider_than_their_use,
     _undefined_constants,
+    censoring.bounds_on_observed_values,
+    censoring.intervals_of_observed_values,
+    censoring.intervals_without_data,
+    censoring.censored_priors,
 )
 
 

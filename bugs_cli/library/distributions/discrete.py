@@ -156,10 +156,12 @@ class NegativeBinomial(Count):
         return rng.poisson(rng.gamma(r) * (1 - p) / p)
 
     def inner_tails(self, x: Value, p: Value, r: Value) -> tuple[Value, Value]:
-        return tails.log_beta_below(r, x + 1, p), tails.log_beta_below(x + 1, r, 1 - p)
+        cdf, sf = tails.log_beta_below(r, x + 1, p), tails.log_beta_below(x + 1, r, 1 - p)
+        # Not every version of scipy has a beta function with a shape of 0.
+        return ops.branch(r > 0, cdf, 0), ops.branch(r > 0, sf, -math.inf)
 
     def quantile(self, log_p: Value, log_q: Value, p: Value, r: Value) -> Value:
-        last = floor((r + 40 * sqrt(r) + 800) / p)
+        last = ops.branch(r > 0, floor((r + 40 * sqrt(r) + 800) / p), 0)
         return tails.search_counts(log_p, log_q, lambda x: _beta_tails(r, x + 1, p), 0, last)
 
 

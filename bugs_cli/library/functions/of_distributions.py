@@ -11,6 +11,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value, tape_of
 from bugs_cli.library.bounds import log_tails
 from bugs_cli.library.registry import Distribution, Function, Misuse
+from bugs_cli.library.tails import is_all
 
 
 def _unless(failed: Value, instead: float, value: Value) -> Value:
@@ -44,6 +45,9 @@ def _cdf(dist: Distribution, x: Value, *params: Value) -> Value:
 
 def _quantile(dist: Distribution, p: Value, *params: Value) -> Value:
     low, high = dist.support(*params)
+    if dist.discrete and is_all(high, math.inf):  # all the mass may be on the least count
+        alone = dist.log_sf(ops.broadcast_to(low, p.shape), *params) <= -math.inf
+        high = ops.branch(alone, low, high)
     x = dist.quantile(ops.log(p), ops.log1p(-p), *params)
     x = ops.branch(p <= 0, low, ops.branch(p >= 1, high, x))
     return _unless(p < 0, math.nan, _unless(p > 1, math.nan, x))
