@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.jit import native
-from bugs_cli.jit.linker import aligned, link, new_memory
+from bugs_cli.jit.linker import link, new_memory
 from bugs_cli.jit.routines import (
     ADAPTING,
     DIVERGENCES,
@@ -26,7 +25,6 @@ from bugs_cli.jit.routines import (
     routine,
     run,
 )
-from bugs_cli.sampling.climbing import SCATTERING
 from bugs_cli.sampling.diagnosis import failed_update, undefined_draws
 from bugs_cli.sampling.recording import Recorder
 
@@ -35,7 +33,6 @@ if TYPE_CHECKING:
 
 # Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
 WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
-PILOTS, PILOT_SWEEPS, _CLEARLY_BETTER = 6, 9, 10.0
 _MOST_PROBES = 500
 
 
@@ -119,28 +116,6 @@ class Chain:
         skip: int = 0,
     ) -> int:
         """Sweep, writing every `thin`-th state after the first `skip` to a row of `out`."""
-        if count and self.adapting and not self.memory[SWEEPS] and self.engine.wants_pilots:
-            self._keep_best_pilot()
-        return self._advance(count, recorder, out, thin, skip)
-
-    def _keep_best_pilot(self) -> None:
-        """Early long strides can strand a chain on a plateau, so it gets several tries."""
-        start, best, kept = self.memory.copy(), -math.inf, self.memory
-        for pilot in range(PILOTS):
-            self.memory = aligned(len(start))
-            self.memory[:] = start
-            self.memory[ADAPTING] = SCATTERING if pilot else 1
-            self._advance(PILOT_SWEEPS, None, None, 1, 0)
-            self.memory[ADAPTING] = 1
-            self.iteration -= PILOT_SWEEPS
-            height = self.engine.log_density(self.memory)
-            if height > best + _CLEARLY_BETTER or best == -math.inf:
-                best, kept = height, self.memory
-        self.memory = kept
-
-    def _advance(
-        self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int
-    ) -> int:
         rows = 0
         if recorder is not None:
             assert out is not None and out.flags.c_contiguous and out.dtype == float

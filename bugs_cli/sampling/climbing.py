@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, normal, routine, run, uniform
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, normal, routine, run
 
 _MOST_STEPS, _STEEP = 300, 1000.0
-SCATTERING = 2  # in the cell ADAPTING: start somewhere else nearby
 _MOST_PROBED, _RANDOM_LOOKS, _WORTH_A_JUMP = 16, 100, 3.0
 
 
@@ -80,19 +79,3 @@ def probe(
     for i in range(first, size):
         position[i] = chosen[i]
     run(memory, evaluate)
-
-
-@routine
-def scatter(
-    memory: Memory, evaluate: Steps, position: Floats, height: Floats, work: Floats, size: int
-) -> None:
-    """Move along the last axes at random, unless the point reached is impossible."""
-    for i in range(size):
-        work[i] = position[i]
-        if i >= size - _MOST_PROBED:
-            position[i] += 4 * uniform(memory) - 2
-    run(memory, evaluate)
-    if not abs(height[0]) < INF:
-        for i in range(size):
-            position[i] = work[i]
-        run(memory, evaluate)

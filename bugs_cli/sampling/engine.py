@@ -20,6 +20,7 @@ from bugs_cli.sampling.chain import Chain, sweeps
 from bugs_cli.sampling.cuts import bypassed_cuts
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.given import unused
+from bugs_cli.sampling.mode_search import find_best_basin
 from bugs_cli.sampling.planner import plan
 from bugs_cli.sampling.recording import Recorder, drawn_back, forward_draws, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
@@ -90,22 +91,13 @@ class Engine:
         cells = cells_of([*roles.forward, *roles.integrated, *(plate for plate, _ in roles.summed)])
         return self.recorder(cells) if len(cells) else None
 
-    @property
-    def wants_pilots(self) -> bool:
-        return any(update.sampler == "NUTS" and update.least_tuning for update in self.updates)
-
-    def log_density(self, memory: np.ndarray) -> float:
-        """Of the joint distribution, with a fresh draw of what is summed out."""
-        if self.roles.summed:
-            self._draw_back(memory)
-        return self.starter.log_density(memory)
-
     @cached_property
-    def _draw_back(self) -> Linked:
-        return link(drawn_back(self.roles))[0]
+    def state_recorder(self) -> Recorder:
+        """Of every node that has a sampler, with a fresh draw of those that are summed out."""
+        return Recorder(cells_of(self.roles.free), link(drawn_back(self.roles))[0])
 
     def compile(self) -> None:
-        _ = self.sweep, self.starter, self._draw_back
+        _ = self.sweep, self.starter, self.state_recorder
 
     def define_all(self, memory: np.ndarray) -> None:
         """Compute every logical node from the stochastic ones."""
@@ -117,8 +109,9 @@ class Engine:
     def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
         self.compile()
         chain = Chain(self, seed, number)
-        moved = self.starter.start(chain.memory, inits, np.random.default_rng(seed))
-        chain.notices += [*unused(self.graph, inits), *moved]
+        rng = np.random.default_rng(seed)
+        moved = self.starter.start(chain.memory, inits, rng)
+        chain.notices += [*unused(self.graph, inits), *moved, *find_best_basin(chain, rng)]
         return chain
 
     def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:

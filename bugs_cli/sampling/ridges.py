@@ -83,7 +83,7 @@ def _stretch(
                 memory[cells[i]] = before[i]
 
 
-def _products(kernel: Kernel, free: np.ndarray) -> Iterator[Node]:
+def linear_products(kernel: Kernel, free: np.ndarray) -> Iterator[Node]:
     """Those of two linear functions of the cells in the mask."""
     linear: set[Node] = set()
     for node in walk(kernel.value):
@@ -118,7 +118,7 @@ def _factor(kernel: Kernel, linear: Node) -> Factor | None:
 
 def _ridges(factors: Factors, free: np.ndarray) -> list[tuple[Factor, Factor]]:
     kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
-    products = ((kernel, node) for kernel in kernels for node in _products(kernel, free))
+    products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, free))
     found = {}
     for kernel, product in islice(products, _MOST_PRODUCTS):
         if set(cells_in(product.args[0])) & set(cells_in(product.args[1])):

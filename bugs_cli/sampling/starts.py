@@ -78,6 +78,19 @@ class Starter:
         total = float(memory[self.height[0]])
         return total if math.isfinite(total) else -math.inf
 
+    def place(self, memory: np.ndarray, cells: np.ndarray, values: np.ndarray) -> float:
+        """Give unknown cells new values, and return the log density."""
+        memory[cells] = values
+        return self.log_density(memory)
+
+    def complete(
+        self, memory: np.ndarray, positions: np.ndarray, wishes: np.ndarray, noise: np.ndarray
+    ) -> float:
+        """As `place`, for these `positions` in `cells`, with a guess where a wish is NaN."""
+        memory[self.wishes[positions]], every = wishes, np.zeros(len(self.cells))
+        every[positions] = noise
+        return self._attempt(memory, every, (0, 0))
+
     def _attempt(self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]) -> float:
         memory[self.noise], memory[self.manner], memory[self.cells] = noise, manner, 0
         for _ in range(_RELAXATIONS if self.cyclic.any() else 0):

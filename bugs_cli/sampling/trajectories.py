@@ -20,7 +20,7 @@ from bugs_cli.jit.routines import (
     sqrt,
     uniform,
 )
-from bugs_cli.sampling.climbing import SCATTERING, climb, probe, scatter
+from bugs_cli.sampling.climbing import climb, probe
 from bugs_cli.sampling.leapfrog import POINT, E, G, copy, launch, leap
 
 DEEPEST = 10
@@ -125,8 +125,6 @@ def transition(
         run(memory, resume if state[ENTERED] else enter)
         run(memory, evaluate)
         if memory[ADAPTING] and not state[SEEN]:
-            if memory[ADAPTING] == SCATTERING:
-                scatter(memory, evaluate, position, height, work, size)
             climb(memory, evaluate, position, gradient, height, work, size)
         if memory[ADAPTING] and probing and state[SEEN] < 10 and int(state[SEEN]) % 3 == 2:
             probe(memory, evaluate, position, height, work, size)
