@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from bugs_cli.errors import Span
 from bugs_cli.files.values import Values
 from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.rows import place
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import (
@@ -41,7 +44,8 @@ class Box:
 
 
 class Diagram:
-    def __init__(self, model: ModelText, data: Values) -> None:
+    def __init__(self, model: ModelText, data: Values, graph: Graph | None = None) -> None:
+        """Without a `graph`, as when data are lacking, shading goes by the names in the data."""
         self.top, self.data, self._count = Box(""), data, 0
         self.edges: dict[tuple[str, str], bool] = {}  # True for an edge into a logical node
         self._made = {
@@ -50,7 +54,7 @@ class Diagram:
         self._named: dict[str, list[tuple[Reference | None, Node]]] = {}
         # Logical statements come first, so that transformed data are known when met with ~.
         placed = sorted(place(model.body), key=lambda p: isinstance(p.statement, Stochastic))
-        nodes = []
+        nodes, shaded = [], _with_data(graph) if graph else set()
         for statement, loops in placed:
             if isinstance(statement, Equation):
                 target = head_reference(statement.head)
@@ -60,7 +64,8 @@ class Diagram:
             nodes.append(node := self._node(target, loops, "logical"))
             if isinstance(statement, Stochastic):
                 transformed = any(other is node for _, other in self._named.get(target.name, []))
-                node.kind = "observed" if transformed or self._has_data(target) else "unknown"
+                seen = statement.span in shaded if graph else transformed or self._has_data(target)
+                node.kind = "observed" if seen else "unknown"
             self._named.setdefault(target.name, []).append((target, node))
         for (statement, loops), node in zip(placed, nodes, strict=True):
             for part in (part for root in operands(statement) for part in walk(root)):
@@ -150,6 +155,15 @@ _MERMAID_SHAPES = {
     "logical": '(["{}"]):::logical',
     "constant": '["{}"]',
 }
+
+
+def _with_data(graph: Graph) -> set[Span]:
+    """The statements of which the data give some node a value, or the bounds that censor it."""
+    meanings = graph.meanings
+    plates = [plate for plate in graph.plates if plate.observed]
+    plates += [plate for plate, _ in meanings.confiners] + meanings.plates(Meaning.PARTLY_OBSERVED)
+    plates += [plate for plate in meanings.plates(Meaning.CENSORED) if plate.bounding == "censored"]
+    return {plate.statement.span for plate in plates}
 
 
 def _escaped(text: str, prefix: str) -> str:

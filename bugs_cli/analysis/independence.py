@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from scipy.sparse import csgraph, csr_array
 
+from bugs_cli.analysis.hidden_data import HiddenData
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.folding import is_draw
 from bugs_cli.graph.freeing import with_data_freed
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import OBSERVED
 from bugs_cli.jit.digraph import Digraph
@@ -43,8 +45,16 @@ class Network:
         for call in graph.tape.definitions:
             if isinstance(call, Call):
                 groups.append((call.writes()[0], self._new_vertices(call.rows)))
-        self.random = self._mask(join(random))
-        self.children, self.parents = self._edges(groups)
+        self.hidden = hidden = HiddenData(fitted, self._new_vertices, self._moved)
+        self.random = self._mask(join([*random, *hidden.random]))
+        children, parents = self._edges(groups)
+        for own, twins in hidden.stand_ins:
+            twin_of = np.full(self.size, -1, np.int32)
+            twin_of[own] = twins
+            hidden.children.append(twin_of[children][twin_of[children] >= 0])
+            hidden.parents.append(parents[twin_of[children] >= 0])
+        self.children = join([children, *hidden.children])
+        self.parents = join([parents, *hidden.parents])
         self.up = Digraph(self.size, self.children, self.parents)
         self.down = Digraph(self.size, self.parents, self.children)
 
@@ -76,7 +86,11 @@ class Network:
                 raise BugsError("the deviance is not a node of the graph")
         # Indices are read in the fitted graph, where they may follow from observed nodes.
         chosen = [self.fitted.select(reference) for reference in references]
-        return join(self._moved(selection.variable, selection.cells) for selection in chosen)
+        found = [self._moved(selection.variable, selection.cells) for selection in chosen]
+        for selection in chosen:
+            places = selection.cells - self.fitted.variables[selection.variable].offset
+            found.append(self.hidden.standing_for(selection.variable, places))
+        return join(found)
 
     def _moved(self, name: str, cells: np.ndarray) -> np.ndarray:
         if name not in self.graph.variables:  # data that the model does not read
@@ -85,24 +99,41 @@ class Network:
 
     def observed(self) -> np.ndarray:
         variables = self.fitted.variables.values()
-        return join(self._moved(v.name, v.cells.ravel()[v.roles == OBSERVED]) for v in variables)
+        found = [self._moved(v.name, v.cells.ravel()[v.roles == OBSERVED]) for v in variables]
+        for name, (variable, _) in self.hidden.twins.items():
+            found.append(self.hidden.standing_for(name, np.arange(variable.size)))
+        return join(found)
 
     def _has_data(self, plate: Plate) -> bool:
         return plate.variable.name in self.kept and not plate.unknown.all()
 
     def _evidence(self) -> np.ndarray:
-        """Nodes that tie their parents together whatever is given: censored ones, and kept data."""
-        plates = self.fitted.plates
-        censored = (p for p in plates if p.bounding == "censored")
+        """Nodes that tie their parents together whatever is given."""
+        meanings = self.fitted.meanings
+        plates = [plate for plate in self.fitted.plates if plate.bounding == "censored"]
+        plates += meanings.plates(Meaning.CONSTRAINT) + meanings.plates(
+            Meaning.CONSTRAINT, among=(plate for plate, _ in meanings.confiners)
+        )
+        plates += [p for p in meanings.plates(Meaning.TRICK) if not meanings.arrays_behind(p)]
         return join(
             [
-                *(self._moved(plate.variable.name, plate.unknown_cells) for plate in censored),
+                *(self._moved(plate.variable.name, plate.heads) for plate in plates),
+                *(self._moved(plate.variable.name, plate.unknown_cells) for plate in plates),
                 *(plate.heads for plate in self.graph.plates if self._has_data(plate)),
             ]
         )
 
+    def _with_copies(self, given: np.ndarray) -> np.ndarray:
+        """Transformed data are as good as given once all that they are computed from is."""
+        if not self.hidden.copies:
+            return given
+        barrier, ends = self._mask(given), np.diff(self.down.starts) == 0
+        pending = self.up.reach(np.flatnonzero(ends & self.random & ~barrier), barrier)
+        return join([given, *(own[~pending[twins]] for own, twins in self.hidden.copies)])
+
     def trail(self, first: np.ndarray, second: np.ndarray, given: np.ndarray) -> str | None:
         """A shortest active trail from some cell of `first` to one of `second`, if there is any."""
+        given = self._with_copies(given)
         barrier = self._mask(join([given, np.flatnonzero(self.graph.tape.known)]))
         # A logical node whose parents are all given is as good as given.
         free = self.down.reach(np.flatnonzero(self.random & ~barrier), barrier)
@@ -138,12 +169,12 @@ class Network:
                 near, wanted = (self.down, informed) if downwards else (self.up, free)
                 vertex = int(next(v for v in near.successors(vertex) if wanted[v]))
             if name := self._name(vertex) or (turning and self._whole_name(vertex)):
-                parts += ["->" if downwards else "<-", name]
+                parts += [] if parts[-1:] == [name] else ["->" if downwards else "<-", name]
         return " ".join(parts[1:])
 
     def _name(self, vertex: int) -> str:
         variable = self.graph.variable_at(vertex)
-        return variable.element(vertex) if variable else ""
+        return variable.element(vertex) if variable else self.hidden.name(vertex)
 
     def _whole_name(self, vertex: int) -> str:
         names = [name for start, name in self.whole_nodes if start <= vertex]

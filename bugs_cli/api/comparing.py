@@ -22,6 +22,7 @@ from bugs_cli.inference import averaging, criteria, scoring
 from bugs_cli.inference.cases import Cases
 from bugs_cli.inference.caveats import unknown_constants
 from bugs_cli.inference.forward import Forward
+from bugs_cli.inference.observations import observations_of
 from bugs_cli.inference.pointwise import Pointwise
 from bugs_cli.inference.sameness import pair_cases
 from bugs_cli.inference.scenarios import Scenario
@@ -56,8 +57,10 @@ class _Entrant:
         if not self.posterior.saved:
             chains = len(several_inits(self.posterior.model, job.schedule.chains))
             self.posterior.schedule = job.schedule._replace(chains=chains)
-        self.cases = Cases(self.posterior.graph)
-        if not self.cases.observations:
+        graph = self.posterior.graph
+        graph.meanings.require_certain(f"the likelihood of {self.name}")
+        self.cases, self.observations = Cases(graph), observations_of(graph)
+        if not graph.meanings.has_data:
             raise BugsError(f"{self.name} has no observed nodes, so it cannot be compared")
         self.figures = dict.fromkeys(FIGURES, math.nan)
         self.elpd: np.ndarray | None = None
@@ -128,7 +131,9 @@ def compare(
     """Every refusal that needs no draws comes before any are made."""
     entrants = [_Entrant(job, tell, watch) for job in jobs]
     first = entrants[0]
-    paired = [pair_cases((first.name, e.name), first.cases, e.cases, tell) for e in entrants]
+    paired = [
+        pair_cases((first.name, e.name), first.observations, e.observations, tell) for e in entrants
+    ]
     for entrant in entrants if request.average else ():
         entrant.prepare_average(request)
     for entrant in entrants:

@@ -11,8 +11,8 @@ from bugs_cli.api.posteriors import Tell, nodes_at
 from bugs_cli.api.simulating import Simulator, select_drawn, undefined_draws
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.variables import UNKNOWN
-from bugs_cli.inference.cases import is_censored_case
 from bugs_cli.inputs.constants import settle
 from bugs_cli.jit.grouping import join
 from bugs_cli.language.names import names_of
@@ -64,6 +64,9 @@ def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
     graph, source = simulator.unfixed, simulator.source.graph
     marked = graph.tape.mask()
     for name in simulator.scenario.responses:
+        if source.meanings.is_latent(source.variables[name]):
+            continue
+        _require_known_bounds(source, name)
         if (
             name not in simulator.source.model.inputs.data
             and name in names_of(source.model).logical
@@ -94,11 +97,25 @@ def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
 def _missing(graph: Graph, name: str) -> np.ndarray:
     """The places of NAs in the data, other than censored values. They stay missing."""
     variable = graph.variables[name]
-    missing = variable.roles == UNKNOWN
-    for plate in graph.plates:
-        if plate.variable is variable and is_censored_case(graph, plate):
-            missing[plate.cells - variable.offset] = False
-    return np.flatnonzero(missing)
+    censored = graph.meanings.within(variable, Meaning.CENSORED)
+    return np.flatnonzero((variable.roles == UNKNOWN) & ~censored)
+
+
+def _require_known_bounds(graph: Graph, name: str) -> None:
+    """Values in full would say nothing of the cut points, and the old categories would stay."""
+    for plate in graph.meanings.plates(Meaning.CENSORED):
+        bounds = plate.statement.bounds
+        if (
+            plate.variable.name == name
+            and bounds
+            and graph.meanings.is_random(plate.lower, plate.upper)
+        ):
+            raise BugsError(
+                f"data like those of {name} cannot be written, because they are in its bounds",
+                bounds.span,
+                hint="write the categories with dinterval or dcat; without --output, draws of "
+                f"{name} are summarised",
+            )
 
 
 def _childless(graph: Graph) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.api.evidence import evidence_of
-from bugs_cli.errors import Notice
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.inference.averaging import average, posterior_weights
-from bugs_cli.inference.cases import Cases
 from bugs_cli.inference.evidence import Evidence
-from bugs_cli.jit.cache import digest
+from bugs_cli.inference.observations import Observations, observations_of
+from bugs_cli.inference.sameness import pair_cases
 
 if TYPE_CHECKING:
     from bugs_cli.api.grids import Cell
@@ -22,14 +22,11 @@ if TYPE_CHECKING:
 
 class Weighed(NamedTuple):
     evidence: Evidence
-    observations: str  # equal for models of the same data
+    observations: Observations
 
     @classmethod
     def of(cls, model: Model, schedule: Schedule) -> Weighed:
-        seen = {
-            name: rows[:, 1:].tolist() for name, rows in Cases(model.graph).observations.items()
-        }
-        return cls(evidence_of(model, schedule), digest(repr(seen)))
+        return cls(evidence_of(model, schedule), observations_of(model.graph))
 
 
 class Ranking(NamedTuple):
@@ -43,11 +40,14 @@ def rank(finished: Sequence[tuple[Cell, Outcome]]) -> Ranking:
     cells = [(cell, o.weighed, o.traces) for cell, o in finished if o.weighed]
     if not cells:
         return Ranking({}, {})
+    first, seen = cells[0][0].label, cells[0][1].observations
     for cell, weighed, _ in cells:
-        if weighed.observations != cells[0][1].observations:
+        try:
+            pair_cases((first, cell.label), seen, weighed.observations, lambda _: None)
+        except BugsError as error:
             refusal = Notice(
-                f"the cells cannot be ranked: {cells[0][0].label} and {cell.label} have different "
-                "observations",
+                f"the cells cannot be ranked: {first} and {cell.label} have different observations",
+                notes=error.notice.notes,
                 hint="evidence compares models of the same data; sweep without --evidence",
                 severity="error",
             )

@@ -23,6 +23,7 @@ from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.variables import LOGICAL, UNKNOWN
 from bugs_cli.inference import scenarios
 from bugs_cli.inference.forward import Forward
 from bugs_cli.inference.prediction import predicted
@@ -76,9 +77,19 @@ class Simulator:
         return chosen
 
     def responses(self) -> list[Nodes]:
-        unknown = self.graph.unobserved()
-        names = [name for name in self.scenario.responses if name in unknown]
-        return nodes_at(self.graph, join(unknown[name].cells for name in names))
+        """With the observed functions that are data, and then without the values behind them."""
+        graph, fitted = self.graph, self.source.graph
+        cells = []
+        for name in self.scenario.responses:
+            variable = graph.variables[name]
+            latent = fitted.meanings.is_latent(fitted.variables[name])
+            if not latent or self.predicting:
+                drawn = (
+                    np.isin(variable.roles, (UNKNOWN, LOGICAL))
+                    & ~graph.tape.known[variable.cells.ravel()]
+                )
+                cells.append(variable.cells.ravel()[drawn])
+        return nodes_at(graph, join(cells))
 
     def draw(self, chosen: list[Nodes], count: int | None, apart: bool = False) -> list[Trace]:
         """By default one draw for each that is saved. `apart` takes saved draws at random."""
@@ -101,8 +112,6 @@ class Simulator:
                         pooled
                     )
                 parents = pooled[None, rows]
-        for notice in forward.notices():
-            self._tell(notice)
         return as_traces(chosen, forward.draw(parents, drawing))
 
 

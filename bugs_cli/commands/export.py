@@ -64,12 +64,8 @@ def export(
 
 
 def _data_groups(saved: SavedRun) -> dict[str, dict[str, np.ndarray]]:
-    from bugs_cli.language.names import names_of
+    from bugs_cli.api.data_groups import observed_and_constant
+    from bugs_cli.graph.build import build_graph
 
-    names, data = names_of(saved.inputs.model), saved.file.data
-    return {
-        "observed_data": {name: data[name] for name in data if name in names.stochastic},
-        "constant_data": {
-            name: data[name] for name in data if name in names.used - names.stochastic
-        },
-    }
+    observed, constant = observed_and_constant(build_graph(saved.inputs.model, saved.inputs.data))
+    return {"observed_data": observed, "constant_data": constant}

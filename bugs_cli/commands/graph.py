@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bugs_cli.commands.options import job_from, model_options
-from bugs_cli.errors import Notice
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
 from bugs_cli.report.streams import printable, write
 
@@ -59,8 +60,12 @@ def graph(
         _answer(inputs, *independent, given, given_data)
         return
     from bugs_cli.analysis.diagram import Diagram
+    from bugs_cli.graph.build import build_graph
 
-    diagram = Diagram(inputs.model, inputs.data)
+    compiled = None
+    with suppress(BugsError):  # a model is drawn even without its data
+        compiled = build_graph(inputs.model, inputs.data, inputs.rival)
+    diagram = Diagram(inputs.model, inputs.data, compiled)
     write(diagram.dot() if style == "dot" else diagram.mermaid())
 
 

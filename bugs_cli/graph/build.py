@@ -85,6 +85,7 @@ class Builder:
         self.unknown_indices: list[tuple[Traced, int, Expression, str]] = []
         self.replicates: list[tuple[np.ndarray, Call]] = []  # the cells that each call draws
         self.redrawn: dict[str, int] = {}  # how far on the copy for `replicate.prior` lies
+        self.observed_functions: list[Plate] = []  # as written, before any become bounds
         self.inner_variables: dict[str, Variable] = {}
         self.solving: list[str] = []  # equations, and
         self.borrowing: list[Span] = []  # distributions, that are being written out
@@ -316,6 +317,7 @@ class Builder:
                         rows = np.flatnonzero(seen.reshape(piece.count, -1).any(1))
                         plates += observed_plates(self, variable, piece.take(rows))
         self.fold_from(mark)
+        self.observed_functions = [plate for plate in plates if self.is_observable(plate.statement)]
         return absorb_intervals(plates)
 
 
@@ -334,10 +336,10 @@ def _with_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:
 
 
 def _build(model: ModelText, data: Values) -> Graph:
-    data, used = _with_data_block(model, data)
-    builder = Builder(model, model.body, data)
+    with_block, used = _with_data_block(model, data)
+    builder = Builder(model, model.body, with_block)
     builder.define_all()
-    return Graph(builder, builder.all_plates(), used)
+    return Graph(builder, builder.all_plates(), data, used)
 
 
 def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) -> Graph:

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, nearest
+from bugs_cli.files.values import Values
 from bugs_cli.graph import explain
 from bugs_cli.graph.edges import depths, parent_graph
 from bugs_cli.graph.expressions import Evaluator
 from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.rows import Rows
-from bugs_cli.graph.terms import Term, density_terms, mass_terms
+from bugs_cli.graph.terms import Term
 from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, UNKNOWN, Selection, Variable
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.intervals import Intervals
@@ -25,10 +26,14 @@ from bugs_cli.language.syntax import Reference
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
+    from bugs_cli.graph.meanings import Meanings
 
 
 class Graph:
-    def __init__(self, builder: Builder, plates: list[Plate], used_elsewhere: set[str]) -> None:
+    def __init__(
+        self, builder: Builder, plates: list[Plate], supplied: Values, used_elsewhere: set[str]
+    ) -> None:
+        self.supplied = supplied  # the data before a data block adds to them
         self.builder, self.tape, self.plates = builder, builder.tape, plates
         self.model, self.variables = builder.model, builder.variables
         self.cuts = join(builder.cuts)
@@ -106,15 +111,16 @@ class Graph:
             table.append((lower[0], upper[1], plate.distribution.discrete))
         return Intervals(of_cells)
 
+    @cached_property
+    def meanings(self) -> Meanings:
+        from bugs_cli.graph.meanings import Meanings
+
+        return Meanings(self)
+
     def likelihood_terms(self) -> list[Term]:
-        """The log likelihood: observed nodes, and the probability of each I(,) or C(,) interval."""
-        terms = []
-        for plate in self.plates:
-            if plate.observed:
-                terms += density_terms(self.tape, plate)
-            elif plate.bounding == "censored" and plate.distribution.has("log_cdf"):
-                terms += mass_terms(plate)
-        return terms
+        from bugs_cli.graph.likelihood import likelihood_terms
+
+        return likelihood_terms(self.meanings)
 
     @cached_property
     def _by_offset(self) -> list[Variable]:
@@ -127,12 +133,10 @@ class Graph:
 
     def counts(self) -> dict[str, int]:
         roles = np.bincount(join(v.roles for v in self.variables.values()), minlength=5)
-        stochastic = [
-            sum(p.count for p in self.plates if p.observed == seen) for seen in (True, False)
-        ]
+        plates = [*self.plates, *(plate for plate, _ in self.meanings.confiners)]
         return {
-            "observed": stochastic[0],
-            "unobserved": stochastic[1],
+            "observed": sum(plate.count for plate in plates if plate.observed),
+            "unobserved": sum(plate.count for plate in plates if not plate.observed),
             "logical": int(roles[LOGICAL]),
             "constant": int(roles[CONSTANT]),
         }
@@ -140,7 +144,7 @@ class Graph:
     def select(self, reference: Reference) -> Selection:
         name = reference.name
         if name == "deviance" and name not in self.variables:
-            if not any(plate.observed or plate.bounding == "censored" for plate in self.plates):
+            if not self.meanings.has_data:
                 raise BugsError("there is no deviance, because the model has no observed nodes")
             return Selection(self.deviance, self.deviance.cells.ravel())
         if name in self.builder.dummies.needs:

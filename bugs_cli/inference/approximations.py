@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,13 +12,18 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.plates import Plate
 from bugs_cli.inference import importance
-from bugs_cli.inference.cases import is_censored_case
-from bugs_cli.inference.caveats import unknown_constants, vague_priors
+from bugs_cli.inference.caveats import tricks, unknown_constants, vague_priors
 from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.climbing import Summit, climb
 from bugs_cli.inference.cutoffs import prior_mass
 from bugs_cli.inference.hyperparameters import Framework, Hyperparameter
 from bugs_cli.inference.joint import Joint, in_bounds
+from bugs_cli.inference.maximands import (
+    likelihood_of,
+    require_likelihood,
+    why_no_likelihood,
+    without_missing_elements,
+)
 from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.requirements import improper_priors, require_joint
 from bugs_cli.inference.symmetries import Search
@@ -57,14 +62,23 @@ class Approximator:
 
     def mode(self, with_prior: bool = True) -> Approximation:
         """Of the density of the nodes as the model writes them, or of the likelihood."""
-        factors, plates = self.engine.factors, self.engine.roles.free
-        likelihood = _likelihood(factors)
+        graph = self.engine.graph
+        if not with_prior:
+            require_likelihood(self.engine)
+        likelihood = likelihood_of(self.engine)
+        factors, plates = without_missing_elements(self.engine)
         if not with_prior:
             factors, plates = likelihood, _read_by(likelihood, plates)
         joint = self._joint(factors, plates, jacobian=False)
         summit = self._highest(joint)
-        fit = Joint(likelihood, plates, self.chains.visits, jacobian=False)
-        figures = {"log_likelihood": float(fit.log_density(summit.position[None])[0])}
+        figures = {"log_likelihood": math.nan}
+        if why := why_no_likelihood(self.engine):
+            message = f"there is no log likelihood, because {why.message}"
+            self.notices.append(replace(why, message=message, severity="note"))
+        else:
+            fit = Joint(likelihood, plates, self.chains.visits, jacobian=False)
+            figures["log_likelihood"] = float(fit.log_density(summit.position[None])[0])
+            self.notices += tricks(graph, "the log likelihood")
         limit = np.where(_logged(joint, summit.position), 800.0, math.inf)
         far = np.where(summit.running == 0, summit.position, np.copysign(limit, summit.running))
         reached, limits = joint.values(summit.position[None]), joint.values(far[None])[0]
@@ -192,6 +206,12 @@ class Approximator:
             message = f"there is no evidence, because the prior of {first_node(plate)} is improper"
             self.notices.append(Notice(message, plate.statement.distribution.span, severity="note"))
             return math.nan
+        for doubt in self.engine.graph.meanings.doubts:
+            message = (
+                f"there is no evidence, because the model does not tell whether {doubt.message}"
+            )
+            self.notices.append(replace(doubt, message=message, severity="note"))
+            return math.nan
         mass = prior_mass(self.engine, self.rng)
         self.notices += mass.notices
         return mass.log
@@ -233,19 +253,6 @@ def _logged(joint: Joint, position: np.ndarray) -> np.ndarray:
     moved = position + 0.123
     values = dict(zip(joint.cells, joint.values(moved[None])[0], strict=True))
     return np.array([values[owner] for owner in joint.owners]) != moved
-
-
-def _is_parameter(plate: Plate) -> bool:
-    return not (plate.observed or plate.distribution.discrete or plate.variable.given is not None)
-
-
-def _likelihood(factors: Factors) -> Factors:
-    """Without the priors of continuous parameters."""
-    graph = factors.logic.graph
-    plates = {term.plate for term in factors.terms}
-    priors = {p for p in plates if _is_parameter(p) and not is_censored_case(graph, p)}
-    terms = [term for term in factors.terms if term.plate not in priors]
-    return Factors(factors.logic, terms, factors.definitions)
 
 
 def _read_by(factors: Factors, plates: Sequence[Plate]) -> list[Plate]:

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.graph.generating import can_draw, drawn
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
-from bugs_cli.inference.cases import is_trick
 from bugs_cli.inference.joint import Visits
 from bugs_cli.inference.requirements import with_fixed_inputs
 from bugs_cli.inference.wording import listed
 from bugs_cli.jit.ops import Draws
-from bugs_cli.language.syntax import Logical, Loop, Reference, Statement, walk
 
 _WIDER = 20  # how far a vague prior reaches, in units of the size of the posterior's values
 _DECADES = 6  # or how many powers of ten its middle two thirds cover
 _MOST_ROWS, _DRAWS = 50, 1000
-
-_TRICKS = {"dpois": "the zeros trick", "dbern": "the ones trick"}
 
 
 def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
@@ -59,21 +56,10 @@ def _is_vague(plate: Plate, visits: Visits) -> bool:
 
 def unknown_constants(graph: Graph) -> list[Notice]:
     """Where the likelihood that is written differs from that of the data."""
-    notices = {}
-    for plate in graph.plates:
-        name, call = plate.variable.name, plate.statement.distribution
-        if not plate.observed or name in notices:
-            continue
-        dummy = is_trick(graph, plate) or not plate.distribution.proper
-        if dummy and not with_fixed_inputs(plate):
-            trick = _TRICKS.get(call.name, "a likelihood written by hand")
-            notices[name] = Notice(
-                f"{name} looks like {trick}, so the evidence is off by any constant that was "
-                "added to its log likelihood or left out of it",
-                call.span,
-                hint="correct for the constant, or compare only models that share it",
-            )
-        elif sources := _computed_from(graph, plate):
+    meanings, notices = graph.meanings, {}
+    for plate in meanings.plates(Meaning.OBSERVED):
+        name = plate.variable.name
+        if not plate.distribution.discrete and (sources := meanings.transformed(plate)):
             notices[name] = Notice(
                 f"{name} is computed from {listed(sources)}, so this is the evidence for the "
                 "transformed data",
@@ -81,27 +67,24 @@ def unknown_constants(graph: Graph) -> list[Notice]:
                 hint="to compare it with a model of the original data, add the sum of the log "
                 "of the transformation's slope at each observation",
             )
+    return [*tricks(graph, "the evidence"), *notices.values()]
+
+
+def tricks(graph: Graph, figure: str) -> list[Notice]:
+    notices = {}
+    for plate in graph.meanings.plates(Meaning.TRICK):
+        if graph.meanings.is_random(*plate.inputs) or _reads_data(graph, plate):
+            name, value = plate.variable.name, graph.tape.values[plate.heads[0]]
+            trick = f"the {'ones' if value else 'zeros'} trick"
+            trick = trick if plate.distribution.proper else "a likelihood written by hand"
+            notices[name] = Notice(
+                f"{name} looks like {trick}, so {figure} is off by any constant that was "
+                "added to its log likelihood or left out of it",
+                plate.statement.distribution.span,
+                hint="correct for the constant, or compare only models that share it",
+            )
     return list(notices.values())
 
 
-def _computed_from(graph: Graph, plate: Plate) -> list[str]:
-    """The variables that a continuous observation is a function of."""
-    if plate.distribution.discrete:
-        return []
-    found = []
-    for statement, counters in _logical([*graph.model.data_block, *graph.model.body], ()):
-        copied = isinstance(statement.value, Reference) and statement.link is None
-        if statement.target.name == plate.variable.name and not copied:
-            parts = (part for part in walk(statement.value) if isinstance(part, Reference))
-            found += [part.name for part in parts if part.name not in counters]
-    return found
-
-
-def _logical(
-    body: Sequence[Statement], counters: tuple[str, ...]
-) -> Iterator[tuple[Logical, tuple[str, ...]]]:
-    for statement in body:
-        if isinstance(statement, Loop):
-            yield from _logical(statement.body, (*counters, statement.counter))
-        elif isinstance(statement, Logical):
-            yield statement, counters
+def _reads_data(graph: Graph, plate: Plate) -> bool:
+    return bool(graph.meanings.inputs_behind(plate, plate.statement.distribution.arguments))

@@ -10,7 +10,7 @@ import numpy as np
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.graph.graph import Graph
-from bugs_cli.inference.cases import is_censored_case
+from bugs_cli.graph.meanings import Meaning
 
 CHECK_FIGURES = ("observed", "p")
 _STATISTICS = {
@@ -48,7 +48,7 @@ def check_statistics(fitted: Graph, traces: Sequence[Trace]) -> Summary:
 def _observed(fitted: Graph, nodes: Nodes) -> np.ndarray:
     """NaN too where some values are censored: those that were seen are no fair sample."""
     variable = fitted.variables[nodes.variable]
-    if any(p.variable is variable and is_censored_case(fitted, p) for p in fitted.plates):
+    if fitted.meanings.within(variable, Meaning.CENSORED).any():
         return np.full(len(nodes.cells), math.nan)
     cells = variable.offset + (nodes.indices - 1) @ np.array(variable.strides, int)
     return np.where(fitted.tape.known[cells], fitted.tape.values[cells], math.nan)

@@ -1,30 +1,29 @@
-"""Priors that are cut off with I(,), which BUGS leaves with a total probability below 1."""
+"""Priors with bounds or constraints, which BUGS leaves with a total probability below 1."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.graph.generating import can_draw
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.terms import log_mass, mass_terms
-from bugs_cli.inference.cases import is_censored_case
+from bugs_cli.graph.terms import density_values, log_mass
+from bugs_cli.inference.conditions import HINT, as_drawn, has_mass, log_weight, unbounded
 from bugs_cli.inference.probes import Probe, log_sum
 from bugs_cli.inference.requirements import flat_width, with_fixed_inputs
 from bugs_cli.inference.wording import first_node, listed
+from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import cell, select
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.jit.steps import Kernel, accumulate
-from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.recording import forward_draws
 
-_DRAWS = 100_000
+_DRAWS, _MOST_DRAWS = 100_000, 3_200_000
+_MOST_WORK = 2e8  # values drawn
+_ENOUGH = 0.005  # a standard error
 
 
 class PriorMass(NamedTuple):
@@ -35,89 +34,76 @@ class PriorMass(NamedTuple):
     notices: list[Notice]
 
 
-def cut_off_priors(engine: Engine) -> list[Plate]:
-    return [
-        plate
-        for plate in (*engine.roles.free, *engine.roles.integrated)
-        if plate.bounding == "censored" and plate.distribution.proper
-        if plate.statement.bounds and plate.statement.bounds.kind == "I"
-        if not is_censored_case(engine.graph, plate)
-    ]
-
-
 def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
+    meanings = engine.graph.meanings
     widths = [flat_width(plate) for plate in engine.roles.free if not plate.distribution.proper]
     exact = sum(np.log(width).sum() for width in widths if width is not None)
-    rest = []
-    for plate in cut_off_priors(engine):
-        if (fixed := with_fixed_inputs(plate)) and plate.distribution.has("log_cdf"):
+    for plate in filter(None, map(with_fixed_inputs, meanings.plates(Meaning.HELD))):
+        exact += sum(map(np.sum, density_values(plate, engine.tape.values[plate.cells])))
+    rest = meanings.plates(Meaning.CONSTRAINT)
+    for plate in meanings.plates(Meaning.BOUNDED):
+        if not plate.distribution.proper:
+            continue
+        if (fixed := with_fixed_inputs(plate)) and has_mass(plate):
             exact += np.sum(log_mass(fixed))
         else:
             rest.append(plate)
     if not rest:
         return PriorMass(float(exact), 0.0, [])
-    masses = _masses_in_prior_draws(engine, rest, rng)
-    if not np.isfinite(masses).any():
-        raise BugsError(
-            f"the prior of {first_node(rest[0])} cannot be normalised, because none of "
-            f"{_DRAWS:,} draws from it fell inside its bounds",
-            rest[0].statement.span,
-        )
-    log_mean = log_sum(masses) - math.log(_DRAWS)
-    se = np.exp(masses - log_mean).std() / math.sqrt(_DRAWS)
-    moving = [plate for plate in rest if not with_fixed_inputs(plate)]
-    return PriorMass(float(exact + log_mean), float(se), [_as_a_whole(moving)] if moving else [])
+    log_mean, se = _by_simulation(engine, rest, rng)
+    moving = [plate for plate in rest if not plate.observed and not with_fixed_inputs(plate)]
+    return PriorMass(float(exact + log_mean), se, [_as_a_whole(moving)] if moving else [])
 
 
 def _as_a_whole(plates: list[Plate]) -> Notice:
     return Notice(
-        f"I(,) on {listed(plate.variable.name for plate in plates)} is taken as a constraint on "
-        "the whole prior, which is normalised as a whole",
+        f"the bounds on {listed(plate.variable.name for plate in plates)} are taken as a "
+        "constraint on the whole prior, which is normalised as a whole",
         plates[0].statement.span,
         notes=("the distribution has unknown parents, and the constraint bears on them too",),
-        hint="write T(,) to truncate the distribution, or C(,) if the nodes are censored data",
+        hint="write T(,) to truncate the distribution; if the nodes are censored data, give "
+        "them as NA in the data",
     )
 
 
-def _masses_in_prior_draws(
+def _by_simulation(
     engine: Engine, priors: list[Plate], rng: np.random.Generator
-) -> np.ndarray:
-    """The log probability of the bounds, given each of many draws of what they depend on."""
+) -> tuple[float, float]:
+    """The log probability that the bounds and constraints hold, and its standard error."""
+    probe, work = _mass_in_a_draw(engine, priors, rng)
+    failure = f"the prior cannot be normalised for {first_node(priors[0])}, because"
+    masses = np.empty(0)
+    while True:
+        fresh = probe(np.empty((max(len(masses), _DRAWS), 0)))[:, 0]
+        if np.isnan(fresh).mean() > 0.01:
+            message = f"{failure} the priors of its parents are too vague to draw from"
+            raise BugsError(message, priors[0].statement.span, hint=HINT)
+        masses = np.append(masses, np.where(np.isnan(fresh), -np.inf, fresh))
+        log_mean, se = float(log_sum(masses)) - math.log(len(masses)), math.inf
+        if math.isfinite(log_mean):
+            se = float(np.exp(masses - log_mean).std()) / math.sqrt(len(masses))
+        if se <= _ENOUGH or len(masses) >= min(_MOST_DRAWS, _MOST_WORK / work):
+            break
+    if math.isinf(se):
+        message = f"{failure} none of {len(masses):,} draws from it fell inside its bounds"
+        raise BugsError(message, priors[0].statement.span, hint=HINT)
+    return log_mean, se
+
+
+def _mass_in_a_draw(
+    engine: Engine, priors: list[Plate], rng: np.random.Generator
+) -> tuple[Probe, int]:
+    """Code for the log probability of the bounds given a draw of what they depend on."""
     graph, tape, logic = engine.graph, engine.tape, engine.factors.logic
     heads = join(plate.heads for plate in priors)
-    above, bounded = graph.ancestors(heads), tape.mask(heads)
+    above = graph.ancestors(heads) & ~tape.mask(heads)[: graph.size]
+    unknown = [part for p in graph.plates if not p.observed for part in p.where(above[p.heads])]
     drawn = [
-        part if part.bounding == "truncated" else _unbounded(part)
-        for plate in engine.roles.unknown
-        for part in plate.where(above[plate.heads] & ~bounded[plate.heads])
+        unbounded(plate) if graph.meanings.of(plate) == Meaning.CENSORED else as_drawn(plate)
+        for plate in (*unknown, *priors)
+        if not plate.observed
     ]
-    total, kernels = tape.allocate(1), []
-    with tape.aside() as helpers:
-        for plate in priors:
-            weighed = can_draw(plate) and plate.distribution.has("log_cdf")
-            drawn.append(plate if weighed else _unbounded(plate))
-            kernels += (
-                [t.kernel for t in mass_terms(plate)] if weighed else [_inside(engine, plate)]
-            )
-    sums = [accumulate(kernel.rows, cell(total), kernel.value) for kernel in kernels]
-    every = logic.complete([*forward_draws(logic, drawn, SIDE_STREAM), *helpers, *sums])
-    program = every.upstream(tape.mask(total)).program()
-    masses = Probe(tape, program, join([]), total, rng)(np.empty((_DRAWS, 0)))[:, 0]
-    if np.isnan(masses).mean() > 0.01:
-        raise BugsError(
-            f"the prior of {first_node(priors[0])} cannot be normalised, because the priors of "
-            "its parents are too vague to draw from",
-            priors[0].statement.span,
-            hint="write T(,) in place of I(,) to truncate the distribution",
-        )
-    return np.where(np.isnan(masses), -np.inf, masses)
-
-
-def _unbounded(plate: Plate) -> Plate:
-    return replace(plate, lower=None, upper=None, bounding="")
-
-
-def _inside(engine: Engine, plate: Plate) -> Kernel:
-    value, (lower, upper) = read(engine.tape, plate.cells), plate.support()
-    inside = flatten(node_of((value >= lower) & (value <= upper)), plate.cells.shape)
-    return accumulate(plate.cells.size, cell(plate.heads[0]), select(inside, 0.0, -math.inf))
+    total = tape.allocate(1)
+    added = [*forward_draws(logic, drawn, SIDE_STREAM), *log_weight(logic, priors, total)]
+    program = Definitions.sorted([*logic.definitions, *added]).upstream(tape.mask(total)).program()
+    return Probe(tape, program, join([]), total, rng), sum(plate.cells.size for plate in drawn)

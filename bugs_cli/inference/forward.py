@@ -6,20 +6,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, Notice
+from bugs_cli.errors import BugsError
 from bugs_cli.graph.generating import can_draw
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import UNKNOWN
+from bugs_cli.inference.conditions import HINT, as_drawn, has_mass, log_weight
 from bugs_cli.inference.freezing import FITTED
 from bugs_cli.inference.replay import Replay, States
 from bugs_cli.inference.scenarios import Scenario
+from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.jit.traced import Traced
 from bugs_cli.sampling.factors import Logic
 from bugs_cli.sampling.recording import forward_draws
 from bugs_cli.sampling.roles import assign_roles, cells_of
+
+_MOST_TRIES = 1000  # for each draw that is accepted
+_SPARE = 50  # draws' worth of tries before any is
 
 
 class Forward:
@@ -32,8 +37,10 @@ class Forward:
         carried = np.zeros(graph.parents.size, bool)
         carried[targets] = True
         needed = graph.parents.reach(wanted[~carried[wanted]], carried)
+        drawn_heads = graph.tape.mask(*(p.heads for p in graph.plates if not p.observed))
+        self._conditions = _conditions(scenario, needed, carried, drawn_heads[: graph.size])
         self.plates = [
-            part
+            as_drawn(part)
             for plate in graph.plates
             if not plate.observed
             for part in plate.where(needed[plate.unknown_cells].any(1))
@@ -42,25 +49,75 @@ class Forward:
         for plate in self.plates:
             _check(graph, plate, carried)
         logic = Logic(graph)
-        self._replay = Replay(logic, forward_draws(logic, self.plates, SIDE_STREAM), wanted)
+        added = forward_draws(logic, self.plates, SIDE_STREAM)
+        if self._conditions:
+            weight = graph.tape.allocate(1)
+            added, wanted = (
+                added + log_weight(logic, self._conditions, weight),
+                join([wanted, weight]),
+            )
+        self._replay = Replay(logic, added, wanted)
         read = self._replay.reads[targets]
         self.needs, self._targets = sources[read], targets[read]
 
     def draw(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
         """One draw for each of `parents`, which is (chains, draws, the cells of `needs`)."""
-        return self._replay.at(States(self._targets, parents), seed)
+        if not self._conditions:
+            return self._replay.at(States(self._targets, parents), seed)
+        chains, length, width = parents.shape
+        accepted = self._by_rejection(parents.reshape(chains * length, width), seed)
+        return accepted.reshape(chains, length, -1)
 
-    def notices(self) -> list[Notice]:
-        found = {
-            plate.variable.name: plate.statement.span
-            for plate in self.plates
-            if plate.bounding in ("censored", "confined")
-            and any(isinstance(param, Traced) for param in plate.params)
-        }
-        words = (
-            "is drawn inside its bounds given its parents; in a run the bounds also bear on them"
-        )
-        return [Notice(f"{name} {words}", span) for name, span in found.items()]
+    def _by_rejection(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
+        rng, waiting = np.random.default_rng(seed), np.arange(len(parents))
+        found, tries = np.empty((len(parents), len(self._replay.wanted) - 1)), 0
+        while len(waiting):
+            if tries > _MOST_TRIES * (len(parents) - len(waiting) + _SPARE):
+                first = self._conditions[0]
+                raise BugsError(
+                    f"the prior cannot be drawn from, because fewer than 1 in {_MOST_TRIES} draws "
+                    f"meet its bounds and constraints, such as that of {first_node(first)}",
+                    first.statement.span,
+                    hint=f"{HINT}; or hold the nodes with --fix",
+                )
+            rows = np.tile(waiting, -(-_MOST_TRIES // len(waiting)))
+            (draws,) = self._replay.at(States(self._targets, parents[None, rows]), *seed.spawn(1))
+            kept = draws[:, -1] > -rng.standard_exponential(len(rows))
+            found[rows[kept]] = draws[kept, :-1]
+            waiting, tries = np.setdiff1d(waiting, rows[kept]), tries + len(rows)
+        return found
+
+
+def _conditions(
+    scenario: Scenario, needed: np.ndarray, carried: np.ndarray, unknown: np.ndarray
+) -> list[Plate]:
+    """The bounds and constraints that bear on the `needed` nodes, which grow by their parents."""
+    graph = scenario.graph
+    candidates = [
+        *(
+            p
+            for p in graph.plates
+            if p.bounding in ("censored", "confined") and p.distribution.proper
+        ),
+        *graph.meanings.plates(Meaning.CONSTRAINT, Meaning.FUNCTION),
+    ]
+    held = [p for p in candidates if not p.observed or p.variable.name not in scenario.responses]
+    waiting = []
+    for plate in (part for whole in held for part in whole.where(~carried[whole.heads])):
+        above = graph.parents.reach(plate.heads, carried)
+        drawn = above[: graph.size] & unknown
+        # With no parent to draw, a node is simply drawn between its bounds.
+        parents = graph.parents_of(graph.tape.mask(plate.heads)[: graph.size])
+        moving = graph.parents.reach(parents[~carried[parents]], carried)[: graph.size] & unknown
+        if moving.any() or not (plate.observed or has_mass(plate)):
+            waiting.append((plate, np.flatnonzero(above), np.flatnonzero(drawn)))
+    found = []
+    while linked := [item for item in waiting if needed[item[2]].any()]:
+        for plate, above, _ in linked:
+            needed[above] = True
+            found.append(plate)
+        waiting = [item for item in waiting if item[0] not in found]
+    return found
 
 
 def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np.ndarray]]:

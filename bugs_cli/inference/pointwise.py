@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.graph.likelihood import case_terms
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.terms import Term, density_terms, mass_terms, terms_of
+from bugs_cli.graph.terms import Term, density_terms, terms_of
 from bugs_cli.inference.cases import Cases
 from bugs_cli.inference.replay import Replay, States
 from bugs_cli.jit.grouping import join
@@ -40,7 +41,7 @@ class Pointwise:
         terms: list[Term] = []
         with tape.aside() as helpers:
             for plate in cases.plates:
-                terms += terms_of(tape, plate) if plate.observed else mass_terms(plate)
+                terms += terms_of(tape, plate) if plate.observed else case_terms(tape, plate)
             for labels in self.labels:
                 self._position[labels.plate.heads] = self._position[labels.cases]
                 terms += density_terms(tape, labels.plate)
@@ -100,7 +101,8 @@ def _private_labels(cases: Cases) -> list[Labels]:
     if not candidates or len(graph.cuts):  # a cut hides children from the terms below
         return []
     factors, found = posterior(graph, roles), []
-    vacant = graph.tape.mask(cases.heads)  # the cases that have no label yet
+    # The cases that have no label yet.
+    vacant = graph.tape.mask(cases.heads)
     for plate in candidates:
         if plate.count > len(cases.heads):
             continue

@@ -114,5 +114,6 @@ def require_evidence(engine: Engine) -> None:
             notes=[f"{call.name} does not integrate to 1, so the evidence could be any number"],
             hint="give it a proper prior that covers the values you think possible",
         )
-    if not any(p.observed or p.bounding in ("censored", "confined") for p in engine.graph.plates):
+    engine.graph.meanings.require_certain("the evidence")
+    if not engine.graph.meanings.has_data:
         raise BugsError("the model has no evidence, because it has no observed nodes")

@@ -7,45 +7,46 @@ from collections.abc import Callable
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.inference.cases import Cases
+from bugs_cli.graph.variables import element_name
+from bugs_cli.inference.observations import Observations
 from bugs_cli.inference.wording import listed
 
-_VALUES, _DISCRETE = slice(1, 3), 3  # columns of `Cases.observations`
 _HINT = "a likelihood is of particular observations, so compare models of the same ones"
+_SAVED_DIGITS = 1e-14  # what a value loses on its way through a file, as a share of its size
+_COMPUTED_DIGITS = 1e-9  # and by being computed another way, as a share of the data's range too
+
+Pair = tuple[Observations, Observations]
 
 
 def pair_cases(
-    names: tuple[str, str], first: Cases, second: Cases, tell: Callable[[Notice], None]
+    names: tuple[str, str],
+    first: Observations,
+    second: Observations,
+    tell: Callable[[Notice], None],
 ) -> bool:
     """Refuse different observations, and say whether the cases also match one by one."""
-    pair = first, second
-    rows = [np.concatenate(list(cases.observations.values())) for cases in pair]
-    if _layout(first) == _layout(second):
-        _require_equal(names, pair, rows)
-    in_order = _alike(*(own[:, _VALUES] for own in rows))
-    ranked = [own[np.lexsort(own[:, _VALUES].T[::-1])] for own in rows]
-    if not in_order and not _alike(*(own[:, _VALUES] for own in ranked)):
-        if len(rows[0]) == len(rows[1]):
-            _require_equal(names, pair, rows)
-        notes = [
-            f"{name} observes {_extent(cases)}" for name, cases in zip(names, pair, strict=True)
-        ]
-        message = f"{names[0]} and {names[1]} are models of different observations"
-        raise BugsError(message, notes=notes, hint=_HINT)
+    pair, both = (first, second), f"{names[0]} and {names[1]}"
+    named = list(zip(names, pair, strict=True))
+    if len(first.rows) != len(second.rows):
+        raise _different(names, [f"{n} observes {_extent(own)}" for n, own in named])
+    views = [_values(pair, by_category) for by_category in (False, True)]
+    in_order = any(_close(*view).all() for view in views)
+    ranked = ([own[np.lexsort(own.T[::-1])] for own in view] for view in views)
+    if not in_order and (
+        first.layout == second.layout or not any(_close(*r).all() for r in ranked)
+    ):
+        row = int(_close(*views[0]).argmin())
+        raise _different(names, [f"in {n}, {_described(own, row)}" for n, own in named])
+    _require_same_inputs(names, pair)
 
-    both = f"{names[0]} and {names[1]}"
-    if ranked[0][:, _DISCRETE].sum() != ranked[1][:, _DISCRETE].sum():
+    if first.rows["discrete"].sum() != second.rows["discrete"].sum():
         message = f"of {both}, one gives probabilities where the other gives densities"
-        tell(
-            Notice(
-                message,
-                notes=("they are comparable only if the density varies little over a unit",),
-            )
-        )
-    if len(first.heads) != len(second.heads):
+        notes = ("they are comparable only if the density varies little over a unit",)
+        tell(Notice(message, notes=notes))
+    if first.cases != second.cases:
         message = (
-            f"{both} divide the observations into {len(first.heads)} and {len(second.heads)} "
-            "nodes, so their WAIC and LOO are for different predictions"
+            f"{both} divide the observations into {first.cases} and {second.cases} nodes, so "
+            "their WAIC and LOO are for different predictions"
         )
         tell(Notice(message))
         return False
@@ -55,35 +56,73 @@ def pair_cases(
     return in_order
 
 
-def _layout(cases: Cases) -> dict[str, tuple]:
-    variables = cases.graph.variables
-    return {name: (variables[name].shape, len(rows)) for name, rows in cases.observations.items()}
-
-
-def _alike(first: np.ndarray, second: np.ndarray) -> bool:
-    return first.shape == second.shape and bool(_close(first, second).all())
+def _values(pair: Pair, by_category: bool) -> list[np.ndarray]:
+    """The least and greatest value of each element, within what both distributions allow."""
+    least = np.fmax(*(own.rows["least"] for own in pair))[:, None]
+    most = np.fmin(*(own.rows["most"] for own in pair))[:, None]
+    found = []
+    for rows, *_ in pair:
+        ends, category = np.column_stack([rows["low"], rows["high"]]), rows["category"][:, None]
+        ends = np.where(ends[:, :1] == ends[:, 1:], ends, ends.clip(least, most))
+        coded = by_category | np.isnan(ends).any(1, keepdims=True)
+        found.append(np.where(coded & ~np.isnan(category), category, ends))
+    return found
 
 
 def _close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.isclose(first, second, rtol=1e-9, atol=0).all(axis=1)
+    """Row by row. Time stamps differ in digits that would be rounding for smaller values."""
+    finite = first[np.isfinite(first)]
+    size = np.where(np.isfinite(first), np.abs(first), 0)
+    spread = np.ptp(finite) if len(finite) else 0
+    allowed = np.maximum(_SAVED_DIGITS * size, _COMPUTED_DIGITS * np.minimum(size, spread))
+    with np.errstate(invalid="ignore"):
+        close = (first == second) | (np.abs(first - second) <= allowed)
+    return (close | (np.isnan(first) & np.isnan(second))).all(axis=1)
 
 
-def _require_equal(
-    names: tuple[str, str], pair: tuple[Cases, Cases], rows: list[np.ndarray]
-) -> None:
-    same = _close(*(own[:, _VALUES] for own in rows))
-    if same.all():
-        return
-    notes = []
-    for name, cases, own in zip(names, pair, rows, strict=True):
-        cell, low, high, _ = own[same.argmin()].tolist()
-        variable = cases.graph.variable_at(int(cell))
-        assert variable is not None
-        value = f"{low:.12g}" if low == high else f"censored, between {low:.12g} and {high:.12g}"
-        notes.append(f"in {name}, {variable.element(int(cell))} is {value}")
+def _alike(first: np.ndarray, second: np.ndarray) -> bool:
+    columns = (np.reshape(own, (-1, 1)) for own in (first, second))
+    return first.size == second.size and bool(_close(*columns).all())
+
+
+def _require_same_inputs(names: tuple[str, str], pair: Pair) -> None:
+    """Observations that have no distribution of their own are among the inputs."""
+    first, second = (own.in_bounds for own in pair)
+    pairs = (_alike(a, b) for a in first.values() for b in second.values() if a.size > 1)
+    if first and second and first.keys() != second.keys() and not any(pairs):
+        named = zip(names, (first, second), strict=True)
+        raise _different(names, [f"{n} has {listed(own)} in its bounds" for n, own in named])
+    for where, (ours, theirs) in {
+        "a bound of censored data": (first, second),
+        "a likelihood written by hand": tuple(own.in_tricks for own in pair),
+    }.items():
+        for name in sorted(ours.keys() & theirs.keys()):
+            a, b = ours[name], theirs[name]
+            if a.shape == b.shape and not _alike(a, b):
+                place = int(_close(a.reshape(-1, 1), b.reshape(-1, 1)).argmin())
+                element = element_name(name, [int(k) + 1 for k in np.unravel_index(place, a.shape)])
+                notes = [
+                    f"in {n}, {element} is {own.flat[place]:.15g}, and {where} reads it"
+                    for n, own in zip(names, (a, b), strict=True)
+                ]
+                hint = f"if {name} holds no observations, give it another name in one model"
+                raise _different(names, notes, hint)
+
+
+def _different(names: tuple[str, str], notes: list[str], hint: str = _HINT) -> BugsError:
     message = f"{names[0]} and {names[1]} are models of different observations"
-    raise BugsError(message, notes=notes, hint=_HINT)
+    return BugsError(message, notes=notes, hint=hint)
 
 
-def _extent(cases: Cases) -> str:
-    return listed(f"{name} ({len(rows)} values)" for name, rows in cases.observations.items())
+def _described(own: Observations, row: int) -> str:
+    low, high, category = (own.rows[field][row] for field in ("low", "high", "category"))
+    if low == high:
+        return f"{own.element(row)} is {low:.15g}"
+    if not np.isnan(category):
+        return f"{own.element(row)} is in category {category:.15g}"
+    ends = ("an unknown bound" if np.isnan(end) else f"{end:.15g}" for end in (low, high))
+    return f"{own.element(row)} is censored, between {' and '.join(ends)}"
+
+
+def _extent(own: Observations) -> str:
+    return listed(f"{name} ({count} values)" for name, (_, count) in own.layout.items())

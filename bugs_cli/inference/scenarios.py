@@ -12,9 +12,8 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.observables import Within
+from bugs_cli.graph.meanings import DATA, Meaning
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Variable
-from bugs_cli.inference.cases import is_censored_case, is_trick
 from bugs_cli.inference.editing import descendants, edited
 from bugs_cli.inference.freezing import Freezer
 from bugs_cli.language.names import names_of
@@ -30,6 +29,7 @@ class Scenario(NamedTuple):
 
 def from_prior(graph: Graph) -> Scenario:
     """Everything is drawn, but for a parameter that --set gave a value."""
+    graph.meanings.require_certain("what is drawn", unless=Meaning.BOUNDED)
     held = [name for name in _inputs(graph) if _origin(graph.variables[name]) == "--set"]
     return unobserved(graph, [name for name in observed(graph) if name not in held], set())
 
@@ -38,7 +38,8 @@ def replicated(graph: Graph, redraw: Collection[str] = ()) -> Scenario:
     """The responses are drawn, and so is whatever is named or depends on what is."""
     fresh = drawn_again(graph, redraw)
     names = responses(graph) + [name for name in _inputs(graph) if name in fresh]
-    return unobserved(graph, names, fresh | set(names))
+    latents = {variable.name for variable in graph.meanings.latents}
+    return unobserved(graph, names, fresh | set(names) | latents)
 
 
 def drawn_again(graph: Graph, redraw: Collection[str]) -> set[str]:
@@ -47,19 +48,13 @@ def drawn_again(graph: Graph, redraw: Collection[str]) -> set[str]:
 
 
 def observed(graph: Graph) -> list[str]:
-    """The variables with observed or censored nodes, other than those that confine a parameter."""
-    confined = {
-        plate.variable.name
-        for plate in graph.plates
-        if plate.bounding == "confined" and not is_censored_case(graph, plate)
-    }
-    indicators = _indicators(graph) & descendants(graph.model, confined, _stochastic(graph))
-    censored = {p.variable.name for p in graph.plates if is_censored_case(graph, p)}
-    return [
-        name
-        for name in graph.builder.definers
-        if name not in indicators and (name in censored or _data(graph.variables[name]).any())
-    ]
+    """The variables that hold data."""
+    return _holding(graph, *DATA, Meaning.RECORD)
+
+
+def _holding(graph: Graph, *meanings: Meaning) -> list[str]:
+    variables = (graph.variables[name] for name in graph.builder.definers)
+    return [v.name for v in variables if graph.meanings.within(v, *meanings).any()]
 
 
 def responses(graph: Graph) -> list[str]:
@@ -69,7 +64,8 @@ def responses(graph: Graph) -> list[str]:
 
 def _inputs(graph: Graph) -> list[str]:
     """Observed variables, such as a covariate with a distribution, that explain other ones."""
-    names = [name for name in observed(graph) if name not in _indicators(graph)]
+    records = _holding(graph, Meaning.RECORD)
+    names = [name for name in observed(graph) if name not in records]
     below = {name: descendants(graph.model, [name]) for name in names}
     return [a for a in names if any(b in below[a] and a not in below[b] for b in names)]
 
@@ -78,28 +74,8 @@ def _stochastic(graph: Graph) -> set[str]:
     return names_of(graph.model).stochastic
 
 
-def _indicators(graph: Graph) -> set[str]:
-    return {
-        name
-        for name, statements in graph.builder.definers.items()
-        for statement, _ in statements
-        if isinstance(statement, Stochastic) and statement.distribution.name in Within.names
-    }
-
-
 def _origin(variable: Variable) -> str:
     return variable.given.origin if variable.given else ""
-
-
-def _data(variable: Variable) -> np.ndarray:
-    """Which elements are observed, as against fixed at zero by their own distribution."""
-    supplied = np.zeros(variable.size, bool)
-    if variable.given is not None:
-        supplied = ~np.isnan(variable.given.array).ravel()
-    for piece in variable.pieces:
-        if isinstance(piece.placed.statement, Logical):
-            supplied[piece.cells - variable.offset] = True
-    return supplied & (variable.roles == OBSERVED)
 
 
 def without_observations(graph: Graph, model: ModelText, names: Collection[str]) -> ModelText:
@@ -141,7 +117,10 @@ def blanked(graph: Graph, names: Iterable[str]) -> Values:
         variable = graph.variables[name]
         if variable.given is not None:
             values = variable.given.array.reshape(variable.shape).copy()
-            values[variable.roles.reshape(variable.shape) == OBSERVED] = np.nan
+            drawn = (variable.roles == OBSERVED) & ~graph.meanings.within(
+                variable, Meaning.CONSTRAINT
+            )
+            values[drawn.reshape(variable.shape)] = np.nan
             found[name] = replace(variable.given, array=values)
     return found
 
@@ -173,16 +152,16 @@ def rebuild(model: ModelText, data: Values, *notes: str) -> Graph:
 
 
 def cautions(graph: Graph, names: Collection[str]) -> list[Notice]:
-    found = {}
-    for plate in graph.plates:
-        name, span = plate.variable.name, plate.statement.span
-        if name in names and is_trick(graph, plate):
+    found, meanings = {}, graph.meanings
+    for plate in meanings.plates(Meaning.TRICK, Meaning.CENSORED):
+        name = plate.variable.name
+        if name in names and meanings.of(plate) == Meaning.TRICK:
             message = (
                 f"every value of {name} is the same; if that is the zeros or the ones trick, the "
                 "density that it stands for plays no part in these draws"
             )
-            found[name] = Notice(message, span)
-        elif name in names and is_censored_case(graph, plate):
+            found[name] = Notice(message, plate.statement.span)
+        elif name in names and not meanings.is_latent(plate.variable):
             found[name] = Notice(f"{name} is drawn without its censoring", severity="note")
     return list(found.values())
 

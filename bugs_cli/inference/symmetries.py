@@ -7,11 +7,12 @@ a variable, are tried in combination, and the model's own terms say which combin
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, combinations, islice
+from itertools import chain, combinations, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.graph.meanings import DATA, Meanings
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.graph.variables import Variable
@@ -27,6 +28,7 @@ _MOST_LABELS = 50
 _LONGEST_AXIS = 8  # of components that no discrete node chooses among
 _MOST_TRIALS = 2000
 _MOST_SCALARS = 16
+_MOST_SORTED = 12  # swaps of neighbours, which give more labellings than can be summed
 _ROUNDING = 1e-9
 _HOPELESS = 10.0  # a loss of log density
 
@@ -89,11 +91,12 @@ class Labels(NamedTuple):
         return states
 
 
-def _is_fitted(plate: Plate) -> bool:
+def _is_fitted(plate: Plate, meanings: Meanings) -> bool:
     """Data, or a scalar that is drawn from several components at once."""
     distribution = plate.distribution
     blends = any(param.axes for param in distribution.params) and not distribution.axes
-    return plate.observed or (blends and not distribution.discrete)
+    is_data = np.isin(meanings.of_cell[plate.heads], DATA).any()
+    return bool(is_data) or (blends and not distribution.discrete)
 
 
 class Search:
@@ -101,7 +104,7 @@ class Search:
 
     def __init__(self, engine: Engine, cells: np.ndarray, states: np.ndarray) -> None:
         self.factors, self.cells, self.states = engine.factors, cells, states
-        plates = engine.roles.free
+        self.plates = plates = engine.roles.free
         self.discrete = [plate for plate in plates if plate.distribution.discrete]
         continuous = [plate for plate in plates if not plate.distribution.discrete]
         self.size = len(cells_of(continuous))
@@ -139,6 +142,7 @@ class Search:
             for labels in [*sets, list(chain(*sets))] if len(sets) > 1 else sets:
                 yield from self._of_labels(labels)
         yield from self._without_labels()
+        yield from self._of_sorted()
 
     def _of_labels(self, plates: list[Plate]) -> Iterator[Symmetry]:
         """First the components must follow the labels, and then their weights if they can."""
@@ -172,8 +176,11 @@ class Search:
         """Such as mixtures that are summed by hand or sorted, and the hidden units of a network."""
         lengths = {n for v in self.variables for n in v.shape if 2 <= n <= _LONGEST_AXIS}
         labelled = self.factors.around(cells_of(self.discrete)).terms
-        terms = [term for term in self.factors.terms if _is_fitted(term.plate)]
-        fit, fitted = self._total(terms + [t for t in labelled if not _is_fitted(t.plate)])
+        meanings = self.factors.logic.graph.meanings
+        terms = [term for term in self.factors.terms if _is_fitted(term.plate, meanings)]
+        fit, fitted = self._total(
+            terms + [t for t in labelled if not _is_fitted(t.plate, meanings)]
+        )
         families = [list(self._swaps(n, k)) for n in lengths - {2} for k in range(n - 1)]
         families += [list(self._negations(n, 0)) for n in lengths]
         families.append([*self._swaps(2, 0), *self._reflections(), *self._scalar_swaps()])
@@ -184,6 +191,28 @@ class Search:
                 variable = self.factors.logic.graph.variable_at(self.cells[found.moved[0]])
                 assert variable is not None
                 yield Symmetry(self._trimmed(found), variable, True)
+
+    def _of_sorted(self) -> Iterator[Symmetry]:
+        """Vectors whose order nothing reads, as when only their sorted values are used."""
+        spellings = self.factors.logic.graph.meanings.spellings
+        for variable in self.variables:
+            if variable.name not in spellings.sorted:
+                continue
+            own = [p.unknown_cells for p in self.plates if p.variable is variable]
+            terms = self.factors.around(join(own)).terms
+            fit, _ = self._total([t for t in terms if t.plate.variable is not variable])
+            for move in self._neighbours_swapped(variable):
+                if self._best(fit, self.samples, [move], least=1)[1] == 0:
+                    yield Symmetry(self._trimmed(move), variable, True)
+
+    def _neighbours_swapped(self, variable: Variable) -> Iterator[Move]:
+        """Along each axis in each row, since the rows of a matrix may be sorted one by one."""
+        columns = self.column[variable.cells]
+        for axis in range(columns.ndim):
+            lines = np.moveaxis(columns, axis, -1).reshape(-1, columns.shape[axis])
+            pairs = (pair for line in lines for pair in pairwise(line[line >= 0]))
+            for a, b in islice(pairs, _MOST_SORTED):
+                yield from self._exchange(np.array([a, b]), np.array([b, a]))
 
     def _is_unvisited(self, move: Move) -> bool:
         """Groups that happen to have the same data can be swapped too, but chains do that."""

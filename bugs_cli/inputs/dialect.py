@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from bugs_cli.errors import Notice
+from bugs_cli.errors import Notice, Span
 from bugs_cli.files.contents import Contents
-from bugs_cli.language.names import statements
+from bugs_cli.language.dialects import Clue
+from bugs_cli.language.names import names_of, statements, variables
 from bugs_cli.language.parser import Reading
 from bugs_cli.language.syntax import Dialect, ModelText, Stochastic
 
@@ -22,6 +23,11 @@ def decide(
     reading: Reading, chosen: Dialect | None, files: Iterable[Contents], notices: list[Notice]
 ) -> tuple[ModelText, ModelText | None]:
     """The model, and JAGS's reading of it if that differs and nothing rules it out."""
+    files = list(files)
+    if not chosen and reading.dialect == "jags" and (bounds := _censoring(reading.model, files)):
+        reading = reading._replace(
+            clues=reading.clues | {"winbugs": Clue("winbugs", "I(,) on data", bounds)}
+        )
     if certain := chosen or reading.dialect:
         return reading.as_dialect(certain), None
     shown = {_FORMATS[part.format] for part in files if part.format in _FORMATS and part.values}
@@ -39,6 +45,19 @@ def decide(
     notices += _undecided(reading)
     rival = reading.as_dialect("jags") if reading.ambiguous and not reading.unclosed else None
     return reading.as_dialect("winbugs"), rival
+
+
+def _censoring(model: ModelText, files: list[Contents]) -> Span | None:
+    """I(,) on data censors them, unless the files too are those of JAGS, where it truncates."""
+    if any(part.format == "dump" for part in files):
+        return None
+    given, read = {name for part in files for name in part.values}, names_of(model).read
+    for item in statements(model.body):
+        if isinstance(item, Stochastic) and item.bounds and item.bounds.kind == "I":
+            name, limits = item.target.name, variables(item.bounds[1:3])
+            if name in given or (name not in read and limits & given):
+                return item.bounds.span
+    return None
 
 
 def _undecided(reading: Reading) -> list[Notice]:

@@ -1,0 +1,69 @@
+"""Which elements each node's statement reads, with the constants that the graph has folded away."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from bugs_cli import library
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.build import Builder
+from bugs_cli.graph.expressions import Evaluator, squeezed
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.rows import by_shape
+from bugs_cli.graph.variables import Piece, Variable
+from bugs_cli.language.syntax import Call, Expression, Reference, walk
+
+# Rows of defined cells, a variable, and the cells of it that each row reads, or that all do.
+Reading = tuple[np.ndarray, Variable, np.ndarray]
+
+
+def builders(graph: Graph) -> list[Builder]:
+    """That of the model, after that of its data block if it has one."""
+    if not (block := graph.model.data_block):
+        return [graph.builder]
+    builder = Builder(graph.model, block, graph.supplied, drawing=True)
+    builder.define_all()
+    return [builder, graph.builder]
+
+
+def readings(
+    builder: Builder, piece: Piece, expressions: Iterable[Expression | None]
+) -> Iterator[Reading]:
+    for reference, elementwise in _references(expressions):
+        variable = builder.variables.get(reference.name)
+        if variable is None or reference.name in piece.rows.counters:
+            continue
+
+        def located(
+            part: Piece, variable: Variable = variable, reference: Reference = reference
+        ) -> tuple[np.ndarray, np.ndarray]:
+            return part.cells, Evaluator(builder, part.rows).locate(variable, reference)[0]
+
+        try:
+            with builder.tape.aside():
+                found = by_shape(builder.tape, piece, located)
+        except BugsError:  # its index is the dummy of an integral or an equation
+            found = [(piece.cells, variable.cells.reshape(1, -1))]
+        for own, cells in found:
+            if elementwise and squeezed(own.shape[1:]) == squeezed(cells.shape[1:]):
+                cells = np.broadcast_to(cells, (len(own), *cells.shape[1:]))
+                own, cells = own.ravel(), cells.ravel()
+            yield own.reshape(len(own), -1), variable, cells.reshape(len(cells), -1)
+
+
+def _references(expressions: Iterable[Expression | None]) -> Iterator[tuple[Reference, bool]]:
+    """Each with whether it reaches the result element by element."""
+    waiting = list(expressions)
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Call) and _is_elementwise(item):
+            waiting += item.arguments
+        else:
+            yield from ((part, part is item) for part in walk(item) if isinstance(part, Reference))
+
+
+def _is_elementwise(call: Call) -> bool:
+    known = [f for f in library.functions_named(call.name) if f.accepts(len(call.arguments))]
+    return bool(known) and all(set(function.axes) == {0} for function in known)
