@@ -161,7 +161,7 @@ class Network:
 
     def _written(self, states: Sequence[int], free: np.ndarray, informed: np.ndarray) -> str:
         """Vertices without a name are left out or, where the trail turns, stood in for."""
-        parts = []
+        parts: list[str] = []
         for state, following in zip(states, [*states[1:], None], strict=True):
             downwards, vertex = divmod(state, self.size)
             turning = following is not None and downwards != following // self.size

@@ -37,7 +37,9 @@ class Observations(NamedTuple):
 def observations_of(graph: Graph) -> Observations:
     meanings, data = graph.meanings, graph.builder.data
     parts: dict[str, list[np.ndarray]] = {}
-    in_bounds, in_tricks, cases = {}, {}, 0
+    in_bounds: dict[str, np.ndarray] = {}
+    in_tricks: dict[str, np.ndarray] = {}
+    cases = 0
     for plate in data_plates(meanings):
         parts.setdefault(plate.variable.name, []).append(_rows(graph, plate))
         cases += 0 if obstacle(meanings, plate) else plate.count
