@@ -21,6 +21,7 @@ from bugs_cli.sampling.confined import discrete_updates
 from bugs_cli.sampling.conjugate import constrained_statistics, family_of
 from bugs_cli.sampling.correlated import is_correlated
 from bugs_cli.sampling.cuts import nested, stages_of
+from bugs_cli.sampling.dependent_counts import redraw_updates
 from bugs_cli.sampling.enumeration import enumeration_update
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.gaussian import GaussianBlock
@@ -187,7 +188,7 @@ def _stage(
     plates = sorted(plates, key=lambda plate: -depth[plate.heads].max())
     tied, plates = tied_updates(factors, plates)
     if sampler in ("gibbs", "metropolis"):
-        return tied + _singly(factors, plates, sampler), factors
+        return tied + _singly(factors, plates, sampler) + redraw_updates(factors, plates), factors
     discrete = [plate for plate in plates if plate.distribution.discrete]
     joint, rough = smooth_and_rough(factors, _without(plates, discrete))
     updates: list[Update] = []
@@ -209,6 +210,7 @@ def _stage(
         flips = _flips(factors, discrete, joint)
         updates, joint = _continuous(factors, joint, discrete, difficulty)
     jumps = [update for plate in discrete for update in discrete_updates(factors, plate)]
+    jumps += redraw_updates(factors, discrete)
     updates = tied + jumps + flips + _singly(factors, rough) + updates
     if joint and sampler == "auto":
         # Under improper priors a ridge can be level for ever, and strides would run off along it.

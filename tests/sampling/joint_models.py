@@ -267,3 +267,12 @@ case(
        y ~ dnorm(b * mean(x[]), 9)  y2 ~ dnorm(x[1] * x[2], 1)""",
     gibbs={"b": "conjugate normal"},
 )
+case(
+    "counts that an indicator switches off",
+    """w ~ dbeta(3, 2)  r ~ dgamma(60, 3)
+       for (i in 1:2) { z[i] ~ dbern(w)  y2[i] ~ dnorm(z[i], 0.5)
+                        for (j in 1:2) { n[i, j] ~ dpois(z[i] * r) T(, 30) }
+                        y[i] ~ dbin(0.02, sum(n[i, ])) }""",
+    auto={"z": "joint redraw", "n": "joint redraw"},
+    metropolis={"z": "joint redraw"},
+)

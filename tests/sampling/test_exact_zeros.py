@@ -42,6 +42,27 @@ COUNTS = {
         (range(2), range(40)),
         lambda z, n: poisson.pmf(n, 3) * binom.pmf(2, n, 1 - 0.5 * z),
     ),
+    "a large rate that is switched off": (
+        "z ~ dbern(0.5)  n ~ dpois(40 * z)  y ~ dbin(0.02, n)",
+        {"y": 0},
+        "zn",
+        (range(2), range(120)),
+        lambda z, n: poisson.pmf(n, 40 * z) * binom.pmf(0, n, 0.02),
+    ),
+    "a count that must equal its latent total": (
+        "n ~ dpois(5)  k ~ dbin(1, n)  y ~ dbin(0.5, k)",
+        {"y": 2},
+        "n",
+        (range(50),),
+        lambda n: poisson.pmf(n, 5) * binom.pmf(2, n, 0.5),
+    ),
+    "an indicator as a probability": (
+        "z ~ dbern(0.5)  k ~ dbern(z)  y ~ dpois(2 * k + 1)",
+        {"y": 3},
+        "z",
+        (range(2),),
+        lambda z: poisson.pmf(3, 2 * z + 1),
+    ),
     "a chain-binomial epidemic": (
         """a ~ dbin(0.3, 4)  b ~ dbin(1 - pow(1 - p, a), 4 - a)  p ~ dunif(0, 1)
         y ~ dbin(0.4, a + b)""",
