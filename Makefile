@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench calibrate
 
 demo: $(VENV)/.installed
 	$(BIN)/pybugs run astro10.bug --burnin 500 --iter 1000
@@ -15,6 +15,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Options go in ARGS, as in `make calibrate ARGS='--models 600 --seed 2'`.
+calibrate: $(VENV)/.installed-dev
+	PYTHONPATH=tests $(BIN)/python -m calibration $(ARGS)
 
 # It is installed as users have it, with its bytecode, and apart from the tests' packages.
 bench:

@@ -1,0 +1,70 @@
+"""Check the default sampler on random models, and exit 1 if a fault is confirmed."""
+
+import argparse
+import multiprocessing
+import os
+import sys
+import tempfile
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from calibration import coverage
+from calibration.campaign import Campaign
+from calibration.motifs import MOTIFS
+
+ENOUGH_TO_COVER = 1000  # models; fewer are not expected to meet every sampler often
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="calibration", description=__doc__)
+    parser.add_argument("--models", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--motif", action="append", default=[], choices=MOTIFS, metavar="NAME",
+                        help="give every model this motif")  # fmt: skip
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    parser.add_argument("--keep", type=Path, default=Path("calibration-faults"),
+                        help="the folder for models that fail")  # fmt: skip
+    args = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ |= {"XDG_CACHE_HOME": cache, "OPENBLAS_NUM_THREADS": "1"}
+        # Native code is never unloaded, so workers are renewed.
+        with multiprocessing.get_context("spawn").Pool(args.workers, maxtasksperchild=200) as pool:
+            campaign = Campaign(args.seed, pool.imap, partial(print, file=sys.stderr, flush=True))
+            try:
+                campaign.survey(args.models, args.motif)
+                if args.models >= ENOUGH_TO_COVER and not args.motif:
+                    campaign.cover()
+                campaign.judge()
+            finally:
+                _keep(campaign.faults, args.keep, args.seed)
+    _report(campaign)
+    return int(bool(campaign.faults))
+
+
+def _keep(faults, folder, seed):
+    for number, fault in enumerate(faults, 1):
+        if fault.file:
+            folder.mkdir(exist_ok=True)
+            (path := folder / f"seed-{seed}-fault-{number}.bug").write_text(fault.file)
+            print(f"fault {number} is kept in {path}", file=sys.stderr)
+
+
+def _report(campaign):
+    outcomes, warned = campaign.outcomes, campaign.warned()
+    print(f"Models with each pair of samplers and reductions:\n{coverage.table(outcomes)}\n")
+    checks = sum((outcome.checks for outcome in outcomes), Counter())
+    print("Invariants checked:", ", ".join(f"{name} {n}" for name, n in sorted(checks.items())))
+    worst = sorted(
+        warned.keys() - {"any"}, key=lambda name: -warned[name][0] / max(warned[name][1], 1)
+    )[:5]
+    shares = (f"{name} {warned[name][0]}/{warned[name][1]}" for name in ["any", *worst])
+    print("Fits with a warning, which are not ranked:", ", ".join(shares))
+    for fault in campaign.faults:
+        print(f"FAULT: {fault.message}")
+    print(f"{len(outcomes)} models, {len(campaign.faults)} faults")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
