@@ -14,6 +14,7 @@ from bugs_cli.graph.build import Builder
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.rows import Placed
 from bugs_cli.graph.sources import builders, readings
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable
 from bugs_cli.jit.grouping import join
@@ -92,12 +93,13 @@ class HiddenData:
         self.random.append(twins)
         if not plate.observed:
             self._link(own, twins)
-        piece = Piece(variable.pieces[0].placed, plate.rows, heads)
+        piece = Piece(Placed(plate.statement, ()), plate.rows, heads)
         self._read(self.fitted.builder, variable, piece, texts)
 
     def _read(
         self, builder: Builder, reader: Variable, piece: Piece, texts: Iterable[Expression]
     ) -> None:
+        computed = isinstance(piece.placed.statement, Logical)
         for own, variable, cells in readings(builder, piece, texts):
             # A vertex between the two sides saves an edge for each pair of their elements.
             between = self._new(len(cells))[:, None]
@@ -109,8 +111,5 @@ class HiddenData:
             twins = self._twin(variable, cells)
             self._link(between[~stochastic], twins[~stochastic])
             self.random.append(twins[known & ~stochastic])
-            if (
-                reader.name in self.fitted.meanings.spellings.logical
-                and builder.tape.known[own].all()
-            ):
+            if computed and builder.tape.known[own].all():
                 self._link(between[stochastic], self._own(variable.name, cells[stochastic]))

@@ -12,10 +12,11 @@ from bugs_cli.api.simulating import Simulator, select_drawn, undefined_draws
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings import Meaning
-from bugs_cli.graph.variables import UNKNOWN
+from bugs_cli.graph.variables import LOGICAL, UNKNOWN
 from bugs_cli.inputs.constants import settle
 from bugs_cli.jit.grouping import join
-from bugs_cli.language.names import names_of
+from bugs_cli.language.names import names_of, variables
+from bugs_cli.language.syntax import Stochastic
 
 Arrays = dict[str, np.ndarray]
 
@@ -119,11 +120,21 @@ def _require_known_bounds(graph: Graph, name: str) -> None:
 
 
 def _childless(graph: Graph) -> np.ndarray:
-    """The cells of the variables that no other stochastic variable depends on."""
-    found = []
+    """The variables that no other stochastic one depends on, or what a dinterval says of them."""
+    found, latent = [], set()
+    for statement, loops in graph.builder.statements:
+        if isinstance(statement, Stochastic) and graph.builder.is_observable(statement):
+            variable, call = graph.variables[statement.target.name], statement.distribution
+            if (unseen := variable.roles == LOGICAL).any():
+                found.append(variable.cells.ravel()[unseen])
+                latent |= graph.meanings.spellings.behind(variables(call.arguments[1:]))
+                # Limits for each case censor values that are otherwise seen.
+                own = variables(call.arguments[1:]) & {loop.counter for loop in loops}
+                if not own or call.name != "dinterval":
+                    latent |= graph.meanings.spellings.behind(variables(call.arguments[:1]))
     for name, chosen in graph.unobserved().items():
         others = join(plate.heads for plate in graph.plates if plate.variable.name != name)
-        if not graph.ancestors(others)[chosen.cells].any():
+        if name not in latent and not graph.ancestors(others)[chosen.cells].any():
             found.append(chosen.cells)
     return join(found)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.graph.expressions import Evaluator
+from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.observables import Within
 from bugs_cli.graph.plates import Plate, plate_of
 from bugs_cli.graph.rows import by_shape
@@ -129,15 +130,19 @@ def _is_restricted(plate: Plate) -> bool:
     )
 
 
+def _looks_like_a_prior(graph: Graph, plate: Plate) -> bool:
+    return any(other.statement is plate.statement for other in graph.meanings.like_priors)
+
+
 def censored_priors(graph: Graph) -> Iterator[Notice]:
     suspects = [
         plate
         for plate in graph.plates
         if plate.bounding == "censored"
-        and plate.variable.given is None
         and plate.distribution.has("log_cdf")
         and any(isinstance(param, Traced) for param in plate.params)
         and _is_restricted(plate)
+        and (graph.meanings.of(plate) == Meaning.BOUNDED or _looks_like_a_prior(graph, plate))
     ]
     if suspects:
         informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.graph.meanings import DATA, Meaning, Meanings
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, density_terms, mass_terms
@@ -31,6 +32,21 @@ def obstacle(meanings: Meanings, plate: Plate) -> str:
 def data_plates(meanings: Meanings) -> list[Plate]:
     """Each has one meaning in all its rows."""
     return [plate for meaning in DATA for plate in meanings.plates(meaning)]
+
+
+def deviance_caveats(meanings: Meanings) -> list[Notice]:
+    """Warnings, as front ends ask for the deviance of every model and a refusal would stop them."""
+    notices = [
+        replace(doubt, message=f"the deviance depends on whether {doubt.message}")
+        for doubt in meanings.doubts
+    ]
+    for plate in data_plates(meanings):
+        if why := obstacle(meanings, plate):
+            message = (
+                f"the deviance leaves out {plate.variable.element(plate.heads[0])}, which {why}"
+            )
+            return [*notices, Notice(message, plate.statement.span)]
+    return notices
 
 
 def margin(plate: Plate) -> Plate:

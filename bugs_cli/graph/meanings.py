@@ -21,7 +21,7 @@ from bugs_cli.graph.variables import Variable
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.traced import Traced, Value
-from bugs_cli.language.names import variables
+from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Call, Expression
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ class Meanings:
         self.graph, self.spellings = graph, Spellings(graph.model)
         self.of_cell = np.zeros(graph.size, np.int8)
         self.doubts: dict[Notice, Plate] = {}
+        self.like_priors: list[Plate] = []  # censored by C(,), where I(,) would bound a prior
         self.latents: set[Variable] = set()  # a node for each datum that is a function of it
         self._set(graph.plates, Meaning.PARAMETER)
         valued = [p for p in graph.plates if _has_values(p) and not _is_function(p)]
@@ -111,7 +112,7 @@ class Meanings:
         return bool(np.isin(self.of_cell, DATA).any())
 
     def require_certain(self, result: str, unless: Meaning | None = None) -> None:
-        """`unless` is a likelier meaning that will do."""
+        """A doubt does not matter if its likelier meaning is `unless`."""
         for doubt in (d for d, plate in self.doubts.items() if self.of(plate) != unless):
             message = f"{result} depends on whether {doubt.message}, and the model does not tell"
             raise BugsError(message, doubt.span, hint=doubt.hint)
@@ -168,7 +169,8 @@ class Meanings:
         given = plate.variable.given
         if given is None or given.origin != "--set" or plate.distribution.discrete:
             return False
-        return not self.is_random(*plate.inputs) and self._is_read(plate.variable)
+        read = self._names_in((p, operands(p.statement)) for p in self.graph.plates)
+        return not self.is_random(*plate.inputs) and plate.variable.name in read
 
     def _decide_bounds(self) -> None:
         bounded = (p for p in self.graph.plates if p.bounding in ("censored", "confined"))
@@ -194,7 +196,12 @@ class Meanings:
         confiners = self.confiners_of(plates)
         if not plates[0].distribution.proper:
             return Verdict(False)
-        if (bounds and bounds.kind == "C") or any(_is_rounding(plate) for plate in confiners):
+        if any(_is_rounding(plate) for plate in confiners):
+            return Verdict(True)
+        if bounds and bounds.kind == "C":
+            named = variable in self._among_data | self._declared
+            if not named and not _bounds_differ(plates) and self._is_read(plates):
+                self.like_priors.append(plates[0])
             return Verdict(True)
         coded = bool(confiners) and not self._all_alike(confiners)
         differing = coded or _bounds_differ(plates)
@@ -202,12 +209,12 @@ class Meanings:
         if variable in self._declared:
             return Verdict(True)
         if variable in self._among_data:
-            if own_limits or confiners or not self._is_read(variable):
+            if own_limits or confiners or not self._is_read(plates):
                 return Verdict(True)
             return Verdict(True, self._excludes_observed(plates[0]))
         random = any(self.is_random(*plate.params) for plate in plates)
         ordered = not coded and variable.name in self._names_in(map(_limits, confiners or plates))
-        if self._is_read(variable):
+        if self._is_read(plates):
             known = not any(self.is_random(plate.lower, plate.upper) for plate in plates)
             like_data = coded or (random and differing and known)
             return Verdict(like_data, not like_data)
@@ -237,7 +244,7 @@ class Meanings:
         return bool(data) and not own & theirs
 
     def _is_leaf(self, plate: Plate) -> bool:
-        return self.is_random(*plate.params) and not self._is_read(plate.variable)
+        return self.is_random(*plate.params) and not self._is_read([plate])
 
     def _names_in(self, parts: Iterable[tuple[Plate, Iterable[Expression | None]]]) -> set[str]:
         return self.spellings.behind(
@@ -249,33 +256,35 @@ class Meanings:
         for plates in _grouped(functions, lambda plate: plate.statement.span):
             random = [part for p in plates for part in p.where(self._has_unknown_parent(p))]
             self._set(filter(_is_function, plates), Meaning.RECORD)
-            if random:
-                parents = self._stochastic_parents(plates)
-                unread = [v for v in parents if not self._is_read(v, by_functions=False)]
-                verdict = self._of_function(plates, len(unread), len(parents))
-                if verdict.is_data:
-                    count = sum(plate.count for plate in random)
-                    self.latents.update(v for v in unread if v.size >= count)
-                self._set(random, Meaning.FUNCTION if verdict.is_data else Meaning.CONSTRAINT)
-                if not verdict.certain:
-                    self._doubt(
-                        random[0],
-                        "is data or a constraint on the prior",
-                        "if it is data, give the latent variable that it describes as NA in the "
-                        "data; if not, bound the parameters with T(,)",
-                    )
+            if not random:
+                continue
+            parents, count = self._stochastic_parents(plates), sum(p.count for p in random)
+            unread = [v for v, own in parents.items() if not self._is_read(own, by_functions=False)]
+            latents = [variable for variable in unread if variable.size >= count]
+            if self._describes_data(plates[0]):
+                verdict = Verdict(True)
+            elif not self._all_alike(plates):
+                verdict = Verdict(True, bool(unread) or not _is_function(plates[0]))
+            elif latents and count > 1 and len(unread) == len(parents):
+                verdict = Verdict(True)
+            else:
+                verdict = Verdict(False, not unread)
+            self._set(random, Meaning.FUNCTION if verdict.is_data else Meaning.CONSTRAINT)
+            self.latents.update(latents if verdict.is_data else ())
+            if not verdict.certain:
+                self._doubt(
+                    random[0],
+                    "is data or a constraint on the prior",
+                    "if it is data, give the latent variable that it describes as NA in the data; "
+                    "if not, bound the parameters with T(,)",
+                )
 
-    def _of_function(self, plates: list[Plate], unread: int, parents: int) -> Verdict:
-        """`unread` of the variables that are its `parents` have no other use."""
-        first = plates[0]
-        if _is_function(first) and first.statement.distribution.name != "dinterval":
-            return Verdict(True)
-        about = self._names_in([(first, first.statement.distribution.arguments[:1])])
-        if any(variable.name in about for variable in self._among_data | self._declared):
-            return Verdict(True)
-        if not self._all_alike(plates):
-            return Verdict(True, unread > 0 or not _is_function(first))
-        return Verdict(unread == parents, unread in (0, parents))
+    def _describes_data(self, plate: Plate) -> bool:
+        call = plate.statement.distribution
+        if _is_function(plate) and call.name != "dinterval":
+            return True
+        about = self._names_in([(plate, call.arguments[:1])])
+        return any(variable.name in about for variable in self._among_data | self._declared)
 
     def _is_tested(self, plate: Plate) -> bool:
         """As in `one ~ dbern(step(b - a))`, the WinBUGS spelling of `dinterval`."""
@@ -320,9 +329,10 @@ class Meanings:
         values = self.graph.tape.values[join(plate.cells for plate in plates)]
         return bool((values == values[0]).all())
 
-    def _is_read(self, variable: Variable, by_functions: bool = True) -> bool:
-        """Whether the distribution of some other variable depends on it."""
-        if self._read_by_unbounded[variable.cells].any() and variable not in self._self_reading:
+    def _is_read(self, plates: list[Plate], by_functions: bool = True) -> bool:
+        """Whether the distribution of another variable depends on some of these nodes of one."""
+        variable, cells = plates[0].variable, join(plate.cells for plate in plates)
+        if self._read_by_data[cells].any() and variable not in self._self_reading:
             return True
         readers = (
             plate.heads
@@ -331,10 +341,10 @@ class Meanings:
             and not (_is_function(plate) and _is_bare(plate.params[0]))
             and (by_functions or not (_is_function(plate) or self._is_tested(plate)))
         )
-        return bool(self._above(join(readers))[variable.cells].any())
+        return bool(self._above(join(readers))[cells].any())
 
     @cached_property
-    def _read_by_unbounded(self) -> np.ndarray:
+    def _read_by_data(self) -> np.ndarray:
         """One walk that settles most variables, however many there are."""
         return self._above(join(plate.heads for plate in self._plainly_observed))
 
@@ -351,7 +361,7 @@ class Meanings:
         graph = self.graph
         return graph.ancestors(graph.parents_of(graph.tape.mask(heads)[: graph.size]))
 
-    def _stochastic_parents(self, plates: list[Plate]) -> list[Variable]:
+    def _stochastic_parents(self, plates: list[Plate]) -> dict[Variable, list[Plate]]:
         graph, edges = self.graph, self.graph.parents
         unknown = [plate for plate in graph.plates if not plate.observed]
         stochastic = np.zeros(edges.size, bool)
@@ -359,7 +369,9 @@ class Meanings:
         between = edges.reach(join(plate.heads for plate in plates), stochastic)
         parents = np.zeros(edges.size, bool)
         parents[edges.heads[between.repeat(np.diff(edges.starts))]] = True
-        return list({p.variable: None for p in unknown if parents[p.unknown_cells].any()})
+        found = {plate.variable for plate in unknown if parents[plate.unknown_cells].any()}
+        groups = _grouped(unknown, lambda plate: plate.variable)
+        return {own[0].variable: own for own in groups if own[0].variable in found}
 
 
 def _grouped(plates: Iterable[Plate], key: Callable[[Plate], object]) -> Iterator[list[Plate]]:

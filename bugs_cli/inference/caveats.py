@@ -67,6 +67,14 @@ def unknown_constants(graph: Graph) -> list[Notice]:
                 hint="to compare it with a model of the original data, add the sum of the log "
                 "of the transformation's slope at each observation",
             )
+    for plate in meanings.like_priors:
+        name = plate.variable.name
+        notices[name] = Notice(
+            f"{name} is taken as censored data, so the evidence includes the probability of its "
+            "bounds",
+            plate.statement.span,
+            hint=f"write T(,) if {name} is a parameter; if it is data, give it as NA in the data",
+        )
     return [*tricks(graph, "the evidence"), *notices.values()]
 
 
