@@ -28,6 +28,8 @@ class Findings(NamedTuple):
     unmonitored: Mapping[str, float] = {}  # R-hats of unconverged nodes that bear on monitored ones
     relabelled: Mapping[str, Mixing] = {}  # as they mix once all draws have the same labels
     uncentred: Mapping[str, list[str]] = {}  # for a variable, such covariates that it multiplies
+    ordered: tuple[str, ...] = ()  # variables that hold relabelled ones, sorted
+    stopped: tuple[Notice, ...] = ()  # why the run went no further
 
 
 NO_FINDINGS = Findings()
@@ -97,6 +99,9 @@ def convergence_warnings(
                 "with that of --sampler gibbs",
             )
         )
+    notices += [
+        why for why in findings.stopped if stuck or rhats or sizes or why.severity != "note"
+    ]
     return notices + relabelling_notes(summary, findings)
 
 
@@ -124,7 +129,8 @@ def relabelling_notes(summary: Summary, findings: Findings) -> list[Notice]:
         f"the draws of {some(_variables(names))} switch between labellings that fit equally well, "
         "so their figures mix the labels; convergence is judged with the labels matched"
     )
-    hint = "monitor what does not depend on the labels, such as the sorted values"
+    example = some(list(findings.ordered)) or "the sorted values"
+    hint = f"monitor what does not depend on the labels, such as {example}"
     return [Notice(message, hint=hint, severity="note")]
 
 

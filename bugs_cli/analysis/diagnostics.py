@@ -58,7 +58,9 @@ def scale_reduction(halves: np.ndarray) -> np.ndarray:
     within = halves.var(axis=2, ddof=1).mean(axis=1)
     between = halves.mean(axis=2).var(axis=1, ddof=1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.sqrt((length - 1) / length + between / within)
+        ratio = between / within
+    # Where every half is constant, what is left of the variance within them is rounding.
+    return np.sqrt((length - 1) / length + np.where(ratio > 1e24, np.inf, ratio))
 
 
 def effective_size(halves: np.ndarray) -> np.ndarray:

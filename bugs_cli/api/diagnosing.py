@@ -1,17 +1,213 @@
-"""Whether a run's draws can be trusted, judged by their figures, the model and the chains."""
+"""What a run's model and chains tell about its draws, beyond the figures of the monitored nodes."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from bugs_cli.analysis.convergence import Findings
-from bugs_cli.analysis.summary import Summary
-from bugs_cli.files.traces import Trace
+import numpy as np
+
+from bugs_cli.analysis import diagnostics
+from bugs_cli.analysis.convergence import RHAT_LIMIT, Findings, Mixing, least_ess, mixing_of, some
+from bugs_cli.analysis.summary import Summary, summarise
+from bugs_cli.api.sentinels import SENTINEL
+from bugs_cli.errors import BugsError, Notice, Span
+from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.variables import Selection
+from bugs_cli.jit.grouping import join
+from bugs_cli.language.names import statements, variables
+from bugs_cli.language.syntax import Call, Logical
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.stalls import Collapse, Trial, has_moved
 
 if TYPE_CHECKING:
     from bugs_cli.api.run import Run
 
+_UNMONITORED_RHAT = 1.2
+_LEAST_DRAWS, _ENOUGH_DRAWS = 50, 10_000
+_MOST_VALUES = 4_000_000  # of the draws that are relabelled or correlated
+_SIGNIFICANT, _LEAST_CORRELATION = 4.5, 0.1
+
 
 def examine(run: Run, traces: Sequence[Trace], summary: Summary) -> Findings:
-    return Findings()
+    """`summary` is of the `traces`, or of what was computed from them."""
+    if run.failed or not any(trace.values.size for trace in traces):
+        return Findings()
+    chains = len(traces[0].values)
+    failing = _failing(mixing_of(summary), chains)
+    # A copy of a chain may meet an error that the run itself stopped short of.
+    with suppress(BugsError):
+        if faults := _faults(run, traces, bool(failing)):
+            return Findings(faults=tuple(faults))
+    longest = max(traces, key=lambda trace: len(trace.iterations))
+    watched, sentinels = (
+        [t for t in group if (t.iterations, len(t.values)) == (longest.iterations, chains)]
+        for group in (traces, run.traces(purpose=SENTINEL))
+    )
+    named = {name for trace in traces for name in trace.nodes.names}
+    unsettled = {name: rhat for name, rhat in _unsettled(sentinels).items() if name not in named}
+    if not failing and not unsettled:
+        return Findings()
+
+    from bugs_cli.graph.covariates import uncentred_covariates
+
+    unsettled = _influential(unsettled, sentinels, watched)
+    relabelled: dict[str, Mixing] = {}
+    if (failing or unsettled) and len(longest.iterations) >= _LEAST_DRAWS:
+        with suppress(BugsError):
+            relabelled = _relabelled(run, watched + sentinels)
+    unmonitored = {
+        name: rhat
+        for name, rhat in unsettled.items()
+        if name not in relabelled or relabelled[name].rhat > _UNMONITORED_RHAT
+    }
+    graph = run.model.graph
+    ordered = _sorted_from(graph, {name.partition("[")[0] for name in relabelled})
+    return Findings((), unmonitored, relabelled, uncentred_covariates(graph), ordered)
+
+
+def _sorted_from(graph: Graph, names: set[str]) -> tuple[str, ...]:
+    return tuple(
+        statement.target.name
+        for statement in statements(graph.model.body)
+        if isinstance(statement, Logical)
+        and isinstance(statement.value, Call)
+        and statement.value.name == "sort"
+        and variables(statement.value.arguments) & names
+    )
+
+
+def _failing(mixing: dict[str, Mixing], chains: int) -> list[str]:
+    wanted = least_ess(chains)
+    return [name for name, node in mixing.items() if node.rhat > RHAT_LIMIT or node.ess < wanted]
+
+
+def _faults(run: Run, traces: Sequence[Trace], failing: bool) -> list[Notice]:
+    graph, roles = run.model.graph, run.model.engine.roles
+    continuous = cells_of(plate for plate in roles.free if not plate.distribution.discrete)
+    recorded = [*traces, *run.traces(purpose=SENTINEL)]
+    for chain in run.chains:
+        trial = Trial(chain)
+        if collapses := [found for found in trial.collapses() if found.unbounded or failing]:
+            return [_collapse_notice(graph, collapses[0])]
+        moving = graph.tape.mask()
+        for nodes, values, _ in recorded:
+            if len(values) == len(run.chains) and values.size:
+                moving[nodes.cells] |= has_moved(*values[chain.number, [0, -1]])
+        which = f" in chain {chain.number + 1}" if len(run.chains) > 1 else ""
+        if len(frozen := trial.frozen(continuous[~moving[continuous]])):
+            return [
+                Notice(
+                    f"the sampler never moves {_names(graph, frozen)}{which}, so the draws are "
+                    "not from the posterior",
+                    _place(graph, frozen[0]),
+                    hint="look for a density that is infinite, or possible at one value only; "
+                    "or try other initial values, or another --sampler",
+                )
+            ]
+        if (locked := trial.locked()) and not moving[locked].any():
+            return [
+                Notice(
+                    f"the sampler never moves {_names(graph, np.array(locked))}{which}: they have "
+                    "other likely values, which they can reach only by changing together",
+                    _place(graph, locked[0]),
+                    hint="write them as one node, or tie them with dsum if their total is known",
+                )
+            ]
+    return []
+
+
+def with_collapse(run: Run, error: BugsError) -> BugsError:
+    """A scale can fall so far that the arithmetic fails, and that is then the cause to give."""
+    with suppress(BugsError):
+        for collapse in (found for chain in run.chains for found in Trial(chain).collapses()):
+            if collapse.unbounded:
+                first, cause = error.notice, _collapse_notice(run.model.graph, collapse)
+                notes = (*first.notes, f"{cause.message}: {cause.notes[0]}")
+                return BugsError(first.message, first.span, first.label, notes, cause.hint)
+    return error
+
+
+def _collapse_notice(graph: Graph, collapse: Collapse) -> Notice:
+    name = _names(graph, np.array([collapse.cell]))
+    verb, end = ("collapsed", "0") if collapse.value < 1 else ("run away", "infinity")
+    cause = f"the prior has much weight near {end}, and the chain is caught there"
+    if collapse.unbounded:
+        cause = (
+            f"the density grows without bound as {name} goes to {end}, so there is no posterior; "
+            "tied observations, or any that the model can fit exactly, do this"
+        )
+    return Notice(
+        f"{name} has {verb} to {collapse.value:.0e}",
+        _place(graph, collapse.cell),
+        notes=(cause,),
+        hint=f"give {name} a prior that keeps it away from {end}, or model the data as rounded",
+    )
+
+
+def _names(graph: Graph, cells: np.ndarray) -> str:
+    names = [
+        name
+        for variable in graph.variables.values()
+        if len(own := cells[(cells >= variable.offset) & (cells < variable.offset + variable.size)])
+        for name in Selection(variable, own).names
+    ]
+    return some(names)
+
+
+def _place(graph: Graph, cell: int) -> Span:
+    return next(plate.statement.span for plate in graph.plates if (plate.cells == cell).any())
+
+
+def _unsettled(sentinels: Sequence[Trace]) -> dict[str, float]:
+    found = {}
+    for nodes, values, kept in sentinels:
+        if len(kept) >= _LEAST_DRAWS:
+            with np.errstate(all="ignore"):
+                draws = (values - values[0, 0]).transpose(2, 0, 1)
+                rhats = diagnostics.scale_reduction(diagnostics.split(draws))
+            found |= {nodes.names[n]: rhats[n] for n in np.flatnonzero(rhats > _UNMONITORED_RHAT)}
+    return found
+
+
+def _influential(
+    unsettled: dict[str, float], sentinels: Sequence[Trace], watched: Sequence[Trace]
+) -> dict[str, float]:
+    """Many models leave some nodes unidentified on purpose, and those do no harm."""
+    if not unsettled:
+        return {}
+    thin = math.ceil(sum(trace.values.size for trace in watched) / _MOST_VALUES)
+    (nodes, hidden), (_, shown) = _joined(sentinels, thin), _joined(watched, thin)
+    with np.errstate(all="ignore"):
+        hidden, shown = (draws.reshape(-1, draws.shape[2]) for draws in (hidden, shown))
+        hidden, shown = ((draws - draws.mean(0)) / draws.std(0) for draws in (hidden, shown))
+        memory = (shown[1:] * shown[:-1]).mean(axis=0).clip(0, 0.99)
+        error = np.sqrt((1 + memory) / (1 - memory) / len(shown))
+        correlations = np.abs(hidden.T @ shown) / len(shown)
+    linked = (correlations > np.maximum(_SIGNIFICANT * error, _LEAST_CORRELATION)).any(axis=1)
+    names = (nodes.names[n] for n in np.flatnonzero(linked))
+    return {name: unsettled[name] for name in names if name in unsettled}
+
+
+def _joined(traces: Sequence[Trace], thin: int) -> tuple[Nodes, np.ndarray]:
+    """As if of one variable."""
+    names = [name for trace in traces for name in trace.nodes.names]
+    nodes = traces[0].nodes._replace(names=names, cells=join(t.nodes.cells for t in traces))
+    return nodes, np.concatenate([trace.values[:, ::thin] for trace in traces], axis=2)
+
+
+def _relabelled(run: Run, traces: Sequence[Trace]) -> dict[str, Mixing]:
+    from bugs_cli.inference.matching import match_labels
+
+    thin = math.ceil(sum(trace.values.size for trace in traces) / _MOST_VALUES)
+    nodes, draws = _joined(traces, min(thin, len(traces[0].iterations) // _ENOUGH_DRAWS or 1))
+    if not (matched := match_labels(run.chains, nodes.cells, draws)):
+        return {}
+    moved = nodes._replace(names=[nodes.names[n] for n in matched.moved])
+    kept = range(draws.shape[1])
+    found = mixing_of(summarise([Trace(moved, matched.draws[:, :, matched.moved], kept)]))
+    # The labels settle when their components do.
+    return found | {nodes.names[n]: Mixing(math.inf, 1.0) for n in matched.labels}

@@ -10,6 +10,11 @@ DEFAULT_SEED = 314159
 DEFAULT_BURNIN = 1000
 DEFAULT_ITERATIONS = 1000
 DEFAULT_CAP = 1_000_000  # iterations, in a run that goes on until it has an ESS
+# The budget of a run that is given no length: iterations of a chain, its burn-in included;
+# and the counted operations and the stored values of all chains.
+BUDGET_ITERATIONS = 100_000
+BUDGET_OPERATIONS = 2e11
+BUDGET_VALUES = 20_000_000
 LONGEST_DEFAULT_MONITOR = 100  # elements of one variable
 
 MAX_ITERATIONS = 10**9

@@ -78,16 +78,23 @@ class Model:
     def sample(
         self,
         *monitor: str,
-        burnin: int = limits.DEFAULT_BURNIN,
-        iterations: int = limits.DEFAULT_ITERATIONS,
+        burnin: int | None = None,
+        iterations: int | None = None,
         thin: int = 1,
         chains: int | None = None,
         seed: int = limits.DEFAULT_SEED,
     ) -> Run:
         """Start, burn in, monitor and sample, with the same draws as `pybugs run`."""
-        schedule = Schedule(monitor, burnin, iterations, thin, chains, seed)
+        schedule = Schedule.given(
+            monitor=monitor,
+            burnin=burnin,
+            iterations=iterations,
+            thin=thin,
+            chains=chains,
+            seed=seed,
+        )
         run, chosen = schedule.begin(self, self.note)
-        schedule.finish(run, chosen)
+        schedule.complete(run, chosen)
         run.issue(run.warnings)
         return run
 

@@ -56,11 +56,14 @@ def findings_record(findings: Findings, model: Source) -> Record:
             for name, node in findings.relabelled.items()
         },
         "uncentred": dict(findings.uncentred),
+        "ordered": list(findings.ordered),
+        "stopped": notice_records(findings.stopped, model),
     }
 
 
 def read_findings(record: Record, model: Source) -> Findings:
-    unmonitored, relabelled, uncentred = (field(record, key, dict) for key in Findings._fields[1:])
+    keys = ("unmonitored", "relabelled", "uncentred")
+    unmonitored, relabelled, uncentred = (field(record, key, dict) for key in keys)
     return Findings(
         tuple(read_notices(record, "faults", model)),
         {name: field(unmonitored, name, float) for name in unmonitored},
@@ -69,4 +72,6 @@ def read_findings(record: Record, model: Source) -> Findings:
             for name, node in relabelled.items()
         },
         {name: field(uncentred, name, list, str) for name in uncentred},
+        tuple(field(record, "ordered", list, str)),
+        tuple(read_notices(record, "stopped", model)),
     )

@@ -17,9 +17,10 @@ from bugs_cli.analysis.convergence import Findings, convergence_warnings
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.batches import HeldInterrupt, Pacer
-from bugs_cli.api.diagnosing import examine
+from bugs_cli.api.diagnosing import examine, with_collapse
 from bugs_cli.api.monitors import TRACE, Monitor, Recording
 from bugs_cli.api.selecting import arrange, node_list, select, select_all
+from bugs_cli.api.sentinels import SENTINEL, with_sentinels
 from bugs_cli.errors import BugsError, BugsWarning, Notice, only_warnings
 from bugs_cli.files.traces import Nodes, Trace
 
@@ -52,6 +53,7 @@ class Run:
         self._pacer = Pacer(len(starts))
         self._recorder: tuple[bytes, Any] | None = None
         self.failed = False
+        self.stopped: tuple[Notice, ...] = ()  # why it went no further than it has
         self._notices: list[Notice] = []
         self._assessed: tuple[object, tuple[Summary, Findings]] | None = None
         self._issued: set[Notice] = set()  # through Python's `warnings`
@@ -150,7 +152,8 @@ class Run:
         if self._assessed is None or self._assessed[0] != state:
             summary = summarise(traces := self.traces())
             self._assessed = state, (summary, examine(self, traces, summary))
-        return self._assessed[1]
+        summary, findings = self._assessed[1]
+        return summary, findings._replace(stopped=self.stopped)
 
     def verdict(self, traces: Sequence[Trace] = (), summary: Summary | None = None) -> list[Notice]:
         """What the diagnostics say of some of the run's draws, or of all that are monitored."""
@@ -189,8 +192,10 @@ class Run:
         self.check_level()
         if not iterations:
             return
+        self.stopped = ()
         start, total, done = self.iteration, iterations * sweeps, 0
         recording = recorder = None
+        self.monitors = with_sentinels(self, iterations)
         if self.monitors:
             recording = Recording(self.monitors, len(self.chains), start, iterations, sweeps)
             recorder = self._recorder_for(recording.cells)
@@ -219,6 +224,8 @@ class Run:
                         progress(self.iteration)
                     if perf_counter() > until:
                         break
+            except BugsError as error:
+                raise with_collapse(self, error) from None
             finally:
                 if recording:
                     recording.hand_over(done)
@@ -243,6 +250,14 @@ class Run:
             for monitor in self.monitors
             if monitor.nodes.names and (nodes or monitor.purpose != purpose)
         ]
+        if all(monitor.purpose != TRACE for monitor in self.monitors):
+            self.monitors = [monitor for monitor in self.monitors if monitor.purpose != SENTINEL]
+
+    def reopen_burnin(self) -> None:
+        """Discard the draws so far, and let the samplers adapt again."""
+        self.monitors, self.earlier_divergences = [], 0
+        for chain in self.chains:
+            chain.renew_adaptation()
 
     def traces(self, nodes: Sequence[str] = (), purpose: str = TRACE) -> list[Trace]:
         """The draws of whichever elements of these nodes are monitored, or of every monitor."""

@@ -189,6 +189,7 @@ def _read_schedule(file: RunFile) -> Schedule:
     schedule = Schedule(
         monitor=tuple(field(record, "monitor", list, str)),
         chains=file.chains,
+        **{key: field(record, key, bool) for key in ("may_extend", "may_discard") if key in record},
         **{key: field(record, key, int) for key in counts},
     )
     try:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bugs_cli.analysis.convergence import RHAT_GOOD, mixing_of, shortfall
-from bugs_cli.analysis.diagnostics import LEAST_DRAWS
 from bugs_cli.api import limits
+from bugs_cli.api.extending import next_round
 from bugs_cli.api.selecting import select_all, select_default
 from bugs_cli.errors import Notice
 from bugs_cli.files.traces import Nodes
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
     from bugs_cli.api.keeping import Keeper
     from bugs_cli.api.model import Model
     from bugs_cli.api.run import Progress, Run
-
-LEAST_GROWTH, MOST_GROWTH = 1.25, 4.0  # an ESS from few draws is itself a rough figure
 
 
 class Schedule(NamedTuple):
@@ -30,6 +27,15 @@ class Schedule(NamedTuple):
     seed: int = limits.DEFAULT_SEED
     until_ess: int | None = None
     max_iterations: int = limits.DEFAULT_CAP  # applies only with `until_ess`
+    may_extend: bool = False  # the length was not given, so the diagnostics may ask for more
+    may_discard: bool = False  # nor was the burn-in, which may then grow too
+
+    @classmethod
+    def given(cls, **settings: Any) -> Schedule:
+        """None stands for a setting that the user left out."""
+        stated = {name: value for name, value in settings.items() if value is not None}
+        unstated = not stated.keys() & {"iterations", "until_ess"}
+        return cls(**stated, may_extend=unstated, may_discard=unstated and "burnin" not in stated)
 
     @property
     def end(self) -> int:
@@ -66,7 +72,10 @@ class Schedule(NamedTuple):
         progress: Progress | None = None,
         keeper: Keeper | None = None,
     ) -> None:
-        """Do whatever part of `burnin` and `iterations` the run has not done yet."""
+        """Do whatever part of `burnin` and `iterations` the run has not done yet.
+
+        Draws that a longer burn-in has overtaken are discarded, and their nodes become `chosen`.
+        """
 
         def reach(end: int) -> None:
             while run.iteration < end:
@@ -74,35 +83,26 @@ class Schedule(NamedTuple):
                 if keeper and run.iteration < end:
                     keeper.keep(run, self)
 
+        if any(monitor.first <= self.burnin for monitor in run.monitors) and self.may_discard:
+            chosen[:] = [trace.nodes for trace in run.traces()]
+            run.reopen_burnin()
         reach(self.burnin)
         for nodes in chosen:
             run.watch(nodes, self.thin)
         reach(self.end)
 
     def rounds(self, run: Run) -> Iterator[Schedule]:
-        """This schedule, and after each is finished a longer one, until `until_ess` is met.
+        """This schedule, and after each is finished a longer one, for as long as that is wanted.
 
-        The lengths depend on the draws alone, so a resumed run stops where an unbroken one would.
+        The lengths depend on the chains alone, so a resumed run stops where an unbroken one would.
         """
-        yield (schedule := self)
-        while self.until_ess:
-            traces = run.traces()
-            if min(len(trace.iterations) for trace in traces) < LEAST_DRAWS:
-                factor, worst = MOST_GROWTH, "there are too few draws to judge"
-            elif lack := shortfall(mixing_of(*run.assessment()), self.until_ess, RHAT_GOOD):
-                factor, worst = lack
-            else:
-                return
-            width = len(run.chains) * sum(len(m.nodes.cells) for m in run.monitors)
-            # Joining the rounds' draws takes as much room again.
-            room = limits.most_stored() // (2 * width) * self.thin
-            if schedule.iterations >= min(self.max_iterations, room):
-                limit, hint = ("the cap", "raise --max-iter")
-                if room < self.max_iterations:
-                    limit, hint = "the limit of memory", "monitor fewer nodes, or thin"
-                message = f"stopped at {limit}, after {schedule.iterations} iterations: {worst}"
-                run.note(Notice(message, hint=hint))
-                return
-            growth = min(max(1.1 * factor, LEAST_GROWTH), MOST_GROWTH)
-            wanted = 100 * math.ceil(schedule.iterations * growth / 100)
-            yield (schedule := self._replace(iterations=min(wanted, self.max_iterations, room)))
+        schedule: Schedule | None = self
+        while schedule:
+            yield schedule
+            schedule = next_round(run, schedule)
+
+    def complete(self, run: Run, chosen: list[Nodes]) -> Schedule:
+        """Go through every round. Returns the lengths that the run came to."""
+        for schedule in self.rounds(run):
+            schedule.finish(run, chosen)
+        return schedule._replace(may_extend=False)

@@ -36,7 +36,7 @@ def node_list(texts: Iterable[str]) -> list[str]:
 
 
 def select(graph: Graph, text: str) -> Nodes:
-    return _nodes(graph, graph.select(parse_reference(text)))
+    return nodes_of(graph, graph.select(parse_reference(text)))
 
 
 def select_all(graph: Graph, texts: Iterable[str]) -> list[Nodes]:
@@ -53,7 +53,7 @@ def select_default(graph: Graph) -> tuple[list[Nodes], list[Notice]]:
         )
     sizes = {name: len(selection.cells) for name, selection in unknowns.items()}
     longest = max(LONGEST_DEFAULT_MONITOR, min(sizes.values()))  # something is always kept
-    chosen = [_nodes(graph, unknowns[name]) for name in sizes if sizes[name] <= longest]
+    chosen = [nodes_of(graph, unknowns[name]) for name in sizes if sizes[name] <= longest]
     left = ", ".join(f"{name} ({size:,} nodes)" for name, size in sizes.items() if size > longest)
     note = Notice(
         f"too long to be monitored by default: {left}",
@@ -88,7 +88,7 @@ def arrange(graph: Graph, text: str, traces: Sequence[Trace]) -> np.ndarray:
     return draws.reshape(*leading, *shape)
 
 
-def _nodes(graph: Graph, selection: Selection) -> Nodes:
+def nodes_of(graph: Graph, selection: Selection) -> Nodes:
     variable = graph.variables.get(selection.variable)  # the deviance is not a variable
     return Nodes(
         selection.variable,

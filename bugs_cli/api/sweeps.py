@@ -35,8 +35,7 @@ def run_cell(job: Job, with_draws: bool, key: str | None = None) -> Outcome:
     notices: list[Notice] = []
     try:
         run, chosen = job.schedule.begin(job.compile(notices.append), notices.append)
-        for schedule in job.schedule.rounds(run):
-            schedule.finish(run, chosen)
+        schedule = job.schedule.complete(run, chosen)
         result = Result.of(run, schedule)
     except BugsError as error:
         return Outcome(None, [*notices, error.notice])

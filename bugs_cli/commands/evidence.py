@@ -35,8 +35,7 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     found, nodes, notices = evidence_of(model, schedule), {}, []
     if started:
         run, chosen = started
-        for lengths in schedule.rounds(run):
-            lengths.finish(run, chosen)
+        schedule.complete(run, chosen)
         nodes, notices = run.assessment()[0], [*run.notices, *run.verdict()]
     show_evidence(job.model, found, schedule.seed, nodes, style)
     tell_new([*notices, *found.notices])

@@ -29,10 +29,10 @@ def finish(
     keeper: Keeper | None,
 ) -> int:
     """Returns the exit status."""
-    burnin, status = schedule.burnin, 0
+    status = 0
 
     def phase(iteration: int) -> str:
-        return "burn-in " if iteration < burnin else "sampling"
+        return "burn-in " if iteration < schedule.burnin else "sampling"
 
     tell_new(run.notices)
     rounds = schedule.rounds(run)
@@ -40,10 +40,10 @@ def finish(
         for schedule in rounds:
             with progress_bar(phase, schedule.end - run.iteration, run.iteration) as progress:
                 schedule.finish(run, chosen, progress, keeper)
+        schedule = schedule._replace(may_extend=False)
     except KeyboardInterrupt:
         status = INTERRUPTED
-        if run.iteration > burnin:
-            done = run.iteration - burnin
+        if (done := run.iteration - schedule.burnin) > 0:
             tell(Notice(f"interrupted after {done} of {schedule.iterations} iterations"))
         else:
             tell(Notice("interrupted during the burn-in, so there is nothing to summarise"))
@@ -60,7 +60,7 @@ def finish(
         if status == INTERRUPTED:
             command = f"pybugs resume {shlex.quote(keeper.working_path)}"
             tell(Notice(f"the run is saved, and '{command}' goes on with it", severity="note"))
-    if run.iteration > burnin:
+    if run.iteration > schedule.burnin:
         show_result(name, Result.of(run, schedule), style)
         tell_new(run.verdict())
         if coda is not None:

@@ -137,12 +137,16 @@ file_options = _together(
 model_options = _together(click.argument("model", type=_FILE), file_options)
 
 _LONGEST = limits.MAX_ITERATIONS
+_BURNIN, _ITERATIONS = (
+    f"[default: {length}, or more if need be]"
+    for length in (limits.DEFAULT_BURNIN, limits.DEFAULT_ITERATIONS)
+)
 coda_option = click.option(
     "--coda", metavar="STEM", help="Write draws to STEMindex.txt, STEMchain1.txt, ..."
 )
 chain_options = _together(
-    _count("--burnin", 0, _LONGEST, limits.DEFAULT_BURNIN, "Iterations to tune with and discard."),
-    _count("--iter iterations", 1, _LONGEST, limits.DEFAULT_ITERATIONS, "Iterations to monitor."),
+    _count("--burnin", 0, _LONGEST, None, f"Iterations to tune with and discard.  {_BURNIN}"),
+    _count("--iter iterations", 1, _LONGEST, None, f"Iterations to monitor.  {_ITERATIONS}"),
     _count("--thin", 1, _LONGEST, 1, "Keep every N-th monitored iteration."),
     _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
     seed_option,
@@ -197,8 +201,7 @@ def job_from(options: dict[str, Any]) -> Job:
     given = {name: options.pop(name) for name in Schedule._fields if name in options}
     if given.get("max_iterations") and not given["until_ess"]:
         raise click.UsageError("--max-iter is the cap for --until-ess; otherwise use --iter")
-    schedule = Schedule(**{name: value for name, value in given.items() if value is not None})
-    return Job(**options, schedule=schedule)
+    return Job(**options, schedule=Schedule.given(**given))
 
 
 def check_stem(stem: str | None, what: str = "CODA files") -> None:

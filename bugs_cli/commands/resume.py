@@ -44,7 +44,7 @@ def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> in
         message = f"a later run that was to replace {file} is in {file + UNFINISHED}"
         tell(Notice(message, severity="note"))
     schedule = _lengthened(saved, **lengths)
-    idle = saved.file.iteration >= schedule.end and not schedule.until_ess
+    idle = saved.file.iteration >= schedule.end and not (schedule.until_ess or schedule.may_extend)
     if idle:
         hint = "--more N or --until-ess N extends it"
         tell(Notice(f"{file} is already finished", hint=hint, severity="note"))
@@ -78,6 +78,7 @@ def _lengthened(
     schedule = schedule._replace(
         iterations=planned,
         until_ess=until_ess,
+        may_extend=schedule.may_extend and not (iterations or more or until_ess),
         max_iterations=max_iterations or schedule.max_iterations,
     )
     schedule.check()

@@ -22,6 +22,7 @@ from bugs_cli.jit.routines import FAULT, Floats, Memory, Steps, routine, run
 from bugs_cli.jit.steps import Call, region
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.lockstep import total_density
+from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.smoothness import split_by_mask
 from bugs_cli.sampling.updates import Update
@@ -150,4 +151,6 @@ def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
         return list(updates)
     stage = _Nested(factors, updates)
     whole = Update("nested sweeps", stage.watched[:0], [stage.call], stage.tune, _LEAST_TUNING)
+    each = 2 * operations(stage.steps)  # a draw takes at least two blocks of sweeps
+    whole = whole._replace(work=lambda memory: each * float(memory[stage.length[0]]))
     return [*(update._replace(steps=[], tune=None) for update in updates), whole]

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.routines import SWEEPS
 from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.steps import Call, region
 from bugs_cli.sampling import trajectories as native
@@ -15,6 +17,7 @@ from bugs_cli.sampling.carriers import Chart, charts_of
 from bugs_cli.sampling.correlated import correlated_charts, is_correlated
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.metric import estimate
+from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.rescaling import rescaling_of, scale_parents
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.target import Target
@@ -87,6 +90,14 @@ class _Nuts:
             ),
         )
 
+    @cached_property
+    def _gradient_operations(self) -> float:
+        return operations(self.target.evaluate) + 10 * self.target.size
+
+    def work(self, memory: np.ndarray) -> float:
+        leaps = memory[self.state[native.LEAPS]] / max(memory[SWEEPS], 1)
+        return float(leaps * self._gradient_operations)
+
     def tune(self, memory: np.ndarray) -> None:
         def view(cells: np.ndarray) -> np.ndarray:
             return memory[cells.flat[0] : cells.flat[-1] + 1].reshape(cells.shape)
@@ -119,4 +130,4 @@ def nuts_update(
     """
     nuts = _Nuts(factors, plates, alone, shared)
     steps = [nuts.call, *nuts.target.leave]
-    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if nuts.is_cheap else 0)
+    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if nuts.is_cheap else 0, work=nuts.work)

@@ -71,5 +71,10 @@ def repeated(tape: Tape, updates: Sequence[Update]) -> list[Update]:
     cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
     state = tape.allocate(HEADER + FIELDS * len(cells))
     call = Call(_repeat, steps, region(state), cells, len(cells))
-    whole = Update("repeats", cells[:0], [call], partial(_review, state, most), 0, steps)
+
+    def repeated_work(memory: np.ndarray) -> float:
+        return work * max(float(memory[state[REPEATS]]), 1)
+
+    review = partial(_review, state, most)
+    whole = Update("repeats", cells[:0], [call], review, 0, steps, repeated_work)
     return [*(update._replace(steps=[]) for update in updates), whole]

@@ -25,6 +25,7 @@ class Update(NamedTuple):
     tune: Callable[[np.ndarray], None] | None = None  # called with the memory after each window
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
     usual_steps: Program | None = None  # if the others are seldom run
+    work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:

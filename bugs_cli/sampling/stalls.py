@@ -1,0 +1,161 @@
+"""Ways in which a chain fails that its draws do not show: nodes that cannot move, scales that fall.
+
+The trials are made on a copy of the chain, so they change no draw.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import combinations
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.linker import aligned
+from bugs_cli.sampling.supports import support_of
+
+if TYPE_CHECKING:
+    from bugs_cli.sampling.chain import Chain
+
+TRIAL_SWEEPS = 100
+_EXTREME, _ABSURD = 1e10, 1e50  # sizes, and their inverses
+_STRIDE = 1000.0  # by which a scale is multiplied or divided
+_MOST_TRIED, _TRIED_IN_A_PLATE = 8, 3  # nodes
+_BARRIER, _LIKELY = 12.0, 3.0  # losses of log density
+_TINY, _ROUNDING = 1e-290, 1e-13
+
+
+def has_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """By more than rounding, within which a sampler that is hemmed in can still twitch."""
+    return ~np.isclose(after, before, rtol=_ROUNDING, atol=0)
+
+
+class Collapse(NamedTuple):
+    cell: int
+    value: float
+    unbounded: bool  # the density still grows beyond this value
+
+
+class Trial:
+    def __init__(self, chain: Chain) -> None:
+        self.engine = engine = chain.engine
+        self.chain = engine.restore(chain.snapshot(), chain.number)
+        self.start = self.chain.memory.copy()
+        # A total may leave a node no choice, and its sampler moves any that has one.
+        untied = [update.cells for update in engine.updates if "total" not in update.sampler]
+        sampled = engine.tape.mask(*untied)
+        self.plates = [p for p in engine.roles.free if sampled[p.unknown_cells].any()]
+        self._sampled = sampled
+
+    def frozen(self, continuous: np.ndarray) -> np.ndarray:
+        """Those of these continuous cells whose whole node stays where it is."""
+        chosen = self.engine.tape.mask(continuous) & self._sampled
+        rows = [
+            (plate, np.flatnonzero(chosen[plate.unknown_cells].all(axis=1)))
+            for plate in self.plates
+            # One element of a constrained vector is fixed by the constraint.
+            if not (plate.distribution.constraint and plate.unknown.sum() == 1)
+        ]
+        for _ in range(TRIAL_SWEEPS):
+            rows = [(plate, kept) for plate, kept in rows if len(kept)]
+            if not rows:
+                break
+            self.chain.advance(1)
+            rows = [(p, kept[self._unmoved(p.unknown_cells[kept]).all(axis=1)]) for p, kept in rows]
+        return join(self._off_the_ends(plate, kept) for plate, kept in rows if len(kept))
+
+    def _unmoved(self, cells: np.ndarray) -> np.ndarray:
+        return ~has_moved(self.start[cells], self.chain.memory[cells])
+
+    def _off_the_ends(self, plate: Plate, rows: np.ndarray) -> np.ndarray:
+        """A draw very near an end of its range rounds to that end every time, and rightly."""
+        cells = plate.unknown_cells[rows]
+        lower, upper = (end[rows] for end in self._ends(plate))
+        values = self.start[cells]
+        with np.errstate(invalid="ignore"):
+            inside = (values - lower > _TINY) & (upper - values > 10 * _ROUNDING * np.abs(values))
+        return cells[inside]
+
+    def _ends(self, plate: Plate) -> tuple[np.ndarray, np.ndarray]:
+        support = support_of(plate, self.engine.factors.logic.intervals)
+        shape = plate.unknown_cells.shape
+        return support.lower.reshape(shape), support.upper.reshape(shape)
+
+    @cached_property
+    def _complete(self) -> np.ndarray:
+        """The state with a draw of whatever is summed out."""
+        self._scratch[:] = self.start
+        self.engine.state_recorder.steps(self._scratch)
+        return self._scratch.copy()
+
+    def _log_density(self, cells: list[int], values: list[float]) -> float:
+        """With some values changed. They must be inside the fixed limits of their nodes."""
+        state, memory = self._complete, self._scratch
+        memory[:] = state
+        memory[cells] = values
+        return self.engine.starter.log_density(memory)
+
+    @cached_property
+    def _scratch(self) -> np.ndarray:
+        return aligned(len(self.start))
+
+    def _candidates(self, plate: Plate, rows: np.ndarray) -> Iterator[tuple[int, float, float]]:
+        """A few of a plate of scalars, each with its limits."""
+        if len(rows) and not plate.distribution.axes:
+            lower, upper = self._ends(plate)
+            for row in rows[:_TRIED_IN_A_PLATE]:
+                yield int(plate.unknown_cells[row, 0]), lower[row, 0], upper[row, 0]
+
+    def collapses(self) -> list[Collapse]:
+        """Positive nodes at an extreme size, from which the density falls on the way back.
+
+        A quantity that is just measured in odd units has a peak there, and under a sparse prior
+        the density of the logarithm is level.
+        """
+        found = []
+        for plate in self.plates:
+            values = self.start[plate.unknown_cells[:, 0]]
+            extreme = (values > 0) & ((values < 1 / _EXTREME) | (values > _EXTREME))
+            rows = np.flatnonzero(extreme & (not plate.distribution.discrete))
+            for cell, lower, upper in self._candidates(plate, rows):
+                value = float(self.start[cell])
+                size = min(max(value, 1 / _ABSURD), _ABSURD)  # beyond it, arithmetic overflows
+                stride = _STRIDE if value > 1 else 1 / _STRIDE
+                if not (0 <= lower < size * stride**-2 < upper and lower < size * stride < upper):
+                    continue
+                far_back, back, here, on = (
+                    self._log_density([cell], [size * factor]) + math.log(factor)
+                    for factor in (stride**-2, 1 / stride, 1, stride)
+                )
+                unbounded = on > here - 0.5
+                if far_back < back - 1 and (unbounded or size != value):
+                    found.append(Collapse(cell, value, unbounded))
+        return found
+
+    def locked(self) -> list[int]:
+        """Two discrete nodes that never move, though changing both at once is a likely step."""
+        if not any(plate.distribution.discrete for plate in self.plates):
+            return []
+        here = self._log_density([], [])
+        steps = list(self._barred_steps(here - _BARRIER))
+        for (a, to_a), (b, to_b) in combinations(steps, 2):
+            if a != b and self._log_density([a, b], [to_a, to_b]) > here - _LIKELY:
+                for _ in range(TRIAL_SWEEPS):
+                    self.chain.advance(1)
+                    if not self._unmoved(np.array([a, b])).all():
+                        return []
+                return [a, b]
+        return []
+
+    def _barred_steps(self, floor: float) -> Iterator[tuple[int, float]]:
+        """Of nodes that can step to neither side by themselves."""
+        discrete = [plate for plate in self.plates if plate.distribution.discrete]
+        tried = [node for p in discrete for node in self._candidates(p, np.arange(p.count))]
+        for cell, lower, upper in tried[:_MOST_TRIED]:
+            sides = [v for v in (self.start[cell] - 1, self.start[cell] + 1) if lower <= v <= upper]
+            if all(self._log_density([cell], [side]) < floor for side in sides):
+                yield from ((cell, side) for side in sides)
