@@ -2,8 +2,13 @@
 
 import os
 
+import numpy as np
+
 from bugs_cli.api import limits
+from bugs_cli.api.monitors import Monitor
+from bugs_cli.api.selecting import select_all
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.traces import Nodes
 from bugs_cli.report.plans import node_counts, sampler_table
 from bugs_cli.report.streams import printable
 from bugs_cli.scripting import classic, winbugs_tables
@@ -82,6 +87,37 @@ def _clear(purpose: str) -> Command:
 
     clear.__doc__ = f"Drop a {purpose} monitor."
     return clear
+
+
+def rank_set(session: Session, node: str) -> None:
+    """Start a rank monitor, of the observed and constant elements too."""
+    run = session.start()
+    for nodes in select_all(run.model.graph, [node]):
+        earlier = _rank_monitors(session, nodes)
+        if earlier and not np.array_equal(earlier[0].nodes.cells, nodes.cells):
+            message = f"{node} is ranked from now on, in place of the monitor that it overlaps"
+            session.transcript.tell(Notice(message, severity="note"))
+            run.monitors = [monitor for monitor in run.monitors if monitor not in earlier]
+        run.watch(nodes, purpose="rank")
+
+
+def rank_clear(session: Session, node: str) -> None:
+    """Drop a rank monitor, all of it: a rank means nothing without the other elements."""
+    run = session.start()
+    if node == "*":
+        session.clear(node, "rank")
+        return
+    for nodes in select_all(run.model.graph, [node]):
+        dropped = _rank_monitors(session, nodes)
+        run.monitors = [monitor for monitor in run.monitors if monitor not in dropped]
+
+
+def _rank_monitors(session: Session, nodes: Nodes) -> list[Monitor]:
+    return [
+        monitor
+        for monitor in session.start().monitors
+        if monitor.purpose == "rank" and np.isin(monitor.nodes.cells, nodes.cells).any()
+    ]
 
 
 def _window(field: str, text: str) -> Command:
@@ -217,9 +253,9 @@ _SHARED: list[tuple[str, str, Command]] = [
     ("stats.summary", "summaryStats", winbugs_tables.summary_statistics),
     ("mean.summary", "summaryMean", winbugs_tables.summary_means),
     ("clear.summary", "summaryClear", _clear("summary")),
-    ("set.rank", "ranksSet", _set("rank")),
+    ("set.rank", "ranksSet", rank_set),
     ("stats.rank", "ranksStats", winbugs_tables.rank_statistics),
-    ("clear.rank", "ranksClear", _clear("rank")),
+    ("clear.rank", "ranksClear", rank_clear),
     ("dic.set", "dicSet", deviance_set),
     ("dic.clear", "dicClear", deviance_clear),
     ("save", "modelSaveLog", save_log),

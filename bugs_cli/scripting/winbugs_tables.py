@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from bugs_cli.analysis.summary import summarise
 from bugs_cli.files.traces import Trace
 from bugs_cli.scripting.session import Session
@@ -40,12 +42,25 @@ def summary_means(session: Session, node: str) -> None:
 
 def rank_statistics(session: Session, node: str) -> None:
     """Show the quantiles of each element's rank in its array."""
+    shown = np.concatenate([trace.nodes.cells for trace in session.traces(node, "rank")])
     traces = [
-        trace._replace(values=trace.values.argsort(axis=2).argsort(axis=2) + 1.0)
-        for trace in session.traces(node, "rank")
+        trace._replace(values=_ranks(trace.values)).take(places)
+        for trace in session.traces("*", "rank")
+        if len(places := np.flatnonzero(np.isin(trace.nodes.cells, shown)))
     ]
     _show(session, "Rank statistics", ("", *_QUANTILE_HEADINGS), _QUANTILES, traces)
     session.warn(session.traces(node, "rank"))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """As rank(v[], k) gives them: how many along the last axis are at most each."""
+    order = values.argsort(axis=2)
+    ordered, count = np.take_along_axis(values, order, 2), values.shape[2]
+    tied = ordered == np.roll(ordered, -1, axis=2)
+    places = np.where(tied, count, np.arange(1.0, count + 1))
+    ranks = np.empty(values.shape)
+    np.put_along_axis(ranks, order, np.minimum.accumulate(places[..., ::-1], 2)[..., ::-1], 2)
+    return np.where(np.isnan(ordered[:, :, -1:]), np.nan, ranks)
 
 
 def deviance_statistics(session: Session, dialect: str) -> None:
