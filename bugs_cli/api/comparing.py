@@ -119,6 +119,9 @@ class _Entrant:
             seed = np.random.SeedSequence(self.job.schedule.seed, spawn_key=(2**32,))
             values = forward.draw(columns(states, forward.needs), seed)
             self.averaged = as_traces(self._chosen, values)
+            if traces:  # models of one seed err together at the same iterations
+                kept = traces[0].iterations
+                self.averaged = [trace._replace(iterations=kept) for trace in self.averaged]
         mixing = scores.mixing | summarise(self.averaged)
         doubts = convergence_warnings(mixing, source.size[0], source.divergences)
         for notice in (*doubts, *scores.notices):
