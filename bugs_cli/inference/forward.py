@@ -13,7 +13,7 @@ from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import UNKNOWN
 from bugs_cli.inference.conditions import HINT, as_drawn, has_mass, log_weight
-from bugs_cli.inference.freezing import FITTED
+from bugs_cli.inference.fitted_copies import FITTED
 from bugs_cli.inference.replay import Replay, States
 from bugs_cli.inference.scenarios import Scenario
 from bugs_cli.inference.wording import first_node
@@ -32,6 +32,7 @@ class Forward:
 
     def __init__(self, scenario: Scenario, wanted: np.ndarray, fitted: Graph | None = None) -> None:
         self.graph = graph = scenario.graph
+        _refuse_uncertain(scenario, wanted)
         pairs = list(_carried(scenario, fitted)) if fitted else []
         sources, targets = join(pair[0] for pair in pairs), join(pair[1] for pair in pairs)
         carried = np.zeros(graph.parents.size, bool)
@@ -118,6 +119,14 @@ def _conditions(
             found.append(plate)
         waiting = [item for item in waiting if item[0] not in found]
     return found
+
+
+def _refuse_uncertain(scenario: Scenario, wanted: np.ndarray) -> None:
+    variables, asked = scenario.graph.variables, scenario.graph.tape.mask(wanted)
+    for name, why in scenario.refusals:
+        if name in variables and asked[variables[name].cells].any():
+            message = f"{name} cannot be predicted, because {why.message}"
+            raise BugsError(message, why.span, hint=why.hint)
 
 
 def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -19,21 +19,29 @@ from bugs_cli.inference.freezing import Freezer
 from bugs_cli.inference.scenarios import Scenario
 from bugs_cli.inputs.constants import check_overrides, settle
 from bugs_cli.language.names import names_of
-from bugs_cli.language.syntax import Loop, ModelText, Statement, Stochastic
+from bugs_cli.language.syntax import (
+    Logical,
+    Loop,
+    ModelText,
+    Number,
+    Range,
+    Reference,
+    Statement,
+    Stochastic,
+)
 
 
 class _Units:
     """The kinds of axis along which the new inputs replace the fitted ones, and their lengths."""
 
     def __init__(self, graph: Graph, new: Values, responses: Collection[str]) -> None:
-        self.axes = Axes(graph.model)
-        self.shapes = {name: given.array.shape for name, given in graph.builder.data.items()}
-        self.shapes |= {name: variable.shape for name, variable in graph.variables.items()}
+        self.axes = Axes(graph)
+        self.shapes = self.axes.shapes
         self._of_responses = [(n, k) for n in responses for k in range(len(self.shapes[n]))]
         chosen = [
             ((name, axis), (self.shapes[name][axis], given.array.shape[axis]))
             for name, given in new.items()
-            if not np.array_equal(given.array, graph.builder.data[name].array, equal_nan=True)
+            if _differs(given, graph.builder.data[name])
             for axis in self._replaced_axes(name, given.array.shape)
         ]
         self.lengths: dict[Hashable, tuple[int, int]] = {}  # fitted and new
@@ -49,8 +57,8 @@ class _Units:
             return axes.kind((name, axis)) in map(axes.kind, self._of_responses)
 
         for axis in resized or every[:1]:
-            # No index ties it to a response, as in mu <- X %*% beta, so only its length can.
-            if axes.is_alone((name, axis)) and not of_cases(axis):
+            # Nothing ties it to a response, as in y ~ dmnorm(X %*% b, P), so only its length can.
+            if not axes.has_loop((name, axis)) and not of_cases(axis):
                 for other, its in self._of_responses:
                     if self.shapes[other][its] == old[axis]:
                         axes.join((name, axis), (other, its))
@@ -68,8 +76,27 @@ class _Units:
         pairs = zip(self.shapes[name], ends, strict=True)
         return tuple(max(size + new - old, 0) for size, (old, new) in pairs)
 
-    def over(self, loop: Loop) -> bool:
-        return self.axes.kind(loop.span) in self.lengths
+    def with_ranges(self, statement: Statement, _: tuple[Loop, ...]) -> Statement:
+        """Without them, the left side of mu <- X %*% b would be a scalar for a single new case."""
+        if not isinstance(statement, Logical | Stochastic) or any(statement.target.indices or ()):
+            return statement
+        name, span = statement.target.name, statement.target.span
+        if name not in self.shapes or not self.hold(name) or 1 not in self.shape(name):
+            return statement
+        ranges = tuple(Range(Number(1, span), Number(n, span), span) for n in self.shape(name))
+        return statement._replace(target=Reference(name, ranges, span))
+
+    def note_counts(self, given: Values, data: Values) -> None:
+        """A scalar that goes from the old length to the new one counts the cases."""
+        for name in given.keys() & data.keys():
+            before, after = given[name].array, data[name].array
+            for kind, (old, new) in self.lengths.items():
+                if before.size == after.size == 1 and old == before.item() != after.item() == new:
+                    self.axes.count(name, kind)
+
+
+def _differs(first: Given, second: Given | None) -> bool:
+    return second is None or not np.array_equal(first.array, second.array, equal_nan=True)
 
 
 def predicted(
@@ -109,9 +136,14 @@ def predicted(
 
     replaced = [name for name in observed if data.get(name) is not given.get(name)]
     model = edited(scenarios.without_observations(graph, graph.model, replaced), _uncensored(graph))
-    freezer = Freezer(graph, model, {*new, *lacking, *responses}, units.over)
-    model = freezer.freeze()
-    data = _settled(model, given, data, {**scalars, **resized, **overrides}) | freezer.copies
+    data = _settled(model, given, data, {**scalars, **resized, **overrides})
+    units.note_counts(given, data)
+    stated = [
+        name for name in (*new, *resized, *overrides) if _differs(data[name], given.get(name))
+    ]
+    freezer = Freezer(graph, model, {*stated, *lacking, *responses}, units.axes, units.lengths)
+    model = edited(freezer.freeze(), units.with_ranges)
+    data |= freezer.copies
 
     notes = [
         f"{name} is still {size:g}, as for the earlier inputs; the new ones or --set can change it"
@@ -120,14 +152,15 @@ def predicted(
     rebuilt = scenarios.rebuild(model, data, *notes)
     notices += map(Notice, notes)
     if supplied := [name for name in responses if name in new and name in rebuilt.variables]:
-        rebuilt, _, _, more = scenarios.unobserved(rebuilt, supplied, set())
-        notices += more
+        blank = scenarios.unobserved(rebuilt, supplied, set())
+        rebuilt, notices = blank.graph, notices + blank.notices
         message = (
             f"{', '.join(supplied)} is predicted, so its values in the new inputs are not used"
         )
         notices.append(Notice(message, severity="note"))
 
-    latent = [name for name in graph.unobserved() if units.hold(name) and name not in responses]
+    latent = [name for name in graph.unobserved() if name not in responses]
+    latent = [name for name in latent if freezer.cases.belongs_to_fitted_cases(name)]
     if afresh := [name for name in latent if name in rebuilt.unobserved()]:
         notices.append(
             Notice(f"drawn anew for the new cases: {', '.join(afresh)}", severity="note")
@@ -135,7 +168,8 @@ def predicted(
     notices += freezer.notices() + scenarios.cautions(graph, responses)
     responses = [name for name in responses if name in rebuilt.builder.definers]
     fresh = {*responses, *latent, *scenarios.drawn_again(graph, redraw)}
-    return Scenario(rebuilt, responses, fresh, list(dict.fromkeys(notices)))
+    refusals = tuple(freezer.doubts.items())
+    return Scenario(rebuilt, responses, fresh, list(dict.fromkeys(notices)), refusals)
 
 
 def _settled(

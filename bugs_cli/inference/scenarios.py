@@ -25,6 +25,7 @@ class Scenario(NamedTuple):
     responses: list[str]  # the variables that were data, and are now drawn
     fresh: set[str]  # the variables that take no values from a posterior
     notices: list[Notice]
+    refusals: tuple[tuple[str, Notice], ...] = ()  # variables whose meaning here is not certain
 
 
 def from_prior(graph: Graph) -> Scenario:
