@@ -17,6 +17,7 @@ from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.rows import Rows
 from bugs_cli.graph.terms import Term
+from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, UNKNOWN, Selection, Variable
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.intervals import Intervals
@@ -50,6 +51,7 @@ class Graph:
         # For each cell on a cycle of stochastic nodes the number of that cycle, else -1.
         self.cycles = self._cycles()
         self._refuse_random_parents()
+        self.plates = with_coded_ends(self)
         from bugs_cli.graph.slips import find_slips
 
         self.notices += find_slips(self)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,29 @@ from bugs_cli.graph.special_forms import PREDICTIONS
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import groups_of, number_rows
-from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.jit.traced import Traced, Value, elementwise
 from bugs_cli.language.syntax import Stochastic
 from bugs_cli.library.registry import Distribution, Misuse
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
+
+
+class CodedEnds(NamedTuple):
+    """Whether values near 0, and near 1, are stored as codes for their logarithms."""
+
+    zero: bool = False
+    one: bool = False
+
+    def encode(self, x: Value, log_x: Value, log_complement: Value = None) -> Value:
+        x = elementwise("near_0", x, log_x) if self.zero else x
+        return elementwise("near_1", x, log_complement) if self.one else x
+
+    def from_logs(self, *logs: Value) -> Value:
+        return self.encode(ops.exp(logs[0]), *logs)
+
+
+UNCODED = CodedEnds()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +53,7 @@ class Plate:
     lower: Value | None = None
     upper: Value | None = None
     bounding: str = ""  # "truncated", "censored", or "confined": censored by another observed node
+    coded: CodedEnds = UNCODED
 
     @property
     def count(self) -> int:

@@ -21,11 +21,11 @@ from bugs_cli.inference.modes import MOST_PERMUTED, Scouts, separate_modes
 from bugs_cli.inference.normals import fit_mixture
 from bugs_cli.inference.probes import log_sum
 from bugs_cli.inference.requirements import require_evidence
-from bugs_cli.inference.rounding import restored
 from bugs_cli.inference.symmetries import Search, Symmetry
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.jit.grouping import join
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.supports import support_of
 
 ENOUGH = (0.015, 0.02, 0.04, 0.1)  # the standard error that ends each round but the last
 LARGEST_ERROR = 0.3
@@ -102,6 +102,17 @@ def estimate_evidence(
     return Evidence(total - mass.log, se, not doubts, draws, found, notices)
 
 
+def _at_an_end(joint: Joint, values: np.ndarray) -> np.ndarray:
+    """The rows in which a node that keeps no logarithm has rounded to an end of its range."""
+    found = np.zeros(len(values), bool)
+    ends = np.cumsum([plate.unknown_cells.size for plate in joint.plates])
+    for plate, own in zip(joint.plates, np.hsplit(values, ends), strict=False):
+        if not any(plate.coded):
+            support = support_of(plate, joint.factors.logic.intervals)
+            found |= (np.minimum(own - support.lower, support.upper - own) < 1e-299).any(1)
+    return found
+
+
 def _integrate(
     labellings: Labellings, chains: Chains, count: int, thin: int, rng: np.random.Generator
 ) -> _Round:
@@ -119,9 +130,8 @@ def _integrate(
         states = chains.draw(count, thin, cells).reshape(width * count, -1)
         values, counts = np.hsplit(states, [len(joint.cells)])
         strays.append(((counts < window.lower) | (counts > window.upper)).any(1).mean())
-        positions, redrawn, lost = restored(joint, values, rng)
-        losses.append((lost | (redrawn & (group > 1))).mean())
-        return positions.reshape(width, count, joint.size)
+        losses.append(_at_an_end(joint, values).mean())
+        return joint.positions(values, rng).reshape(width, count, joint.size)
 
     earlier, doublings = draw(), 0
     while True:

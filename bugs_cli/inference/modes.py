@@ -12,7 +12,6 @@ from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.climbing import ascend
 from bugs_cli.inference.labellings import Labellings
 from bugs_cli.inference.probes import Probe, log_sum, possible
-from bugs_cli.inference.rounding import restored
 from bugs_cli.inference.symmetries import Labels, transposition
 from bugs_cli.jit.grouping import join
 from bugs_cli.sampling.smoothness import smooth_and_rough
@@ -26,7 +25,7 @@ _NEGLIGIBLE = 15.0  # a loss of log density
 def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
     """Sets of chains that are far from all the others, the most probable first."""
     joint = labellings.joint
-    draws = restored(joint, chains.visits(joint.cells), np.random.default_rng(0)).positions
+    draws = joint.positions(chains.visits(joint.cells), np.random.default_rng(0))
     draws = draws.reshape(len(chains.chains), -1, joint.size)
     heights = [log_sum(labellings.heights(own[::20])) for own in draws]
     draws = labellings.aligned(draws)[..., : joint.size - len(joint.rounded)]

@@ -13,13 +13,13 @@ EVERYTHING = (-math.inf, math.inf)
 _INCREASING = {
     **dict.fromkeys(("exp", "expm1", "tanh", "floor", "trunc", "rint", "atan"), -math.inf),
     **dict.fromkeys(("opaque", "seam"), -math.inf),
-    **{"log": 0.0, "sqrt": 0.0, "log1p": -1.0},
+    **{"log": 0.0, "log_near_0": 0.0, "sqrt": 0.0, "log1p": -1.0},
 }
 _FIXED = {
     **dict.fromkeys(("ilogit", "phi", "gammainc", "gammaincc", "betainc", *TESTS), (0.0, 1.0)),
     **dict.fromkeys(("sin", "cos"), (-1.0, 1.0)),
     "softplus": (0.0, math.inf),
-    "log_phi": (-math.inf, 0.0),
+    **dict.fromkeys(("log_phi", "log_near_1"), (-math.inf, 0.0)),
 }
 _ALWAYS_WHOLE = TESTS | {"floor", "trunc", "rint"}
 _KEEPS_WHOLE = {"add", "sub", "mul", "zmul", "neg", "abs", "min", "max", "select", "pick"}
@@ -62,6 +62,8 @@ def _step(node: Node, args: list[Interval]) -> Interval:
             # A NaN branch marks a fault, which is caught where the value is used.
             sides = [i for n, i in zip(node.args[1:], args[1:], strict=True) if not _is_nan(n)]
             return min(i[0] for i in sides), max(i[1] for i in sides)
+        case "near_0" | "near_1":
+            return a
         case "pick":
             return b
     return EVERYTHING

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit import special
+from bugs_cli.jit import log_codes, special
 from bugs_cli.jit.nodes import FOLDS, Node, apply, select, symbol, walk
 
 
@@ -21,11 +21,12 @@ class Primitive(NamedTuple):
     formula: Callable[..., Node] | None = None  # in simpler primitives, for native code
 
 
-def _by_formula(formula: Callable[[Node], Node], partials: Any, cost: int) -> Primitive:
-    def compute(x: np.ndarray) -> np.ndarray:
+def _by_formula(formula: Callable[..., Node], partials: Any, cost: int) -> Primitive:
+    def compute(*args: np.ndarray) -> np.ndarray:
+        values = dict(zip((ARGUMENT, _SECOND_ARGUMENT), args, strict=False))
         if not built:
-            built.append(formula(ARGUMENT))
-        return evaluate(built, {ARGUMENT: x}.__getitem__)[0]
+            built.append(formula(*values))
+        return evaluate(built, values.__getitem__)[0]
 
     built: list[Node] = []
     return Primitive(compute, partials, cost, formula)
@@ -69,7 +70,7 @@ def _student_density(_: Node, k: Node, x: Node) -> Node:
     return exp(constant - 0.5 * (k + 1) * log(1 + x * x / k))
 
 
-ARGUMENT = symbol("argument")
+ARGUMENT, _SECOND_ARGUMENT = symbol("argument"), symbol("second argument")
 exp, log, sqrt, lgamma, zmul = (
     partial(apply, op) for op in ("exp", "log", "sqrt", "lgamma", "zmul")
 )
@@ -151,6 +152,11 @@ PRIMITIVES: dict[str, Primitive] = {
     "mills": _by_formula(special.mills, lambda r, x: [r * x - 1 / _ROOT_2PI], 35),
     "phi": _by_formula(special.phi, lambda r, x: [exp(-0.5 * x * x) * (1 / _ROOT_2PI)], 60),
     "log_phi": _by_formula(special.log_phi, lambda r, x: [special.log_phi_slope(x)], 90),
+    # A value with the log of its distance from 0 or 1 coded in it, and that logarithm read back.
+    "near_0": _by_formula(log_codes.near_0, log_codes.near_0_partials, 35),
+    "near_1": _by_formula(log_codes.near_1, log_codes.near_1_partials, 35),
+    "log_near_0": _by_formula(log_codes.log_near_0, lambda r, x: [1 / x], 55),
+    "log_near_1": _by_formula(log_codes.log_near_1, lambda r, x: [1 / (x - 1)], 60),
     "floor": Primitive(np.floor, None),
     "trunc": Primitive(np.trunc, None),
     "rint": Primitive(np.rint, None),

@@ -127,6 +127,10 @@ def _log(x: Node) -> Node | None:
             return a
         case "ilogit", (a,):
             return -apply("softplus", -a)
+        case "near_0", (_, logarithm):
+            return logarithm
+        case "near_1", (a, _):
+            return log(a)
         case "phi", (a,):
             return apply("log_phi", a)
         case "sqrt", (a,):
@@ -148,9 +152,25 @@ def _log1p(x: Node) -> Node | None:
         return apply("softplus", x.args[0])
     if x.op == "expm1":
         return x.args[0]
+    if x.op == "neg" and x.args[0].op == "near_1":
+        return x.args[0].args[1]
     if x.op == "neg" and (complement := _sub(ONE, x.args[0])) is not None:
         return None if x.args[0].op == "exp" else log(complement)
     return None
+
+
+def _may_hold_code(x: Node) -> bool:
+    return not x.args or x.op in ("pick", "select")
+
+
+@rewrite("log_near_0")
+def _log_near_0(x: Node) -> Node | None:
+    return None if _may_hold_code(x) else log(x)
+
+
+@rewrite("log_near_1")
+def _log_near_1(x: Node) -> Node | None:
+    return None if _may_hold_code(x) else log(1 - x)
 
 
 @rewrite("pow")

@@ -7,6 +7,7 @@ import math
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import branch, exp, expm1, lgamma, log, log1p
 from bugs_cli.jit.traced import Value
+from bugs_cli.library.arrays import stored
 
 LOG_2 = math.log(2)
 LOG_ROOT_2PI = 0.5 * math.log(2 * math.pi)
@@ -30,6 +31,13 @@ def log_sum(terms: Value) -> Value:
     """log(sum(exp(terms))) over the last axis."""
     largest = ops.maximum(ops.fold(ops.maximum, terms), -1e300)
     return largest + log(ops.sum(exp(terms - largest[..., None])))
+
+
+def log_normalised(logs: Value) -> Value:
+    """The logs of weights that sum to 1 along the last axis."""
+    logs = stored(logs, 1)
+    shifted = stored(logs - ops.fold(ops.maximum, logs)[..., None], 1)
+    return shifted - log(ops.sum(exp(shifted)))[..., None]
 
 
 def log_between(lower: tuple[Value, Value], upper: tuple[Value, Value]) -> Value:

@@ -87,9 +87,20 @@ class Distribution:
         """
         return None
 
+    def end_shapes(self, *params: Any) -> tuple[Value, ...]:
+        """(a,) if the density is like x^(a - 1) near 0, and (a, b) if also (1 - x)^(b - 1) near 1.
+
+        Such a node can underflow, so its distribution must have `draw_logs`.
+        """
+        return ()
+
     # Optional; `has` tells which are there.
 
     def draw(self, rng: Draws, *params: Any) -> Value:
+        raise NotImplementedError
+
+    def draw_logs(self, rng: Draws, *params: Any) -> tuple[Value, ...]:
+        """log(x) of a draw, and then log(1 - x) if the node is a scalar that ends at 1."""
         raise NotImplementedError
 
     def log_cdf(self, x: Any, *params: Any) -> Value:

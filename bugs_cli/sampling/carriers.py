@@ -21,7 +21,9 @@ from bugs_cli.jit.traced import Value, flatten, node_of, read, shape_of, tape_of
 from bugs_cli.library import matrices
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.sampling.factors import Conditional, Factors, Logic, rows_of, written_out
+from bugs_cli.sampling.logarithms import without_codes
 from bugs_cli.sampling.rescaling import Rescaling
+from bugs_cli.sampling.splits import from_splits, to_splits
 from bugs_cli.sampling.supports import from_line, to_line
 
 
@@ -59,8 +61,8 @@ def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
             plate,
             cells,
             cells.shape,
-            lambda u: from_line(u, *ends),
-            lambda x: to_line(x, *ends),
+            lambda u: from_line(u, *ends, plate.coded),
+            lambda x: to_line(x, *ends, plate.coded),
             steady=tape_of(*ends) is None,
         )
 
@@ -114,6 +116,8 @@ def charts_of(tape: Tape, plate: Plate) -> list[Chart]:
     if not fewer[-1]:
         return []
     if constraint == "simplex":
+        if plate.coded.zero:
+            return [Chart(plate, cells, fewer, from_splits, to_splits)]
         return [Chart(plate, cells, fewer, _simplex, lambda x: _uncentred(ops.log(x)))]
     return [Chart(plate, cells, fewer, lambda u: (_centred(u), 0.0), _uncentred)]
 
@@ -186,7 +190,8 @@ def carry(
     readers = [*added, *(term.kernel for term in terms), *source.definitions]
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
     sealed += logic.cut_definitions(beneath)
-    inliner = Inliner(tape, beneath + added, sealed)
+    is_coded = any(any(chart.plate.coded) for chart in charts)
+    inliner = Inliner(tape, beneath + added, sealed, *[without_codes] * is_coded)
     terms = written_out(terms, inliner)
     conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
     leave = inliner.definitions.upstream(tape.mask(cells)).program()

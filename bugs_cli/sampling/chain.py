@@ -132,8 +132,6 @@ class Chain:
             for update in self.engine.updates if swept + batch == window else ():
                 if update.tune:
                     update.tune(self.memory)
-        notices = self.notices
-        notices += [n for n in self.engine.saturation.notices(self.memory) if n not in notices]
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
             self._undefined = True
             self._explain_undefined(recorder, int(np.isnan(out[:rows]).any(0).argmax()), rows)

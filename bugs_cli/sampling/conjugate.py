@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.plates import CodedEnds, Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import Node, apply, cell
@@ -15,50 +16,67 @@ from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.streamline import with_sums_by_lines
 from bugs_cli.jit.traced import Value, flatten, node_of, wrap
-from bugs_cli.library.distributions.continuous import Beta
+from bugs_cli.library.distributions.continuous import Beta, Gamma
 from bugs_cli.library.distributions.multivariate import Dirichlet, Wishart
+from bugs_cli.library.registry import Distribution
 from bugs_cli.sampling.expansion import STEP, X
 from bugs_cli.sampling.factors import Conditional, Factors
 from bugs_cli.sampling.statistics import Statistics
 from bugs_cli.sampling.supports import Support
 from bugs_cli.sampling.updates import Update, commit
 
-LOG, LOG_COMPLEMENT, SQUARE = apply("log", X), apply("log", 1 - X), STEP * STEP
+SQUARE = STEP * STEP
+# Each logarithm as it is read from a plain value, and from a coded one.
+LOGS = apply("log", X), apply("log_near_0", X)
+LOG_COMPLEMENTS = apply("log", 1 - X), apply("log_near_1", X)
 # Draws stay off the ends of the support, where logarithms are infinite.
 _TINY, _NEARLY_ONE = 1e-300, 1 - 2**-53
+_LEAST_SHAPE = 2.0**-54  # a smaller one is lost when 1 is taken from it
 Coefficients = Callable[..., Value]
 Recipe = Callable[[ops.Draws, Coefficients, Value], Value]
 
 
-def _normal(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+def _shape(of: Coefficients, logs: tuple[Node, Node]) -> Value:
+    return of(logs[0]) + of(logs[1]) + 1
+
+
+def _draw(distribution: Distribution, coded: CodedEnds, rng: ops.Draws, *params: Value) -> Value:
+    if not any(coded):
+        return ops.maximum(distribution.draw(rng, *params), _TINY)
+    count = len(distribution.end_shapes(*params))
+    shapes = (ops.where(ops.equal(shape, 0), _LEAST_SHAPE, shape) for shape in params[:count])
+    return coded.from_logs(*distribution.draw_logs(rng, *shapes, *params[count:]))
+
+
+def _normal(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
     sd = 1 / ops.sqrt(-2 * of(SQUARE))
     return now + sd * (of(STEP) * sd + rng.normal(now.shape))
 
 
-def _gamma(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    return ops.maximum(rng.gamma(of(LOG) + 1) / -of(X), _TINY)
+def _gamma(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+    return _draw(Gamma(), coded, rng, _shape(of, LOGS), -of(X))
 
 
-def _beta(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    value = Beta().draw(rng, of(LOG) + 1, of(LOG_COMPLEMENT) + 1)
-    return ops.minimum(ops.maximum(value, _TINY), _NEARLY_ONE)
+def _beta(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+    value = _draw(Beta(), coded, rng, _shape(of, LOGS), _shape(of, LOG_COMPLEMENTS))
+    return ops.minimum(value, _NEARLY_ONE)
 
 
-def _dirichlet(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    return ops.maximum(Dirichlet().draw(rng, of(LOG) + 1), _TINY)
+def _dirichlet(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+    return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
 
 
-_SCALARS: dict[tuple[float, float], tuple[str, tuple[Node, ...], Recipe]] = {
+_SCALARS: dict[tuple[float, float], tuple[str, tuple[Node, ...], Callable[..., Value]]] = {
     (-math.inf, math.inf): ("normal", (STEP, SQUARE), _normal),
-    (0.0, math.inf): ("gamma", (X, LOG), _gamma),
-    (0.0, 1.0): ("beta", (LOG, LOG_COMPLEMENT), _beta),
+    (0.0, math.inf): ("gamma", (X, *LOGS), _gamma),
+    (0.0, 1.0): ("beta", (*LOGS, *LOG_COMPLEMENTS), _beta),
 }
 
 
 def family_of(statistics: Statistics, support: Support) -> tuple[str, Recipe] | None:
     if not support.discrete and (found := _SCALARS.get(support.common_ends)) is not None:
         name, bases, recipe = found
-        return (name, recipe) if statistics.is_within(*bases) else None
+        return (name, partial(recipe, support.coded)) if statistics.is_within(*bases) else None
     return None
 
 
@@ -95,7 +113,7 @@ def constrained_statistics(factors: Factors, plate: Plate) -> Statistics | None:
     conditional = factors.around(cells.ravel())
     if constraint == "simplex":
         statistics = Statistics(conditional, by_steps=False)
-        return statistics if statistics.is_within(LOG) else None
+        return statistics if statistics.is_within(*LOGS) else None
     if constraint == "positive definite" and cells.shape[1] > 1:
         companions = _companions(conditional, plate)
         statistics = Statistics(conditional, by_steps=False, companions=companions)
@@ -107,7 +125,8 @@ def constrained_update(factors: Factors, plate: Plate) -> Update | None:
     if (statistics := constrained_statistics(factors, plate)) is None:
         return None
     if plate.distribution.constraint == "simplex":
-        return exact_update(statistics, "Dirichlet", _dirichlet, plate.unknown_cells)
+        recipe = partial(_dirichlet, plate.coded)
+        return exact_update(statistics, "Dirichlet", recipe, plate.unknown_cells)
     companions = _companions(statistics.conditional, plate)
 
     def wishart(rng: ops.Draws, of: Coefficients, now: Value) -> Value:

@@ -24,7 +24,6 @@ from bugs_cli.sampling.mode_search import find_best_basin
 from bugs_cli.sampling.planner import plan
 from bugs_cli.sampling.recording import Recorder, drawn_back, forward_draws, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
-from bugs_cli.sampling.saturation import Saturation
 from bugs_cli.sampling.starts import Starter, runner
 
 __all__ = ["Assignment", "Chain", "Engine"]
@@ -52,8 +51,6 @@ class Engine:
         self.notices += bypassed_cuts(self.factors, self.roles.free)
         logic = self.factors.logic
         self.steps = [step for update in self.updates for step in update.steps]
-        self.saturation = Saturation(self.tape, self.roles.free, self.updates)
-        self.steps += self.saturation.steps
         if self.roles.simulated:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
             self.steps += drawn_back(self.roles) + logic.complete(draws).program()

@@ -28,6 +28,7 @@ from bugs_cli.jit.singularities import (
 )
 from bugs_cli.jit.steps import Definition, Kernel, accumulate
 from bugs_cli.jit.traced import Value, node_of
+from bugs_cli.sampling.logarithms import Codes, DecodingInliner
 from bugs_cli.sampling.roles import Roles
 
 # Cells that are updated together, their terms, and for each row of those the position of its cell.
@@ -50,9 +51,11 @@ class Logic:
             if not plate.observed:
                 self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
         self.singularities = Singularities(self.intervals, self._singularities_of_cells)
-        self.inliner = Inliner(
+        self.inliner = DecodingInliner(
             self.tape, self.tape.definitions, self.tape.sealed, self._simplify, self._notice
         )
+        if any(any(plate.coded) for plate in graph.plates):
+            self.inliner.decode(Codes(graph, self.intervals))
         self.definitions = self.inliner.definitions
 
     def _can_be_zero(self, plate: Plate) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.plates import CodedEnds, Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.adjoints import Adjoints
 from bugs_cli.jit.derivatives import gradient
@@ -22,6 +22,17 @@ from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import Traced, Value, read, tape_of
 from bugs_cli.library.distributions import continuous
 from bugs_cli.sampling.factors import Logic
+from bugs_cli.sampling.supports import shrunk
+
+
+def _log_gamma_moments(shape: Value) -> tuple[Value, Value]:
+    """The digamma and trigamma functions, roughly, for tiny shapes too."""
+    return ops.log(shape + 0.5) - 1 / shape, 1 / (shape * shape) + 1 / (shape + 0.5)
+
+
+def _on_shrunk_line(plate: Plate, mean: Value, variance: Value) -> tuple[Value, Value]:
+    slope = shrunk(-ops.sqrt(mean * mean + variance), CodedEnds(zero=True))[1]
+    return shrunk(mean, plate.coded)[0], slope * slope / variance
 
 
 def location_and_precision(plate: Plate) -> tuple[Value, Value] | None:
@@ -30,10 +41,16 @@ def location_and_precision(plate: Plate) -> tuple[Value, Value] | None:
     if len(plate.params) < 2 or tape_of(plate.lower, plate.upper) is not None:
         return None
     first, second = plate.params[:2]
+    if isinstance(distribution, continuous.Beta) and any(plate.coded):
+        (above, spread), (below, other) = _log_gamma_moments(first), _log_gamma_moments(second)
+        return _on_shrunk_line(plate, above - below, spread + other)
     if isinstance(distribution, continuous.Beta):
         return ops.log(first / second), first * second / (first + second)
     if plate.bounding:
         return None
+    if isinstance(distribution, continuous.Gamma) and any(plate.coded):
+        mean, variance = _log_gamma_moments(first)
+        return _on_shrunk_line(plate, mean - ops.log(second), variance)
     if isinstance(distribution, continuous.Gamma):
         return ops.log(first / second), first
     if isinstance(distribution, continuous.Normal | continuous.Student | continuous.LogNormal):

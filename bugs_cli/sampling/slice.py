@@ -168,8 +168,8 @@ def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Upd
         # Whatever is computed from the cell may rely on its bounds.
         value, extra = select(inside, value, own), select(inside, 0, -math.inf)
     else:
-        value, extra = map(node_of, from_line(read(tape, points), *support.ends))
-        start = node_of(to_line(read(tape, group.cells), *support.ends))
+        value, extra = map(node_of, from_line(read(tape, points), *support.ends, support.coded))
+        start = node_of(to_line(read(tape, group.cells), *support.ends, support.coded))
     prepare, evaluate = group.programs(value, extra)
     regions = map(region, (points, group.log_density, widths, tape.allocate(FIELDS * count)))
     least = 2.0 if support.discrete else NARROWEST

@@ -83,9 +83,13 @@ def test_draws_that_round_to_the_end_of_their_range(body, y, truth):
     agrees(evidence(body, y=y), truth)
 
 
-def test_shares_that_round_to_zero_make_the_estimate_untrusted():
+def test_shares_that_round_to_zero():
     found = evidence("y[1:3] ~ dmulti(p[], 5); p[1:3] ~ ddirch(a[])", y=[5, 0, 0], a=[0.001] * 3)
-    assert not found.reliable
+    agrees(found, stats.dirichlet_multinomial.logpmf([5, 0, 0], [0.001] * 3, 5))
+
+
+def test_other_draws_that_round_make_the_estimate_untrusted():
+    found = evidence("p ~ dunif(1, 2); y ~ dloglik(-0.97 * log(p - 1 + 1.0E-200))", y=0)
     assert any("rounded to the end" in note for note in found.notices[-1].notes)
 
 

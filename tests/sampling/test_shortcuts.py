@@ -119,17 +119,6 @@ def test_nuts_leaves_an_absurd_start():
     assert_means(sample(engine, ["a"], a=200), special.digamma(50), 1e-4)
 
 
-def test_beta_draws_that_round_are_exact_in_nuts_and_reported_elsewhere():
-    body = "b ~ dunif(0.005, 1)  for (i in 1:6) { p[i] ~ dbeta(1, b)  y[i] ~ dbin(p[i], 30) }"
-    grid = np.linspace(0.005, 1, 20_001)
-    weights = stats.betabinom.pmf(30, 30, 1, grid) ** 6
-    auto, gibbs = (engine_for(body, sampler, y=np.full(6, 30)) for sampler in ("auto", "gibbs"))
-    assert_means(sample(auto, ["b"], 40_000), weights @ grid / weights.sum(), 1e-5)
-    (chain := start(gibbs)).end_adaptation()
-    chain.advance(2000)
-    assert "round to 0 or 1" in chain.notices[0].message
-
-
 def test_the_metric_of_a_normal_target_is_its_covariance():
     rng = np.random.default_rng(1)
     root = np.array([[1, 0, 0], [30, 2, 0], [-0.5, 0.01, 0.002]])

@@ -197,6 +197,13 @@ class Beta(Distribution):
     def draw(self, rng: Draws, a: Value, b: Value) -> Value:
         return ops.ilogit(log_gamma_draw(rng, a) - log_gamma_draw(rng, b))
 
+    def end_shapes(self, a: Value, b: Value) -> tuple[Value, ...]:
+        return a, b
+
+    def draw_logs(self, rng: Draws, a: Value, b: Value) -> tuple[Value, ...]:
+        logit = log_gamma_draw(rng, a) - log_gamma_draw(rng, b)
+        return -softplus(-logit), -softplus(logit)
+
     def log_cdf(self, x: Value, a: Value, b: Value) -> Value:
         return tails.log_beta_below(a, b, x)
 
@@ -245,6 +252,12 @@ class Gamma(Positive):
 
     def draw(self, rng: Draws, r: Value, rate: Value) -> Value:
         return rng.gamma(r) / rate
+
+    def end_shapes(self, r: Value, rate: Value) -> tuple[Value, ...]:
+        return (r,)
+
+    def draw_logs(self, rng: Draws, r: Value, rate: Value) -> tuple[Value, ...]:
+        return (log_gamma_draw(rng, r) - log(rate),)
 
     def log_cdf(self, x: Value, r: Value, rate: Value) -> Value:
         return tails.log_gamma_below(r, rate * x)

@@ -61,6 +61,12 @@ class Reparametrised(Distribution):
     def draw(self, rng: Draws, *params: Value) -> Value:
         return self.base.draw(rng, *self.translate(*params))
 
+    def end_shapes(self, *params: Value) -> tuple[Value, ...]:
+        return self.base.end_shapes(*self.translate(*params))
+
+    def draw_logs(self, rng: Draws, *params: Value) -> tuple[Value, ...]:
+        return self.base.draw_logs(rng, *self.translate(*params))
+
     def log_cdf(self, x: Value, *params: Value) -> Value:
         return self.base.log_cdf(x, *self.translate(*params))
 

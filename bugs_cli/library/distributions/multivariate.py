@@ -14,7 +14,7 @@ from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library import matrices
 from bugs_cli.library.arrays import cumulative, diagonal, distinct, known_zeros, stored
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT
-from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_rising
+from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_normalised, log_rising
 from bugs_cli.library.matrices import cholesky, inverse, logdet, matmul, matvec
 from bugs_cli.library.registry import (
     COUNT,
@@ -207,6 +207,12 @@ class Dirichlet(Distribution):
         logs = stored(log_gamma_draw(rng, alpha), 1)
         weights = stored(exp(logs - ops.fold(ops.maximum, logs)[..., None]), 1)
         return weights / ops.sum(weights)[..., None]
+
+    def end_shapes(self, alpha: Value) -> tuple[Value, ...]:
+        return alpha, (alpha.shape[-1] - 1) * alpha  # the least is at most any other elements' sum
+
+    def draw_logs(self, rng: Draws, alpha: Value) -> tuple[Value, ...]:
+        return (log_normalised(log_gamma_draw(rng, alpha)),)
 
 
 @distribution("dmulti", "dmultinom")

@@ -57,7 +57,13 @@ class GeneralisedGamma(Positive):
         return centre, centre / (b * sqrt(r))
 
     def draw(self, rng: Draws, r: Value, mu: Value, b: Value) -> Value:
-        return exp(log_gamma_draw(rng, r) / b) / mu
+        return exp(*self.draw_logs(rng, r, mu, b))
+
+    def end_shapes(self, r: Value, mu: Value, b: Value) -> tuple[Value, ...]:
+        return (b * r,)
+
+    def draw_logs(self, rng: Draws, r: Value, mu: Value, b: Value) -> tuple[Value, ...]:
+        return (log_gamma_draw(rng, r) / b - log(mu),)
 
     def log_cdf(self, x: Value, r: Value, mu: Value, b: Value) -> Value:
         return tails.log_gamma_below(r, exp(b * log(mu * x)))

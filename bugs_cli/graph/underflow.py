@@ -1,0 +1,91 @@
+"""Which nodes may come too near an end of their range for a double to hold.
+
+A gamma node of shape 0.001 is below 1e-300 half of the time, and a beta node of shapes 0.03 rounds
+to 1 in a sixth of its draws. Their shapes are informed by just those logarithms, so such nodes are
+stored in the codes of `jit/log_codes.py`.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugs_cli.graph.observables import Total
+from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.intervals import Intervals
+from bugs_cli.jit.nodes import Node, cells_in
+from bugs_cli.jit.schedule import Dependence
+from bugs_cli.jit.traced import Traced, Value, node_of
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.graph import Graph
+
+# With these shapes, one draw in 1e30 underflows, and one in 1e8 rounds to 1.
+_SAFE_SHAPES = (0.1, 0.5)
+
+
+def _factors(node: Node) -> list[Node]:
+    """The cells that a value is proportional to."""
+    if node.op in ("mul", "zmul"):
+        return [leaf for arg in node.args for leaf in _factors(arg)]
+    return _factors(node.args[0]) if node.op == "div" else [node] * (node.op == "cell")
+
+
+def _is_fixed_at(bound: Value, number: float) -> bool:
+    return not isinstance(bound, Traced) and bool((bound == number).all())
+
+
+class _Underflow:
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.tape = graph, graph.tape
+
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return self.graph.intervals()
+
+    @cached_property
+    def _precisions(self) -> np.ndarray:
+        """Each node that a precision governs adds a half to its shape, if data lie at or below."""
+        graph, mask = self.graph, self.tape.mask()
+        informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))
+        for plate in graph.plates:
+            for param, value in zip(plate.distribution.params, plate.params, strict=True):
+                if param.name == "tau" and isinstance(value, Traced) and not param.axes:
+                    for leaf in _factors(value.node):
+                        mask[np.broadcast_to(leaf.array, plate.count)[informed[plate.heads]]] = True
+        return mask
+
+    @cached_property
+    def _tied(self) -> np.ndarray:
+        """Amounts pass between the terms of an observed sum, and mean nothing in a code."""
+        sums = [p.params[0] for p in self.graph.plates if isinstance(p.distribution, Total)]
+        terms = join(leaf.array for leaf in cells_in(*map(node_of, sums)))
+        if not len(terms):
+            return self.tape.mask()
+        return Dependence(self.tape.definitions, self.tape.size).up.reach(terms)
+
+    def _is_small(self, shape: Value, safe: float) -> bool:
+        if isinstance(shape, Traced):
+            return self._intervals(shape.node)[0] < safe
+        return bool(((shape > 0) & (shape < safe)).any())
+
+    def coded_ends(self, plate: Plate) -> CodedEnds:
+        shapes = () if plate.observed else plate.distribution.end_shapes(*plate.params)
+        if not any(map(self._is_small, shapes, _SAFE_SHAPES)):
+            return UNCODED
+        cells, (lower, upper) = plate.unknown_cells, plate.support()
+        if (len(shapes) == 1 and self._precisions[cells].all()) or self._tied[cells].any():
+            return UNCODED
+        at_one = len(shapes) == 2 and not plate.distribution.axes and _is_fixed_at(upper, 1)
+        return CodedEnds(_is_fixed_at(lower, 0), at_one)
+
+
+def with_coded_ends(graph: Graph) -> list[Plate]:
+    """The graph's plates, marked where underflow cannot be shown to be negligible."""
+    underflow = _Underflow(graph)
+    pairs = ((plate, underflow.coded_ends(plate)) for plate in graph.plates)
+    return [replace(plate, coded=ends) if any(ends) else plate for plate, ends in pairs]

@@ -1,0 +1,300 @@
+"""Reading the logarithms that nodes near 0 or 1 keep (see `graph/underflow.py`).
+
+A coded value is as good as the true one in a sum with an ordinary number. It is not under a
+logarithm or a small power, or in a ratio to another such value. Those are computed from the decoded
+logarithms, which products, powers, choices and sums pass on.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.graph import Graph
+from bugs_cli.jit.definitions import Definitions
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.inlining import Inliner
+from bugs_cli.jit.intervals import Intervals
+from bugs_cli.jit.log_codes import NEAR_0
+from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, select, total, transform, walk
+from bugs_cli.jit.primitives import exp, log, zmul
+from bugs_cli.jit.steps import Definition, Kernel
+
+_PRODUCTS = ("mul", "zmul", "div")
+_DECODING = ("log_near_0", "log_near_1")
+_LONGEST_COMPLEMENT = 32
+
+
+class Scaled(NamedTuple):
+    """A value as `factor * exp(exponent)`, where only the exponent can be extreme."""
+
+    factor: Node
+    exponent: Node
+
+    @property
+    def log(self) -> Node:
+        return log(self.factor) + self.exponent
+
+    @property
+    def value(self) -> Node:
+        return zmul(self.factor, exp(self.exponent))
+
+    def over(self, other: Scaled) -> Scaled:
+        return Scaled(self.factor / other.factor, self.exponent - other.exponent)
+
+
+def _sum(parts: Sequence[Scaled]) -> Scaled:
+    """Scaled by its largest part. The scale cancels, and so needs no derivative."""
+    exponents = [
+        exponent if factor is ONE else select(apply("eq", factor, 0), -math.inf, exponent)
+        for factor, exponent in parts
+    ]
+    largest = apply("seam", apply("max", reduce(partial(apply, "max"), exponents), -1e300))
+    return Scaled(total(zmul(factor, exp(power - largest)) for factor, power in parts), largest)
+
+
+def _addends(root: Node) -> list[Node]:
+    found, waiting = [], [root]
+    while waiting:
+        node = waiting.pop()
+        if node.op == "add":
+            waiting += node.args
+        else:
+            found.append(node)
+    return found
+
+
+def _complemented(node: Node) -> Node | None:
+    """x, if the node is 1 - x."""
+    return node.args[1] if node.op == "sub" and node.args[0] is ONE else None
+
+
+class _Reading:
+    """One expression. `exact` has each of its nodes in terms of the decoded logarithms."""
+
+    def __init__(self, codes: Codes, root: Node, sums: bool, stored: bool = False) -> None:
+        """Without `sums`, the log of a sum stays plain. A `stored` value has unknown readers."""
+        self.codes, self.sums, self.stored = codes, sums, stored
+        self.exact: dict[Node, Node] = {}
+        self.extreme: dict[Node, Callable[[], Scaled]] = {}  # built only where they are needed
+        self._scaled: dict[Node, Scaled] = {}
+        self._summed: set[Node] = set()
+        for node in walk(root):
+            if (form := self._form(node)) is not None:
+                self.extreme[node] = form
+            if node.op == "add" or not self._summed.isdisjoint(node.args):
+                self._summed.update([node] if form else [])
+            self.exact[node] = self._exact(node) if node.args else node
+
+    def scaled(self, node: Node) -> Scaled:
+        if node not in self._scaled:
+            form = self.extreme.get(node)
+            self._scaled[node] = form() if form else Scaled(self.exact[node], ZERO)
+        return self._scaled[node]
+
+    def _form(self, node: Node) -> Callable[[], Scaled] | None:
+        op, args = node.op, node.args
+        if op in ("cell", "pick"):
+            return self._decoded(node, 0)
+        if (x := _complemented(node)) is not None:
+            return self._complement(x)
+        if op == "exp" and self.exact[args[0]] is not args[0]:
+            return lambda: Scaled(ONE, self.exact[args[0]])
+        extreme = [arg in self.extreme for arg in args]
+        if op == "add" and all(extreme):
+            return lambda: _sum(list(map(self.scaled, _addends(node))))
+        if op in _PRODUCTS and any(extreme):
+            return partial(self._product, node)
+        if op in ("sqrt", "pow") and extreme[0]:
+            return partial(self._power, node)
+        if op == "select" and any(extreme[1:]):
+            return lambda: self._choice(args[0], *map(self.scaled, args[1:]))
+        return None
+
+    def _decoded(self, reference: Node, end: int) -> Callable[[], Scaled] | None:
+        """The form of the distance from 0 or 1."""
+        if not self.codes.is_coded(reference, end):
+            return None
+        return lambda: Scaled(ONE, apply(_DECODING[end], self.exact[reference]))
+
+    def _product(self, node: Node) -> Scaled:
+        a, b = map(self.scaled, node.args)
+        if node.op == "div":
+            return a.over(b)
+        return Scaled(apply(node.op, a.factor, b.factor), a.exponent + b.exponent)
+
+    def _power(self, node: Node) -> Scaled:
+        factor, exponent = self.scaled(node.args[0])
+        power = 0.5 if node.op == "sqrt" else self.exact[node.args[1]]
+        return Scaled(ONE if factor is ONE else apply("pow", factor, power), zmul(power, exponent))
+
+    def _choice(self, condition: Node, yes: Scaled, no: Scaled) -> Scaled:
+        return Scaled(*(select(self.exact[condition], *pair) for pair in zip(yes, no, strict=True)))
+
+    def _complement(self, x: Node) -> Callable[[], Scaled] | None:
+        """The form of 1 - x."""
+        if x.op in ("cell", "pick") and (form := self._decoded(x, 1)):
+            return form
+        if x.op == "cell" and self.sums and (others := self.codes.rest_of_simplex(x)):
+            return lambda: _sum([Scaled(ONE, apply("log_near_0", other)) for other in others])
+        if x.op == "select" and any(forms := list(map(self._complement, x.args[1:]))):
+            sides = zip(forms, x.args[1:], strict=True)
+            plain = [form or partial(Scaled, 1 - self.exact[side], ZERO) for form, side in sides]
+            return lambda: self._choice(x.args[0], *(form() for form in plain))
+        if x.op == "div" and x.args[1].op == "add" and x.args[1] in self.extreme:
+            share, whole = x.args
+            if share in (rest := _addends(whole)):
+                rest.remove(share)
+                return lambda: _sum(list(map(self.scaled, rest))).over(self.scaled(whole))
+        return None
+
+    def _exact(self, node: Node) -> Node:
+        op, a, b = node.op, node.args[0], node.args[-1]
+        if op == "log" and a in self.extreme and (self.sums or a not in self._summed):
+            return self.scaled(a).log
+        if op == "log1p" and a.op == "neg" and (form := self._complement(a.args[0])):
+            return form().log
+        if node in self.extreme and (
+            (op == "div" and a in self.extreme and b in self.extreme)
+            or (op == "pow" and not self.codes.intervals(b)[0] >= 1)
+        ):
+            return self.scaled(node).value
+        if node in self.extreme and op == "sub" and self.stored:
+            return apply("max", self.scaled(node).value, NEAR_0.edge)
+        return apply(op, *(self.exact[arg] for arg in node.args))
+
+
+class Codes:
+    """The cells that hold codes: those of the marked plates, and products and ratios of them."""
+
+    def __init__(self, graph: Graph, intervals: Intervals) -> None:
+        self.intervals, tape = intervals, graph.tape
+        plates = [plate for plate in graph.plates if any(plate.coded)]
+        # For each end. A spare entry stands for every cell that is allocated later.
+        self._coded = np.zeros((2, tape.size + 1), bool)
+        for plate in plates:
+            self._coded[:, plate.unknown_cells.ravel()] = np.array(plate.coded)[:, None]
+        self._simplexes = [plate.unknown_cells for plate in plates if plate.distribution.axes]
+        # A count keeps its rate or probability from underflow, or else does not read its log.
+        self._counts = np.zeros(tape.size + 1, bool)
+        for plate in graph.plates:
+            distribution = plate.distribution
+            if distribution.discrete and not any(param.axes for param in distribution.params):
+                self._counts[plate.heads] = True
+
+    def is_coded(self, reference: Node, end: int) -> bool:
+        """Decoding leaves ordinary values as they are, so a few of them among the rows are fine."""
+        leaf = reference.args[1] if reference.op == "pick" else reference
+        if leaf.op != "cell":
+            return False
+        coded = self._coded[end].take(leaf.array, mode="clip")
+        if coded.all() or not coded.any():
+            return bool(coded.all())
+        low, high = self.intervals(leaf)
+        return high <= 1 if end else low >= 0
+
+    def rest_of_simplex(self, leaf: Node) -> list[Node]:
+        """The other elements, if the leaf is of one short Dirichlet plate."""
+        for cells in self._simplexes:
+            size = cells.shape[1]
+            if size <= _LONGEST_COMPLEMENT and np.isin(leaf.array, cells).all():
+                order = np.argsort(cells, axis=None)
+                row, place = divmod(order[np.searchsorted(cells.ravel()[order], leaf.array)], size)
+                return [cell(cells[row, (place + k) % size]) for k in range(1, size)]
+        return []
+
+    def _reads_codes(self, kernel: Kernel) -> bool:
+        return any(self._coded.take(leaf.array, 1, mode="clip").any() for leaf in kernel.leaves)
+
+    def decoded(self, kernel: Kernel) -> Kernel:
+        if not self._reads_codes(kernel):
+            return kernel
+        sums = not self._counts.take(kernel.writes()[0], mode="clip").all()
+        return kernel.with_values([_Reading(self, v, sums).exact[v] for v in kernel.values])
+
+    def _is_made_of_codes(self, value: Node) -> bool:
+        """Whether it is arithmetic on coded cells alone, and cannot be negative."""
+        return all(
+            bool(self._coded.take(node.array, 1, mode="clip").any(0).all())
+            if node.op == "cell"
+            else (node.array >= 0).all()
+            if node.op == "const"
+            else node.op in (*_PRODUCTS, "add", "sqrt", "pow", "opaque")
+            or (node.op == "sub" and node.args[0] is ONE and self.intervals(node)[0] >= 0)
+            for node in walk(value)
+        )
+
+    def _pass_on(self, kernels: Sequence[Kernel], recursive: bool) -> list[Kernel] | None:
+        """Definitions that store codes, if all of them can."""
+        cells = join(kernel.writes()[0] for kernel in kernels)
+        self._coded[0, cells] = recursive
+        readings = [
+            _Reading(self, kernel.value, sums=True, stored=True)
+            for kernel in kernels
+            if kernel.effects[0].mode == "set" and self._is_made_of_codes(kernel.value)
+        ]
+        pairs = list(zip(kernels, readings, strict=False))
+        able = len(pairs) == len(kernels) and all(k.value in r.extreme for k, r in pairs)
+        self._coded[0, cells] = able
+        if not able:
+            return None
+        return [
+            kernel.with_values([apply("near_0", r.exact[kernel.value], r.scaled(kernel.value).log)])
+            for kernel, r in pairs
+        ]
+
+    def _definition(self, definition: Definition) -> Definition:
+        if not isinstance(definition, Kernel) or not self._reads_codes(definition):
+            return definition
+        ((mode, target, value),) = definition.effects
+        if mode == "need" or value.op in ("cell", "pick"):
+            # A hub stands for the cells behind it, and a copy holds what they do.
+            for end in (0, 1) if mode != "add" else ():
+                self._coded[end, target.array] |= self.is_coded(value, end)
+            return definition
+        return definition.with_values([_Reading(self, value, sums=True, stored=True).exact[value]])
+
+    def definitions(self, plain: Definitions) -> Definitions:
+        """Those that are written out where they are read need nothing. The others store codes."""
+        families = []
+        for members, recursive in plain.families:
+            kernels = [m for m in members if isinstance(m, Kernel) and m.value.op != "cell"]
+            coded = None
+            if len(kernels) == len(members) and any(map(self._reads_codes, kernels)):
+                coded = self._pass_on(kernels, recursive)
+            families.append((list(coded or map(self._definition, members)), recursive))
+        return Definitions(families)
+
+
+class DecodingInliner(Inliner):
+    """Decodes what has been written out, so that a product is seen whole under its logarithm."""
+
+    _codes: Codes | None = None
+
+    def decode(self, codes: Codes) -> None:
+        self._codes, self.definitions = codes, codes.definitions(self.definitions)
+
+    def expand(self, kernel: Kernel) -> list[Kernel]:
+        pieces = super().expand(kernel)
+        return pieces if self._codes is None else list(map(self._codes.decoded, pieces))
+
+
+def without_codes(root: Node) -> Node:
+    """For values that are written out in full: nothing stores them, so they need no code."""
+
+    def inside_choices(node: Node) -> Node:
+        if node.op not in _DECODING or node.args[0].op != "select":
+            return node
+        condition, *sides = node.args[0].args
+        return select(condition, *(inside_choices(apply(node.op, side)) for side in sides))
+
+    def plain(node: Node) -> Node:
+        return node.args[0] if node.op in ("near_0", "near_1") else node
+
+    if root.op in ("near_0", "near_1"):  # the definition of a cell
+        return apply(root.op, without_codes(root.args[0]), without_codes(root.args[1]))
+    return transform(transform([root], inside_choices), plain)[0]
