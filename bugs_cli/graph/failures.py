@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
 
 _MOST_VALUES = 12
-_BOUND_PRIORS = "if these values are absurd, bound the priors so that they cannot occur"
+_BOUND_PRIORS = "if these values are absurd, give initial values or tighter priors"
 _CAUSES = {
     frames.TOO_MANY_STEPS: (
         f"it needs over {MOST_STEPS:,} steps, and stopped at the time {{}}",

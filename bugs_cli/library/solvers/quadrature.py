@@ -150,9 +150,9 @@ def _refine(
     for k in range(0, COLUMNS * first, COLUMNS):
         _fill(memory, function, frame, bounds, box, points, table[k:], table[k], table[k + END])
     for used in range(first, MOST_PIECES + 1):
-        # Bounds that stay loose after so many cuts come from terms that cancel, not from a peak.
-        wary = used < first + MOST_PIECES // 2
-        total = error = size = curable = most = largest = 0.0
+        # Bounds that stay loose after many cuts come from terms that cancel, unless they are vast.
+        harmless = 0.0 if used < first + MOST_PIECES // 2 else 1e30
+        total = error = size = curable = most = largest = unseen = 0.0
         worst = 0
         for k in range(0, COLUMNS * used, COLUMNS):
             total += table[k + VALUE]
@@ -161,7 +161,9 @@ def _refine(
             if table[k + ERROR] >= largest:
                 largest, frame[0] = table[k + ERROR], table[k + START]
             if not _is_narrow(table[k + START], table[k + END]):
-                doubt = table[k + ERROR] + (table[k + UNSEEN] if wary else 0.0)
+                doubt = table[k + ERROR]
+                if table[k + UNSEEN] > harmless:
+                    doubt, unseen = doubt + table[k + UNSEEN], max(unseen, table[k + UNSEEN])
                 curable += doubt
                 if doubt > most:
                     worst, most = k, doubt
@@ -169,7 +171,7 @@ def _refine(
         if not size < INF:
             return UNDEFINED
         if curable <= strict(tolerance) * size or used == MOST_PIECES:
-            if error <= max(tolerance, 1e-10) * size:
+            if max(error, unseen) <= max(tolerance, 1e-10) * size:
                 return SOLVED
             return TOO_MANY_PIECES if used == MOST_PIECES else SINGULAR
         a, b = table[worst + START], table[worst + END]
