@@ -41,7 +41,7 @@ def average(
         for own in traces
     ]
     counted = np.flatnonzero(weights > 0)
-    summaries = [summarise(traces[m]) for m in counted]
+    summaries = [summarise(traces[m]) for m in counted.tolist()]
     return {
         name: _mixed(
             [draws[m][name] for m in counted],

@@ -25,6 +25,11 @@ from bugs_cli.language.syntax import (
     walk,
 )
 
+_FROM_DRAWS = (
+    "predict the values that it is made of, and compare the draws that --coda writes; or add the "
+    "new cases to the data with NA responses, and use pybugs run"
+)
+
 
 class Freezer:
     """`changed` names the data that take new values, along the `replaced` kinds of the `axes`.
@@ -64,7 +69,7 @@ class Freezer:
             self.totals = self.cases.readers(self.totals)
             self._start()
             model = self._rewritten(wanted)
-            self._doubt_mixed_totals()
+            self._doubt_totals()
         for name, doubt in list(self.doubts.items()):
             self.doubts = dict.fromkeys(descendants(model, [name]), doubt) | self.doubts
         return model
@@ -108,17 +113,24 @@ class Freezer:
         hint = hint or "add the new cases to the data with NA responses, and use pybugs run"
         self.doubts.setdefault(name, Notice(why, span, hint=hint))
 
-    def _doubt_mixed_totals(self) -> None:
+    def _doubt_totals(self) -> None:
         cases = self.cases
         stops = (cases.uncertain & cases.in_fit) | cases.along  # coefficients, and single cases
         mixed = self.totals & cases.readers(self.constants, stops)
         for statement, _ in cases.statements:
-            if statement.span in mixed:
+            target = statement.target
+            if statement.span in self.totals and target.name in cases.of_cases:
                 why = (
-                    f"{statement.target.span.text} combines a total over the new cases with a "
+                    f"{target.span.text} sets a case against the unknown values of others, which "
+                    "might be the new cases or the fitted ones"
+                )
+                self.doubt(target.name, statement.span, why, _FROM_DRAWS)
+            elif statement.span in mixed:
+                why = (
+                    f"{target.span.text} combines a total over the new cases with a "
                     "summary of inputs that might be the new ones or the fitted ones"
                 )
-                self.doubt(statement.target.name, statement.span, why, AS_DATA)
+                self.doubt(target.name, statement.span, why, AS_DATA)
 
     def notices(self) -> list[Notice]:
         totals = (s.target for s, _ in self.cases.statements if s.span in self.totals)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 
 from bugs_cli.errors import Span
@@ -69,7 +69,9 @@ class Replacement:
         self.moving = self.kinds | self._of_responses | self._scattering()
         self.differing = reach(self._changed | along, self.children, drawn - along - self._changed)
         self.sizes = self._sizes({constant.name for constant in graph.model.constants})
-        self._returning = {kind: self._feeding(kind) for kind in self.kinds}
+        of_cases = {kind: self._of_cases(kind) for kind in self.kinds}
+        self.of_cases = set[str]().union(*of_cases.values())
+        self._returning = {kind: reach(own, self.parents) for kind, own in of_cases.items()}
         self._weights = {kind: reach(self._chosen_by(kind), self.parents) for kind in self.kinds}
         self.series, self.pairings = self._series(), self._pairings()
 
@@ -91,11 +93,10 @@ class Replacement:
         if kind not in self._fitted_kinds:  # such as a grid that is only there for predictions
             centres = returns and kind in self.replaced and not (uncertain or size)
             return Purpose.CONSTANT if centres else Purpose.INPUT
-        if returns:
-            return Purpose.INPUT if uncertain and name in self._weights[kind] else Purpose.CONSTANT
-        if name in self.in_fit:
-            return Purpose.INPUT
-        return Purpose.TOTAL if uncertain else Purpose.CONSTANT
+        if name not in self.in_fit:
+            return Purpose.TOTAL if uncertain else Purpose.CONSTANT
+        is_share = uncertain and name in self._weights[kind]
+        return Purpose.CONSTANT if returns and not is_share else Purpose.INPUT
 
     def belongs_to_fitted_cases(self, name: str) -> bool:
         """Whether its draws are of cases that are gone, and so say nothing of the new ones."""
@@ -177,8 +178,8 @@ class Replacement:
             if loop.counter in variables(self.case_indices(statement.target))
         }
 
-    def _feeding(self, kind: Hashable) -> set[str]:
-        """What single cases of this kind depend on, or their members, as in u[group[i]]."""
+    def _of_cases(self, kind: Hashable) -> set[str]:
+        """The variables of single cases of this kind, or of their members, as in u[group[i]]."""
         pairs = ((self.axes.kind(up), self.axes.kind(low)) for _, low, up in self.axes.labels)
         members = _grouped(
             (upper, lower)
@@ -190,7 +191,7 @@ class Replacement:
             name = statement.target.name
             if below & {*self.axes.kinds(name), *(self.axes.kind(loop.span) for loop in loops)}:
                 own.add(name)
-        return reach(own, self.parents)
+        return own
 
     def _chosen_by(self, kind: Hashable) -> set[str]:
         return {
@@ -218,11 +219,21 @@ class Replacement:
         return found
 
     def _pairings(self) -> set[str]:
-        """The variables that relate cases to each other in a way that only the inputs can tell."""
+        """The tables over pairs of cases that have no entry for a new case and a fitted one."""
         tables = {name for name in self.along if len(self.axes_of(name)) > 1}
         roots = tables - (self.parents.keys() - self._drawn)
-        roots |= {s.target.name for s, loops in self.statements if self.positions(s, loops)}
+        roots |= {s.target.name for s, loops in self.statements if not self._is_free(s, loops)}
         return reach(roots & tables, self.children, self.parents.keys() - tables)
+
+    def _is_free(self, statement: Stochastic | Logical, loops: Sequence[Loop]) -> bool:
+        """Whether it defines every pair alike, from the values of the two and not their places."""
+        counters = {loop.counter for loop in loops}
+        indices = [written(index) for index in self.case_indices(statement.target)]
+        return (
+            len(counters.intersection(indices)) == len(indices)
+            and not variables(loop.values for loop in loops) & counters
+            and not self.positions(statement, loops)
+        )
 
 
 def defined_by(statement: Stochastic | Logical | Equation) -> str:

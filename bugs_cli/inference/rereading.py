@@ -30,7 +30,7 @@ from bugs_cli.language.syntax import (
 if TYPE_CHECKING:
     from bugs_cli.inference.freezing import Freezer
 
-AS_DATA = "give that figure a name and a value in the data, which the new inputs keep or replace"
+AS_DATA = "make that summary a number in the data, which --set or the new inputs can replace"
 
 
 class _Place(NamedTuple):
@@ -290,7 +290,7 @@ class Rereading:
             f"{call.span.text} gives each case a value that depends on its place among the others, "
             "which might be the new cases or the fitted ones"
         )
-        hint = f"{AS_DATA}; or write rank(x[], i), which ranks a new value among the fitted ones"
+        hint = "give it as data, or write rank(x[], i) to rank a new value among the fitted ones"
         self.freezer.doubt(self.name, call.span, why, hint)
 
     def _is_own_rank(self, call: Expression) -> bool:

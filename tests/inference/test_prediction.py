@@ -114,6 +114,27 @@ SPELLINGS = [
     ("x[i] - inprod(x[], f[])", each("f[k] <- a * w[k]")),
     ("inprod(Z[i, ], v[])", SLOPES + each("for (p in 1:2) { Z[k, p] <- M[k, p] / sd(M[, p]) }")),
     ("M[i, 1] / sum(M[i, ]) - M[1, 2]",),
+    ("x[i] - mean(f[])", each("logit(f[k]) <- a * x[k]")),
+    ("x[i] - mean(e[])", "e[1] <- a\n for (k in 2:N) { e[k] ~ dnorm(0, 1) }"),
+    (
+        "sum(K[i, ])",
+        each("e[k] ~ dgamma(1, 1)\n for (l in 1:N) { K[k, l] <- e[l] / (x[k] + x[l]) }"),
+    ),
+    ("x[i] - mean(v[])", each("for (p in 1:2) { v[2 * (k - 1) + p] <- M[k, p] }")),
+    ("x[i] - mean(T[, 2])", each("for (p in 1:2) { T[p, k] <- M[k, p] * a }")),
+    ("x[i] / inprod(u[], n[])", EFFECTS + groups("n[j] <- sum(equals(g[], j))")),
+    (
+        "z[i]",
+        each("z[k] <- integral(F(s), 0, x[k], 1.0E-8)") + "F(s) <- a * s / sd(x[])",
+    ),
+    (
+        "C[i, 1]",
+        each(
+            "C[k, 1:2] <- ode(start[], times[], D(A[k], t), 0, 1.0E-8)\n"
+            "D(A[k], t) <- a * (x[k] - x0)"
+        )
+        + "x0 <- x[1]\n start[1] <- 0\n times[1] <- 1\n times[2] <- 2",
+    ),
 ]
 
 
@@ -174,6 +195,8 @@ def test_differences_are_of_the_new_cases_and_centred_as_the_fitted_ones_were(ex
         ("r[i]", "r <- rank(x)", "mu"),
         ("z[i]", "z <- x - sort(x)", "y"),
         ("ranked(x[], i)", "", "mu"),
+        ("x[i]", each("best[k] <- equals(rank(mu[], k), 1)"), "best"),
+        ("x[i]", each("share[k] <- mu[k] / total") + "total <- sum(mu[])", "share"),
         ("x[i]", "m <- inprod(mu[], w[]) / sum(w[])", "m"),
         ("x[i]", "m <- total / size\n total <- inprod(mu[], w[])\n size <- sum(w[])", "m"),
     ],
@@ -245,6 +268,16 @@ def test_a_table_of_neighbours_is_read_with_the_new_cases():
         fit = Fit(text, x=X, A=np.eye(7), **OTHER)
         (mu,) = fit.predict("mu", {"x": [2, 5], "A": [[0, 1], [1, 0]]})
         assert mu == pytest.approx(fit.state["a"] + fit.state["b"] * np.array([5, 2]))
+
+
+def test_a_covariance_and_its_rows_are_among_the_new_cases():
+    extra = """P[1:N, 1:N] <- inverse(S[, ])
+      for (k in 1:N) { S[k, k] <- 2 + a
+        for (l in (k + 1):N) { S[k, l] <- exp(-abs(x[k] - x[l]))\n S[l, k] <- S[k, l] } }"""
+    fit, x = line("inprod(P[i, ], x[])", extra), np.array([1, 2, 4.0])
+    covariance = np.exp(-abs(x - x[:, None])) + (1 + fit.state["a"]) * np.eye(3)
+    expected = fit.state["a"] + fit.state["b"] * np.linalg.solve(covariance, x)
+    assert fit.predict("mu", {"x": x})[0] == pytest.approx(expected)
 
 
 def test_constants_that_summarise_the_inputs_keep_their_values():
