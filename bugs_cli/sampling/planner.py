@@ -17,6 +17,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import mark_reads
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.routines import SUMMED_STREAM
+from bugs_cli.sampling.collapsing import collapsed
 from bugs_cli.sampling.confined import discrete_updates
 from bugs_cli.sampling.conjugate import constrained_statistics, family_of
 from bugs_cli.sampling.correlated import is_correlated
@@ -194,6 +195,11 @@ def _stage(
     updates: list[Update] = []
     flips: list[Update] = []
     if sampler == "auto":
+        # The updates of tied nodes have been made, and may read any node.
+        for plate in () if tied else joint:
+            if (found := collapsed(factors, plate, roles.free)) is not None:
+                factors, joint = found[0], _without(joint, [plate])
+                roles.summed.insert(0, (plate, found[1]))
         difficulty = {plate: _difficulty(factors, plate) for plate in joint}
         hard = [p for p in joint if difficulty[p] >= (_CHEAP if p.count > 4 else _HARD)]
         # The updates of tied nodes read the discrete ones, which must then stay in the chain.

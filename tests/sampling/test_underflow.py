@@ -183,3 +183,30 @@ def test_stick_breaking_with_a_tiny_concentration():
         for k in (0, 1)
     )
     assert_means(sample(engine_for(body, "gibbs", y=20), ["seen"]), [moment / mass, -11])
+
+
+@pytest.mark.parametrize("family", ["gamma", "beta", "Dirichlet"])
+def test_many_conjugate_effects_are_integrated_out_of_their_shape(family):
+    effects, y, log_likelihood = BELOW_A_SHAPE[family]
+    y = np.array([y[1]] * 199 + [{"gamma": 4, "beta": 4, "Dirichlet": [3, 3, 0]}[family]])
+    body = f"u ~ dunif(-60, 0)  a <- exp(u)  for (i in 1:200) {{ {effects} }}"
+    engine = engine_for(body, one=np.ones(3), y=y)
+    assert [plate.variable.name for plate, _ in engine.roles.summed] == ["x"]
+    grid = np.linspace(-20, -2, 300)
+    expected = mean_of(grid, [log_likelihood(y, a) for a in np.exp(grid)])
+    assert_means(sample(engine, ["u"], 2000), expected)
+
+
+def test_effects_that_are_integrated_out_are_drawn_back():
+    body = """a ~ dunif(0, 3)  b ~ dunif(-1, 1)
+        for (i in 1:2) { x[i] ~ dgamma(a, 2)
+            for (j in 1:2) { y[i, j] ~ dpois(x[i] * exp(j * b)) } }"""
+    y = np.array([[1, 4], [0, 0]])
+    engine = engine_for(body, y=y)
+    assert engine.roles.summed
+    a, b = np.mgrid[0.005:3:0.01, -0.995:1:0.01].reshape(2, -1)
+    exposure = np.exp(b) + np.exp(2 * b)
+    weights = stats.nbinom.logpmf(y.sum(1)[:, None], a, 2 / (2 + exposure)).sum(0)
+    weights += stats.binom.logpmf(1, 5, np.exp(b) / exposure)
+    quantities = np.column_stack([a, b, (a + 5) / (2 + exposure), a / (2 + exposure)])
+    assert_means(sample(engine, ["a", "b", "x"], 10_000), mean_of(quantities, weights), 1e-4)
