@@ -284,4 +284,11 @@ class Run:
             began = perf_counter()
             self._recorder = (cells.tobytes(), self.model.engine.recorder(cells))
             self.seconds["compile"] += perf_counter() - began
+            self._warn_of_mirrors(self._recorder[1])
         return self._recorder[1]
+
+    def _warn_of_mirrors(self, recorder: Any) -> None:
+        shown = np.concatenate([m.nodes.cells for m in self.monitors if m.purpose != SENTINEL])
+        for chain in self.chains:
+            if chain.mirror and chain.mirror.shows(chain, recorder._replace(cells=shown)):
+                self.note(chain.mirror.notice)

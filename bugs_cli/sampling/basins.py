@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit.grouping import groups_of
+from bugs_cli.jit.grouping import distinct, groups_of
 from bugs_cli.sampling.landscape import Landscape
 
 _MOST_JOINT = 24  # cells whose entropy comes from the covariance of their draws
 _MOST_GROUPS = 8
 _APART = 2.5  # times the sum of two standard deviations
-_DIP = 2.0  # in log density
+_DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
 
 
 class Basin(NamedTuple):
@@ -41,34 +41,45 @@ def _discrete_entropy(states: np.ndarray) -> float:
     return float(-(shares * np.log(shares)).sum() + (len(shares) - len(ordered)) / (2 * count))
 
 
+def _class_entropy(values: np.ndarray) -> float:
+    """Of the shares that the values have among them."""
+    shares = np.unique(values, return_counts=True)[1] / values.size
+    return float(-shares @ np.log(shares))
+
+
 def _is_mixing(points: np.ndarray) -> np.ndarray:
     """For each column, whether it has crossed its range several times, or stood still."""
     lag = max(len(points) // 12, 1)
     return ((points[lag:] - points[:-lag]) ** 2).mean(0) >= points.var(0)
 
 
+def _longest(landscape: Landscape, mask: np.ndarray) -> list[np.ndarray]:
+    """The cells of the mask by variable, for the few variables that have most."""
+    places = np.flatnonzero(mask)
+    variables = [places[some] for some in groups_of(landscape.variable[places]) if len(some)]
+    return sorted(variables, key=len)[-_MOST_GROUPS:]
+
+
 class Surveyor:
     def __init__(self, landscape: Landscape, rng: np.random.Generator) -> None:
         self.landscape, self.rng, continuous = landscape, rng, ~landscape.discrete
+        # Elements that the others determine take up no room of their own.
+        for rows in landscape.simplices:
+            continuous[rows[:, -1]] = False
         for plate, places in landscape.each_plate():
-            # Elements that the others determine take up no room of their own.
-            cells = places.reshape(plate.count, -1)
             if plate.distribution.constraint == "positive definite":
-                side = plate.cells.shape[-1]
-                continuous[cells[:, ~np.tri(side, dtype=bool).ravel()]] = False
-            elif plate.distribution.constraint == "simplex":
-                continuous[cells[:, -1]] = False
+                upper = ~np.tri(plate.cells.shape[-1], dtype=bool).ravel()
+                continuous[places.reshape(plate.count, -1)[:, upper]] = False
         self.joint = landscape.fewest(continuous, _MOST_JOINT)
         self.rest = continuous & ~self.joint
-        self.groups = []
         for plate, places in landscape.each_plate():
-            if plate.distribution.constraint not in ("", "zero sum"):
+            # The curvature says little of a logarithm that trails off on one side.
+            if plate.distribution.constraint not in ("", "zero sum") or any(plate.coded):
                 continuous[places] = False
-        if len(places := np.flatnonzero(continuous & self.rest)):
-            which = np.unique(landscape.variable[places], return_inverse=True)[1]
-            self.groups = sorted((places[g] for g in groups_of(which)), key=len)[-_MOST_GROUPS:]
+        self.groups = _longest(landscape, continuous & self.rest)
         for group in self.groups:
             self.rest[group] = False
+        self.classes = _longest(landscape, landscape.discrete & (landscape.siblings > _MOST_JOINT))
         self.signs = rng.choice([-1.0, 1.0], landscape.size)
         # How far apart two estimates of one basin's log mass may be, from short runs.
         self.tolerance = 9 + 1.5 * math.sqrt(landscape.size)
@@ -77,12 +88,12 @@ class Surveyor:
         state = self.landscape.state_at(point)
         return self.landscape.log_density(state) + float(self.landscape.log_jacobian(state))
 
-    def _with_room(self, state: np.ndarray, point: np.ndarray, sd: np.ndarray) -> float:
-        """The log density, plus the log of the room that long vectors have at this very state.
+    def _log_room(self, point: np.ndarray, here: float, sd: np.ndarray) -> float:
+        """The entropy of the long vectors given the other nodes, at a point of log density `here`.
 
-        That comes from the curvature, since a few draws would tell more of the sampler's tuning.
+        It comes from the curvature, since a few draws would tell more of the sampler's tuning.
         """
-        total = here = self.landscape.log_density(state) + float(self.landscape.log_jacobian(state))
+        total = 0.0
         for group in self.groups:
             step, size = np.zeros(len(point)), math.exp(np.log(sd[group]).mean())
             step[group] = size * self.signs[group]
@@ -97,9 +108,15 @@ class Surveyor:
         points = landscape.unconstrained(states)
         mean = points.mean(0)
         sd = np.maximum(points.std(0), 1e-14 * np.abs(mean) + 1e-150)
-        stride = max(count // (min(count // 3, 12) if self.groups else 60), 1)
-        rows = range((count - 1) % stride, count, stride)
-        scores = np.array([self._with_room(states[k], points[k], sd) for k in rows])
+        stride = max(count // (min(count // 3, 12) if self.groups else 30), 1)
+        rows = slice((count - 1) % stride, None, stride)
+        scores = landscape.log_jacobian(states[rows])
+        scores += [landscape.log_density(state) for state in states[rows]]
+        scores += [self._log_room(*pair, sd) for pair in zip(points[rows], scores, strict=True)]
+        for places in self.classes:
+            # Classes change together with their weights, which adds nothing to their entropy.
+            own = np.array([_class_entropy(row) for row in states[rows, places]])
+            scores += len(places) * (own - _class_entropy(states[:, places]))
         if not (np.isfinite(scores).all() and np.isfinite(sd).all()):
             return Basin(states, points, mean, sd, math.nan, 0.0, 0.0)
         entropy = np.log(sd[self.joint | self.rest]).sum()
@@ -125,15 +142,23 @@ class Surveyor:
         """Those that slow drift does not explain."""
         return self.gaps(a, b) * (_is_mixing(a.points) & _is_mixing(b.points))
 
+    def outweighs(self, a: Basin, b: Basin) -> bool:
+        """By more than short runs could be mistaken."""
+        return a.log_mass - b.log_mass > self.tolerance + 2 * math.hypot(a.error, b.error)
+
     def are_one(self, a: Basin, b: Basin) -> bool:
         """They are about as heavy, and overlap or have no valley between them."""
-        if not abs(a.log_mass - b.log_mass) <= self.tolerance:
+        return not (self.outweighs(a, b) or self.outweighs(b, a) or self.are_parted(a, b))
+
+    def are_parted(self, a: Basin, b: Basin) -> bool:
+        """They do not overlap, and the straight way between them goes through a valley."""
+        if not (apart := self.gaps(a, b) > 0).any():
             return False
-        if not self.gaps(a, b).any():
-            return True
+        if (apart & self.landscape.discrete & (a.sd + b.sd < 1e-6)).any():
+            return True  # no path leads from one class to another
         floor = min(self._log_density(a.mean), self._log_density(b.mean)) - _DIP
         between = (a.mean + share * (b.mean - a.mean) for share in (0.5, 0.23, 0.77))
-        return floor > -math.inf and all(self._log_density(point) > floor for point in between)
+        return floor == -math.inf or any(self._log_density(point) <= floor for point in between)
 
     def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
         """Whether the cells have the same values in both, in some order."""
@@ -151,9 +176,16 @@ class Surveyor:
         classes, apart = apart & landscape.discrete, apart & ~landscape.discrete
         if not apart.any():
             return False
-        variables = np.unique(landscape.variable[apart])
+        variables = distinct(landscape.variable[apart])
         members = [np.flatnonzero(landscape.variable == variable) for variable in variables]
         if all(self._match(a, b, places, True) for places in members):
             return True
         # Components may also have names of their own, and weights p and 1 - p.
         return classes.sum() > 1 and self._match(a, b, np.concatenate(members), False)
+
+    def are_mirror_images(self, a: Basin, b: Basin) -> bool:
+        """They are equally heavy, and differ only in signs."""
+        apart = self.gaps(a, b) > 0
+        alike = np.abs(np.abs(a.mean) - np.abs(b.mean)) <= a.sd + b.sd
+        level = abs(a.log_mass - b.log_mass) <= _LEVEL + 3 * math.hypot(a.error, b.error)
+        return bool(level and alike[apart].all())

@@ -30,6 +30,7 @@ from bugs_cli.sampling.recording import Recorder
 
 if TYPE_CHECKING:
     from bugs_cli.sampling.engine import Engine
+    from bugs_cli.sampling.rival_modes import Mirror
 
 # Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
 WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
@@ -70,6 +71,7 @@ class Chain:
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
+        self.mirror: Mirror | None = None  # of the mode that it starts in
         self._undefined = False
         self._point_to_streams()
 

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.traced import tape_of
 from bugs_cli.sampling.landscape import Landscape
 
-PRIOR, DATA, MAGNITUDES, MODEST, STYLES = range(5)
-_MOST_LEADING, _MOST_REFITTED, _MOST_TRIES = 24, 6, 6
+PRIOR, DATA, MAGNITUDES, MODEST = range(4)
+_MOST_LEADING, _MOST_FITTED, _MOST_TRIES = 24, 6, 6
 _POOL = 256  # values that stand for a variable of the data
-_CANDIDATES = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [3, 4, 7, 6])
+_CANDIDATES = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [2, 3, 6, 5])
+_REFINED = np.array([0.2, 0.4, 0.6, 0.8])  # shares of the way between the best's two neighbours
+_MIX = (PRIOR, PRIOR, DATA, DATA, MAGNITUDES, MODEST)
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:
@@ -51,7 +55,8 @@ class Dispersal:
         self.leading = landscape.fewest(~landscape.constrained & ~self.spreads, _MOST_LEADING)
         self.roots &= ~landscape.constrained & (self.leading | ~landscape.discrete)
         # A fit to classes that were dealt at random would make all the classes alike.
-        self.can_refit = not (landscape.discrete & (landscape.siblings > 4)).any()
+        has_classes = (landscape.discrete & (landscape.siblings > 4)).any()
+        self.fittable = self.leading & self.roots & ~landscape.discrete & ~has_classes
         graph, observed = landscape.graph, landscape.starter.roles.observed
         responses = [_thinned(graph.tape.values[plate.cells]) for plate in observed[:8]]
         inputs = [_thinned(v.given.array) for v in graph.variables.values() if v.given]
@@ -75,19 +80,22 @@ class Dispersal:
         return np.concatenate(parts)
 
     def draws(self, places: np.ndarray, styles: np.ndarray) -> np.ndarray:
-        """A value for each of the cells, or NaN where none came inside its limits."""
-        landscape, rng, count = self.landscape, self.rng, len(places)
+        """A row of values for each cell, with NaN where one fell outside its limits.
+
+        A row is stratified within each style, so that it leaves no wide gap.
+        """
+        landscape, rng, places = self.landscape, self.rng, places[:, None]
+        shape = (len(places), styles.shape[-1])
         lower, upper, centre, sd = (
             a[places] for a in (landscape.lower, landscape.upper, self.centre, self.sd)
         )
-        # Stratified, so that repeated draws for one cell leave no wide gap.
-        level = np.empty(count)
-        for style in range(STYLES):
-            some = np.flatnonzero(styles == style)
-            level[some] = (rng.permutation(len(some)) + rng.random(len(some))) / len(some)
+        level = rng.random(shape)
+        if styles.ndim == 1:  # the same for every cell, and in order
+            first, end = (np.searchsorted(styles, styles, side) for side in ("left", "right"))
+            level = (level + np.arange(len(styles)) - first) / (end - first)
         even, width = 2 * level - 1, upper - lower
         above, below, whole = np.isfinite(lower), np.isfinite(upper), landscape.discrete[places]
-        sign = np.where(above, 1, np.where(below, -1, rng.choice([-1, 1], count)))
+        sign = np.where(above, 1, np.where(below, -1, np.sign(rng.random(shape) - 0.5)))
         edge = np.where(above, lower, np.where(below, upper, 0))
         room = np.abs(centre - edge) + sd * (sign * (centre - edge) <= 0)
         one_sided = edge + sign * room * np.exp(2.5 * np.minimum(sd / room, 1.5) * even)
@@ -96,23 +104,33 @@ class Dispersal:
         most = np.minimum(self.decades, np.log10(width))
         magnitude = edge + sign * 10 ** (most - (most + self.decades) * level)
         modest = np.where(above | below, edge + sign * np.exp(6 * even), 8 * even)
-        values = np.choose(styles, [prior, rng.choice(self.pool, count), magnitude, modest])
+        values = np.choose(
+            styles, [prior, self.pool[rng.integers(len(self.pool), size=shape)], magnitude, modest]
+        )
         values, prior = (np.where(whole, np.rint(v), v) for v in (values, prior))
         values = np.where(landscape.holds(values, places), values, prior)
         return np.where(landscape.holds(values, places), values, math.nan)
+
+    def central(self, start: np.ndarray, count: int) -> Iterator[np.ndarray]:
+        """Fits from an ordinary start. The first cell to move takes up most of the misfit."""
+        places = self.rng.permutation(np.flatnonzero(self.fittable))
+        wishes = np.where(self.roots | self.landscape.discrete, start, math.nan)
+        noise = self.rng.uniform(-0.1, 0.1, len(start))
+        for first in range(min(count, len(places))):
+            yield self.fitted(wishes, np.roll(places, -first), noise)
 
     def fresh(self, fallback: np.ndarray, held: np.ndarray, refit: bool) -> np.ndarray | None:
         """A state drawn anew but for `held`, which is NaN where it asks for nothing."""
         landscape, rng = self.landscape, self.rng
         variables, which = np.unique(landscape.variable, return_inverse=True)
         for attempt in range(_MOST_TRIES):
-            styles = rng.integers(0, STYLES, len(variables) if rng.random() < 0.6 else 1)
+            styles = rng.choice(_MIX, len(variables) if rng.random() < 0.6 else 1)
             styles = np.where(self.spreads, MODEST, np.resize(styles, len(variables))[which])
             chosen = self.roots | (self.leading & (rng.random() < 0.3))
             chosen &= (rng.random(len(variables)) < 0.9 * 0.7**attempt)[which]
             places = np.flatnonzero(chosen & np.isnan(held) & (~self.spreads | (not refit)))
             wishes = held.copy()
-            wishes[places] = self.draws(places, styles[places])
+            wishes[places] = self.draws(places, styles[places, None])[:, 0]
             state = self._completed(wishes, fallback, np.isnan(held) & refit)
             if state is not None:
                 return state
@@ -133,7 +151,7 @@ class Dispersal:
             first = np.append(first, others[alike.argmax()])
             wishes[first] = state[first[::-1]]
         else:
-            wishes[first] = self.draws(first, rng.choice([PRIOR, DATA, DATA, MODEST], 1))
+            wishes[first] = self.draws(first, rng.choice(_MIX, 1))[:, 0]
         movable = np.full(landscape.size, refit)
         movable[first] = False
         return self._completed(wishes, state, movable)
@@ -142,29 +160,45 @@ class Dispersal:
         self, wishes: np.ndarray, fallback: np.ndarray, movable: np.ndarray
     ) -> np.ndarray | None:
         """Where guesses at the other nodes are impossible, these keep the fallback's values."""
-        landscape, rng = self.landscape, self.rng
-        movable = movable & self.leading & self.roots & ~landscape.discrete & self.can_refit
-        noise = rng.uniform(-1, 1, landscape.size) * (0.1 if movable.any() else 1)
+        landscape, places = (
+            self.landscape,
+            self.rng.permutation(np.flatnonzero(movable & self.fittable)),
+        )
+        noise = self.rng.uniform(-1, 1, landscape.size) * (0.1 if len(places) else 1)
         for kept in (False, landscape.discrete, True):
             wishes = np.where(np.isnan(wishes) & kept, fallback, wishes)
-            best, state = landscape.completed(wishes, noise)
-            if best > -math.inf:
-                break
-        else:
-            return None
-        # One parameter at a time takes the best of a few values, and its effects follow it.
-        wishes = np.where(self.roots, state, wishes)
-        alone = not np.isnan(wishes).any()
-        for place in rng.permutation(np.flatnonzero(movable))[:_MOST_REFITTED]:
-            values = self.draws(np.full(len(_CANDIDATES), place), _CANDIDATES)
-            for value in values[~np.isnan(values)]:
-                wishes[place] = value
-                found, other = (
-                    (landscape.log_density(wishes), wishes)
-                    if alone
-                    else landscape.completed(wishes, noise)
-                )
-                if found > best:
-                    best, state = found, other.copy()
+            found, state = landscape.completed(wishes, noise)
+            if found > -math.inf:
+                return self.fitted(np.where(self.roots, state, wishes), places, noise)
+        return None
+
+    def fitted(
+        self, wishes: np.ndarray, places: np.ndarray, noise: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Each of the cells in turn takes the best of a few values. Guesses at NaNs follow it."""
+        landscape, wishes, places = self.landscape, wishes.copy(), places[:_MOST_FITTED]
+        noise = noise if np.isnan(wishes).any() else None
+
+        def evaluate() -> tuple[float, np.ndarray]:
+            if noise is not None:
+                return landscape.completed(wishes, noise)
+            return landscape.log_density(wishes), wishes.copy()
+
+        best, state = evaluate()
+
+        def try_out(place: int, values: np.ndarray) -> None:
+            nonlocal best, state
+            for wishes[place] in values:
+                if (found := evaluate())[0] > best:
+                    best, state = found
             wishes[place] = state[place]
+
+        for place, values in zip(places, self.draws(places, _CANDIDATES), strict=True):
+            values = values[~np.isnan(values)]
+            grid = distinct(np.append(values, state[place]))
+            try_out(place, values)
+            k = int(np.searchsorted(grid, state[place]))
+            low, high = grid[max(k - 1, 0)], grid[min(k + 1, len(grid) - 1)]
+            evenly = low + (high - low) * _REFINED
+            try_out(place, low * (high / low) ** _REFINED if low * high > 0 else evenly)
         return state

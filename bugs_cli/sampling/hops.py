@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
 from bugs_cli.jit.digraph import Digraph
-from bugs_cli.jit.grouping import groups_of, join
+from bugs_cli.jit.grouping import distinct, groups_of, join
 from bugs_cli.jit.nodes import cells_in
 from bugs_cli.jit.steps import Kernel
 from bugs_cli.sampling.dispersal import DATA, MAGNITUDES, MODEST, PRIOR, Dispersal
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.ridges import linear_products
 
-_MOST_PRODUCTS, _MOST_FLIPS, _MOST_PEAKS = 100, 6, 5
+_MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 6, 100
 _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
-_FINEST = 2000  # points on an axis that has many peaks
-_DIP = 1.5  # in log density, between two peaks
+_MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
+_ROUNDING, _DIP, _CLEAR_GAIN = 1e-4, 1.5, 5.0  # in log density
 
 
-def sign_groups(landscape: Landscape) -> list[np.ndarray]:
-    """Cells of either sign that multiply each other, as a factor's scores and loadings do."""
-    factors, size = landscape.starter.factors, landscape.size
-    tape = factors.tape
+def _multiplied(landscape: Landscape) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of cells of either sign, in both orders, that stand on the two sides of a product."""
+    factors, tape = landscape.starter.factors, landscape.graph.tape
     signed = (landscape.lower < 0) & (landscape.upper > 0) & ~landscape.discrete
     place = np.full(tape.size, -1, np.int32)
     place[landscape.cells[signed]] = np.flatnonzero(signed)
@@ -40,67 +40,101 @@ def sign_groups(landscape: Landscape) -> list[np.ndarray]:
             both = (these >= 0) & (those >= 0)
             tails += [these[both], those[both]]
             heads += [those[both], these[both]]
-    if not len(join(tails)):
+    return join(tails), join(heads)
+
+
+def _connected(size: int, tails: np.ndarray, heads: np.ndarray) -> list[np.ndarray]:
+    if not len(tails):
         return []
-    groups = groups_of(Digraph(size, join(tails), join(heads)).components()[0])
-    return sorted((g for g in groups if len(g) > 1), key=len, reverse=True)[:_MOST_FLIPS]
+    component, joined = Digraph(size, tails, heads).components()[0], distinct(tails)
+    return [joined[some] for some in groups_of(component[joined])]
 
 
-def flipped(dispersal: Dispersal, state: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """Other nodes, such as the factor's correlations, change sign too where that is better."""
-    landscape = dispersal.landscape
+class SignFlips:
+    """A factor's scores and loadings can change sign together, and so can an item's parameters."""
 
-    def negated(state: np.ndarray, places: np.ndarray) -> np.ndarray:
-        places, other = places[landscape.holds(-state[places], places)], state.copy()
-        other[places] *= -1
+    def __init__(self, landscape: Landscape) -> None:
+        self.landscape, sizes = landscape, landscape.siblings
+        tails, heads = _multiplied(landscape)
+        self.factors = _connected(landscape.size, tails, heads)
+        self.factors = sorted(self.factors, key=len, reverse=True)[:_MOST_FACTORS]
+        is_score = sizes == sizes[tails].max(initial=0)
+        own = ~is_score[tails] & ~is_score[heads]
+        # These are the loadings, and others such as the factors' correlations.
+        singles = landscape.fewest(
+            ~landscape.constrained & (landscape.lower < 0) & ~is_score, _MOST_PARTS
+        )
+        self.parts = _connected(landscape.size, tails[own], heads[own])[:_MOST_PARTS]
+        self.parts += list(np.flatnonzero(singles)[:, None])
+
+    def _negated(self, state: np.ndarray, places: np.ndarray) -> np.ndarray:
+        other = state.copy()
+        other[places[self.landscape.holds(-state[places], places)]] *= -1
         return other
 
-    state = negated(state, group)
-    best = landscape.log_density(state)
-    others = landscape.fewest(~landscape.constrained & (landscape.lower < 0), 24)
-    for place in np.setdiff1d(np.flatnonzero(others), group):
-        other = negated(state, np.array([place]))
-        if (found := landscape.log_density(other)) > best:
-            best, state = found, other
-    return state
+    def _mended(self, state: np.ndarray) -> tuple[np.ndarray, float]:
+        """With the signs of parts changed wherever that is better, and the gain in log density."""
+        best = before = self.landscape.log_density(state)
+        for part in self.parts:
+            other = self._negated(state, part)
+            if (found := self.landscape.log_density(other)) > best:
+                best, state = found, other
+        return state, best - before
+
+    def of(self, state: np.ndarray) -> Iterator[np.ndarray]:
+        if self.factors:
+            state, gain = self._mended(state)
+            if gain > _CLEAR_GAIN:
+                yield state
+        for factor in self.factors:
+            yield self._mended(self._negated(state, factor))[0]
 
 
-def _profile(landscape: Landscape, state: np.ndarray, place: int, grid: np.ndarray) -> np.ndarray:
-    state, found = state.copy(), np.empty(len(grid))
-    for k, value in enumerate(grid):
-        state[place] = value
-        found[k] = landscape.log_density(state)
-    return found
-
-
-def _other_peaks(profile: np.ndarray, own: int) -> np.ndarray:
+def _other_peaks(profile: np.ndarray, own: int, dip: float) -> np.ndarray:
     """Local maxima that a dip parts from the point `own`."""
     valley = np.concatenate(
         [np.minimum.accumulate(profile[own::-1])[:0:-1], np.minimum.accumulate(profile[own:])]
     )
     padded = np.concatenate([[-np.inf], profile, [-np.inf]])
-    is_peak = (profile > padded[:-2]) & (profile >= padded[2:])
-    return np.flatnonzero(is_peak & (profile > valley + _DIP))
+    is_peak = (profile > padded[:-2] + _ROUNDING) & (profile >= padded[2:])
+    return np.flatnonzero(is_peak & (profile > valley + dip))
 
 
-def peaks(dispersal: Dispersal, state: np.ndarray, evaluations: int) -> list[np.ndarray]:
-    """States that differ from this in one cell, the most probable first."""
-    landscape, found = dispersal.landscape, []
-    end = landscape.evaluations + evaluations
-    for place in dispersal.rng.permutation(np.flatnonzero(dispersal.leading)):
-        grid, styles = np.array([state[place], -state[place]]), _COARSE
-        while len(styles) and landscape.evaluations + len(styles) <= end:
-            grid = np.unique([*grid, *dispersal.draws(np.full(len(styles), place), styles)])
-            grid = grid[landscape.holds(grid, np.full(len(grid), place)) | (grid == state[place])]
-            profile = _profile(landscape, state, place, grid)
-            tops = _other_peaks(profile, int(np.searchsorted(grid, state[place])))
-            if len(tops) < 3 or styles is not _COARSE:
-                found += [(profile[k], place, grid[k]) for k in tops]
-                break
-            more = min(_FINEST, (end - landscape.evaluations) // 2)
-            styles = np.resize([PRIOR, PRIOR, PRIOR, PRIOR, MAGNITUDES, MODEST], max(more, 1))
-    states = []
-    for _, place, value in sorted(found, reverse=True)[:_MOST_PEAKS]:
-        states.append(state.copy())
-        states[-1][place] = value
-    return states
+class AxisScans:
+    """`wavy` are the cells along which the density has shown many peaks, however low."""
+
+    def __init__(self, dispersal: Dispersal) -> None:
+        self.dispersal, self.landscape = dispersal, dispersal.landscape
+        self.wavy = np.zeros(self.landscape.size, bool)
+
+    def _scan(self, state: np.ndarray, place: int, styles: np.ndarray) -> list[tuple[float, float]]:
+        """The log density and the cell's value at each other peak."""
+        landscape, places, own = self.landscape, np.array([place]), state[place]
+        grid = np.append(self.dispersal.draws(places, styles), -own)
+        grid = distinct(np.append(grid[landscape.holds(grid, places)], own))
+        state, profile = state.copy(), np.empty(len(grid))
+        for k, state[place] in enumerate(grid):
+            profile[k] = landscape.log_density(state)
+        origin = int(np.searchsorted(grid, own))
+        self.wavy[place] |= len(_other_peaks(profile, origin, _ROUNDING)) >= _MANY_PEAKS
+        tops = _other_peaks(profile, origin, _ROUNDING if self.wavy[place] else _DIP)
+        return list(zip(profile[tops], grid[tops], strict=True))
+
+    def of(self, state: np.ndarray, evaluations: int) -> Iterator[np.ndarray]:
+        """The state with one cell on another peak and the rest fitted to it, the highest first."""
+        dispersal, found = self.dispersal, []
+        places = dispersal.rng.permutation(np.flatnonzero(dispersal.leading))
+        places = places[np.argsort(~self.wavy[places], kind="stable")]
+        for place in places[: evaluations // (2 * len(_COARSE))]:
+            found += [(*peak, place) for peak in self._scan(state, place, _COARSE)]
+        for place in (wavy := np.flatnonzero(self.wavy).tolist()):
+            count = min(_FINEST, evaluations // (2 * len(wavy))) // 6 + 1
+            styles = np.repeat([PRIOR, MAGNITUDES, MODEST], [4 * count, count, count])
+            found += [(*peak, place) for peak in self._scan(state, place, styles)]
+        for _, value, place in sorted(found, reverse=True):
+            other, rest = (
+                state.copy(),
+                dispersal.rng.permutation(np.flatnonzero(dispersal.fittable)),
+            )
+            other[place] = value
+            yield dispersal.fitted(other, rest[rest != place])

@@ -9,10 +9,14 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import aligned
+from bugs_cli.jit.log_codes import NEAR_1
 from bugs_cli.jit.routines import FAULT
+from bugs_cli.jit.traced import elementwise
 from bugs_cli.sampling.starts import Starter
 
 _TINY = 1e-300
+_NEAR_AN_END = math.log(NEAR_1.edge)  # beyond this log distance a value may be a code
+_DECODINGS = ("log_near_0", "log_near_1")
 
 
 class Landscape:
@@ -36,8 +40,15 @@ class Landscape:
         self.upper = np.concatenate([support.upper for _, support in supports])
         _, which, counts = np.unique(self.variable, return_inverse=True, return_counts=True)
         self.siblings = counts[which]  # the number of cells in each cell's variable
+        self.simplices = [
+            places.reshape(plate.count, -1)
+            for plate, places in self.each_plate()
+            if plate.distribution.constraint == "simplex"
+        ]
+        self.coded = [(p.coded, places) for p, places in self.each_plate() if any(p.coded)]
         mapped = ~self.discrete & ~self.constrained
         self._above, self._below = (mapped & np.isfinite(end) for end in (self.lower, self.upper))
+        self._above[join(self.simplices)] = True
 
     def each_plate(self) -> list[tuple[Plate, np.ndarray]]:
         return list(zip(self.plates, self.places, strict=True))
@@ -48,7 +59,11 @@ class Landscape:
         places = np.flatnonzero(among & (self.siblings <= most))
         places = places[np.lexsort((self.variable[places], self.siblings[places]))]
         chosen[places[:most]] = True
-        return chosen & ~np.isin(self.variable, self.variable[places[most:]])
+        return (
+            chosen & (self.variable != self.variable[places[most]])
+            if places[most:].size
+            else chosen
+        )
 
     def log_density(self, state: np.ndarray) -> float:
         self.evaluations += 1
@@ -72,7 +87,14 @@ class Landscape:
     def _log_gaps(self, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         above = np.where(self._above, states - self.lower, 1)
         below = np.where(self._below, self.upper - states, 1)
-        return np.log(np.maximum(above, _TINY)), np.log(np.maximum(below, _TINY))
+        logs = np.log(np.maximum(above, _TINY)), np.log(np.maximum(below, _TINY))
+        for coded, places in self.coded:
+            for is_coded, log_gaps, decoding in zip(coded, logs, _DECODINGS, strict=True):
+                if is_coded and (near := log_gaps[..., places] < _NEAR_AN_END).any():
+                    decoded = elementwise(decoding, states[..., places])
+                    near &= np.isfinite(decoded)
+                    log_gaps[..., places] = np.where(near, decoded, log_gaps[..., places])
+        return logs
 
     def unconstrained(self, states: np.ndarray) -> np.ndarray:
         """On the log or logit scale, where a cell has fixed limits."""
@@ -88,4 +110,9 @@ class Landscape:
         lower, upper, grown = self.lower, self.upper, np.exp(point)
         rising = np.where(self._below, lower + (upper - lower) / (1 + 1 / grown), lower + grown)
         state = np.where(self._above, rising, np.where(self._below, upper - 1 / grown, point))
+        for rows in self.simplices:
+            state[rows] /= state[rows].sum(1, keepdims=True)
+        for coded, places in self.coded:
+            if np.abs(u := point[places]).max() > -_NEAR_AN_END:
+                state[places] = coded.encode(state[places], u, -u * self._below[places])
         return np.where(self.discrete, np.rint(state), state)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,26 +20,39 @@ from bugs_cli.sampling.basins import Basin, Surveyor
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.curvature import is_log_concave
 from bugs_cli.sampling.dispersal import Dispersal
-from bugs_cli.sampling.hops import flipped, peaks, sign_groups
+from bugs_cli.sampling.hops import AxisScans, SignFlips
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.repeating import operations
-from bugs_cli.sampling.rival_modes import other_modes, poor_inits
+from bugs_cli.sampling.rival_modes import Mirror, other_modes, poor_inits
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.scouts import Scout
 
 if TYPE_CHECKING:
     from bugs_cli.sampling.engine import Engine
 
-# Effort is counted in sweeps. A small model may take more of them, up to a number of operations.
-LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 1500, 4e7
-FURTHER_SWEEPS = 150  # for each chain after the first
+# Effort is counted in sweeps. Where those are cheap there are more, up to a number of operations.
+LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 2000, 4e7
+RUGGED = 3  # times the effort, once the posterior is seen to have separate basins
+FURTHER_SWEEPS = 120  # for each chain after the first
 _DEAR_SWEEP, DEAREST_SWEEP = 1e7, 1e8  # in operations: half the effort, and none
 _CALL, _SOLVER_STEPS = 2e4, 100  # operations in a call from Python, and steps in a solver
 _SETTLING, _WATCHED = 20, 10  # a scout's sweeps
-_ROUNDS = (40, 160)  # further sweeps for basins that are too close in mass to choose between
-_ENOUGH_ALIKE, _MOST_FINALISTS = 10, 4
+_ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
+# Starts that find nothing better before the search ends: if all agree, and if they do not.
+_PATIENCE, _LONG_PATIENCE = 10, 24
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FINALISTS, _WIDE_GAP = 3, 4, 4, 6.0
 REAL_SHARE = 0.01
 _EXACT = ("conjugate", "normal block", "enumeration")
+
+
+def budget(sweep_cost: float, chain_number: int, is_rugged: bool) -> float:
+    sweeps = max(_SMALL_BUDGET / sweep_cost, LEAST_SWEEPS) * (RUGGED if is_rugged else 1)
+    sweeps = FURTHER_SWEEPS if chain_number else min(sweeps, MOST_SWEEPS)
+    return sweeps / 2 if sweep_cost > _DEAR_SWEEP else sweeps
+
+
+def _lightness(scout: Scout) -> float:
+    return -scout.log_mass
 
 
 class _Search:
@@ -52,19 +66,23 @@ class _Search:
         self.given = np.where(landscape.given, self.start, math.nan)
         self.surveyor = Surveyor(landscape, rng)
         self.dispersal = Dispersal(landscape, self.start, rng)
-        self.sweeps, self.strays = 0, 0
+        self.scans = AxisScans(self.dispersal)
+        self.sweeps, self.patience = 0, _PATIENCE
         work = operations([*starter.factors.definitions, *starter.factors.kernels])
         self.evaluation = min((work + _CALL) / max(3 * sweep_cost, 15 * _CALL), 0.2)  # in sweeps
-        self.budget = float(np.clip(_SMALL_BUDGET / sweep_cost, LEAST_SWEEPS, MOST_SWEEPS))
-        self.budget = FURTHER_SWEEPS if chain.number else self.budget
-        self.budget /= 2 if sweep_cost > _DEAR_SWEEP else 1
+        self.budgets = [budget(sweep_cost, chain.number, is_rugged) for is_rugged in (False, True)]
+        self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.own: Scout | None = None
         self.faithful: list[Scout] = []  # those that began at the given values
 
     @property
     def left(self) -> float:
-        return self.budget - self.sweeps - self.evaluation * self.landscape.evaluations
+        return (
+            self.budgets[self.is_rugged]
+            - self.sweeps
+            - self.evaluation * self.landscape.evaluations
+        )
 
     def _watch(self, scout: Scout, unwatched: int, watched: int) -> bool:
         self.sweeps += unwatched + watched
@@ -82,47 +100,65 @@ class _Search:
         for _ in range(3):
             if not self._watch(scout, _SETTLING, _WATCHED):
                 return None
-            rise = scout.basin.rise
-            if not (rise > self.surveyor.tolerance / 3 and scout.log_mass + 10 * rise > best):
+            if not (self._is_rising(scout) and scout.log_mass + 10 * scout.basin.rise > best):
                 break
         return scout
+
+    def _is_rising(self, scout: Scout) -> bool:
+        return scout.basin.rise > self.surveyor.tolerance / 3
 
     def _file(self, scout: Scout | None) -> bool:
         """Returns whether it is the first in a basin, and that the heaviest so far."""
         if scout is None or math.isnan(scout.log_mass):
             return False
         if ((scout.start == self.given) | np.isnan(self.given)).all():
-            self.faithful.append(scout)
-        is_new = not any(self.surveyor.are_one(scout.basin, s.basin) for s in self.basins)
-        if is_new:
-            self.strays += bool(self.basins)
-            self.basins = sorted([*self.basins, scout], key=lambda s: -s.log_mass)
-            floor = self.basins[0].log_mass - self.surveyor.tolerance
-            self.basins = [s for s in self.basins if s.log_mass >= floor]
-        return is_new and self.basins[0] is scout
+            self.faithful = sorted([*self.faithful, scout], key=_lightness)[:_MOST_FINALISTS]
+        if any(self.surveyor.are_one(scout.basin, other.basin) for other in self.basins):
+            return False
+        ranked = sorted([*self.basins, scout], key=_lightness)
+        if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
+            self.patience, other = _LONG_PATIENCE, self.basins[0].basin
+            self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, other)
+        self.basins = self._contenders(ranked)
+        return scout is ranked[0]
 
-    def _hops(self, groups: list[np.ndarray]) -> Iterator[np.ndarray]:
-        state = self.basins[0].basin.states[-1]
-        for group in groups:
-            yield flipped(self.dispersal, state, group)
-        yield from peaks(self.dispersal, state, int(0.3 * self.left / self.evaluation))
+    def _contenders(self, ranked: list[Scout]) -> list[Scout]:
+        return [s for s in ranked if not self.surveyor.outweighs(ranked[0].basin, s.basin)]
+
+    def _peaks(self, scout: Scout, most: int) -> Iterator[np.ndarray]:
+        affordable = int(0.3 * self.left / self.evaluation)
+        yield from islice(self.scans.of(scout.basin.states[-1], affordable), most)
+
+    def _hops(self, flips: SignFlips) -> Iterator[np.ndarray]:
+        for best in self.basins[:1]:
+            yield from flips.of(best.basin.states[-1])
+            yield from self._peaks(best, _MOST_PEAKS)
 
     def explore(self) -> None:
-        """Further chains only try other starts, so that they stay independent of the first."""
-        is_first, nothing = not self.chain.number, np.full(self.landscape.size, math.nan)
-        groups = sign_groups(self.landscape) if is_first else []
-        hops = self._hops(groups) if is_first and self.basins else iter(())
-        turn = 0
-        while self.left > 0 and (self.strays or turn < _ENOUGH_ALIKE):
-            if (start := next(hops, None)) is None:
-                turn += 1
-                if is_first and self.basins and turn % 3 == 0:
-                    start = self.dispersal.near(self.basins[0].basin.states[-1], turn % 2 == 1)
+        """Hops from the best basin so far come before new starts."""
+        dispersal, flips = self.dispersal, SignFlips(self.landscape)
+        hops, central = self._hops(flips), dispersal.central(self.start, _CENTRAL_FITS)
+        turn = last_gain = 0
+        while self.left > 0 and turn - last_gain < self.patience:
+            start = next(hops, None)
+            is_hop, turn = start is not None, turn + (start is None)
+            if not is_hop and (start := next(central, None)) is None:
+                if self.basins and turn % 3 == 0:
+                    start = dispersal.near(self.basins[0].basin.states[-1], turn % 2 == 1)
                 else:
-                    held = self.given if not is_first or turn % 4 == 2 else nothing
-                    start = self.dispersal.fresh(self.start, held, turn % 4 != 0)
-            if self._file(self._send(start)) and is_first:
-                hops = self._hops(groups)
+                    held = self.given if turn % 4 == 2 else np.full(len(self.start), math.nan)
+                    start = dispersal.fresh(self.start, held, turn % 4 != 0)
+            if self.scans.wavy.any():
+                self.is_rugged, self.patience = True, _LONG_PATIENCE
+            if self._file(scout := self._send(start)):
+                hops, last_gain = self._hops(flips), turn
+            elif scout and not is_hop and self.is_rugged and turn % 3 == 1:
+                hops = self._peaks(scout, 1)
+
+    def try_other_starts(self) -> None:
+        """All that a further chain does, so that it stays independent of the first."""
+        while self.left > 0:
+            self._file(self._send(self.dispersal.fresh(self.start, self.given, True)))
 
     def _distinct(self, scouts: list[Scout]) -> list[Scout]:
         """One for each basin that may be the heaviest or hold a share, but for relabellings."""
@@ -135,16 +171,21 @@ class _Search:
 
     def _prolong(self, scouts: list[Scout], sweeps: int) -> list[Scout]:
         going = [s for s in scouts if self._watch(s, sweeps // 4, sweeps - sweeps // 4)]
-        return sorted((s for s in going if not math.isnan(s.log_mass)), key=lambda s: -s.log_mass)
+        return sorted((s for s in going if not math.isnan(s.log_mass)), key=_lightness)
+
+    def _stays_apart(self, a: Basin, b: Basin) -> bool:
+        surveyor = self.surveyor
+        return bool(surveyor.lasting_gaps(a, b).any() or surveyor.gaps(a, b).max() > _WIDE_GAP)
 
     def weigh(self) -> list[Basin]:
         """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
         scouts = self._distinct(self.basins)[:_MOST_FINALISTS]
         for sweeps in _ROUNDS:
             if len(scouts) > 1:
-                scouts = self._distinct(self._prolong(scouts, sweeps)) or scouts[:1]
-                floor = scouts[0].log_mass - self.surveyor.tolerance
-                scouts = [scout for scout in scouts if scout.log_mass >= floor]
+                scouts = (
+                    self._contenders(self._distinct(self._prolong(scouts, sweeps))) or scouts[:1]
+                )
+                scouts[1:] = [s for s in scouts[1:] if self._stays_apart(scouts[0].basin, s.basin)]
         self.basins, best = scouts, scouts[0].basin
         return [
             basin
@@ -156,11 +197,11 @@ class _Search:
 
     def _serves(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
-        if scout is None:
+        if scout is None or math.isnan(scout.log_mass):
             return False
         best = self.basins[0]
         if self.chain.number:
-            return scout.log_mass >= best.log_mass - self.surveyor.tolerance
+            return not self.surveyor.outweighs(best.basin, scout.basin)
         return scout is best or self.surveyor.are_one(scout.basin, best.basin)
 
     def _move(self) -> list[Notice]:
@@ -202,16 +243,24 @@ class _Search:
         if self.own and math.isnan(self.own.log_mass):
             return []
         self._file(self.own)
-        self.explore()
+        if self.chain.number:
+            self.try_other_starts()
+        else:
+            self.explore()
         if not self.basins:
             return []
         rivals = [] if self.chain.number else self.weigh()
         best = self.basins[0].basin
         notices = [] if self._serves(self.own) else self._move()
-        if rivals and not notices:
-            gaps = self.surveyor.lasting_gaps(best, rivals[0])
-            notices.append(other_modes(self.landscape, best, rivals, gaps))
-        return notices
+        if not rivals or notices:
+            return notices
+        notice = other_modes(
+            self.landscape, best, rivals, self.surveyor.lasting_gaps(best, rivals[0])
+        )
+        if not all(self.surveyor.are_mirror_images(best, rival) for rival in rivals):
+            return [notice]
+        self.chain.mirror = Mirror(notice, self.landscape.cells, [best, *rivals])
+        return []
 
 
 def _sweep_cost(engine: Engine) -> float:

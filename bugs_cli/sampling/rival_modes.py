@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import Notice, Span
 from bugs_cli.sampling.basins import Basin
 from bugs_cli.sampling.landscape import Landscape
+from bugs_cli.sampling.recording import Recorder
 
-_MOST_NAMED = 3
+if TYPE_CHECKING:
+    from bugs_cli.sampling.chain import Chain
+
+_MOST_NAMED, _MOST_COMPARED = 3, 16
 
 
 def _telling(landscape: Landscape, gaps: np.ndarray) -> np.ndarray:
@@ -68,3 +73,27 @@ def poor_inits(landscape: Landscape, own: Basin, best: Basin, gaps: np.ndarray) 
         ),
         hint="start there, or leave the initial values out",
     )
+
+
+class Mirror:
+    """Modes that differ only in signs. They deserve a warning only if a monitored node shows it."""
+
+    def __init__(self, notice: Notice, cells: np.ndarray, basins: Sequence[Basin]) -> None:
+        self.notice, self.cells = notice, cells
+        self.states = [b.states[:: max(len(b.states) // _MOST_COMPARED, 1)].copy() for b in basins]
+
+    def shows(self, chain: Chain, recorder: Recorder) -> bool:
+        copy = chain.engine.restore(chain.snapshot())
+
+        def recorded(state: np.ndarray) -> np.ndarray:
+            copy.memory[self.cells] = state
+            recorder.steps(copy.memory)
+            return copy.memory[recorder.cells]
+
+        first, *others = (np.array(list(map(recorded, states))) for states in self.states)
+        with np.errstate(all="ignore"):
+            for other in others:
+                least = first.std(0) + other.std(0) + 1e-9 * np.abs(first).max(0)
+                if (np.abs(first.mean(0) - other.mean(0)) > least).any():
+                    return True
+        return False

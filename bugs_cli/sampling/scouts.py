@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.jit.linker import aligned
 from bugs_cli.sampling.basins import Basin, Surveyor
 from bugs_cli.sampling.chain import Chain
 
@@ -20,7 +19,6 @@ class Scout(Chain):
         landscape = surveyor.landscape
         seed = np.random.SeedSequence(int(surveyor.rng.integers(2**63)))
         super().__init__(chain.engine, seed, chain.number)
-        self.memory = aligned(len(chain.memory))
         self.memory[:] = chain.memory
         self._point_to_streams()
         if start is None:
