@@ -31,24 +31,14 @@ def main():
         os.environ |= {"XDG_CACHE_HOME": cache, "OPENBLAS_NUM_THREADS": "1"}
         # Native code is never unloaded, so workers are renewed.
         with multiprocessing.get_context("spawn").Pool(args.workers, maxtasksperchild=200) as pool:
-            campaign = Campaign(args.seed, pool.imap, partial(print, file=sys.stderr, flush=True))
-            try:
-                campaign.survey(args.models, args.motif)
-                if args.models >= ENOUGH_TO_COVER and not args.motif:
-                    campaign.cover()
-                campaign.judge()
-            finally:
-                _keep(campaign.faults, args.keep, args.seed)
+            say = partial(print, file=sys.stderr, flush=True)
+            campaign = Campaign(args.seed, pool.imap, say, args.keep)
+            campaign.survey(args.models, args.motif)
+            if args.models >= ENOUGH_TO_COVER and not args.motif:
+                campaign.cover()
+            campaign.judge()
     _report(campaign)
     return int(bool(campaign.faults))
-
-
-def _keep(faults, folder, seed):
-    for number, fault in enumerate(faults, 1):
-        if fault.file:
-            folder.mkdir(exist_ok=True)
-            (path := folder / f"seed-{seed}-fault-{number}.bug").write_text(fault.file)
-            print(f"fault {number} is kept in {path}", file=sys.stderr)
 
 
 def _report(campaign):

@@ -81,8 +81,12 @@ def carry_out(task):
 
 
 class Campaign:
-    def __init__(self, seed, each=map, say=print):
-        """`each` applies a function to tasks, in order, and may use other processes."""
+    def __init__(self, seed, each=map, say=print, folder=None):
+        """`each` applies a function to tasks, in order, and may use other processes.
+
+        Models that fail are kept in `folder`.
+        """
+        self.seed, self.folder = seed, folder
         self.rng, self.each, self.say = np.random.default_rng(seed), each, say
         self.outcomes, self.faults = [], []
 
@@ -101,7 +105,12 @@ class Campaign:
     def _record(self, *faults):
         for fault in faults:
             self.faults.append(fault)
-            self.say(f"FAULT {len(self.faults)}: {fault.message}")
+            self.say(f"FAULT: {fault.message}")
+            if fault.file and self.folder:
+                self.folder.mkdir(exist_ok=True)
+                path = self.folder / f"seed-{self.seed}-fault-{len(self.faults)}.bug"
+                path.write_text(fault.file)
+                self.say(f"  the model is kept in {path}")
 
     def survey(self, count, motifs=()):
         """Random models, which all have the given motifs."""
@@ -122,9 +131,12 @@ class Campaign:
     def _joining(self, pair, tries=40):
         """A model whose two parts have motifs that called up each of the pair, if one gets both."""
         sources = [[o for o in self.outcomes if any(f in p for p in o.plans)] for f in pair]
-        for _ in range(tries if all(sources) else 0):
+        for attempt in range(tries if all(sources) else 0):
             chosen = [some[self.rng.integers(len(some))] for some in sources]
             parts = [tuple(m.name for m in Composed(o.task.recipe).uses) for o in chosen]
+            if 2 * attempt >= tries:
+                # Some samplers exclude others, but not from the far side of a cut.
+                parts[attempt % 2] += ("cut",)
             recipe, seed = Recipe(self._seed(), tuple(parts)), self._seed()
             if self._has_plan(recipe, seed, pair):
                 return [Task(recipe, seed, FITS, 0)]

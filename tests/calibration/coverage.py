@@ -16,9 +16,10 @@ UNNAMED = {
 KNOWN = {
     *UNNAMED,
     *("forward draw", "integrated out", "summed out", "nested sweeps", "repeats"),
+    "collapsed effects",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),
-    *("interwoven slice", "ridge move", "joint flip"),
+    *("interwoven slice", "ridge move", "joint flip", "joint redraw", "fixed by a total"),
 }
 
 
@@ -31,6 +32,8 @@ def planned(text, data):
         }
         model = compiled(text, data)
     features = {name for name, spy in spies.items() if spy.called}
+    if any(not plate.distribution.discrete for plate, _ in model.engine.roles.summed):
+        features.add("collapsed effects")
     features |= {row.sampler for row in model.engine.assignments()}
     return model, frozenset(features | {update.sampler for update in model.engine.updates})
 

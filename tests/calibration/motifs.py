@@ -240,6 +240,7 @@ addend(
     "n@[k] ~ dpois(k)\ny@ ~ dsum(n@[1], n@[2], n@[3])",
     weight=0.7,
 )
+addend("total of one count", "n@ / 4", "n@ ~ dpois(2)\ny@ ~ dsum(n@, 1)", weight=0.3)
 addend(
     "sparse rates",
     "log(1 + r@[g[i]]) / 2",
@@ -263,6 +264,23 @@ addend(
        y@[j, 1:3] ~ dmulti(p@[j, ], 8)
        c@ ~ dcat(thirds[])
        a@ <- pow(8, c@ - 3)""",
+)
+addend(
+    "sparse shares apart",
+    "c@ / 2 - 1",
+    """p@[i] ~ dbeta(a@, 2 * a@)
+       y@[i] ~ dbin(p@[i], 12)
+       q@ <- logit(p@[1])
+       c@ ~ dcat(thirds[])
+       a@ <- 0.1 * pow(4, c@ - 3)""",
+)
+addend(
+    "sparse rates apart",
+    "s@ * x[i]",
+    """r@[i] ~ dgamma(exp(2 * s@ - 4), 0.05)
+       y@[i] ~ dpois(r@[i] * dose[i])
+       q@ <- log(r@[1])
+       s@ ~ dunif(-1, 1.5)""",
 )
 addend(
     "shares with an unknown shape",
