@@ -49,6 +49,7 @@ class Replacement:
     ) -> None:
         self.axes, self.replaced, self._changed = axes, set(replaced), set(changed)
         self.statements, self._data = list(definitions(graph.model)), graph.builder.data
+        self._join_spread_axes()
         self.parents = _parents(graph.model)
         self.children = _grouped((p, name) for name, own in self.parents.items() for p in own)
         self._drawn = drawn = names_of(graph.model).stochastic
@@ -138,6 +139,17 @@ class Replacement:
             if _may_overlap(part, statements[n].target)
         )
         return reach(start & {statement.span for statement in statements}, links)
+
+    def _join_spread_axes(self) -> None:
+        """An axis over which the cases spread their values, as in v[2 * i + k], is theirs too."""
+        axes = self.axes
+        for statement, loops in self.statements:
+            name, indices = statement.target.name, statement.target.indices or ()
+            for loop in loops:
+                spread = [k for k, each in enumerate(indices) if loop.counter in variables([each])]
+                is_new = axes.kind(loop.span) in self.replaced
+                if is_new and len(spread) == 1 and not axes.has_loop((name, spread[0])):
+                    axes.join((name, spread[0]), loop.span)
 
     def _lowest(self, observed: set[str]) -> Iterator[str]:
         """The observed variables that explain no others."""

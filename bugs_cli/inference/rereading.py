@@ -99,7 +99,8 @@ class Rereading:
         statement = self.statement
         assert not isinstance(statement, Loop)
         ordered = {self.kinds[counter] for counter in self.positions}
-        ordered.update(self.axes.kinds(self.name) if self.name in self.cases.series else ())
+        if self.name in self.cases.series or self._is_of_one_case():
+            ordered.update(self.axes.kinds(self.name))
         if ordered & self.cases.replaced:
             self.freezer.in_order[self.name] = None
         if not isinstance(statement, Stochastic):
@@ -219,9 +220,12 @@ class Rereading:
 
     def _ends_a_series(self, part: Reference, at: _Place) -> bool:
         """Whether a case outside the loop reads its neighbours, as in d[1] <- x[2] - x[1]."""
-        if not self.own or self.whole is not None or self.cases.kinds & {*self.kinds.values()}:
-            return False
-        return part.name == self.name or (self.name in self.cases.series and not at.summary)
+        neighbour = part.name == self.name or (self.name in self.cases.series and not at.summary)
+        return neighbour and self._is_of_one_case()
+
+    def _is_of_one_case(self) -> bool:
+        looped = self.cases.kinds & {*self.kinds.values()}
+        return bool(self.own) and self.whole is None and not looped
 
     def _followed(self, index: Expression | None, kind: Hashable) -> set[str]:
         """The counters by which an index moves from case to case, as in i - 1, 1:i or mother[i]."""

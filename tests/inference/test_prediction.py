@@ -121,6 +121,7 @@ SPELLINGS = [
         each("e[k] ~ dgamma(1, 1)\n for (l in 1:N) { K[k, l] <- e[l] / (x[k] + x[l]) }"),
     ),
     ("x[i] - mean(v[])", each("for (p in 1:2) { v[2 * (k - 1) + p] <- M[k, p] }")),
+    ("x[i] - v[3] / sum(v[])", each("for (p in 1:2) { v[2 * (k - 1) + p] <- a * M[k, p] }")),
     ("x[i] - mean(T[, 2])", each("for (p in 1:2) { T[p, k] <- M[k, p] * a }")),
     ("x[i] / inprod(u[], n[])", EFFECTS + groups("n[j] <- sum(equals(g[], j))")),
     (
