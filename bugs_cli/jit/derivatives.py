@@ -16,12 +16,6 @@ def _finite_or_zero(x: Node) -> Node:
     return select(apply("abs", x) < math.inf, x, ZERO)
 
 
-def _share(adjoint: Node, partial: Node, is_steep: bool, may_vanish: bool) -> Node:
-    if is_steep or partial.op == "const":
-        return adjoint * _finite_or_zero(partial)
-    return apply("zmul" if may_vanish else "mul", adjoint, partial)
-
-
 def gradient(
     root: Node, inputs: Collection[Node], seed: Node = ONE, may_vanish: bool = False
 ) -> dict[Node, Node]:
@@ -29,7 +23,7 @@ def gradient(
 
     Adjoints stay finite wherever the root is. A value that is not finite can only reach the root
     through something that flattens it, such as `exp` or a branch that is not taken. Its adjoint is
-    then 0, which must absorb its partials. `may_vanish` says the same of the seed.
+    then 0, and must stay so whatever its partials. `may_vanish` says the same of the seed.
 
     An infinite partial of a finite value counts as 0. Either the argument is held there, by a dose
     or a time of 0, and has no derivative to pass it to, or the point has probability 0.
@@ -53,8 +47,10 @@ def gradient(
             if node.op == "select" and position:
                 sides = (adjoint, ZERO) if position == 1 else (ZERO, adjoint)
                 share = select(node.args[0], *sides)
+            elif node in vanishing or node.op in _STEEP:
+                share = adjoint * _finite_or_zero(partial)
             else:
-                share = _share(adjoint, partial, node.op in _STEEP, node in vanishing)
+                share = adjoint * partial
             if node in vanishing or not (node.op in _STRICT or (node.op, position) == ("div", 0)):
                 vanishing.add(arg)
             adjoints[arg] = adjoints.get(arg, ZERO) + share
