@@ -27,6 +27,7 @@ from bugs_cli.language.syntax import (
     Reference,
     Stochastic,
 )
+from bugs_cli.library.registry import Rule
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
@@ -146,6 +147,14 @@ class _Check:
         self.call = plate.statement.distribution
         self.params = [witness.numeric(param) for param in plate.params]
         self.complete = all(param is not None for param in self.params)
+        pairs = zip(self.params, plate.params, strict=True)
+        self.so_far = [traced if known is None else known for known, traced in pairs]
+
+    def is_decided(self, rule: Rule) -> bool:
+        """Whether the parameters that the rule concerns are known, whatever the others are."""
+        with self.graph.tape.aside():
+            first = (param[:1] for param in self.so_far)
+            return self.complete or not isinstance(rule.holds(*first), Traced)
 
     def error(self, message: str, row: int, about: list[Expression], hint: str = "") -> BugsError:
         rows = self.plate.rows.one(row)
@@ -194,8 +203,8 @@ class _Check:
                     f"{self.node(place[0])} {found}"
                 )
                 raise self.error(message, place[0], [argument])
-        for rule in distribution.rules if self.complete else ():
-            holds = np.broadcast_to(rule.holds(*self.params), self.plate.count)
+        for rule in filter(self.is_decided, distribution.rules):
+            holds = np.broadcast_to(rule.holds(*self.so_far), self.plate.count)
             if not holds.all():
                 row = int(holds.argmin())
                 raise self.error(
@@ -247,13 +256,15 @@ class _Check:
                 raise self.impossible(
                     x, place, f", which gives at {side} {number(bound[place])}{confined}", hint
                 )
-        if not self.complete or not present.all():
+        if not present.all():
             return
-        fault = getattr(distribution, "fault", lambda *_: None)(x, *self.params)
+        fault = distribution.fault(x, *self.so_far)
         if fault is not None and np.any(fault[1]):
             raise self.impossible(
-                x, _first(np.broadcast_to(fault[1], plate.count)), f": {fault[0]}"
+                x, _first(np.broadcast_to(fault[1], plate.count)), f": it must {fault[0]}"
             )
+        if not self.complete:
+            return
         ends = [
             None if end is None else self.witness.numeric(end) for end in (plate.lower, plate.upper)
         ]

@@ -10,6 +10,7 @@ import numpy as np
 from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.graph import special_forms
+from bugs_cli.graph.conditions import require
 from bugs_cli.graph.limits import MOST_ELEMENTS, MOST_ROWS
 from bugs_cli.graph.rows import Ragged, Rows
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
@@ -386,6 +387,9 @@ class Evaluator:
         try:
             with np.errstate(all="ignore"):
                 result = function.compute(*values)
+                for rule in function.rules:
+                    words = f"{call.name}: {rule.words}"
+                    require(self.builder, rule.holds(*values), call, self.rows, words)
         except Misuse as misuse:
             raise self.error(f"{call.name}: {misuse}", call) from None
         return result if isinstance(result, Traced) else np.asarray(result, float)

@@ -62,7 +62,7 @@ class Failure(NamedTuple):
     inputs: list[Input]
     record: np.ndarray
 
-    def __call__(self, memory: np.ndarray) -> BugsError:
+    def error(self, memory: np.ndarray) -> BugsError:
         record, witness = memory[self.record], Witness(self.builder)
         row, given = int(record[frames.ROW]), record[frames.GIVEN :]
         told: dict[str, None] = {}

@@ -170,11 +170,12 @@ class _Frame:
             tape.allocate(rows, math.prod(shape)),
             tape.allocate(GIVEN + given.shape[1]),
         )
+        written: list[tuple[Expression | None, Rows]]
         written = [(self.call.arguments[k], outside.rows) for k in arguments]
         written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
         told = [Input(part.shape[1], *source) for part, source in zip(parts, written, strict=True)]
         failure = Failure(self.builder, self.call, outside.rows, told, record)
-        tape.alarms.append(Alarm(int(record[FAILURES]), failure))
+        tape.alarms.append(Alarm(int(record[FAILURES]), failure.error))
 
         def shared(cells: np.ndarray) -> steps.Region:
             return steps.Region(np.full(rows, cells.flat[0], np.int32), cells.size)

@@ -7,7 +7,8 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.log_codes import NEAR_0, NEAR_1
 from bugs_cli.jit.ops import Draws
-from bugs_cli.jit.traced import Value
+from bugs_cli.jit.traced import Value, tape_of
+from bugs_cli.library.validity import only_if_valid
 
 
 def can_draw(plate: Plate) -> bool:
@@ -19,6 +20,14 @@ def can_draw(plate: Plate) -> bool:
 
 
 def drawn(plate: Plate, rng: Draws) -> Value:
+    """NaN where unknown parameters are invalid: nothing keeps the parents of such nodes valid."""
+    value = _drawn(plate, rng)
+    if tape_of(*plate.params) is None:
+        return value
+    return only_if_valid(value, plate.distribution, plate.params, whole=False)
+
+
+def _drawn(plate: Plate, rng: Draws) -> Value:
     if not can_draw(plate):
         call = plate.statement.distribution
         raise BugsError(f"values cannot be drawn from {call.name} as it is used here", call.span)

@@ -10,6 +10,7 @@ import numpy as np
 
 from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
+from bugs_cli.graph.conditions import require
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_rank
 from bugs_cli.graph.rows import Rows, by_shape
 from bugs_cli.graph.special_forms import PREDICTIONS
@@ -266,6 +267,15 @@ def _by_status(builder: Builder, plate: Plate) -> list[Plate]:
     return plates
 
 
+def _require_rules(builder: Builder, plate: Plate) -> None:
+    """Those that the data decide are left to `explain`."""
+    call = plate.statement.distribution
+    for rule in plate.distribution.rules:
+        if rule.broken == "error" and isinstance(holds := rule.holds(*plate.params), Traced):
+            message = f"{call.span.text} is invalid for {plate.variable.name}: {rule.words}"
+            require(builder, holds, call, plate.rows, message)
+
+
 def plates_of(builder: Builder, variable: Variable) -> list[Plate]:
     def whole(piece: Piece) -> Plate:
         return plate_of(Evaluator(builder, piece.rows), variable, piece)
@@ -276,4 +286,5 @@ def plates_of(builder: Builder, variable: Variable) -> list[Plate]:
         if isinstance(statement, Stochastic) and not builder.is_observable(statement):
             for plate in by_shape(builder.tape, piece, whole):
                 plates += _by_status(builder, plate)
+                _require_rules(builder, plate)
     return plates

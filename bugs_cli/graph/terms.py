@@ -86,7 +86,7 @@ def domain_terms(plate: Plate) -> list[Term]:
         for param, value in zip(plate.distribution.params, plate.params, strict=True)
         if isinstance(value, Traced)
     ]
-    rules = [rule for rule in plate.distribution.rules if not rule.at_start_only]
+    rules = [rule for rule in plate.distribution.rules if rule.broken == "impossible"]
     guards += [_guard([rule.holds(*plate.params)]) for rule in rules]
     return [term for guard in guards for term in _terms(plate, guard, "domain")]
 

@@ -11,7 +11,7 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value, tape_of
 from bugs_cli.library import matrix_routines as routines
-from bugs_cli.library.arrays import diagonal, distinct, stored
+from bugs_cli.library.arrays import count, diagonal, distinct, stored
 
 LARGEST_UNROLLED = 4
 Triangle = list[list[Value]]  # row i has i + 1 elements
@@ -149,13 +149,17 @@ def matvec(a: Value, x: Value) -> Value:
     return matmul(a, x[..., None])[..., 0]
 
 
-def is_symmetric(a: np.ndarray) -> np.ndarray:
+def is_symmetric(a: Value) -> Value:
     """To the digits that a data file is likely to keep. Missing values pass."""
-    once = distinct(a, 2)
-    scale = np.sqrt(abs(diagonal(once)))
-    apart = abs(once - once.swapaxes(-1, -2)) > 1e-5 * scale[..., None] * scale[..., None, :]
-    return np.broadcast_to(~apart.any((-1, -2)), a.shape[:-2])
+    if a.shape[-1] == 1 or ops.recall("logdet", a, 2) is not None:  # as of a Wishart node
+        return np.ones(a.shape[:-2], bool)
+    once, (i, j) = distinct(a, 2), np.tril_indices(a.shape[-1], -1)
+    scale = ops.sqrt(ops.absolute(diagonal(once)))
+    gaps = ops.absolute(once[..., i, j] - once[..., j, i])
+    # In this form nothing is left to compute where both triangles are one expression.
+    apart = ops.zmul(gaps, ops.power(scale[..., i] * scale[..., j], -1.0)) > 1e-5
+    return ops.broadcast_to(count(apart) < 1, a.shape[:-2])
 
 
-def is_positive_definite(a: np.ndarray) -> np.ndarray:
-    return np.isfinite(logdet(a))
+def is_positive_definite(a: Value) -> Value:
+    return ops.absolute(logdet(a)) < math.inf

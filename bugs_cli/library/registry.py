@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from bugs_cli.jit.ops import Draws
-from bugs_cli.jit.traced import Value
+from bugs_cli.jit.traced import Traced, Value
 
 
 class Domain(NamedTuple):
@@ -37,11 +37,16 @@ class Param(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """A condition on several parameters together. `holds` gives a truth value for each row."""
+    """A condition on several values together. `holds` computes or traces a truth for each row.
+
+    Data that break it are an error. Where unknown nodes do, the point is "impossible", which
+    needs no test of its own if that is "implied" by an undefined density. A rule that no unknown
+    could meet by chance, such as symmetry, makes it an "error" for them too.
+    """
 
     words: str  # such as "the lower limit must be below the upper"
     holds: Callable[..., Value]
-    at_start_only: bool = False  # checked on numpy arrays; too dear, or needless, to trace
+    broken: Literal["impossible", "implied", "error"] = "impossible"
 
 
 class Distribution:
@@ -81,9 +86,10 @@ class Distribution:
         return True
 
     def fault(self, x: Any, *params: Any) -> tuple[str, Any] | None:
-        """A condition on `x` that bounds do not express, if some row breaks it (numpy only).
+        """A condition on `x` that bounds do not express, if some row breaks it.
 
-        The words complete "must ...", and the array is True for each row at fault.
+        The words complete "must ...", and the array is True for each row at fault. `x` is known,
+        and a condition on a parameter that is not is passed over.
         """
         return None
 
@@ -132,13 +138,14 @@ class Function(NamedTuple):
     compute: Callable[..., Value]
     meaning: str
     variadic: bool = False
+    rules: tuple[Rule, ...] = ()
 
     def accepts(self, count: int) -> bool:
         return count == len(self.axes) or (self.variadic and count > len(self.axes))
 
 
 def faulty(words: str, rows: Any) -> tuple[str, Any] | None:
-    return (words, rows) if rows.any() else None
+    return (words, rows) if not isinstance(rows, Traced) and rows.any() else None
 
 
 class Misuse(Exception):
@@ -161,12 +168,12 @@ def distribution(*names: str) -> Callable[[type[Distribution]], type[Distributio
 
 
 def function(
-    *names: str, axes: tuple[int | None, ...], variadic: bool = False
+    *names: str, axes: tuple[int | None, ...], variadic: bool = False, rules: tuple[Rule, ...] = ()
 ) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
     """Register a function; its docstring is its meaning in the language reference."""
 
     def register(compute: Callable[..., Value]) -> Callable[..., Value]:
-        entry = Function(names, axes, compute, compute.__doc__ or "", variadic)
+        entry = Function(names, axes, compute, compute.__doc__ or "", variadic, rules)
         for name in names:
             FUNCTIONS.setdefault(name, []).append(entry)
         return compute

@@ -93,6 +93,7 @@ class Chain:
             iteration = self.iteration
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
+            self.engine.watch.forgive(self.memory)
 
     def renew_adaptation(self) -> None:
         """The draws so far become part of the burn-in."""
@@ -166,6 +167,8 @@ class Chain:
         self.iteration += done
         last = recorder is not None and count - 1 in range(skip, count, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
+        if done < count or not self.adapting:
+            engine.tape.check_alarms(memory)
         if done < count:
             memory = self._first_failure()
             engine.define_all(memory)

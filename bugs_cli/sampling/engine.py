@@ -25,6 +25,7 @@ from bugs_cli.sampling.planner import plan
 from bugs_cli.sampling.recording import Recorder, drawn_back, forward_draws, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
 from bugs_cli.sampling.starts import Starter, runner
+from bugs_cli.sampling.watch import Watch
 
 __all__ = ["Assignment", "Chain", "Engine"]
 
@@ -54,6 +55,8 @@ class Engine:
         if self.roles.simulated:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
             self.steps += drawn_back(self.roles) + logic.complete(draws).program()
+        self.watch = Watch(logic)
+        self.steps += self.watch.steps
         self.state_size = self.tape.size
 
     def assignments(self) -> list[Assignment]:
@@ -107,8 +110,10 @@ class Engine:
         self.compile()
         chain = Chain(self, seed, number)
         rng = np.random.default_rng(seed)
-        moved = self.starter.start(chain.memory, inits, rng)
+        with self.watch.starting(chain.memory):
+            moved = self.starter.start(chain.memory, inits, rng)
         chain.notices += [*unused(self.graph, inits), *moved, *find_best_basin(chain, rng)]
+        self.watch.forgive(chain.memory)
         return chain
 
     def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:

@@ -153,13 +153,11 @@ def test_unknown_position_out_of_range_gives_no_value(position):
     ("name", "args", "words"),
     [
         ("inprod", [[1, 2], [1, 2, 3]], "2 and 3 elements"),
-        ("inverse", [[[1, 2], [3, 4]]], "symmetric"),
         ("logdet", [[[1, 2]]], "square"),
         ("%*%", [np.ones((2, 3)), np.ones((2, 3))], "2 x 3 and 2 x 3"),
         ("sd", [[1]], "at least 2"),
         ("ranked", [[1, 2], 3], "from 1 to 2"),
         ("rep", [[1, 2], [1, 2, 3]], "3 counts for 2"),
-        ("interp.lin", [1, [2, 1], [0, 0]], "ascending"),
     ],
 )
 def test_misuse_is_explained(name, args, words):

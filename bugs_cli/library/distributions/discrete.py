@@ -25,7 +25,7 @@ from bugs_cli.library.registry import (
 )
 
 SUCCESS = Domain("above 0 and at most 1", 0, 1, open_below=True)
-SOME_WEIGHT = Rule("the weights must not all be 0", lambda p, *_: p.sum(-1) > 0, at_start_only=True)
+SOME_WEIGHT = Rule("the weights must not all be 0", lambda p, *_: ops.sum(p) > 0, "implied")
 
 
 @distribution("dbern")

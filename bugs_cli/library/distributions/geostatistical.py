@@ -54,7 +54,7 @@ class Field(Distribution):
     """Normal with covariance `correlation(distance) / tau`."""
 
     axes = "n"
-    rules = (Rule("no two sites may be in the same place", _all_apart, at_start_only=True),)
+    rules = (Rule("no two sites may be in the same place", _all_apart),)
 
     def correlation(self, distance: np.ndarray, *shape: Value) -> Value:
         """At distances above 0."""

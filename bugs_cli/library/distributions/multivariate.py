@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,12 +36,10 @@ LARGE = [[0.6 ** abs(i - j) + (i == j) * 0.1 * i for j in range(6)] for i in ran
 def definite(name: str, position: int) -> tuple[Rule, ...]:
     """The rules for a parameter that is a precision or a covariance matrix."""
 
-    def rule(words: str, test: Callable[[np.ndarray], np.ndarray]) -> Rule:
-        return Rule(f"{name} must be {words}", lambda *p: test(p[position]), at_start_only=True)
-
+    symmetric, positive = matrices.is_symmetric, matrices.is_positive_definite
     return (
-        rule("symmetric", matrices.is_symmetric),
-        rule("positive definite", matrices.is_positive_definite),
+        Rule(f"{name} must be symmetric", lambda *p: symmetric(p[position]), "error"),
+        Rule(f"{name} must be positive definite", lambda *p: positive(p[position]), "implied"),
     )
 
 
@@ -192,7 +189,7 @@ class Dirichlet(Distribution):
         return ~known_zeros(alpha)
 
     def fault(self, x: Value, alpha: Value) -> Fault:
-        stray = faulty("be 0 where alpha is 0", ((alpha == 0) & (x > 0)).any(-1))
+        stray = faulty("be 0 where alpha is 0", (known_zeros(alpha) & (x > 0)).any(-1))
         return stray or faulty("sum to 1", abs(x.sum(-1) - 1) > 1e-4)
 
     def log_density(self, x: Value, alpha: Value) -> list[Value]:
@@ -230,7 +227,7 @@ class Multinomial(Distribution):
         return 0.0, n[..., None]
 
     def fault(self, x: Value, p: Value, n: Value) -> Fault:
-        return faulty("sum to the number of trials", abs(x.sum(-1) - n) > 1e-6)
+        return faulty("sum to the number of trials", ops.absolute(x.sum(-1) - n) > 1e-6)
 
     def log_density(self, x: Value, p: Value, n: Value) -> list[Value]:
         return [xlogy(x, p), -lgamma(x + 1), lgamma(n + 1) - n * log(ops.sum(p))]

@@ -304,7 +304,7 @@ class NormalMixture(Distribution):
     """A mixture of `dnorm(mu[i], tau[i])` with weights p[i] / sum(p)."""
 
     params = (Param("mu", REAL, "k"), Param("tau", POSITIVE, "k"), Param("p", NON_NEGATIVE, "k"))
-    rules = (Rule("the weights must not all be 0", lambda mu, tau, p: p.sum(-1) > 0, True),)
+    rules = (Rule("the weights must not all be 0", lambda mu, tau, p: ops.sum(p) > 0, "implied"),)
     examples = (([-2.0, 0.5, 4.0], [1.0, 9.0, 0.3], [1.0, 2.0, 0.5]),)
 
     def _mixed(self, logs: Value, p: Value) -> Value:

@@ -171,10 +171,12 @@ class OrderedProbit(Ordered):
     latent = NORMAL
 
 
-def _is_generator(s: np.ndarray, t: np.ndarray, q: np.ndarray) -> np.ndarray:
-    rates = np.where(np.eye(q.shape[-1]), 0, q)
-    balanced = abs(q.sum(-1)) <= 1e-6 * abs(diagonal(q))
-    return (rates >= 0).all((-1, -2)) & balanced.all(-1)
+def _is_balanced(s: Value, t: Value, q: Value) -> Value:
+    return count(ops.absolute(ops.sum(q)) > 1e-6 * ops.absolute(diagonal(q))) < 1
+
+
+def _has_rates(s: Value, t: Value, q: Value) -> Value:
+    return count(q[(..., *np.nonzero(1 - np.eye(q.shape[-1])))] < 0) < 1
 
 
 @distribution("dmstate")
@@ -190,7 +192,8 @@ class MultiState(Reparametrised):
     )
     rules = (
         Rule("the first state must be a row of Q", lambda s, t, q: s <= q.shape[-1]),
-        Rule("each row of Q must sum to 0, with no negative rates", _is_generator, True),
+        Rule("each row of Q must sum to 0", _is_balanced, "error"),
+        Rule("no rate off the diagonal may be negative", _has_rates),
     )
     examples = ((2.0, 1.5, [[-0.5, 0.3, 0.2], [0.4, -1.0, 0.6], [0.1, 0.1, -0.2]]),)
 

@@ -52,7 +52,7 @@ class Subset(Distribution):
         return 0.0, 1.0
 
     def fault(self, x: Value, p: Value, k: Value) -> Fault:
-        return faulty("have exactly k ones", x.sum(-1) != k)
+        return faulty("have exactly k ones", ops.absolute(x.sum(-1) - k) > 0)
 
     def log_density(self, x: Value, p: Value, k: Value) -> list[Value]:
         return [xlogy(x, p), -log_subsets(log(p), k, _most_chosen(p, k))]
@@ -99,9 +99,7 @@ class RandomWalk(Distribution):
     axes = "n"
     constraint = "zero sum"
     params = (Param("tau", POSITIVE), Param("t", REAL, "n", fixed=True))
-    rules = (
-        Rule("the times must rise in steps of 1", lambda _, t: (np.diff(t) == 1).all(-1), True),
-    )
+    rules = (Rule("the times must rise in steps of 1", lambda _, t: (np.diff(t) == 1).all(-1)),)
     examples = ((3.0, [1.0, 2.0, 3.0, 4.0, 5.0]),)
 
     def log_density(self, x: Value, tau: Value, t: Value) -> list[Value]:

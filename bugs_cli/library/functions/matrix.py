@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.jit.traced import Value
 from bugs_cli.library import matrices
-from bugs_cli.library.registry import Misuse, function
+from bugs_cli.library.registry import Misuse, Rule, function
+
+SYMMETRIC = Rule("the matrix must be symmetric", matrices.is_symmetric, "error")
 
 
 def _size(x: Value) -> str:
@@ -18,22 +20,16 @@ def square(name: str, a: Value) -> Value:
     return a
 
 
-def symmetric(name: str, a: Value) -> Value:
-    if not isinstance(square(name, a), Traced) and not matrices.is_symmetric(a).all():
-        raise Misuse(f"{name} needs a symmetric matrix, and this one is not")
-    return a
-
-
-@function("inverse", axes=(2,))
+@function("inverse", axes=(2,), rules=(SYMMETRIC,))
 def inverse(a: Value) -> Value:
     """The inverse of a symmetric positive definite matrix."""
-    return matrices.inverse(symmetric("inverse", a))
+    return matrices.inverse(square("inverse", a))
 
 
-@function("logdet", axes=(2,))
+@function("logdet", axes=(2,), rules=(SYMMETRIC,))
 def logdet(a: Value) -> Value:
     """The log determinant of a symmetric positive definite matrix."""
-    return matrices.logdet(symmetric("logdet", a))
+    return matrices.logdet(square("logdet", a))
 
 
 @function("t", axes=(None,))

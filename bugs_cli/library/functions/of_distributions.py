@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.traced import Traced, Value, tape_of
+from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.bounds import log_tails
-from bugs_cli.library.registry import Distribution, Function, Misuse
+from bugs_cli.library.registry import Distribution, Function, Misuse, Rule
 from bugs_cli.library.tails import is_all
+from bugs_cli.library.validity import only_if_valid
 
 
 def _unless(failed: Value, instead: float, value: Value) -> Value:
@@ -30,7 +31,7 @@ def _log_density(dist: Distribution, x: Value, *params: Value) -> Value:
     result = ops.branch(ops.equal(result, result), result, _unless(at_end, -math.inf, math.nan))
     for outside in (x < low, x > high, ops.floor(x) < x if dist.discrete else False):
         result = _unless(outside, -math.inf, result)
-    if tape_of(x, *params) is None and (fault := dist.fault(x, *params)):
+    if not isinstance(x, Traced) and (fault := dist.fault(x, *params)):
         return _unless(fault[1], -math.inf, result)
     return result
 
@@ -62,20 +63,6 @@ PREFIXES: dict[str, tuple[Callable[..., Value], str, str]] = {
 }
 
 
-def _invalid(dist: Distribution, params: list[Value]) -> Iterator[Value]:
-    for param, value in zip(dist.params, params, strict=True):
-        domain = param.domain
-        if domain.lower > -math.inf:
-            yield value <= domain.lower if domain.open_below else value < domain.lower
-        if domain.upper < math.inf:
-            yield value > domain.upper
-        if domain.whole:
-            yield ops.floor(value) < value
-    for rule in dist.rules:
-        if not rule.at_start_only or tape_of(*params) is None:
-            yield ops.equal(rule.holds(*params), 0)
-
-
 def _check_sizes(name: str, dist: Distribution, args: tuple[Value, ...]) -> None:
     sizes: dict[str, int] = {}
     for axes, value in zip((dist.axes, *(p.axes for p in dist.params)), args, strict=True):
@@ -103,11 +90,14 @@ def _derived(name: str, prefix: str, dist: Distribution) -> Function:
             rows.append(ops.broadcast_to(arg.reshape(pad + own), shape + own).reshape((-1, *own)))
         with np.errstate(all="ignore"):
             result = method(dist, *rows)
-            for failed in _invalid(dist, rows[1:]):
-                result = _unless(failed, math.nan, result)
+            result = only_if_valid(result, dist, rows[1:], whole=True)
         return result.reshape(shape)
 
-    return Function((name,), ranks, compute, meaning)
+    def of_arguments(rule: Rule) -> Rule:
+        return rule._replace(holds=lambda x, *params: rule.holds(*params))
+
+    rules = tuple(of_arguments(rule) for rule in dist.rules if rule.broken == "error")
+    return Function((name,), ranks, compute, meaning, rules=rules)
 
 
 def derive(name: str, lookup: Callable[[str], list[Distribution]]) -> list[Function]:

@@ -6,15 +6,15 @@ import numpy as np
 
 from bugs_cli.jit.traced import Value, tape_of
 from bugs_cli.library import spectra
-from bugs_cli.library.functions.matrix import square, symmetric
+from bugs_cli.library.functions.matrix import SYMMETRIC, square
 from bugs_cli.library.neighbours import dependence
 from bugs_cli.library.registry import Misuse, function
 
 
-@function("eigen.vals", axes=(2,))
+@function("eigen.vals", axes=(2,), rules=(SYMMETRIC,))
 def eigenvalues(a: Value) -> Value:
     """The eigenvalues of a symmetric matrix, in ascending order."""
-    return spectra.eigenvalues(symmetric("eigen.vals", a))
+    return spectra.eigenvalues(square("eigen.vals", a))
 
 
 @function("mexp", axes=(2,))

@@ -12,7 +12,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.tape import check_size
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import count, flat, spread
-from bugs_cli.library.registry import Misuse, function
+from bugs_cli.library.registry import Misuse, Rule, function
 
 
 def _fold_all(combine: Callable[[Value, Value], Value], arrays: tuple[Value, ...]) -> Value:
@@ -118,14 +118,19 @@ def dinterval(t: Value, cuts: Value) -> Value:
     return count(ops.only_if(ops.is_defined(cuts, t), cuts < t))
 
 
-@function("interp.lin", axes=(0, 1, 1))
+_ASCENDING = Rule(
+    "the second argument must be in ascending order",
+    lambda x, xs, ys: count(xs[..., 1:] < xs[..., :-1]) < 1,
+    "error",
+)
+
+
+@function("interp.lin", axes=(0, 1, 1), rules=(_ASCENDING,))
 def interpolate(x: Value, xs: Value, ys: Value) -> Value:
     """Linear interpolation at x in a table with ascending xs; the end values outside it."""
     n = xs.shape[-1]
     if n != ys.shape[-1]:
         raise Misuse(f"interp.lin needs two tables of one length, not {n} and {ys.shape[-1]}")
-    if not isinstance(xs, Traced) and (np.diff(xs) < 0).any():
-        raise Misuse("the second argument of interp.lin must be in ascending order")
     xs, ys = spread(xs, x), spread(ys, x)
     left: Value = np.ones(x.shape)
     segments = n - 1
