@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.evidence import evidence_of, several_inits
@@ -123,7 +122,7 @@ class _Entrant:
                 kept = traces[0].iterations
                 self.averaged = [trace._replace(iterations=kept) for trace in self.averaged]
         mixing = scores.mixing | summarise(self.averaged)
-        doubts = convergence_warnings(mixing, source.size[0], source.divergences)
+        doubts = source.warnings(mixing)
         for notice in (*doubts, *scores.notices):
             self.tell(notice)
 

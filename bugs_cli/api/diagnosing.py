@@ -40,7 +40,7 @@ def examine(run: Run, traces: Sequence[Trace], summary: Summary) -> Findings:
     failing = _failing(mixing_of(summary), chains)
     # A copy of a chain may meet an error that the run itself stopped short of.
     with suppress(BugsError):
-        if faults := _faults(run, traces, bool(failing)):
+        if faults := _faults(run, traces):
             return Findings(faults=tuple(faults))
     longest = max(traces, key=lambda trace: len(trace.iterations))
     watched, sentinels = (
@@ -85,20 +85,24 @@ def _failing(mixing: dict[str, Mixing], chains: int) -> list[str]:
     return [name for name, node in mixing.items() if node.rhat > RHAT_LIMIT or node.ess < wanted]
 
 
-def _faults(run: Run, traces: Sequence[Trace], failing: bool) -> list[Notice]:
+def _faults(run: Run, traces: Sequence[Trace]) -> list[Notice]:
     graph, roles = run.model.graph, run.model.engine.roles
     continuous = cells_of(plate for plate in roles.free if not plate.distribution.discrete)
     recorded = [*traces, *run.traces(purpose=SENTINEL)]
     for chain in run.chains:
         trial = Trial(chain)
-        if collapses := [found for found in trial.collapses() if found.unbounded or failing]:
-            return [_collapse_notice(graph, collapses[0])]
+        for collapse in trial.collapses():
+            # Under a sparse prior a scale rightly visits such values, if it comes and goes.
+            if (collapse.growing and collapse.of_data) or _mixes_badly(collapse.cell, recorded):
+                return [_collapse_notice(graph, collapse)]
         moving = graph.tape.mask()
         for nodes, values, _ in recorded:
             if len(values) == len(run.chains) and values.size:
                 moving[nodes.cells] |= has_moved(*values[chain.number, [0, -1]])
         which = f" in chain {chain.number + 1}" if len(run.chains) > 1 else ""
         if len(frozen := trial.frozen(continuous[~moving[continuous]])):
+            if collapses := [found for found in trial.collapses(logged=True) if found.growing]:
+                return [_collapse_notice(graph, collapses[0])]
             return [
                 Notice(
                     f"the sampler never moves {_names(graph, frozen)}{which}, so the draws are "
@@ -120,11 +124,17 @@ def _faults(run: Run, traces: Sequence[Trace], failing: bool) -> list[Notice]:
     return []
 
 
+def _mixes_badly(cell: int, traces: Sequence[Trace]) -> bool:
+    own = [trace.take(np.flatnonzero(trace.nodes.cells == cell)) for trace in traces]
+    nodes = mixing_of(summarise(own)).values()
+    return any(not node.rhat < _UNMONITORED_RHAT for node in nodes)
+
+
 def with_collapse(run: Run, error: BugsError) -> BugsError:
     """A scale can fall so far that the arithmetic fails, and that is then the cause to give."""
     with suppress(BugsError):
         for collapse in (found for chain in run.chains for found in Trial(chain).collapses()):
-            if collapse.unbounded:
+            if collapse.growing:
                 first, cause = error.notice, _collapse_notice(run.model.graph, collapse)
                 notes = (*first.notes, f"{cause.message}: {cause.notes[0]}")
                 return BugsError(first.message, first.span, first.label, notes, cause.hint)
@@ -133,19 +143,17 @@ def with_collapse(run: Run, error: BugsError) -> BugsError:
 
 def _collapse_notice(graph: Graph, collapse: Collapse) -> Notice:
     name = _names(graph, np.array([collapse.cell]))
-    verb, end = ("collapsed", "0") if collapse.value < 1 else ("run away", "infinity")
-    cause = f"the prior has much weight near {end}, and the chain is caught there"
-    if collapse.unbounded:
+    verb, side = ("collapsed", "small") if collapse.falling else ("run away", "large")
+    hint = f"give {name} a prior that rules out such {side} values"
+    cause = f"its prior has much weight on {side} values, and the chain is caught among them"
+    if collapse.growing and collapse.of_data:
         cause = (
-            f"the density grows without bound as {name} goes to {end}, so there is no posterior; "
-            "tied observations, or any that the model can fit exactly, do this"
+            f"the density grows without bound as {name} goes on that way, so there is no "
+            "posterior; tied observations, or any that the model can fit exactly, do this"
         )
-    return Notice(
-        f"{name} has {verb} to {collapse.value:.0e}",
-        _place(graph, collapse.cell),
-        notes=(cause,),
-        hint=f"give {name} a prior that keeps it away from {end}, or model the data as rounded",
-    )
+        hint += ", or model the data as rounded"
+    message = f"{name} has {verb} to {collapse.value:.3g}"
+    return Notice(message, _place(graph, collapse.cell), notes=(cause,), hint=hint)
 
 
 def _names(graph: Graph, cells: np.ndarray) -> str:
@@ -163,7 +171,7 @@ def _place(graph: Graph, cell: int) -> Span:
 
 
 def _unsettled(sentinels: Sequence[Trace]) -> dict[str, float]:
-    found = {}
+    found: dict[str, float] = {}
     for nodes, values, kept in sentinels:
         if len(kept) >= _LEAST_DRAWS:
             with np.errstate(all="ignore"):
@@ -209,5 +217,14 @@ def _relabelled(run: Run, traces: Sequence[Trace]) -> dict[str, Mixing]:
     moved = nodes._replace(names=[nodes.names[n] for n in matched.moved])
     kept = range(draws.shape[1])
     found = mixing_of(summarise([Trace(moved, matched.draws[:, :, matched.moved], kept)]))
+    as_drawn = mixing_of(summarise([Trace(moved, draws[:, :, matched.moved], kept)]))
+    # A symmetry can also be beside the point, as in a slow walk along a ridge.
+    if _excess(found) > _excess(as_drawn) / 3:
+        return {}
     # The labels settle when their components do.
     return found | {nodes.names[n]: Mixing(math.inf, 1.0) for n in matched.labels}
+
+
+def _excess(mixing: dict[str, Mixing]) -> float:
+    """Of the worst node. One over the ESS is about what R-hat exceeds 1 by, in a long run."""
+    return float(np.nanmax([0, *(max(node.rhat - 1, 1 / node.ess) for node in mixing.values())]))

@@ -77,11 +77,6 @@ class Posterior:
         return only_warnings(found)
 
     @property
-    def divergences(self) -> int:
-        source = self._run or (self.saved and self.saved.file)
-        return source.divergences if source else 0
-
-    @property
     def size(self) -> tuple[int, int]:
         """The number of chains, and of draws in each."""
         if self.saved:

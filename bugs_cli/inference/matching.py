@@ -66,7 +66,8 @@ def _images(engine: Engine, search: Search, samples: np.ndarray) -> Iterator[np.
         for labels in search.labels
         for first in range(labels.size - 1)
     ]
-    for symmetry in symmetries:
+    # The two signs of a single node are answers that differ, and no mere labels.
+    for symmetry in (found for found in symmetries if len(found.move.moved) > 1):
         for image in map(np.copy, (samples, *relabelled)):
             image[:, : search.size] = symmetry.move(samples[:, : search.size])
             if np.isfinite(wanted).all() and np.allclose(total(image), wanted, 1e-9, 1e-6):

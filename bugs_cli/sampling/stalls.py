@@ -22,11 +22,10 @@ if TYPE_CHECKING:
     from bugs_cli.sampling.chain import Chain
 
 TRIAL_SWEEPS = 100
-_EXTREME, _ABSURD = 1e10, 1e50  # sizes, and their inverses
-_STRIDE = 1000.0  # by which a scale is multiplied or divided
+_EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))  # logs of sizes, and of a step
 _MOST_TRIED, _TRIED_IN_A_PLATE = 8, 3  # nodes
 _BARRIER, _LIKELY = 12.0, 3.0  # losses of log density
-_TINY, _ROUNDING = 1e-290, 1e-13
+_TINY, _ROUNDING = 1e-280, 1e-13
 
 
 def has_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -37,14 +36,16 @@ def has_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
 class Collapse(NamedTuple):
     cell: int
     value: float
-    unbounded: bool  # the density still grows beyond this value
+    falling: bool
+    growing: bool  # the density still grows beyond this value
+    of_data: bool  # and not only of effects, which may shrink with it
 
 
 class Trial:
     def __init__(self, chain: Chain) -> None:
         self.engine = engine = chain.engine
-        self.chain = engine.restore(chain.snapshot(), chain.number)
-        self.start = self.chain.memory.copy()
+        self.chain: Chain = engine.restore(chain.snapshot(), chain.number)
+        self.start: np.ndarray = self.chain.memory.copy()
         # A total may leave a node no choice, and its sampler moves any that has one.
         untied = [update.cells for update in engine.updates if "total" not in update.sampler]
         sampled = engine.tape.mask(*untied)
@@ -110,31 +111,38 @@ class Trial:
             for row in rows[:_TRIED_IN_A_PLATE]:
                 yield int(plate.unknown_cells[row, 0]), lower[row, 0], upper[row, 0]
 
-    def collapses(self) -> list[Collapse]:
-        """Positive nodes at an extreme size, from which the density falls on the way back.
+    def collapses(self, logged: bool = False) -> list[Collapse]:
+        """Scales at an extreme size, from which the density falls on the way back.
 
         A quantity that is just measured in odd units has a peak there, and under a sparse prior
-        the density of the logarithm is level.
+        the density of the logarithm is level. `logged` looks for logarithms of scales instead.
         """
         found = []
-        for plate in self.plates:
+        for plate in (plate for plate in self.plates if not plate.distribution.discrete):
             values = self.start[plate.unknown_cells[:, 0]]
-            extreme = (values > 0) & ((values < 1 / _EXTREME) | (values > _EXTREME))
-            rows = np.flatnonzero(extreme & (not plate.distribution.discrete))
+            with np.errstate(all="ignore"):
+                logs = values if logged else np.log(values)
+            rows = np.flatnonzero(np.isfinite(logs) & (np.abs(logs) > _EXTREME))
             for cell, lower, upper in self._candidates(plate, rows):
-                value = float(self.start[cell])
-                size = min(max(value, 1 / _ABSURD), _ABSURD)  # beyond it, arithmetic overflows
-                stride = _STRIDE if value > 1 else 1 / _STRIDE
-                if not (0 <= lower < size * stride**-2 < upper and lower < size * stride < upper):
-                    continue
-                far_back, back, here, on = (
-                    self._log_density([cell], [size * factor]) + math.log(factor)
-                    for factor in (stride**-2, 1 / stride, 1, stride)
-                )
-                unbounded = on > here - 0.5
-                if far_back < back - 1 and (unbounded or size != value):
-                    found.append(Collapse(cell, value, unbounded))
+                if (lower < 0) == logged and (collapse := self._probe(cell, lower, upper)):
+                    found.append(collapse)
         return found
+
+    def _probe(self, cell: int, lower: float, upper: float) -> Collapse | None:
+        value, logged = float(self.start[cell]), lower < 0
+        log = value if logged else math.log(value)
+        size = min(abs(log), _ABSURD)  # beyond it, arithmetic overflows
+        logs = math.copysign(1, log) * (size + _STRIDE * np.arange(-2, 2))
+        points = logs if logged else np.exp(logs)
+        if not ((lower < points) & (points < upper)).all():
+            return None
+        densities = np.array([self._log_density([cell], [point]) for point in points])
+        far_back, back, here, on = densities + (0 if logged else logs)
+        growing = on > here - 0.5
+        if not (far_back < back - 1 and (growing or abs(log) > _ABSURD)):
+            return None
+        terms = self.engine.factors.around(np.array([cell])).terms
+        return Collapse(cell, value, log < 0, growing, any(term.plate.observed for term in terms))
 
     def locked(self) -> list[int]:
         """Two discrete nodes that never move, though changing both at once is a likely step."""

@@ -58,6 +58,10 @@ CONSTANT = {
         "for (i in 1:6) { r[i] ~ dgamma(0.001, 0.001)  y[i] ~ dpois(r[i]) }",
         {"y": [0, 0, 0, 0, 0, 3]},
     ),
+    "a variance under a sparse prior": (
+        "v ~ dgamma(0.001, 1)  for (i in 1:8) { b[i] ~ dnorm(0, 1 / v)  y[i] ~ dnorm(b[i], 1) }",
+        {"y": NORMAL[:8] / 4},
+    ),
     "in tiny units": (
         "s ~ dunif(0, 1.0E-12)  for (i in 1:40) { y[i] ~ dnorm(0, 1 / (s * s)) }",
         {"y": 1e-18 * NORMAL},
@@ -71,10 +75,10 @@ def test_what_is_rightly_constant_or_tiny_raises_no_alarm(name):
     assert said(sample(body, data=data)) == ""
 
 
-def test_a_scale_that_collapses_is_named_and_ends_the_run():
-    body = """m ~ dnorm(0, 0.01)  s ~ dexp(1)
-              for (i in 1:9) { y[i] ~ dt(m, 1 / (s * s), 2) }"""
-    run = sample(body, "m", data={"y": [2.5] * 8 + [4]})
+@pytest.mark.parametrize("scale", ["s ~ dexp(1)  t <- pow(s, -2)", "s ~ dflat()  t <- exp(-2 * s)"])
+def test_a_scale_that_collapses_is_named_and_ends_the_run(scale):
+    body = "m ~ dnorm(0, 0.01)  for (i in 1:9) { y[i] ~ dt(m, t, 2) }" + scale
+    run = sample(body, "m", sampler="gibbs", data={"y": [2.5] * 8 + [4]})
     assert run.iteration == 2000
     (warning,) = run.warnings
     assert warning.message.startswith("s has collapsed") and "no posterior" in warning.notes[0]
@@ -140,6 +144,13 @@ def test_a_change_of_sign_excuses_only_what_it_explains(second, agrees):
     data = {"y": [16, 9, 12]}
     run = sample(body, sampler="metropolis", inits=inits, data=data, iterations=4000)
     assert ("not converged" not in said(run)) == agrees
+
+
+def test_the_two_signs_of_one_node_are_no_relabelling():
+    inits = [{"a": 4}, {"a": -4}]
+    body = "a ~ dnorm(0, 0.01)  y ~ dnorm(a * a, 4)"
+    run = sample(body, sampler="metropolis", inits=inits, data={"y": 16}, iterations=500)
+    assert "not converged" in said(run)
 
 
 @pytest.mark.parametrize(("weight", "warned"), [(0.25, True), (0, False)])
