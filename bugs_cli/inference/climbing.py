@@ -20,19 +20,21 @@ _MOST_STEPS = 100
 class Summit(NamedTuple):
     position: np.ndarray
     height: float
-    curvature: np.ndarray  # minus the Hessian
+    root: np.ndarray | None  # of the inverse of minus the Hessian, if that is positive definite
     running: np.ndarray  # 1 or -1 where a coordinate would go on for ever, else 0
     level: np.ndarray  # True where a coordinate can move without any loss of height
     converged: bool
 
     def normal(self) -> Normal | None:
         """The normal distribution with this peak, if there is one."""
-        if self.running.any() or self.level.any() or not np.isfinite(self.curvature).all():
+        if self.running.any() or self.level.any() or self.root is None:
             return None
-        return with_precision(self.position, self.curvature)
+        return Normal(self.position, self.root)
 
 
 def with_precision(mean: np.ndarray, precision: np.ndarray) -> Normal | None:
+    if not np.isfinite(precision).all():
+        return None
     try:
         return Normal(mean, np.linalg.inv(np.linalg.cholesky(precision)).T)
     except np.linalg.LinAlgError:
@@ -109,7 +111,8 @@ def climb(slope: Slope, start: np.ndarray, logged: np.ndarray, near: bool = Fals
     spent &= np.abs(position) > 1e-3 * np.abs(travel)
     if not running.any() and _is_plateau(slope, position, spent):
         running = np.where(spent, np.sign(position), 0)
-    return Summit(position, float(height), curvature, running, level & ~far, settled > 0)
+    root = None if (normal := with_precision(position, curvature)) is None else normal.root
+    return Summit(position, float(height), root, running, level & ~far, settled > 0)
 
 
 def _is_plateau(slope: Slope, position: np.ndarray, chosen: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ from bugs_cli.inference.climbing import Summit, ascend, climb, with_precision
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.probes import Probe
+from bugs_cli.inference.sharpening import sharpen
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import cell, cells_in
@@ -83,10 +84,16 @@ class Framework:
         if len(self.governed) == len(start):
             self.governed = {}
 
-    def fit(self, start: np.ndarray, logged: np.ndarray) -> tuple[Normal, float] | None:
-        """The approximation, with its log density of the data; None if some level has no peak."""
+    def fit(
+        self, start: np.ndarray, logged: np.ndarray, rough: Normal | None = None
+    ) -> tuple[Normal, float] | None:
+        """The approximation, with its log density of the data; None if some level has no peak.
+
+        With a `rough` fit, the searches go along its axes.
+        """
         outer = np.array(list(self.governed))
         inner = np.setdiff1d(np.arange(len(start)), outer)
+        axes = None if rough is None else np.linalg.qr(rough.root[inner].T, mode="r").T
 
         def given(values: np.ndarray, origin: np.ndarray, near: bool) -> tuple[Summit, float]:
             def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,7 +102,8 @@ class Framework:
                 heights, gradients = self.joint.gradient(positions)
                 return heights, gradients[:, inner]
 
-            summit = climb(slope, origin, logged[inner], near)
+            summit = None if axes is None else sharpen(slope, Normal(origin, axes))
+            summit = summit or climb(slope, origin, logged[inner], near)
             normal = summit.normal()
             return summit, summit.height - normal.log_height if normal else -np.inf
 
@@ -137,11 +145,11 @@ class Framework:
         if not self.governed:
             return []
         precisions = self._precisions_and_residuals(normal.mean[None])[0][0]
-        variances = np.zeros(len(self.heads))
+        variances, reach = np.zeros(len(self.heads)), normal.difference_step
         for k in np.setdiff1d(np.arange(len(normal.mean)), list(self.governed)):
-            step = 1e-3 * normal.root[:, k]
+            step = reach * normal.root[:, k]
             ahead, behind = self._precisions_and_residuals(normal.mean + np.array([step, -step]))[1]
-            variances += np.square((ahead - behind) / 2e-3)
+            variances += np.square((ahead - behind) / (2 * reach))
         shares, observed = precisions * variances, self.graph.tape.known[self.heads]
         values = dict(zip(self.joint.cells, self.joint.values(normal.mean[None])[0], strict=True))
         found = []

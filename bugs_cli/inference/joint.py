@@ -13,6 +13,7 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
 from bugs_cli.inference.elimination import Elimination, TooManyCombinations
+from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.probes import Probe, Total, possible
 from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.grouping import join
@@ -73,6 +74,7 @@ class Joint:
         self.owners = join([self.owners, self._limits.cells])
         self.size, self.cost = len(self._given), self._total.rows
         _check_size(self.size)
+        self._steps = np.full(self.size, 1e-5)
 
     def _carry(self, factors: Factors) -> _Carried:
         if not self.charts:
@@ -152,12 +154,17 @@ class Joint:
         if isinstance(self._total, Total):
             found = self._with_gradient(positions)
             return possible(found[:, 0]), found[:, 1:]
-        steps = 1e-5 * np.vstack([np.zeros(self.size), np.eye(self.size), -np.eye(self.size)])
+        steps = np.vstack([np.zeros(self.size), np.diag(self._steps), -np.diag(self._steps)])
         points = (positions[:, None] + steps).reshape(-1, self.size)
         heights = self._total(points).reshape(len(positions), -1)
         above, below = np.split(heights[:, 1:], 2, axis=1)
-        with np.errstate(invalid="ignore"):
-            return heights[:, 0], (above - below) / 2e-5
+        spans = (positions + self._steps) - (positions - self._steps)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return heights[:, 0], (above - below) / spans
+
+    def scale_to(self, normal: Normal) -> None:
+        """Suit the differences that stand in for an exact gradient to a fit of the posterior."""
+        self._steps = normal.conditional_sds * normal.difference_step
 
 
 def _check_size(size: int) -> None:

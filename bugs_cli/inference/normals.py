@@ -27,6 +27,22 @@ class Normal:
     def _whitening(self) -> np.ndarray:
         return np.linalg.inv(self.root).T
 
+    @property
+    def conditional_sds(self) -> np.ndarray:
+        """Of each coordinate, given the others."""
+        return 1 / np.linalg.norm(self._whitening, axis=1)
+
+    @property
+    def resolution(self) -> float:
+        """How far apart neighbouring doubles lie about here, in those sds."""
+        sizes = np.abs(self.mean) + np.linalg.norm(self.root, axis=1)
+        return float((np.spacing(sizes) / self.conditional_sds).max())
+
+    @property
+    def difference_step(self) -> float:
+        """A step, in sds, for central differences that rounding does not spoil."""
+        return min(max(self.resolution ** (1 / 3), 1e-3), 0.5)
+
     def standardised(self, points: np.ndarray) -> np.ndarray:
         return (points - self.mean) @ self._whitening
 
@@ -57,10 +73,14 @@ def fit_normal(fitted: np.ndarray, held: np.ndarray) -> Normal:
     """Axes from some draws and their lengths from others, which undoes the axes' overfitting."""
     both = np.vstack([fitted, held])
     mean = both.mean(0)
-    scales = np.maximum(both.std(0), 1e-12 * np.abs(mean) + 1e-150)
+    scales = np.maximum(both.std(0), 1e-15 * np.abs(mean) + 1e-150)
     fitted, held = (fitted - mean) / scales, (held - mean) / scales
-    _, axes = np.linalg.eigh(fitted.T @ fitted)
-    lengths = np.sqrt(np.square(held @ axes).mean(0) + 1e-14)
+    squares, axes = np.linalg.eigh(fitted.T @ fitted)
+    # Sums of squares have too few digits to tell the narrowest axes apart, so those go again.
+    narrow = axes[:, squares < 1e-10 * squares[-1]]
+    across = fitted @ narrow
+    axes[:, : narrow.shape[1]] = narrow @ np.linalg.eigh(across.T @ across)[1]
+    lengths = np.sqrt(np.square(held @ axes).mean(0) + 1e-26)
     return Normal(mean, scales[:, None] * axes * lengths)
 
 

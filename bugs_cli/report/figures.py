@@ -40,4 +40,4 @@ def _rounded(value: float, place: int | None) -> str:
         return f"{value:.6g}"
     if place >= -7 and abs(value) < 1e9:
         return f"{value:z.{max(0, -place)}f}"
-    return f"{value:.{min(max(_magnitude(value) - place, 1), 12)}e}" if value else "0"
+    return f"{value:.{min(max(_magnitude(value) - place, 1), 16)}e}" if value else "0"
