@@ -94,7 +94,8 @@ def estimate(draws: np.ndarray, gradients: np.ndarray, before: np.ndarray, rank:
         scales = ((x * x).sum(0) / (g * g).sum(0)) ** 0.25
     scales = np.where((scales > 1 / _LARGEST) & (scales < _LARGEST), scales, before)
     # Steps below the spacing of doubles would move nothing, and so never show a better scale.
-    scales = np.maximum(scales, _FINEST * np.abs(draws[-1]))
+    finest = _FINEST * np.abs(draws[-1])
+    scales = np.where((scales < finest) & (finest < _LARGEST), finest, scales)
     x, g = x / scales, g * scales
     if not rank or size == 1 or not all(np.abs(part).max() < _LARGEST for part in (x, g)):
         return Metric(scales, np.empty((0, size)), np.empty(0))

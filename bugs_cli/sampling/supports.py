@@ -11,6 +11,7 @@ from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.intervals import Intervals
 from bugs_cli.jit.traced import Traced, Value, elementwise
+from bugs_cli.sampling.far_bounds import FarBounds
 
 _FARTHEST = 690.0  # exp of this, and of its negative, is still a float
 _NEAREST_TO_1 = 36.0  # as a logit
@@ -100,6 +101,14 @@ def from_line(
     u: Value, lower: Value | None, upper: Value | None, coded: CodedEnds = UNCODED
 ) -> tuple[Value, Value]:
     """The value between the limits, and the log of the map's slope."""
+    if not any(coded) and (far := FarBounds(lower, upper)).present:
+        return far.from_line(u, _from_line)
+    return _from_line(u, lower, upper, coded)
+
+
+def _from_line(
+    u: Value, lower: Value | None, upper: Value | None, coded: CodedEnds = UNCODED
+) -> tuple[Value, Value]:
     if lower is None and upper is None:
         return u, 0.0
     if lower is None:
@@ -118,6 +127,14 @@ def _finite(log_distance: Value) -> Value:
 
 
 def to_line(
+    x: Value, lower: Value | None, upper: Value | None, coded: CodedEnds = UNCODED
+) -> Value:
+    if not any(coded) and (far := FarBounds(lower, upper)).present:
+        return far.to_line(x, _to_line)
+    return _to_line(x, lower, upper, coded)
+
+
+def _to_line(
     x: Value, lower: Value | None, upper: Value | None, coded: CodedEnds = UNCODED
 ) -> Value:
     if lower is None and upper is None:
