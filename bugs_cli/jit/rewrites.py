@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from bugs_cli.jit.nodes import ONE, REWRITES, ZERO, Node, apply, cell
+from bugs_cli.jit.nodes import INFINITY, ONE, REWRITES, ZERO, Node, apply, cell, select
 from bugs_cli.jit.primitives import exp, log
 
 Rule = TypeVar("Rule", bound=Callable[..., Node | None])
@@ -34,6 +34,22 @@ def _add(a: Node, b: Node) -> Node | None:
     return b - a.args[0] if a.op == "neg" else None
 
 
+def _rest_of(part: Node, whole: Node) -> Node | None:
+    """The other term, if `whole` is a sum of two and `part` is one of them."""
+    return whole.args[whole.args[0] is part] if whole.op == "add" and part in whole.args else None
+
+
+def _times_log_share(op: str, r: Node, logarithm: Node) -> Node | None:
+    """r log(r / (r + mu)), as in a negative binomial, which tends to -mu as r grows."""
+    last = logarithm.args[-1] if logarithm.op == "sub" else logarithm
+    if last.op != "log":
+        return None
+    whole = last.args[0].args[1] if last.args[0].op == "div" else last.args[0]
+    if (mu := _rest_of(r, whole)) is None or logarithm is not log(r / whole):
+        return None
+    return -apply(op, r, apply("log1p", mu / r))
+
+
 @rewrite("sub")
 def _sub(a: Node, b: Node) -> Node | None:
     if b is ZERO or a is ZERO:
@@ -44,6 +60,8 @@ def _sub(a: Node, b: Node) -> Node | None:
         return apply(b.op, -b.args[0])
     if a is ONE and b.op == "sub" and b.args[0] is ONE:
         return b.args[1]
+    if a is ONE and b.op == "div" and (rest := _rest_of(*b.args)) is not None:
+        return select(apply("abs", rest) < INFINITY, rest / b.args[1], ONE)
     if a is ONE and b.op == "exp":
         return -apply("expm1", b.args[0])
     if b.op == "neg":
@@ -59,7 +77,7 @@ def _mul(a: Node, b: Node) -> Node | None:
             return ZERO if factor is ZERO else other if factor is ONE else -other
         if factor.op == "neg":
             return -(factor.args[0] * other)
-    return None
+    return _times_log_share("mul", a, b)
 
 
 def _is_ordinary(x: Node) -> bool:
@@ -72,7 +90,7 @@ def _zmul(a: Node, b: Node) -> Node | None:
         return a * b
     if a.op == "neg":
         return -apply("zmul", a.args[0], b)
-    return -apply("zmul", a, b.args[0]) if b.op == "neg" else None
+    return -apply("zmul", a, b.args[0]) if b.op == "neg" else _times_log_share("zmul", a, b)
 
 
 def _one_plus_exp(node: Node) -> Node | None:

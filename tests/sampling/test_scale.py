@@ -4,7 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from sampling.chains import assert_means, engine_for, sample, samplers_of
+from sampling.chains import assert_alike, assert_means, engine_for, sample, samplers_of
+from scipy import special, stats
 
 NOISE = np.random.default_rng(3).normal(size=24).round(2)
 YEARS = np.arange(1991.0, 2015)
@@ -79,3 +80,62 @@ def test_coefficients_that_only_a_vague_prior_tells_apart():
         a ~ dnorm(0, 1.0E-10)  b ~ dnorm(0, 1.0E-10)  s <- a + b"""
     draws = sample(engine_for(body, y=NOISE), ["a", "s"], 4000)
     assert_normal(draws, NOISE.mean() * np.array([0.5, 1]), np.sqrt([0.5e10, 1e-6 / 24]))
+
+
+@pytest.mark.parametrize("sampler", ["auto", "gibbs"])
+@pytest.mark.parametrize(("origin", "unit"), [(1e11, 1), (0, 1e-15), (0, 1e15), (1e18, 1e9)])
+def test_a_shift_and_scale_of_the_data_changes_nothing(origin, unit, sampler):
+    body = """for (i in 1:24) { y[i] ~ dt(a[g[i]], 1 / (sigma * sigma), 4) }
+        for (k in 1:4) { a[k] ~ dnorm(m, 1 / (spread * spread)) }
+        m ~ dnorm(origin, 0.1 / (unit * unit))
+        sigma ~ dunif(0, 5 * unit)  spread ~ dunif(0.3 * unit, 2 * unit)"""
+
+    def standardised(origin, unit, seed):
+        data = {"y": origin + unit * NOISE, "g": np.arange(24) % 4 + 1}
+        engine = engine_for(body, sampler, origin=origin, unit=unit, **data)
+        draws = sample(engine, ["m", "sigma", "spread"], 3000, seed, burnin=1000)
+        return (draws - [origin, 0, 0]) / unit
+
+    assert_alike(standardised(origin, unit, 1), standardised(0, 1, 2))
+
+
+@pytest.mark.parametrize("effects", [0, 60])
+def test_nuts_follows_the_ridge_of_a_quartic_in_years(effects):
+    body = """for (i in 1:120) { y[i] ~ dpois(exp(inprod(b, x[i,]) + e[i])) }
+        for (k in 1:5) { b[k] ~ dflat() }
+        for (k in 1:60) { u[k] ~ dnorm(0, 25) }
+        for (i in 1:120) { e[i] <- %s }"""
+    body %= "u[g[i]]" if effects else "0"
+    rng = np.random.default_rng(1)
+    data = {"y": rng.poisson(9, 120), "g": rng.permutation(120) % 60 + 1}
+
+    def leading(years):
+        engine = engine_for(body, x=np.tile(years, 5)[:, None] ** np.arange(5), **data)
+        return sample(engine, ["b"], 2000, burnin=1000)[:, 4:] * 1e5
+
+    assert_alike(leading(YEARS), leading(YEARS - 2000))
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "gibbs"])
+def test_bounds_that_stand_for_infinity(sampler):
+    body = """for (k in 1:6) { m[k] ~ dflat() T(low[k], high[k])  y[k] ~ dlogis(m[k], 1) }"""
+    low = np.array([-1e30, -1e20, -1e20, -np.inf, -1e300, 0])
+    high = np.array([np.inf, 1e30, 0, 1e15, -1, 1e20])
+    engine = engine_for(body, sampler, low=low, high=high, y=np.zeros(6))
+    share = special.expit(sample(engine, ["m"], 4000))
+    assert_means(share, (special.expit(low) + special.expit(high)) / 2)
+
+
+@pytest.mark.parametrize("sampler", ["nuts", "metropolis"])
+def test_far_bounds_still_hold_where_they_are_reached(sampler):
+    body = """m[1] ~ dunif(-1.0E9, 3.0E9)  m[2] ~ dnorm(0, 1.0E-18) T(-1.0E9,)
+        m[3] ~ dunif(-2.0E9, 1)  y ~ dnorm(sum(m), 1.0E-40)"""
+    draws = sample(engine_for(body, sampler, y=0), ["m"], 10_000, burnin=1000) / 1e9
+    assert_means(draws, [1, stats.truncnorm.mean(-1, np.inf), -1])
+
+
+@pytest.mark.parametrize("chance", ["r / (r + mu)", "1 / (1 + mu / r)", "1 - mu / (mu + r)"])
+def test_a_negative_binomial_of_huge_size_is_a_poisson(chance):
+    body = f"""for (i in 1:4) {{ y[i] ~ dnegbin({chance}, r) }}
+        mu ~ dgamma(2, 1)  r <- exp(size)  size ~ dunif(25, 60)"""
+    assert_means(sample(engine_for(body, y=[3, 0, 5, 2]), ["mu", "size"], 4000), [12 / 5, 42.5])
