@@ -29,7 +29,7 @@ _SMALL = 3000  # up to this many entries, Python is quicker than compiling
 # As shares of the largest number that went into it: a pivot that needs refining, and one that is
 # rounding error even then.
 _WEAK, _LOST = 1e-10, 1e-27
-_MOST_REFINEMENTS, _SETTLED = 4, 1e-6
+_MOST_REFINEMENTS, _SETTLED = 4, 1e-3
 _FAR = 2.0**200  # the gradient's constant part is nothing beside this
 
 
@@ -141,10 +141,10 @@ def _refined_pivot(
         excess = 0.0
         for j in range(k):
             excess += x[j] * x[j] * inverse[j]
-        if excess < _SETTLED * x[k]:
-            return x[k]
         for entry in range(starts[k], starts[k + 1]):
             factors[entry] += x[columns[entry]] * inverse[columns[entry]]
+        if excess < _SETTLED * x[k]:
+            return x[k] - excess
     return 0.0
 
 
@@ -161,11 +161,14 @@ def _factorise(
     slopes: Ints,
     n: int,
 ) -> bool:
-    """Put L in `factors`, and 1 / D as its diagonal. False if the matrix is as good as singular."""
+    """Put L in `factors`, with 1 / D as its diagonal, and solve L x = gradient in `work`.
+
+    Returns False if the matrix is as good as singular.
+    """
     diagonal, inverse = matrix[starts[n] :], factors[starts[n] :]
-    dense, kept, spare, moved, k = work, work[n:], work[2 * n :], False, 0
+    x, dense, kept, moved, k = work, work[n:], work[2 * n :], False, 0
     while k < n:
-        pivot = largest = diagonal[k]
+        pivot, largest, solved = diagonal[k], diagonal[k], memory[slopes[k]]
         for entry in range(starts[k], starts[k + 1]):
             j, value = columns[entry], matrix[entry]
             for inner in range(starts[j], starts[j + 1]):
@@ -173,6 +176,7 @@ def _factorise(
             factor = value * inverse[j]
             dense[j], factors[entry] = value, factor
             pivot -= factor * value
+            solved -= factor * x[j]
             largest = max(largest, factor * factor * diagonal[j])
         for entry in range(starts[k], starts[k + 1]):
             dense[columns[entry]] = 0.0
@@ -181,35 +185,28 @@ def _factorise(
                 kept[j] = memory[cells[j]]
             moved = True
             pivot = _refined_pivot(
-                memory, assemble, factors, spare, starts, columns, cells, slopes, n, k
+                memory, assemble, factors, x, starts, columns, cells, slopes, n, k
             )
         if not _LOST * largest < pivot < INF:
             break
-        inverse[k] = 1 / pivot
+        inverse[k], x[k] = 1 / pivot, solved
         k += 1
     if moved:
         for j in range(n):
             memory[cells[j]] = kept[j]
         run(memory, assemble)
+        for j in range(n):
+            x[j] = memory[slopes[j]]
+        _solve_lower(x, factors, starts, columns, k)
     return k == n
 
 
 @routine
 def _all_at_once(
-    memory: Memory,
-    factors: Floats,
-    x: Floats,
-    starts: Ints,
-    columns: Ints,
-    cells: Ints,
-    slopes: Ints,
-    n: int,
+    memory: Memory, factors: Floats, x: Floats, starts: Ints, columns: Ints, cells: Ints, n: int
 ) -> bool:
     """Draw the cells, unless the gradient at their present values is not finite."""
     inverse = factors[starts[n] :]
-    for k in range(n):
-        x[k] = memory[slopes[k]]
-    _solve_lower(x, factors, starts, columns, n)
     for k in range(n):
         if not abs(x[k]) < INF:
             return False
@@ -254,6 +251,6 @@ def block_draw(
     run(memory, assemble)
     drawn = False
     if _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, slopes, n):
-        drawn = _all_at_once(memory, factors, work[n:], starts, columns, cells, slopes, n)
+        drawn = _all_at_once(memory, factors, work, starts, columns, cells, n)
     if not drawn:
         _one_at_a_time(memory, matrix, starts, columns, cells, slopes, n)
