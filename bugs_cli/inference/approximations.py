@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -24,8 +25,9 @@ from bugs_cli.inference.maximands import (
     why_no_likelihood,
     without_missing_elements,
 )
-from bugs_cli.inference.normals import Normal
+from bugs_cli.inference.normals import Normal, fit_normal
 from bugs_cli.inference.requirements import improper_priors, require_joint
+from bugs_cli.inference.sharpening import is_ill_scaled, sharpen
 from bugs_cli.inference.symmetries import Search
 from bugs_cli.inference.variational import least_free_energy
 from bugs_cli.inference.wording import first_node, listed, name_of
@@ -36,6 +38,8 @@ from bugs_cli.sampling.smoothness import smooth_and_rough, split_by_mask
 
 _SAMPLE = "sample the posterior with 'pybugs run'"
 _SHORT_BURNIN = 200
+_SAME_HEIGHT = 0.01
+_MOST_REFITTED = 300  # coordinates whose axes a short run can show
 
 
 @dataclass
@@ -145,14 +149,36 @@ class Approximator:
         origins = self._origins(joint)
         summits = [climb(joint.gradient, u, _logged(joint, u)) for u in origins]
         best = max(summits, key=lambda summit: summit.height)
+        first = best.normal() if best.converged else None
+        roughs = self._rough_fits(joint, first, [summit.normal() for summit in summits])
+        sharp = [summit for rough in roughs if (summit := sharpen(joint.gradient, rough))]
+        if any(not summit.height < best.height - _SAME_HEIGHT for summit in sharp):
+            summits, best = sharp, max(sharp, key=lambda summit: summit.height)
         if not math.isfinite(best.height):
             raise BugsError("the density cannot be computed at the initial values", hint=_SAMPLE)
         if not best.running.any():
             self._compare_peaks([summit.height for summit in summits if summit.converged])
         return best
 
+    def _rough_fits(
+        self, joint: Joint, best: Normal | None, every: Iterable[Normal | None]
+    ) -> list[Normal]:
+        """Axes for further searches, if the nodes' scales may have misled the first ones."""
+        if best is not None and not is_ill_scaled(best):
+            return []
+        found = [normal for normal in every if normal is not None]
+        if best is None and joint.size <= _MOST_REFITTED:
+            with suppress(BugsError):
+                draws = joint.positions(self.chains.visits(joint.cells))
+                if np.isfinite(draws).all():
+                    first = np.split(draws, len(self.chains.chains))[0]
+                    found.append(best := fit_normal(first[::2], first[1::2]))
+        if best is not None:
+            joint.scale_to(best)
+        return found
+
     def _compare_peaks(self, heights: list[float]) -> None:
-        if heights and max(heights) - min(heights) > 0.01:
+        if heights and max(heights) - min(heights) > _SAME_HEIGHT:
             message = f"there are several peaks; this is the best that {len(heights)} starts found"
             self.notices.append(Notice(message, hint="try more --starts, or other initial values"))
 
@@ -184,6 +210,10 @@ class Approximator:
         framework = Framework(self.engine, joint, origins[0])
         if framework.governed:
             fits = [fit for u in origins if (fit := framework.fit(u, _logged(joint, u)))]
+            first = max(fits, key=lambda fit: fit[1])[0] if fits else None
+            roughs = self._rough_fits(joint, first, [normal for normal, _ in fits])
+            again = (framework.fit(r.mean, _logged(joint, r.mean), r) for r in roughs)
+            fits = [fit for fit in again if fit] or fits
             if fits:
                 self._compare_peaks([log_integral for _, log_integral in fits])
                 best, log_integral = max(fits, key=lambda fit: fit[1])
