@@ -10,7 +10,7 @@ from bugs_cli.analysis.diagnostics import LEAST_DRAWS
 from bugs_cli.api import limits
 from bugs_cli.errors import Notice
 from bugs_cli.sampling.chain import WINDOWS
-from bugs_cli.sampling.repeating import operations
+from bugs_cli.sampling.effort import iteration_operations
 
 if TYPE_CHECKING:
     from bugs_cli.api.run import Run
@@ -67,7 +67,8 @@ def _within_the_cap(run: Run, schedule: Schedule, wanted: int, reason: str) -> S
 
 def _within_the_budget(run: Run, schedule: Schedule, wanted: int, discard: bool) -> Schedule | None:
     """Draws that have not converged may still depend on the start, or on a poor tuning."""
-    affordable = int(limits.BUDGET_OPERATIONS / _work(run)) // 100 * 100
+    work = 1 + sum(map(iteration_operations, run.chains))
+    affordable = int(limits.BUDGET_OPERATIONS / work) // 100 * 100
     end = min(limits.BUDGET_ITERATIONS, affordable)
     wanted = min(wanted, _room(run, schedule, limits.BUDGET_VALUES))
     burnin = next((w + _RETUNING for w in WINDOWS if w > schedule.end), schedule.end)
@@ -78,15 +79,6 @@ def _within_the_budget(run: Run, schedule: Schedule, wanted: int, discard: bool)
     message = f"the budget for a run of no given length ends at {schedule.iterations} iterations"
     run.stopped = (Notice(message, hint="--iter or --until-ess goes further", severity="note"),)
     return None
-
-
-def _work(run: Run) -> float:
-    """The operations in an iteration of all the chains, at the rate that they have kept so far."""
-    return 1 + sum(
-        update.work(chain.memory) if update.work else operations(update.usual_steps or update.steps)
-        for update in run.model.engine.updates
-        for chain in run.chains
-    )
 
 
 def _room(run: Run, schedule: Schedule, values: int) -> int:

@@ -15,9 +15,9 @@ from bugs_cli.jit.steps import Call, region
 from bugs_cli.sampling import trajectories as native
 from bugs_cli.sampling.carriers import Chart, charts_of
 from bugs_cli.sampling.correlated import correlated_charts, is_correlated
+from bugs_cli.sampling.effort import gradient_operations
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.metric import estimate
-from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.rescaling import rescaling_of, scale_parents
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.target import Target
@@ -92,7 +92,7 @@ class _Nuts:
 
     @cached_property
     def _gradient_operations(self) -> float:
-        return operations(self.target.evaluate) + 10 * self.target.size
+        return gradient_operations(self.target.evaluate) + 10 * self.target.size
 
     def work(self, memory: np.ndarray) -> float:
         leaps = memory[self.state[native.LEAPS]] / max(memory[SWEEPS], 1)
