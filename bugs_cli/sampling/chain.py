@@ -135,6 +135,8 @@ class Chain:
             for update in self.engine.updates if swept + batch == window else ():
                 if update.tune:
                     update.tune(self.memory)
+        found = (update.notice(self.memory) for update in self.engine.updates if update.notice)
+        self.notices += [notice for notice in found if notice and notice not in self.notices]
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
             self._undefined = True
             self._explain_undefined(recorder, int(np.isnan(out[:rows]).any(0).argmax()), rows)

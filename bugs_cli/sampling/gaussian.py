@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.errors import Notice
+from bugs_cli.graph.graph import Graph
 from bugs_cli.jit.adjoints import Adjoints
 from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.grouping import distinct
@@ -22,6 +25,7 @@ from bugs_cli.sampling.updates import Update
 
 _MOST_VARYING_ENTRIES = 400  # each is a sum in a kernel, and takes time to compile
 _MOST_ENTRIES, _MOST_DENSE_SUMS = 3000, 8
+_MANY_FAILURES = 200
 
 
 class _Entry(NamedTuple):
@@ -137,7 +141,21 @@ class GaussianBlock:
         slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
         assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
-        regions = map(region, (matrix, tape.allocate(len(matrix)), tape.allocate(3 * len(cells))))
+        factors, work, failures = map(tape.allocate, (len(matrix), 3 * len(cells), 2))
+        regions = map(region, (matrix, factors, work, failures))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
         call = Call(block_draw, assemble, *regions, *indices, len(cells))
-        return Update("normal block", cells, [*conditional.fixed.program(), call])
+        notice = partial(_singular, conditional.logic.graph, failures)
+        return Update("normal block", cells, [*conditional.fixed.program(), call], notice=notice)
+
+
+def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> Notice | None:
+    count, blamed = np.nan_to_num(memory[failures]).astype(int)
+    if count < _MANY_FAILURES or (variable := graph.variable_at(blamed)) is None:
+        return None
+    return Notice(
+        f"neither the data nor the priors tell {variable.element(blamed)} apart from other "
+        "coefficients, within the 16 digits of a double, so their draws cannot be trusted",
+        hint="drop a redundant term, give it a proper prior, or centre a covariate before taking "
+        "its powers",
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.routines import (
+    ADAPTING,
     FAULT,
     FAULT_CELL,
     INF,
@@ -160,10 +161,10 @@ def _factorise(
     cells: Ints,
     slopes: Ints,
     n: int,
-) -> bool:
+) -> int:
     """Put L in `factors`, with 1 / D as its diagonal, and solve L x = gradient in `work`.
 
-    Returns False if the matrix is as good as singular.
+    Returns the number of rows that were done: fewer than n if the matrix is as good as singular.
     """
     diagonal, inverse = matrix[starts[n] :], factors[starts[n] :]
     x, dense, kept, moved, k = work, work[n:], work[2 * n :], False, 0
@@ -198,7 +199,7 @@ def _factorise(
         for j in range(n):
             x[j] = memory[slopes[j]]
         _solve_lower(x, factors, starts, columns, k)
-    return k == n
+    return k
 
 
 @routine
@@ -241,16 +242,25 @@ def block_draw(
     matrix: Floats,
     factors: Floats,
     work: Floats,
+    failures: Floats,
     starts: Ints,
     columns: Ints,
     cells: Ints,
     slopes: Ints,
     n: int,
 ) -> None:
-    """Which of the two ways is taken depends only on the matrix, and so not on the block."""
+    """Which of the two ways is taken depends only on the matrix, and so not on the block.
+
+    `failures` counts the singular matrices after the burn-in, and keeps the first cell to blame.
+    """
     run(memory, assemble)
+    done = _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, slopes, n)
+    if done < n and not memory[ADAPTING]:
+        if not failures[0]:
+            failures[1] = cells[done]
+        failures[0] += 1
     drawn = False
-    if _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, slopes, n):
+    if done == n:
         drawn = _all_at_once(memory, factors, work, starts, columns, cells, n)
     if not drawn:
         _one_at_a_time(memory, matrix, starts, columns, cells, slopes, n)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.jit.nodes import Node, apply, cell, const, select
 from bugs_cli.jit.routines import FAULT, FAULT_CELL
 from bugs_cli.jit.steps import Effect, Kernel, Program
@@ -26,6 +27,7 @@ class Update(NamedTuple):
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
     usual_steps: Program | None = None  # if the others are seldom run
     work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
+    notice: Callable[[np.ndarray], Notice | None] | None = None  # from a chain's memory
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from sampling.chains import assert_alike, assert_means, engine_for, sample, samplers_of
+from sampling.chains import assert_alike, assert_means, engine_for, sample, samplers_of, start
 from scipy import special, stats
 
 NOISE = np.random.default_rng(3).normal(size=24).round(2)
@@ -54,6 +54,16 @@ def test_a_polynomial_in_calendar_years(degree, prior):
     engine = engine_for(body, x=design, y=NOISE)
     assert samplers_of(engine, "b") == {"normal block"}
     assert_normal(sample(engine, ["b"], 4000), *exact_regression(design, NOISE, prior))
+
+
+@pytest.mark.parametrize(("degree", "lost"), [(3, False), (7, True)])
+def test_a_design_beyond_the_digits_of_a_double_is_named(degree, lost):
+    body = f"""for (i in 1:24) {{ y[i] ~ dnorm(inprod(b, x[i,]), 1) }}
+        for (k in 1:{degree + 1}) {{ b[k] ~ dflat() }}"""
+    chain = start(engine_for(body, x=YEARS[:, None] ** np.arange(degree + 1), y=NOISE))
+    chain.end_adaptation()
+    chain.advance(300)
+    assert ["tell b[" in notice.message for notice in chain.notices] == [True] * lost
 
 
 def test_slopes_on_julian_dates_for_each_group_beside_random_effects():
