@@ -57,7 +57,14 @@ class Forward:
                 added + log_weight(logic, self._conditions, weight),
                 join([wanted, weight]),
             )
-        self._replay = Replay(logic, added, wanted)
+        absent = drawn_heads[: graph.size] & ~(needed | carried)[: graph.size]
+        alarms = [
+            cell
+            for cell, _ in graph.tape.alarms
+            if cell < graph.size
+            and not (graph.parents.reach(np.array([cell]), carried)[: graph.size] & absent).any()
+        ]
+        self._replay = Replay(logic, added, wanted, alarms)
         read = self._replay.reads[targets]
         self.needs, self._targets = sources[read], targets[read]
 

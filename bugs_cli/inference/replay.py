@@ -28,10 +28,17 @@ class States(NamedTuple):
 class Replay:
     """Native code for the `wanted` cells, from the graph's logic and the `added` definitions."""
 
-    def __init__(self, logic: Logic, added: Iterable[Definition], wanted: np.ndarray) -> None:
+    def __init__(
+        self,
+        logic: Logic,
+        added: Iterable[Definition],
+        wanted: np.ndarray,
+        alarms: Iterable[int] = (),
+    ) -> None:
+        """The rules behind the cells `alarms` are tested at each state."""
         self.tape, self.wanted = logic.tape, wanted
         every = Definitions.sorted([*logic.definitions, *added])
-        needed = every.upstream(self.tape.mask(wanted))
+        needed = every.upstream(self.tape.mask(wanted, np.fromiter(alarms, np.intp)))
         self.reads = mark_reads(needed, self.tape.mask(wanted))
         (self._run,) = link(needed.program())
 

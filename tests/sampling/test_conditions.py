@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from built import State, build, refusal
+from shell import pybugs
 
 from bugs_cli import compile_model, library
 from bugs_cli.errors import BugsError
@@ -182,6 +183,14 @@ def test_a_matrix_that_loses_its_symmetry_while_sampling():
     model = compile_model(text=f"model {{ {body} }}", data={"y": [1, 1]}, inits={"rho": 0.5})
     with pytest.raises(BugsError, match="must be symmetric"):
         model.start(seed=1).update(1000)
+
+
+def test_simulation_from_the_prior_tests_the_rules(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    body = HALF % "0" + "y[1:2] ~ dmnorm.vcov(c(0, 0), S[, ])  other ~ dexp(1)"
+    (tmp_path / "m.bug").write_text(f"model {{ {body} }}")
+    assert pybugs("simulate m.bug --monitor other").status == 0
+    assert pybugs("simulate m.bug --monitor y").status == 1
 
 
 def test_symmetry_by_construction_is_not_tested_again():
