@@ -25,7 +25,8 @@ TRIAL_SWEEPS = 100
 _EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))  # logs of sizes, and of a step
 _MOST_TRIED, _TRIED_IN_A_PLATE = 8, 3  # nodes
 _BARRIER, _LIKELY = 12.0, 3.0  # losses of log density
-_TINY, _ROUNDING = 1e-280, 1e-13
+_TINY = 1e-280
+_ROUNDING, _NEAR_END = 2e-14, 1e-12  # relative
 
 
 def has_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ class Trial:
         lower, upper = (end[rows] for end in self._ends(plate))
         values = self.start[cells]
         with np.errstate(invalid="ignore"):
-            inside = (values - lower > _TINY) & (upper - values > 10 * _ROUNDING * np.abs(values))
+            inside = (values - lower > _TINY) & (upper - values > _NEAR_END * np.abs(values))
         return cells[inside]
 
     def _ends(self, plate: Plate) -> tuple[np.ndarray, np.ndarray]:

@@ -129,6 +129,7 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
     purposes = dict.fromkeys(monitor.purpose for monitor in drawn if monitor.purpose in _POOLED)
     if pooled := [purpose for purpose in purposes if name in ("*", purpose.split()[0])]:
         _write_pooled(session, pooled, stem)
+        session.warn(session.traces("*", pooled[0])[:1])  # the deviance
     if TRACE in types or not (types or pooled):
         session.write_coda(session.traces(node), stem, "jags")
     if types:

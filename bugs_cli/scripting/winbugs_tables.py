@@ -66,6 +66,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 def deviance_statistics(session: Session, dialect: str) -> None:
     from bugs_cli.scripting.deviances import by_variable
 
+    session.warn(session.traces("*", "dic")[:1])  # the deviance
     if (found := by_variable(session, "dic")) is None:
         _deviance_by_its_variance(session)
         return

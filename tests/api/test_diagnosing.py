@@ -62,6 +62,7 @@ CONSTANT = {
         "v ~ dgamma(0.001, 1)  for (i in 1:8) { b[i] ~ dnorm(0, 1 / v)  y[i] ~ dnorm(b[i], 1) }",
         {"y": NORMAL[:8] / 4},
     ),
+    "far from zero": ("m ~ dflat()  for (i in 1:40) { y[i] ~ dnorm(m, 1) }", {"y": 2e12 + NORMAL}),
     "in tiny units": (
         "s ~ dunif(0, 1.0E-12)  for (i in 1:40) { y[i] ~ dnorm(0, 1 / (s * s)) }",
         {"y": 1e-18 * NORMAL},
