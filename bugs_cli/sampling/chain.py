@@ -94,6 +94,8 @@ class Chain:
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
             self.engine.watch.forgive(self.memory)
+            for update in self.engine.updates:
+                self.notices += update.doubts(self.memory) if update.doubts else []
 
     def renew_adaptation(self) -> None:
         """The draws so far become part of the burn-in."""

@@ -30,8 +30,8 @@ from bugs_cli.sampling.updates import Update
 # A block lasts this many times the lag at which autocorrelations fall below the level, after which
 # they are about 0.02.
 _LAGS_IN_A_BLOCK, _LEVEL = 2.5, 0.2
-_MOST_SWEEPS, _MOST_BLOCKS = 2000, 100
-_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 20, 64
+_MOST_SWEEPS, _MOST_BLOCKS = 200, 100
+_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 10, 64
 _LEAST_TUNING = 200
 
 
@@ -101,16 +101,15 @@ def _settle(
         last = not log_density[0] > before
 
 
-def _memory_length(draws: np.ndarray) -> int:
-    """The first lag at which no column's rank, or distance from its middle, is much correlated."""
-    count, moving = len(draws), draws[:, np.ptp(draws, axis=0) > 0]
-    ranks = np.empty(moving.shape)
-    for rank, column in zip(ranks.T, moving.T, strict=True):
+def _memory_lengths(draws: np.ndarray) -> np.ndarray:
+    """The first lag at which a column's rank, and distance from its middle, are near forgotten."""
+    count, ranks = len(draws), np.empty(draws.shape)
+    for rank, column in zip(ranks.T, draws.T, strict=True):
         rank[:] = np.searchsorted(np.sort(column), column)
     ranks -= ranks.mean(0)
     series = np.hstack([ranks, np.abs(ranks) - np.abs(ranks).mean(0)])
     sums = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count, 0)) ** 2, axis=0)[:count]
-    return int((sums <= _LEVEL * sums[0]).argmax(0).max(initial=1))
+    return (sums <= _LEVEL * sums[0]).argmax(0).reshape(2, -1).max(0).clip(1)
 
 
 class _Nested:
@@ -120,7 +119,8 @@ class _Nested:
         cells = join(update.cells for update in updates)
         # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
-        log_density, self.length = tape.allocate(2, 1)
+        self.graph = factors.logic.graph
+        log_density, self.length, self.slowest = tape.allocate(3, 1)
         tape.values[self.length] = 3
         prepare, evaluate = total_density(factors.around(np.unique(cells)), log_density)
         regions = region(log_density), region(self.length)
@@ -139,10 +139,25 @@ class _Nested:
             if memory[FAULT]:
                 return
             row[:] = memory[self.watched]
-        memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * _memory_length(draws)), _MOST_SWEEPS)
+        lags = _memory_lengths(draws)
+        memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * lags.max()), _MOST_SWEEPS)
+        memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > _MOST_SWEEPS / 2 else 0
         for update in self.updates:
             if update.tune:
                 update.tune(memory)
+
+    def doubts(self, memory: np.ndarray) -> list[Notice]:
+        cell = int(memory[self.slowest[0]])
+        if not cell or (variable := self.graph.variable_at(cell)) is None:
+            return []
+        return [
+            Notice(
+                f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
+                "nodes above it, so its draws may be biased",
+                variable.pieces_at(cell)[0].placed.statement.span,
+                hint="make the nodes below the cut less correlated, or try --sampler nuts",
+            )
+        ]
 
 
 def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
@@ -152,5 +167,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
     stage = _Nested(factors, updates)
     whole = Update("nested sweeps", stage.watched[:0], [stage.call], stage.tune, _LEAST_TUNING)
     each = 2 * operations(stage.steps)  # a draw takes at least two blocks of sweeps
-    whole = whole._replace(work=lambda memory: each * float(memory[stage.length[0]]))
+    whole = whole._replace(
+        work=lambda memory: each * float(memory[stage.length[0]]), doubts=stage.doubts
+    )
     return [*(update._replace(steps=[], tune=None) for update in updates), whole]

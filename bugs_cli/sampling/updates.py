@@ -27,6 +27,7 @@ class Update(NamedTuple):
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
     usual_steps: Program | None = None  # if the others are seldom run
     work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
+    doubts: Callable[[np.ndarray], list[Notice]] | None = None  # asked when adaptation ends
     notice: Callable[[np.ndarray], Notice | None] | None = None  # from a chain's memory
 
 

@@ -1,6 +1,7 @@
 """Check the default sampler on random models, and exit 1 if a fault is confirmed."""
 
 import argparse
+import faulthandler
 import multiprocessing
 import os
 import sys
@@ -9,11 +10,23 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
+import pebble
+
 from calibration import coverage
-from calibration.campaign import Campaign
+from calibration.campaign import MOST_SECONDS, Campaign, carry_out, lost
 from calibration.motifs import MOTIFS
 
 ENOUGH_TO_COVER = 1000  # models; fewer are not expected to meet every sampler often
+
+
+def _outcomes(pool, tasks):
+    futures = [pool.schedule(carry_out, [task], timeout=10 * MOST_SECONDS) for task in tasks]
+    try:
+        for task, future in zip(tasks, futures, strict=True):
+            yield lost(task, future.exception()) if future.exception() else future.result()
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def main():
@@ -30,9 +43,10 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {"XDG_CACHE_HOME": cache, "OPENBLAS_NUM_THREADS": "1"}
         # Native code is never unloaded, so workers are renewed.
-        with multiprocessing.get_context("spawn").Pool(args.workers, maxtasksperchild=200) as pool:
+        context = multiprocessing.get_context("spawn")
+        with pebble.ProcessPool(args.workers, 200, faulthandler.enable, context=context) as pool:
             say = partial(print, file=sys.stderr, flush=True)
-            campaign = Campaign(args.seed, pool.imap, say, args.keep)
+            campaign = Campaign(args.seed, partial(_outcomes, pool), say, args.keep)
             campaign.survey(args.models, args.motif)
             if args.models >= ENOUGH_TO_COVER and not args.motif:
                 campaign.cover()

@@ -80,9 +80,17 @@ def carry_out(task):
     return outcome
 
 
+def lost(task, cause):
+    """The outcome of a task whose process died or never answered."""
+    composed, fault = Composed(task.recipe), f"the process was lost: {cause!r}"
+    data = next(_data_sets(composed, task))[0]
+    faults = [Fault(fault, composed.as_file(data, [fault, task]))]
+    return Outcome(task, composed.motifs, [], set(), Counter(), faults)
+
+
 class Campaign:
-    def __init__(self, seed, each=map, say=print, folder=None):
-        """`each` applies a function to tasks, in order, and may use other processes.
+    def __init__(self, seed, each=lambda tasks: map(carry_out, tasks), say=print, folder=None):
+        """`each` gives the outcomes of tasks, in order, and may use other processes.
 
         Models that fail are kept in `folder`.
         """
@@ -95,7 +103,7 @@ class Campaign:
 
     def _run(self, tasks):
         outcomes = []
-        for outcome in self.each(carry_out, tasks):
+        for outcome in self.each(tasks):
             outcomes.append(outcome)
             self._record(*outcome.faults)
             if len(outcomes) % 100 == 0:

@@ -50,3 +50,10 @@ def test_a_cut_that_is_bypassed_is_reported():
               b ~ dnorm(0, 1)  z ~ dnorm(cut(a) + b, t)"""
     (notice,) = engine_for(body, y=1, z=1).notices
     assert notice.message.startswith("a is cut")
+
+
+def test_nodes_that_cannot_keep_up_are_reported():
+    body = ABOVE + "u ~ dflat()  v ~ dflat()  w ~ dnorm(u + v, 1.0E6)  z ~ dnorm(u - held, 1)"
+    chain = start(engine_for(body, "gibbs", y=2, w=0, z=0))
+    chain.end_adaptation()
+    assert "is below a cut and moves too slowly" in chain.notices[0].message
