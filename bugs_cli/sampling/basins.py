@@ -11,11 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit.grouping import distinct, groups_of
+from bugs_cli.jit.grouping import distinct, groups_of, join
+from bugs_cli.sampling.classes import Classes
 from bugs_cli.sampling.landscape import Landscape
 
 _MOST_JOINT = 24  # cells whose entropy comes from the covariance of their draws
-_MOST_GROUPS = 8
+_MOST_GROUPS, _MOST_SHRINKINGS = 12, 4
+_CHANCE = 0.7  # in the log of a standard deviation
+_FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
 _APART = 2.5  # times the sum of two standard deviations
 _DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
 
@@ -41,12 +44,6 @@ def _discrete_entropy(states: np.ndarray) -> float:
     return float(-(shares * np.log(shares)).sum() + (len(shares) - len(ordered)) / (2 * count))
 
 
-def _class_entropy(values: np.ndarray) -> float:
-    """Of the shares that the values have among them."""
-    shares = np.unique(values, return_counts=True)[1] / values.size
-    return float(-shares @ np.log(shares))
-
-
 def _is_mixing(points: np.ndarray) -> np.ndarray:
     """For each column, whether it has crossed its range several times, or stood still."""
     lag = max(len(points) // 12, 1)
@@ -66,20 +63,22 @@ class Surveyor:
         # Elements that the others determine take up no room of their own.
         for rows in landscape.simplices:
             continuous[rows[:, -1]] = False
-        for plate, places in landscape.each_plate():
-            if plate.distribution.constraint == "positive definite":
-                upper = ~np.tri(plate.cells.shape[-1], dtype=bool).ravel()
-                continuous[places.reshape(plate.count, -1)[:, upper]] = False
-        self.joint = landscape.fewest(continuous, _MOST_JOINT)
-        self.rest = continuous & ~self.joint
+        for squares in landscape.matrices:
+            continuous[squares[:, ~np.tri(squares.shape[-1], dtype=bool)]] = False
+        # Effects move with their parents, so the spread of their draws overstates their room.
+        effects = continuous & ~(landscape.roots & (landscape.siblings <= _MOST_JOINT))
         for plate, places in landscape.each_plate():
             # The curvature says little of a logarithm that trails off on one side.
             if plate.distribution.constraint not in ("", "zero sum") or any(plate.coded):
-                continuous[places] = False
-        self.groups = _longest(landscape, continuous & self.rest)
-        for group in self.groups:
-            self.rest[group] = False
-        self.classes = _longest(landscape, landscape.discrete & (landscape.siblings > _MOST_JOINT))
+                effects[places] = False
+        self.groups = _longest(landscape, effects)
+        continuous[join(self.groups)] = False
+        self.joint = landscape.fewest(continuous, _MOST_JOINT)
+        self.rest = continuous & ~self.joint
+        long = _longest(landscape, landscape.discrete & (landscape.siblings > _MOST_JOINT))
+        self.classes = [c for c in (Classes(landscape, places) for places in long) if c.groups]
+        self.counted = landscape.discrete.copy()  # their entropy comes from counts of their draws
+        self.counted[join(classes.places for classes in self.classes)] = False
         self.signs = rng.choice([-1.0, 1.0], landscape.size)
         # How far apart two estimates of one basin's log mass may be, from short runs.
         self.tolerance = 9 + 1.5 * math.sqrt(landscape.size)
@@ -89,17 +88,25 @@ class Surveyor:
         return self.landscape.log_density(state) + float(self.landscape.log_jacobian(state))
 
     def _log_room(self, point: np.ndarray, here: float, sd: np.ndarray) -> float:
-        """The entropy of the long vectors given the other nodes, at a point of log density `here`.
+        """The entropy of the effects given the other nodes, at a point of log density `here`.
 
-        It comes from the curvature, since a few draws would tell more of the sampler's tuning.
+        It comes from the curvature along a random direction, in which the draws give only the
+        differences of scale that are too large for chance.
         """
-        total = 0.0
+        # Draws that range over orders of magnitude have a spread that is true of few of them.
+        total, sd = 0.0, np.minimum(sd, 10 * (1 + np.abs(point)))
         for group in self.groups:
-            step, size = np.zeros(len(point)), math.exp(np.log(sd[group]).mean())
-            step[group] = size * self.signs[group]
-            drop = 2 * here - self._log_density(point + step) - self._log_density(point - step)
-            bend = drop / len(group)
-            total += len(group) * math.log(size / math.sqrt(bend) if 1e-3 < bend < 1e99 else size)
+            step, logs = np.zeros(len(point)), np.log(sd[group])
+            logs -= np.clip(logs - logs.mean(), -_CHANCE, _CHANCE)
+            for _ in range(_MOST_SHRINKINGS):
+                step[group] = np.exp(logs) * self.signs[group]
+                drop = 2 * here - self._log_density(point + step) - self._log_density(point - step)
+                bend = drop / len(group)
+                if bend > _FLAT:
+                    logs -= 0.5 * math.log(bend if bend < math.inf else 100)
+                if not bend > _STEEP:
+                    break
+            total += logs.sum()
         return total
 
     def basin(self, states: np.ndarray) -> Basin:
@@ -108,29 +115,30 @@ class Surveyor:
         points = landscape.unconstrained(states)
         mean = points.mean(0)
         sd = np.maximum(points.std(0), 1e-14 * np.abs(mean) + 1e-150)
-        stride = max(count // (min(count // 3, 12) if self.groups else 30), 1)
-        rows = slice((count - 1) % stride, None, stride)
+        stride = max(count // (min(count // 3, 12) if self.groups or self.classes else 30), 1)
+        rows = np.arange((count - 1) % stride, count, stride)
         scores = landscape.log_jacobian(states[rows])
         scores += [landscape.log_density(state) for state in states[rows]]
         scores += [self._log_room(*pair, sd) for pair in zip(points[rows], scores, strict=True)]
-        for places in self.classes:
-            # Classes change together with their weights, which adds nothing to their entropy.
-            own = np.array([_class_entropy(row) for row in states[rows, places]])
-            scores += len(places) * (own - _class_entropy(states[:, places]))
+        for classes in self.classes:
+            scores -= [classes.log_probability(state) for state in states[rows]]
         if not (np.isfinite(scores).all() and np.isfinite(sd).all()):
             return Basin(states, points, mean, sd, math.nan, 0.0, 0.0)
         entropy = np.log(sd[self.joint | self.rest]).sum()
-        if count >= 40 and (width := int(self.joint.sum())) > 1:
+        if (width := int(self.joint.sum())) > 1:
             scaled = (points[:, self.joint] - mean[self.joint]) / sd[self.joint]
-            shrunk = scaled.T @ scaled / count + (1e-6 if count > 4 * width else 0.1) * np.eye(
+            shrunk = scaled.T @ scaled / count + (1e-6 if count > 4 * width else 0.05) * np.eye(
                 width
             )
             entropy += 0.5 * np.linalg.slogdet(shrunk)[1]
-        if landscape.discrete.any():
-            entropy += _discrete_entropy(states[:, landscape.discrete])
-        half, error = len(scores) // 2, scores.std() / math.sqrt(len(scores))
+        if self.counted.any():
+            entropy += _discrete_entropy(states[:, self.counted])
+        # A run that is still on its way has a wide spread, but is no likelier to be heavy for that.
+        half, error = len(scores) // 2, min(scores.std() / len(scores) ** 0.5, self.tolerance / 6)
         rise = scores[half:].mean() - scores[:half].mean()
-        return Basin(states, points, mean, sd, float(scores.mean() + entropy), error, rise)
+        # The largest of many estimates is chosen, so one from an unsteady run must err low.
+        log_mass = min(scores.mean(), scores.min() + self.tolerance) + entropy
+        return Basin(states, points, mean, sd, float(log_mass), error, rise)
 
     def gaps(self, a: Basin, b: Basin) -> np.ndarray:
         """How far apart the basins are in each cell, or 0 where they overlap."""

@@ -42,10 +42,8 @@ class Dispersal:
     def __init__(self, landscape: Landscape, state: np.ndarray, rng: np.random.Generator) -> None:
         self.landscape, self.rng = landscape, rng
         self.centre, self.sd = state.copy(), np.maximum(np.abs(state), 1)
-        self.roots = np.zeros(landscape.size, bool)
         for plate, places in landscape.each_plate():
-            if tape_of(*plate.params) is None and not plate.distribution.constraint:
-                self.roots[places] = True
+            if landscape.roots[places[0]] and not plate.distribution.constraint:
                 typical = plate.distribution.typical(*plate.params)
                 for ours, theirs in zip((self.centre, self.sd), typical, strict=True):
                     ours[places] = np.broadcast_to(theirs, plate.cells.shape)[
@@ -53,7 +51,7 @@ class Dispersal:
                     ].ravel()
         self.spreads = _spreads_of_effects(landscape)
         self.leading = landscape.fewest(~landscape.constrained & ~self.spreads, _MOST_LEADING)
-        self.roots &= ~landscape.constrained & (self.leading | ~landscape.discrete)
+        self.roots = landscape.roots & ~landscape.constrained & (self.leading | ~landscape.discrete)
         # A fit to classes that were dealt at random would make all the classes alike.
         has_classes = (landscape.discrete & (landscape.siblings > 4)).any()
         self.fittable = self.leading & self.roots & ~landscape.discrete & ~has_classes

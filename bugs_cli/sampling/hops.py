@@ -15,7 +15,7 @@ from bugs_cli.sampling.dispersal import DATA, MAGNITUDES, MODEST, PRIOR, Dispers
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.ridges import linear_products
 
-_MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 6, 100
+_MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 20, 100
 _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
 _MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
 _ROUNDING, _DIP, _CLEAR_GAIN = 1e-4, 1.5, 5.0  # in log density
@@ -86,8 +86,10 @@ class SignFlips:
             state, gain = self._mended(state)
             if gain > _CLEAR_GAIN:
                 yield state
-        for factor in self.factors:
-            yield self._mended(self._negated(state, factor))[0]
+        # A factor that faces the wrong way loses least by turning, so it comes first.
+        images = [self._negated(state, factor) for factor in self.factors]
+        for image in sorted(images, key=self.landscape.log_density, reverse=True):
+            yield self._mended(image)[0]
 
 
 def _other_peaks(profile: np.ndarray, own: int, dip: float) -> np.ndarray:

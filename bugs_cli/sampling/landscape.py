@@ -11,7 +11,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import aligned
 from bugs_cli.jit.log_codes import NEAR_1
 from bugs_cli.jit.routines import FAULT
-from bugs_cli.jit.traced import elementwise
+from bugs_cli.jit.traced import elementwise, tape_of
 from bugs_cli.sampling.starts import Starter
 
 _TINY = 1e-300
@@ -45,10 +45,17 @@ class Landscape:
             for plate, places in self.each_plate()
             if plate.distribution.constraint == "simplex"
         ]
+        self.matrices = [
+            places.reshape(plate.cells.shape)
+            for plate, places in self.each_plate()
+            if plate.distribution.constraint == "positive definite"
+        ]
+        self.roots = np.repeat([tape_of(*p.params) is None for p in self.plates], sizes)
         self.coded = [(p.coded, places) for p, places in self.each_plate() if any(p.coded)]
         mapped = ~self.discrete & ~self.constrained
         self._above, self._below = (mapped & np.isfinite(end) for end in (self.lower, self.upper))
-        self._above[join(self.simplices)] = True
+        diagonals = join(np.diagonal(squares, 0, 1, 2) for squares in self.matrices)
+        self._above[join([*self.simplices, diagonals])], self.lower[diagonals] = True, 0
 
     def each_plate(self) -> list[tuple[Plate, np.ndarray]]:
         return list(zip(self.plates, self.places, strict=True))
@@ -97,19 +104,32 @@ class Landscape:
         return logs
 
     def unconstrained(self, states: np.ndarray) -> np.ndarray:
-        """On the log or logit scale, where a cell has fixed limits."""
+        """On the log or logit scale where a cell has fixed limits; correlations in a matrix."""
         above, below = self._log_gaps(states)
-        return np.where(self._above | self._below, above - below, states)
+        scaled = states / self._units(states)
+        return np.where(self._above | self._below, above - below, scaled)
+
+    def _units(self, states: np.ndarray) -> np.ndarray:
+        """1, but for the cells off the diagonal of a matrix."""
+        units = np.ones(states.shape)
+        for squares in self.matrices:
+            roots = np.sqrt(states[..., np.diagonal(squares, 0, 1, 2)])
+            products = roots[..., :, None] * roots[..., None, :]
+            units[..., squares] = np.where(np.eye(squares.shape[-1]), 1, products)
+        return units
 
     def log_jacobian(self, states: np.ndarray) -> np.ndarray:
         """But for a constant."""
-        return np.add(*self._log_gaps(states)).sum(-1)
+        logs = np.add(*self._log_gaps(states))
+        return (logs + 0.5 * np.log(self._units(states)) if self.matrices else logs).sum(-1)
 
     def state_at(self, point: np.ndarray) -> np.ndarray:
         """The inverse of `unconstrained`."""
         lower, upper, grown = self.lower, self.upper, np.exp(point)
         rising = np.where(self._below, lower + (upper - lower) / (1 + 1 / grown), lower + grown)
         state = np.where(self._above, rising, np.where(self._below, upper - 1 / grown, point))
+        if self.matrices:
+            state *= self._units(state)
         for rows in self.simplices:
             state[rows] /= state[rows].sum(1, keepdims=True)
         for coded, places in self.coded:

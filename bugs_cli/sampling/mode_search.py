@@ -10,67 +10,47 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import Notice
-from bugs_cli.jit.steps import Call
 from bugs_cli.sampling.basins import Basin, Surveyor
 from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.curvature import is_log_concave
 from bugs_cli.sampling.dispersal import Dispersal
 from bugs_cli.sampling.hops import AxisScans, SignFlips
 from bugs_cli.sampling.landscape import Landscape
-from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.rival_modes import Mirror, other_modes, poor_inits
-from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.scouts import Scout
+from bugs_cli.sampling.search_effort import Effort, effort_for
 
-if TYPE_CHECKING:
-    from bugs_cli.sampling.engine import Engine
-
-# Effort is counted in sweeps. Where those are cheap there are more, up to a number of operations.
-LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 2000, 4e7
-RUGGED = 3  # times the effort, once the posterior is seen to have separate basins
-FURTHER_SWEEPS = 120  # for each chain after the first
-_DEAR_SWEEP, DEAREST_SWEEP = 1e7, 1e8  # in operations: half the effort, and none
-_CALL, _SOLVER_STEPS = 2e4, 100  # operations in a call from Python, and steps in a solver
 _SETTLING, _WATCHED = 20, 10  # a scout's sweeps
 _ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
-# Starts that find nothing better before the search ends: if all agree, and if they do not.
-_PATIENCE, _LONG_PATIENCE = 10, 24
-_CENTRAL_FITS, _MOST_PEAKS, _MOST_FINALISTS, _WIDE_GAP = 3, 4, 4, 6.0
+_LONG_PATIENCE = 24  # starts that find nothing better, once they have been seen to disagree
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FAITHFUL, _WIDE_GAP = 3, 4, 4, 6.0
 REAL_SHARE = 0.01
-_EXACT = ("conjugate", "normal block", "enumeration")
-
-
-def budget(sweep_cost: float, chain_number: int, is_rugged: bool) -> float:
-    sweeps = max(_SMALL_BUDGET / sweep_cost, LEAST_SWEEPS) * (RUGGED if is_rugged else 1)
-    sweeps = FURTHER_SWEEPS if chain_number else min(sweeps, MOST_SWEEPS)
-    return sweeps / 2 if sweep_cost > _DEAR_SWEEP else sweeps
 
 
 def _lightness(scout: Scout) -> float:
     return -scout.log_mass
 
 
+def _has_a_share(basin: Basin, best: Basin) -> bool:
+    doubt = math.hypot(basin.error, best.error)
+    return basin.log_mass + doubt > best.log_mass + math.log(REAL_SHARE)
+
+
 class _Search:
     """`given` are the user's initial values, with NaN for the other cells."""
 
-    def __init__(self, chain: Chain, sweep_cost: float, rng: np.random.Generator) -> None:
-        self.chain, self.engine, self.rng = chain, chain.engine, rng
-        starter = self.engine.starter
-        self.landscape = landscape = Landscape(starter, chain.memory)
+    def __init__(self, chain: Chain, effort: Effort, rng: np.random.Generator) -> None:
+        self.chain, self.effort = chain, effort
+        self.landscape = landscape = Landscape(chain.engine.starter, chain.memory)
         self.start = chain.memory[landscape.cells]
         self.given = np.where(landscape.given, self.start, math.nan)
         self.surveyor = Surveyor(landscape, rng)
         self.dispersal = Dispersal(landscape, self.start, rng)
         self.scans = AxisScans(self.dispersal)
-        self.sweeps, self.patience = 0, _PATIENCE
-        work = operations([*starter.factors.definitions, *starter.factors.kernels])
-        self.evaluation = min((work + _CALL) / max(3 * sweep_cost, 15 * _CALL), 0.2)  # in sweeps
-        self.budgets = [budget(sweep_cost, chain.number, is_rugged) for is_rugged in (False, True)]
+        self.sweeps, self.patience = 0, effort.patience
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.own: Scout | None = None
@@ -78,11 +58,8 @@ class _Search:
 
     @property
     def left(self) -> float:
-        return (
-            self.budgets[self.is_rugged]
-            - self.sweeps
-            - self.evaluation * self.landscape.evaluations
-        )
+        spent = self.sweeps + self.effort.evaluation * self.landscape.evaluations
+        return (self.effort.rugged if self.is_rugged else self.effort.usual) - spent
 
     def _watch(self, scout: Scout, unwatched: int, watched: int) -> bool:
         self.sweeps += unwatched + watched
@@ -112,9 +89,13 @@ class _Search:
         if scout is None or math.isnan(scout.log_mass):
             return False
         if ((scout.start == self.given) | np.isnan(self.given)).all():
-            self.faithful = sorted([*self.faithful, scout], key=_lightness)[:_MOST_FINALISTS]
-        if any(self.surveyor.are_one(scout.basin, other.basin) for other in self.basins):
-            return False
+            self.faithful = sorted([*self.faithful, scout], key=_lightness)[:_MOST_FAITHFUL]
+        for other in self.basins:
+            if self.surveyor.are_one(scout.basin, other.basin):
+                if scout.log_mass > other.log_mass + self.surveyor.tolerance / 3:
+                    others = [s for s in self.basins if s is not other]
+                    self.basins = sorted([*others, scout], key=_lightness)
+                return False
         ranked = sorted([*self.basins, scout], key=_lightness)
         if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
             self.patience, other = _LONG_PATIENCE, self.basins[0].basin
@@ -126,7 +107,7 @@ class _Search:
         return [s for s in ranked if not self.surveyor.outweighs(ranked[0].basin, s.basin)]
 
     def _peaks(self, scout: Scout, most: int) -> Iterator[np.ndarray]:
-        affordable = int(0.3 * self.left / self.evaluation)
+        affordable = int(0.3 * self.left / self.effort.evaluation)
         yield from islice(self.scans.of(scout.basin.states[-1], affordable), most)
 
     def _hops(self, flips: SignFlips) -> Iterator[np.ndarray]:
@@ -179,21 +160,15 @@ class _Search:
 
     def weigh(self) -> list[Basin]:
         """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
-        scouts = self._distinct(self.basins)[:_MOST_FINALISTS]
+        scouts = self._distinct(self.basins)[: self.effort.finalists]
         for sweeps in _ROUNDS:
             if len(scouts) > 1:
-                scouts = (
-                    self._contenders(self._distinct(self._prolong(scouts, sweeps))) or scouts[:1]
-                )
+                ranked = self._distinct(self._prolong(scouts, sweeps))
+                scouts = self._contenders(ranked) or scouts[:1]
                 scouts[1:] = [s for s in scouts[1:] if self._stays_apart(scouts[0].basin, s.basin)]
         self.basins, best = scouts, scouts[0].basin
-        return [
-            basin
-            for basin in (scout.basin for scout in scouts[1:])
-            if self.surveyor.lasting_gaps(best, basin).any()
-            and basin.log_mass + math.hypot(basin.error, best.error)
-            > best.log_mass + math.log(REAL_SHARE)
-        ]
+        rivals = [scout.basin for scout in scouts[1:] if _has_a_share(scout.basin, best)]
+        return [basin for basin in rivals if self.surveyor.lasting_gaps(best, basin).any()]
 
     def _serves(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
@@ -207,9 +182,8 @@ class _Search:
     def _move(self) -> list[Notice]:
         best = self.basins[0]
         if np.isnan(self.given).all() and not self.chain.number:
-            self.engine.starter.place(
-                self.chain.memory, self.landscape.cells, best.basin.states[-1]
-            )
+            landscape = self.landscape
+            landscape.starter.place(self.chain.memory, landscape.cells, best.basin.states[-1])
             return []
         scout = next(filter(self._serves, self.faithful), None)
         if scout is None and not self.chain.number:
@@ -224,19 +198,13 @@ class _Search:
         """Only if the chain is still in a far lighter basin after a longer run."""
         surveyor = self.surveyor
         for sweeps in _ROUNDS:
-            if own.log_mass > best.log_mass + math.log(REAL_SHARE):
+            if _has_a_share(own.basin, best.basin) or len(self._prolong([own, best], sweeps)) < 2:
                 return []
-            if len(self._prolong([own, best], sweeps)) < 2 or surveyor.are_one(
-                own.basin, best.basin
-            ):
-                return []
-        gaps = surveyor.lasting_gaps(own.basin, best.basin)
-        far = own.log_mass + 2 * math.hypot(own.basin.error, best.basin.error) < (
-            best.log_mass + math.log(REAL_SHARE)
-        )
-        if not far or not gaps.any() or surveyor.are_relabellings(own.basin, best.basin):
+        pair = own.basin, best.basin
+        if _has_a_share(*pair) or surveyor.are_one(*pair) or surveyor.are_relabellings(*pair):
             return []
-        return [poor_inits(self.landscape, own.basin, best.basin, gaps)]
+        gaps = surveyor.lasting_gaps(*pair)
+        return [poor_inits(self.landscape, *pair, gaps)] if gaps.any() else []
 
     def run(self) -> list[Notice]:
         self.own = self._settled(Scout(self.chain, None, self.surveyor))
@@ -254,39 +222,17 @@ class _Search:
         notices = [] if self._serves(self.own) else self._move()
         if not rivals or notices:
             return notices
-        notice = other_modes(
-            self.landscape, best, rivals, self.surveyor.lasting_gaps(best, rivals[0])
-        )
+        gaps = self.surveyor.lasting_gaps(best, rivals[0])
+        notice = other_modes(self.landscape, best, rivals, gaps)
         if not all(self.surveyor.are_mirror_images(best, rival) for rival in rivals):
             return [notice]
         self.chain.mirror = Mirror(notice, self.landscape.cells, [best, *rivals])
         return []
 
 
-def _sweep_cost(engine: Engine) -> float:
-    work = sum(operations(update.usual_steps or update.steps) for update in engine.updates)
-    calls = [step for step in engine.factors.definitions if isinstance(step, Call)]
-    solves = any(isinstance(arg, list) for call in calls for arg in call.args)
-    return work * (_SOLVER_STEPS if solves else 1)
-
-
-def has_one_mode(engine: Engine) -> bool:
-    """True only where that is proved, or where one exact draw makes the start immaterial."""
-    updates, free = [u for u in engine.updates if len(u.cells)], engine.roles.free
-    if len(updates) == 1 and not engine.roles.summed and updates[0].sampler.startswith(_EXACT):
-        return True
-    if any(plate.distribution.discrete for plate in free):
-        return False
-    return is_log_concave(engine.factors.around(cells_of(free)))
-
-
 def find_best_basin(chain: Chain, rng: np.random.Generator) -> list[Notice]:
     """May move a chain that has not yet run. Returns warnings about other basins."""
-    engine = chain.engine
-    # Across a cut no joint density says which basin is the heavier.
-    if not engine.updates or engine.roles.simulated or len(engine.graph.cuts):
-        return []
-    if (cost := _sweep_cost(engine)) > DEAREST_SWEEP or has_one_mode(engine):
+    if (effort := effort_for(chain.engine, chain.number)) is None:
         return []
     with np.errstate(all="ignore"):
-        return _Search(chain, cost, rng).run()
+        return _Search(chain, effort, rng).run()

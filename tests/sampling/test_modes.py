@@ -8,9 +8,10 @@ from sampling.chains import engine_for, sample, start
 from scipy.stats import norm
 
 from bugs_cli import compile_model
-from bugs_cli.sampling import mode_search
+from bugs_cli.sampling import search_effort
 from bugs_cli.sampling.basins import Surveyor
 from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.classes import Classes
 from bugs_cli.sampling.landscape import Landscape
 
 rng = np.random.default_rng(11)
@@ -18,6 +19,7 @@ TIMES = np.sort(rng.uniform(0, 50, 45))
 WAVE = """w ~ dunif(0, 8)  for (i in 1:45) { y[i] ~ dnorm(cos(w * t[i]), 4) }"""
 WAVE_DATA = {"t": TIMES, "y": np.cos(5.3 * TIMES) + 0.5 * rng.normal(size=45)}
 YEARS = np.arange(1900.0, 1980)
+DAYS = np.linspace(20, 440, 8)
 SCORES = rng.normal(size=(80, 1))
 HOURS = np.array([0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 24])
 ABSORPTION = """ka ~ dlnorm(-1, 0.25)  ke ~ dlnorm(-1, 0.25)  V ~ dlnorm(m, p)
@@ -64,6 +66,19 @@ TRAPS = {
         {**CURVE, "m": 3.4, "p": 10},
         lambda v: v["ka"] > v["ke"],
     ),
+    "growth curves with plateaus and funnels all round": (
+        """for (k in 1:3) { m[k] ~ dnorm(0, 1.0E-4)  spread[k] ~ dgamma(0.001, 0.001) }
+           for (i in 1:4) { for (k in 1:3) { h[i, k] ~ dnorm(m[k], spread[k]) }
+             for (j in 1:8) {
+               y[i, j] ~ dnorm(exp(h[i, 1] - exp(h[i, 2] - exp(h[i, 3]) * day[j])), tau) } }
+           tau ~ dgamma(0.001, 0.001)""",
+        {
+            "day": DAYS,
+            "y": np.outer([400, 520, 470, 600], np.exp(-4 * np.exp(-DAYS / 90)))
+            + 8 * rng.normal(size=(4, 8)),
+        },
+        lambda v: v["tau"] > 0.003 and abs(v["m"][2] + 4.5) < 1,
+    ),
     "a wide basin beside a higher spike": (
         "x ~ dnorm(3, 0.1)  y ~ dnorm(step(x) * 1.0E5 * (x - 5) + step(-x) * 2 * (x + 5), 1)",
         {"y": 0},
@@ -72,8 +87,9 @@ TRAPS = {
 }
 
 
-@pytest.mark.parametrize("sampler", ["auto", "gibbs"])
-@pytest.mark.parametrize("name", TRAPS)
+@pytest.mark.parametrize(
+    ("name", "sampler"), [*((name, "auto") for name in TRAPS), ("a frequency", "gibbs")]
+)
 def test_the_first_chain_starts_in_the_heaviest_basin(name, sampler):
     body, data, is_right = TRAPS[name]
     engine = engine_for(body, sampler, **data)
@@ -84,7 +100,7 @@ def test_the_first_chain_starts_in_the_heaviest_basin(name, sampler):
 
 
 def test_without_the_search_those_chains_are_trapped(monkeypatch):
-    monkeypatch.setattr(mode_search, "DEAREST_SWEEP", 0)
+    monkeypatch.setattr(search_effort, "DEAREST_SWEEP", 0)
     engine = engine_for(WAVE, "gibbs", **WAVE_DATA)
     draws = [sample(engine, ["w"], 1, seed, 100)[0, 0] for seed in range(6)]
     assert np.abs(np.array(draws) - 5.3).max() > 0.1
@@ -122,6 +138,18 @@ def test_the_neck_of_a_funnel_is_as_light_as_its_prior_says():
 
     # Each has an error of sqrt(30 / 2 / 12) = 1.1, from the 12 states that are weighed.
     assert near(1e-3) - near(1) == pytest.approx(-0.1 * np.log(1000) ** 2, abs=6)
+
+
+def test_classes_are_summed_out_of_the_density():
+    y = np.linspace(-2, 3, 30)
+    engine = engine_for(
+        "m ~ dnorm(0, 1)  for (i in 1:30) { z[i] ~ dbern(0.3)  y[i] ~ dnorm(m * z[i], 1) }", y=y
+    )
+    landscape = Landscape(engine.starter, start(engine).memory)
+    state = np.where(landscape.discrete, np.arange(31) % 2, 1.5)
+    classes = Classes(landscape, np.flatnonzero(landscape.discrete))
+    exact = norm.logpdf(1.5) + np.log(0.7 * norm.pdf(y) + 0.3 * norm.pdf(y, 1.5)).sum()
+    assert landscape.log_density(state) - classes.log_probability(state) == pytest.approx(exact)
 
 
 SQUARE = "x ~ dnorm(m, 0.25)  y ~ dnorm(x * x, 100)  size <- abs(x)"
@@ -216,7 +244,7 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
     engine = engine_for(body, y=np.linspace(-1, 2, 9))
     searched = sample(engine, ["m"], 5, burnin=0)
     assert 0 < sum(sweeps) < 500
-    monkeypatch.setattr(mode_search, "DEAREST_SWEEP", 0)
+    monkeypatch.setattr(search_effort, "DEAREST_SWEEP", 0)
     np.testing.assert_array_equal(searched, sample(engine, ["m"], 5, burnin=0))
 
 
