@@ -153,8 +153,11 @@ class _Check:
     def is_decided(self, rule: Rule) -> bool:
         """Whether the parameters that the rule concerns are known, whatever the others are."""
         with self.graph.tape.aside():
-            first = (param[:1] for param in self.so_far)
-            return self.complete or not isinstance(rule.holds(*first), Traced)
+            # The first row is a cheap test, but a 0 there can settle what stays open in the others.
+            return self.complete or not any(
+                isinstance(rule.holds(*(param[rows] for param in self.so_far)), Traced)
+                for rows in (slice(1), slice(None))
+            )
 
     def error(self, message: str, row: int, about: list[Expression], hint: str = "") -> BugsError:
         rows = self.plate.rows.one(row)

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from bugs_cli.jit.nodes import INFINITY, ONE, REWRITES, ZERO, Node, apply, cell, select
-from bugs_cli.jit.primitives import exp, log
+from bugs_cli.jit.primitives import exp, log, zmul
 
 Rule = TypeVar("Rule", bound=Callable[..., Node | None])
 TESTS = frozenset(("lt", "le", "eq", "and", "or", "not"))
@@ -102,7 +102,7 @@ def _one_plus_exp(node: Node) -> Node | None:
 
 @rewrite("div")
 def _div(a: Node, b: Node) -> Node | None:
-    if b is ONE or a is ZERO:
+    if b is ONE:  # 0 / b stays, since it could be 0 / 0
         return a
     if (growth := _one_plus_exp(b)) is not None:
         if a is growth:
@@ -195,7 +195,7 @@ def _log_near_1(x: Node) -> Node | None:
 def _pow(x: Node, y: Node) -> Node | None:
     k = y.number
     if x.op == "exp":
-        return exp(x.args[0] * y)
+        return exp(zmul(x.args[0], y))
     if k in (-0.5, -1, -2, -3, -4):
         return 1 / apply("pow", x, -y)
     if k == 0.5:
@@ -203,7 +203,7 @@ def _pow(x: Node, y: Node) -> Node | None:
     if k in (0, 1, 2, 3, 4):
         return (ONE, x, x * x, x * x * x, (x * x) * (x * x))[int(k)]
     if x.op == "const" and _is_positive(x) and (x.array % 1).any():
-        return exp(y * log(x))
+        return exp(zmul(y, log(x)))
     return None
 
 

@@ -93,7 +93,7 @@ def linear_products(kernel: Kernel, free: np.ndarray) -> Iterator[Node]:
         elif varying and linear.issuperset(varying):
             if node.op in ("mul", "zmul") and len(varying) == 2:
                 yield node
-            elif node.op in ("add", "sub", "neg", "mul") or (
+            elif node.op in ("add", "sub", "neg", "mul", "zmul") or (
                 node.op == "div" and node.args[1].op == "const"
             ):
                 linear.add(node)

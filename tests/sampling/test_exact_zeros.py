@@ -107,6 +107,24 @@ COUNTS = {
         (range(4), range(3)),
         lambda a, b: binom.pmf(a, 3, 0.3) * hypergeom.pmf(b, a + 4, a, 2) * poisson.pmf(1, b + 0.5),
     ),
+    "a sample of none from a population that may be gone": (
+        """for (k in 1:2) { a[k] ~ dpois(1) }
+        for (i in 1:2) { w[i, 1] <- a[1] + i - 1  w[i, 2] <- a[2]
+                         y[i, 1:2] ~ dmulti(w[i, ], i - 1) }""",
+        {"y": [[0, 0], [1, 0]]},
+        "a",
+        (range(20), range(20)),
+        lambda a, b: poisson.pmf(a, 1) * poisson.pmf(b, 1) * (a + 1) / (a + 1 + b),
+    ),
+    "a share of nothing, which is undefined": (
+        "a ~ dbin(0.3, 2)  b ~ dbin(0.3, 2)  y ~ dnorm(a / (a + b), 1)",
+        {"y": 0},
+        "ab",
+        (range(3), range(3)),
+        lambda a, b: (
+            (a + b > 0) * binom.pmf([a, b], 2, 0.3).prod(0) * norm.pdf(a / np.maximum(a + b, 1))
+        ),
+    ),
     "a count times its logarithm": (
         "n ~ dpois(1)  y ~ dnorm(n * log(n), 1)",
         {"y": 1},

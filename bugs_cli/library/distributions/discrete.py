@@ -147,7 +147,7 @@ class NegativeBinomial(Count):
 
     def log_density(self, x: Value, p: Value, r: Value) -> Value:
         ways = where(equal(x, 0), 0, log_rising(r, x))  # r = 0 is a point mass at 0
-        return ways - lgamma(x + 1) + r * log(p) + xlogy(x, 1 - p)
+        return ways - lgamma(x + 1) + xlogy(r, p) + xlogy(x, 1 - p)
 
     def typical(self, p: Value, r: Value) -> tuple[Value, Value]:
         return ops.rint(r * (1 - p) / p), sqrt(r * (1 - p)) / p

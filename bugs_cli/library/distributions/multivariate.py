@@ -220,7 +220,7 @@ class Multinomial(Distribution):
     discrete = True
     constraint = "fixed total"
     params = (Param("p", NON_NEGATIVE, "d"), Param("N", COUNT))
-    rules = (SOME_WEIGHT,)
+    rules = (SOME_WEIGHT._replace(holds=lambda p, n: (ops.sum(p) > 0) | ops.equal(n, 0)),)
     examples = (([0.2, 0.5, 0.3], 10.0), ([3.0, 0.0, 1.0, 4.0, 2.0], 57.0))
 
     def support(self, p: Value, n: Value) -> tuple[Value, Value]:
@@ -230,14 +230,14 @@ class Multinomial(Distribution):
         return faulty("sum to the number of trials", ops.absolute(x.sum(-1) - n) > 1e-6)
 
     def log_density(self, x: Value, p: Value, n: Value) -> list[Value]:
-        return [xlogy(x, p), -lgamma(x + 1), lgamma(n + 1) - n * log(ops.sum(p))]
+        return [xlogy(x, p), -lgamma(x + 1), lgamma(n + 1) - xlogy(n, ops.sum(p))]
 
     def typical(self, p: Value, n: Value) -> tuple[Value, Value]:
         # Rounding the running sums keeps the total, and leaves impossible categories empty.
         sums = cumulative(p)
-        scale = n[..., None] / sums[..., -1:]
+        scale = ops.zmul(n[..., None], 1 / sums[..., -1:])
         ends = ops.rint(scale * ops.concatenate([np.zeros(1), sums]))
-        return ends[..., 1:] - ends[..., :-1], sqrt(scale * p * (1 - p / sums[..., -1:]))
+        return ends[..., 1:] - ends[..., :-1], sqrt(ops.zmul(scale * p, 1 - p / sums[..., -1:]))
 
     def draw(self, rng: Draws, p: Value, n: Value) -> Value:
         # Halving the categories takes log d steps, where taking them in turn would take d.
