@@ -8,7 +8,7 @@ from bugs_cli.graph.build import build_graph
 from bugs_cli.inputs import load
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.linker import link, new_memory
-from bugs_cli.jit.routines import MAIN_STREAM, SIDE_STREAM
+from bugs_cli.jit.routines import STREAMS
 from bugs_cli.jit.schedule import schedule
 
 
@@ -27,7 +27,7 @@ def refusal(body, dialect=None, **data):
 
 def with_streams(memory, generator):
     address = generator.bit_generator.ctypes.bit_generator.value
-    memory.view(np.int64)[[MAIN_STREAM, SIDE_STREAM]] = address
+    memory.view(np.int64)[:STREAMS] = address
     return memory
 
 

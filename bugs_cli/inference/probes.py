@@ -6,7 +6,7 @@ import numpy as np
 
 from bugs_cli.jit.linker import Linked, link, new_memory
 from bugs_cli.jit.nodes import ZERO, cell
-from bugs_cli.jit.routines import FAULT, NAN, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import FAULT, NAN, STREAMS, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.jit.steps import Program, assign
 from bugs_cli.jit.tape import Tape
 from bugs_cli.sampling.factors import Factors
@@ -53,7 +53,7 @@ class Probe:
         self.steps = program if isinstance(program, Linked) else link(program)[0]
         self.tape, self.memory, self.rng = tape, new_memory(tape.values), rng
         if rng is not None:
-            self.memory.view(np.int64)[:2] = rng.bit_generator.ctypes.bit_generator.value
+            self.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
 
     def prepare(self, program: Program) -> None:
         """Run, once, steps whose results every row shares."""

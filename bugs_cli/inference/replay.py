@@ -9,7 +9,7 @@ import numpy as np
 
 from bugs_cli.jit.definitions import Definitions, mark_reads
 from bugs_cli.jit.linker import link, new_memory
-from bugs_cli.jit.routines import MAIN_STREAM, SIDE_STREAM
+from bugs_cli.jit.routines import STREAMS
 from bugs_cli.jit.steps import Definition
 from bugs_cli.sampling.factors import Logic
 
@@ -45,7 +45,7 @@ class Replay:
     def at(self, states: States, seed: np.random.SeedSequence | None = None) -> np.ndarray:
         """The wanted cells at each state, as (chains, draws, cells)."""
         memory, stream = new_memory(self.tape.values), np.random.SFC64(seed)
-        memory.view(np.int64)[[MAIN_STREAM, SIDE_STREAM]] = stream.ctypes.bit_generator.value
+        memory.view(np.int64)[:STREAMS] = stream.ctypes.bit_generator.value
         cells, values = states.only(self.reads)
         cells, wanted = cells.astype(np.intp), self.wanted.astype(np.intp)
         found = np.empty((*values.shape[:2], len(wanted)))

@@ -5,6 +5,8 @@ import pytest
 from sampling.chains import assert_means, engine_for, sample, samplers_of
 from scipy import special, stats
 
+from bugs_cli.inference.probes import Probe
+
 COUNTS = np.array([0, 2, 7, 11, 1])
 SCALES = np.linspace(0.005, 1.995, 200)
 SCORES = stats.norm.ppf(np.linspace(0.0005, 0.9995, 1000))
@@ -42,3 +44,12 @@ def test_monitors_change_neither_the_chain_nor_the_classes_that_are_drawn_back()
     few, more, every = (sample(engine, ["a", "z", "new"][:k], 200) for k in (1, 2, 3))
     assert (few == every[:, :1]).all()
     assert (more == every[:, :6]).all()
+
+
+def test_classes_can_be_drawn_back_away_from_a_chain():
+    body = "a ~ dnorm(0, 1)  z ~ dbern(0.5)  y ~ dbin(z * ilogit(a), 2)"
+    engine = engine_for(body, y=0)
+    assert samplers_of(engine, "z") == {"summed out"}
+    given, wanted = (engine.graph.variables[name].cells.ravel() for name in "az")
+    steps, rng = engine.recorder(wanted).steps, np.random.default_rng(1)
+    assert_means(Probe(engine.tape, steps, given, wanted, rng)(np.zeros((10_000, 1))), 0.2)
