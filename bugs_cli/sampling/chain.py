@@ -67,7 +67,7 @@ class Chain:
     def __init__(self, engine: Engine, seed: np.random.SeedSequence, number: int) -> None:
         self.engine, self.number, self.iteration = engine, number, 0
         self.streams = [np.random.SFC64(child) for child in seed.spawn(STREAMS)]
-        self.memory = new_memory(engine.tape.values)
+        self.memory: np.ndarray = new_memory(engine.tape.values)
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
