@@ -98,7 +98,7 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     else:
         # Samplers keep a total far more closely than this; see `sampling.ties`.
         terms = (ops.absolute(evaluator.value(term)) for term in call.arguments)
-        size = sum(ops.sum(term, len(term.shape) - 1) for term in terms)
+        size: Value = sum(ops.sum(term, len(term.shape) - 1) for term in terms)
         half = 1e-9 * (size[:, None] + np.abs(seen)) + sys.float_info.min
         lower, upper = seen - half, seen + half
     value = value.reshape((value.shape[0], seen.shape[1]))

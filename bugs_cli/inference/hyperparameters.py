@@ -93,7 +93,7 @@ class Framework:
         """
         outer = np.array(list(self.governed))
         inner = np.setdiff1d(np.arange(len(start)), outer)
-        axes = None if rough is None else np.linalg.qr(rough.root[inner].T, mode="r").T
+        axes = None if rough is None else np.linalg.qr(rough.root[inner].T).R.T
 
         def given(values: np.ndarray, origin: np.ndarray, near: bool) -> tuple[Summit, float]:
             def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -58,7 +58,7 @@ def _ridge(x: np.ndarray, g: np.ndarray, rank: int) -> tuple[np.ndarray, ...] | 
     chosen = chosen[inflation[chosen] > _INFLATED]
     if len(chosen) < 2:
         return None
-    spread, curvature = (np.linalg.qr(part[:, chosen], mode="r") for part in (x, g))
+    spread, curvature = (np.linalg.qr(part[:, chosen]).R for part in (x, g))
     _, products, turn = np.linalg.svd(curvature @ spread.T)
     if not products[-1] > products[0] / _WIDEST_RANGE:
         return None

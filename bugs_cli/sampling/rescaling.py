@@ -4,6 +4,9 @@ On the real line, let an effect's prior have about the mean mu and the precision
 data give it the precision I and the pull h. Then it is about normal with precision tau + I and mean
 (tau mu + h) / (tau + I). Its carrier is the effect standardised by those: non-centred where I is
 small, centred where it is large. Any I and h give a valid sampler; the burn-in learns good ones.
+
+Beside an uncentred covariate, the data fix the effects only up to a shift that mu shares, and which
+can be huge. Such effects are said to follow their mean: h is then taken to grow by I with mu.
 """
 
 from __future__ import annotations
@@ -19,10 +22,12 @@ from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.nodes import ONE, cell, substitute, symbol
 from bugs_cli.jit.steps import Effect, Kernel
 from bugs_cli.jit.tape import Tape
-from bugs_cli.jit.traced import Traced, Value, read, tape_of
+from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read, tape_of
 from bugs_cli.library.distributions import continuous
 from bugs_cli.sampling.factors import Logic
 from bugs_cli.sampling.supports import shrunk
+
+_FOLLOWING = 10.0  # the variance of an effect, over that of its distance from its mean
 
 
 def _log_gamma_moments(shape: Value) -> tuple[Value, Value]:
@@ -81,13 +86,14 @@ class Rescaling:
     ) -> None:
         self.tape, self.cells, self.mean, self.precision = tape, cells, mean, precision
         self.prior = prior or (lambda x: -0.5 * precision * (x - mean) * (x - mean))
-        self.information, self.pull = tape.allocate(2, len(cells))
-        self.sums = tape.allocate(5, len(cells))
-        tape.values[self.information] = 1.0
+        self.information, self.pull, self.anchoring = tape.allocate(3, len(cells))
+        self.sums = tape.allocate(8, len(cells))
+        tape.values[self.information] = tape.values[self.anchoring] = 1.0
         information, pull = read(tape, self.information), read(tape, self.pull)
         self._total = self.precision + information
         self._sd = sd = 1 / ops.sqrt(self._total)
-        self._centre = self.mean + (pull - information * self.mean) * (sd * sd)
+        anchoring = read(tape, self.anchoring)  # I, or 0 for effects that follow their mean
+        self._centre = self.mean + (pull - anchoring * self.mean) * (sd * sd)
 
     def forward(self, carriers: Value) -> tuple[Value, Value]:
         return self._centre + self._sd * carriers, -0.5 * ops.log(self._total)
@@ -101,7 +107,8 @@ class Rescaling:
         prior = self.prior(x)
         value, slope = cell(self.cells), cell(adjoints.of(self.cells))
         from_data = slope - substitute(gradient(prior.node, [x.node]).values(), {x.node: value})[0]
-        seen = (ONE, value, slope, from_data, slope * from_data)
+        gap = value - flatten(node_of(self.mean), self.cells.shape)
+        seen = (ONE, value, gap, value * value, gap * gap, slope, from_data, slope * from_data)
         pairs = zip(self.sums, seen, strict=True)
         return Kernel(len(self.cells), [Effect("add", cell(row), node) for row, node in pairs])
 
@@ -109,11 +116,14 @@ class Rescaling:
         """By Stein's identity, the covariance of the two slopes is the data's mean curvature."""
         sums = memory[self.sums]
         with np.errstate(all="ignore"):
-            value, slope, from_data, product = sums[1:] / sums[0]
+            value, gap, square, gap_square, slope, from_data, product = sums[1:] / sums[0]
             information = np.maximum(product - slope * from_data, 0)
-            pull = from_data + information * value
+            # The last term keeps rounding errors from passing for a spread.
+            follows = square - value**2 > _FOLLOWING * (gap_square - gap**2) + 1e-13 * square
+            pull = from_data + information * np.where(follows, gap, value)
         sound = np.isfinite(pull) & (sums[0] > 3)
         memory[self.information[sound]], memory[self.pull[sound]] = information[sound], pull[sound]
+        memory[self.anchoring[sound]] = np.where(follows, 0, information)[sound]
         memory[self.sums] = 0
 
 

@@ -126,6 +126,20 @@ def test_nuts_follows_the_ridge_of_a_quartic_in_years(effects):
     assert_alike(leading(YEARS), leading(YEARS - 2000))
 
 
+def test_random_intercepts_beside_a_slope_on_julian_dates():
+    body = """for (i in 1:120) { y[i] ~ dpois(exp(a[g[i]] + b * date[i])) }
+        for (k in 1:12) { a[k] ~ dnorm(m, tau) }
+        m ~ dflat()  b ~ dflat()  tau ~ dgamma(2, 1)"""
+    rng = np.random.default_rng(2)
+    data = {"y": rng.poisson(4, 120), "g": rng.permutation(120) % 12 + 1}
+
+    def draws(first):
+        engine = engine_for(body, date=first + np.arange(120) % 30, **data)
+        return sample(engine, ["b", "tau"], 2000, burnin=1000)
+
+    assert_alike(draws(2_460_000), draws(-15))
+
+
 @pytest.mark.parametrize("sampler", ["nuts", "gibbs"])
 def test_bounds_that_stand_for_infinity(sampler):
     body = """for (k in 1:6) { m[k] ~ dflat() T(low[k], high[k])  y[k] ~ dlogis(m[k], 1) }"""
