@@ -47,13 +47,13 @@ class HiddenData:
                 self._stand_in(plate, texts)
                 names |= variables(texts)
         for plate in meanings.plates(Meaning.OBSERVED, Meaning.RECORD, Meaning.FUNCTION):
-            if (name := plate.variable.name) in meanings.spellings.logical:
+            if (name := plate.variable.name) in meanings.usage.spellings.logical:
                 names.add(name)
                 cells = plate.cells.ravel()
                 self.copies.append((self._own(name, cells), self._twin(plate.variable, cells)))
                 self._link(*self.copies[-1])
                 self.random.append(self.copies[-1][1])
-        names = meanings.spellings.behind(names)
+        names = meanings.usage.spellings.behind(names)
         for builder in builders(fitted) if names else ():
             for name in sorted(names & builder.definers.keys()):
                 for piece in builder.variables[name].pieces:

@@ -112,9 +112,9 @@ class Network:
         meanings = self.fitted.meanings
         plates = [plate for plate in self.fitted.plates if plate.bounding == "censored"]
         plates += meanings.plates(Meaning.CONSTRAINT) + meanings.plates(
-            Meaning.CONSTRAINT, among=(plate for plate, _ in meanings.confiners)
+            Meaning.CONSTRAINT, among=(plate for plate, _ in meanings.usage.confiners)
         )
-        plates += [p for p in meanings.plates(Meaning.TRICK) if not meanings.arrays_behind(p)]
+        plates += [p for p in meanings.plates(Meaning.TRICK) if not meanings.usage.arrays_in(p)]
         return join(
             [
                 *(self._moved(plate.variable.name, plate.heads) for plate in plates),

@@ -65,7 +65,9 @@ def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
     graph, source = simulator.unfixed, simulator.source.graph
     marked = graph.tape.mask()
     for name in simulator.scenario.responses:
-        if source.meanings.is_latent(source.variables[name]):
+        if source.meanings.usage.records_of(source.variables[name]) & {
+            *simulator.scenario.responses
+        }:
             continue
         _require_known_bounds(source, name)
         if (
@@ -109,7 +111,7 @@ def _require_known_bounds(graph: Graph, name: str) -> None:
         if (
             plate.variable.name == name
             and bounds
-            and graph.meanings.is_random(plate.lower, plate.upper)
+            and graph.meanings.usage.is_random(plate.lower, plate.upper)
         ):
             raise BugsError(
                 f"data like those of {name} cannot be written, because they are in its bounds",
@@ -127,11 +129,11 @@ def _childless(graph: Graph) -> np.ndarray:
             variable, call = graph.variables[statement.target.name], statement.distribution
             if (unseen := variable.roles == LOGICAL).any():
                 found.append(variable.cells.ravel()[unseen])
-                latent |= graph.meanings.spellings.behind(variables(call.arguments[1:]))
+                latent |= graph.meanings.usage.spellings.behind(variables(call.arguments[1:]))
                 # Limits for each case censor values that are otherwise seen.
                 own = variables(call.arguments[1:]) & {loop.counter for loop in loops}
                 if not own or call.name != "dinterval":
-                    latent |= graph.meanings.spellings.behind(variables(call.arguments[:1]))
+                    latent |= graph.meanings.usage.spellings.behind(variables(call.arguments[:1]))
     for name, chosen in graph.unobserved().items():
         others = join(plate.heads for plate in graph.plates if plate.variable.name != name)
         if name not in latent and not graph.ancestors(others)[chosen.cells].any():

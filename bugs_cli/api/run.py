@@ -236,6 +236,11 @@ class Run:
         thin = limits.whole_number("the thinning", thin, 1, limits.MAX_ITERATIONS)
         for monitor in self._monitors_of(nodes.variable, purpose):
             nodes = nodes.take(np.flatnonzero(~np.isin(nodes.cells, monitor.nodes.cells)))
+        if self.model.graph.deviance.offset in nodes.cells:
+            from bugs_cli.graph.likelihood import deviance_caveats
+
+            for caveat in deviance_caveats(self.model.graph.meanings):
+                self.model.note(caveat)
         if nodes.names:
             self.monitors.append(
                 Monitor(nodes, len(self.chains), self.iteration + 1, thin, purpose)

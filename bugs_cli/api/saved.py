@@ -56,6 +56,7 @@ def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
         state=_stacked([chain.snapshot() for chain in run.chains]),
         warnings=notice_records(only_warnings(run.notices), source),
         findings=findings_record(run.assessment()[1], source) if finished else None,
+        overridden=[name for name, given in model.inputs.data.items() if given.origin == "--set"],
     )
 
 
@@ -98,7 +99,10 @@ class SavedRun:
         file = self.file
         model = parse_model(file.model, cast(Dialect, file.dialect))
         inits = [self._given(_of_chain(file.values, n)) for n in range(file.chains)]
-        return Inputs(model, self._given(file.data), inits, [], None)
+        data = self._given(file.data)
+        for name in data.keys() & (file.overridden or ()):
+            data[name] = Given(data[name].array, "--set")
+        return Inputs(model, data, inits, [], None)
 
     def compile(self) -> Model:
         from bugs_cli.api.model import Model

@@ -77,18 +77,14 @@ class Simulator:
         return chosen
 
     def responses(self) -> list[Nodes]:
-        """With the observed functions that are data, and then without the values behind them."""
-        graph, fitted = self.graph, self.source.graph
+        """Where the data only say which interval a latent value is in, so do these."""
+        graph, fitted, names = self.graph, self.source.graph, self.scenario.responses
         cells = []
-        for name in self.scenario.responses:
-            variable = graph.variables[name]
-            latent = fitted.meanings.is_latent(fitted.variables[name])
-            if not latent or self.predicting:
-                drawn = (
-                    np.isin(variable.roles, (UNKNOWN, LOGICAL))
-                    & ~graph.tape.known[variable.cells.ravel()]
-                )
-                cells.append(variable.cells.ravel()[drawn])
+        for name in names:
+            if not fitted.meanings.usage.records_of(fitted.variables[name]).intersection(names):
+                variable = graph.variables[name]
+                own = variable.cells.ravel()[np.isin(variable.roles, (UNKNOWN, LOGICAL))]
+                cells.append(own[~graph.tape.known[own]])
         return nodes_at(graph, join(cells))
 
     def draw(self, chosen: list[Nodes], count: int | None, apart: bool = False) -> list[Trace]:

@@ -45,6 +45,7 @@ class RunFile(NamedTuple):
     cell: dict[str, Any] | None = None  # what a sweep knows it by
     warnings: list[dict[str, Any]] | None = None  # that no later draws can take back
     findings: dict[str, Any] | None = None  # about the draws so far, which need the model
+    overridden: list[str] | None = None  # the data that --set gave
 
 
 def save_run_file(path: str | Path, run: RunFile | bytes) -> None:
@@ -151,6 +152,7 @@ def _checked(document: dict[str, Any], arrays: Arrays) -> RunFile:
         cell=optional("cell", dict),
         warnings=optional("warnings", list, dict),
         findings=optional("findings", dict),
+        overridden=optional("overridden", list, str),
     )
 
 

@@ -130,10 +130,6 @@ def _is_restricted(plate: Plate) -> bool:
     )
 
 
-def _looks_like_a_prior(graph: Graph, plate: Plate) -> bool:
-    return any(other.statement is plate.statement for other in graph.meanings.like_priors)
-
-
 def censored_priors(graph: Graph) -> Iterator[Notice]:
     suspects = [
         plate
@@ -142,7 +138,7 @@ def censored_priors(graph: Graph) -> Iterator[Notice]:
         and plate.distribution.has("log_cdf")
         and any(isinstance(param, Traced) for param in plate.params)
         and _is_restricted(plate)
-        and (graph.meanings.of(plate) == Meaning.BOUNDED or _looks_like_a_prior(graph, plate))
+        and graph.meanings.of(plate) == Meaning.BOUNDED
     ]
     if suspects:
         informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))

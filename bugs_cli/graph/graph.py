@@ -135,7 +135,7 @@ class Graph:
 
     def counts(self) -> dict[str, int]:
         roles = np.bincount(join(v.roles for v in self.variables.values()), minlength=5)
-        plates = [*self.plates, *(plate for plate, _ in self.meanings.confiners)]
+        plates = [*self.plates, *(plate for plate, _ in self.meanings.usage.confiners)]
         return {
             "observed": sum(plate.count for plate in plates if plate.observed),
             "unobserved": sum(plate.count for plate in plates if not plate.observed),
@@ -146,7 +146,7 @@ class Graph:
     def select(self, reference: Reference) -> Selection:
         name = reference.name
         if name == "deviance" and name not in self.variables:
-            if not self.meanings.has_data:
+            if not (self.meanings.has_data or self.meanings.doubts):
                 raise BugsError("there is no deviance, because the model has no observed nodes")
             return Selection(self.deviance, self.deviance.cells.ravel())
         if name in self.builder.dummies.needs:

@@ -11,6 +11,7 @@ from bugs_cli.graph.generating import can_draw, drawn
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings import Meaning
 from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.verdicts import written_with_c
 from bugs_cli.inference.joint import Visits
 from bugs_cli.inference.requirements import with_fixed_inputs
 from bugs_cli.inference.wording import listed
@@ -59,7 +60,7 @@ def unknown_constants(graph: Graph) -> list[Notice]:
     meanings, notices = graph.meanings, {}
     for plate in meanings.plates(Meaning.OBSERVED):
         name = plate.variable.name
-        if not plate.distribution.discrete and (sources := meanings.transformed(plate)):
+        if not plate.distribution.discrete and (sources := meanings.usage.transformed(plate)):
             notices[name] = Notice(
                 f"{name} is computed from {listed(sources)}, so this is the evidence for the "
                 "transformed data",
@@ -67,21 +68,26 @@ def unknown_constants(graph: Graph) -> list[Notice]:
                 hint="to compare it with a model of the original data, add the sum of the log "
                 "of the transformation's slope at each observation",
             )
-    for plate in meanings.like_priors:
-        name = plate.variable.name
-        notices[name] = Notice(
-            f"{name} is taken as censored data, so the evidence includes the probability of its "
-            "bounds",
+    return [*tricks(graph, "the evidence"), *notices.values(), *censored_priors(graph)]
+
+
+def censored_priors(graph: Graph) -> list[Notice]:
+    """OpenBUGS's own examples bound priors with C(,), though it is meant for data."""
+    plates = filter(written_with_c, graph.meanings.plates(Meaning.BOUNDED))
+    return [
+        Notice(
+            f"{name} is taken as a parameter with bounds, though C(,) is meant for data",
             plate.statement.span,
-            hint=f"write T(,) if {name} is a parameter; if it is data, give it as NA in the data",
+            hint=f"write T(,) if that is right; if {name} is data, give it as NA in the data",
         )
-    return [*tricks(graph, "the evidence"), *notices.values()]
+        for name, plate in {plate.variable.name: plate for plate in plates}.items()
+    ]
 
 
 def tricks(graph: Graph, figure: str) -> list[Notice]:
     notices = {}
     for plate in graph.meanings.plates(Meaning.TRICK):
-        if graph.meanings.is_random(*plate.inputs) or _reads_data(graph, plate):
+        if graph.meanings.usage.is_random(*plate.inputs) or _reads_data(graph, plate):
             name, value = plate.variable.name, graph.tape.values[plate.heads[0]]
             trick = f"the {'ones' if value else 'zeros'} trick"
             trick = trick if plate.distribution.proper else "a likelihood written by hand"
@@ -95,4 +101,4 @@ def tricks(graph: Graph, figure: str) -> list[Notice]:
 
 
 def _reads_data(graph: Graph, plate: Plate) -> bool:
-    return bool(graph.meanings.inputs_behind(plate, plate.statement.distribution.arguments))
+    return bool(graph.meanings.usage.inputs_in(plate, plate.statement.distribution.arguments))

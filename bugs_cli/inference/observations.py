@@ -44,11 +44,11 @@ def observations_of(graph: Graph) -> Observations:
         parts.setdefault(plate.variable.name, []).append(_rows(graph, plate))
         cases += 0 if obstacle(meanings, plate) else plate.count
         if meanings.of(plate) == Meaning.TRICK:
-            in_tricks |= {name: data[name].array for name in meanings.arrays_behind(plate)}
+            in_tricks |= {name: data[name].array for name in meanings.usage.arrays_in(plate)}
         elif (bounds := plate.statement.bounds) and not plate.observed:
             for text, bound in ((bounds.lower, plate.lower), (bounds.upper, plate.upper)):
-                if meanings.is_random(bound):
-                    in_bounds |= {n: data[n].array for n in meanings.inputs_behind(plate, [text])}
+                if meanings.usage.is_random(bound):
+                    in_bounds |= {n: data[n].array for n in meanings.usage.inputs_in(plate, [text])}
     rows = {name: np.sort(np.concatenate(parts[name]), order="place") for name in sorted(parts)}
     layout = {name: (graph.variables[name].shape, len(own)) for name, own in rows.items()}
     every = np.concatenate([np.empty(0, _ROW), *rows.values()])
@@ -84,8 +84,8 @@ def _known(bound: Value | None, far: float) -> np.ndarray | float:
 def _categories(graph: Graph, plate: Plate) -> np.ndarray:
     """Where cut points are the model's and not each case's own, the category is the observation."""
     meanings, found = graph.meanings, np.full(graph.size, math.nan)
-    moving = meanings.is_random(plate.lower, plate.upper)
-    for confiner, cells in meanings.confiners:
-        if moving or meanings.is_ordinal(confiner):
+    moving = meanings.usage.is_random(plate.lower, plate.upper)
+    for confiner, cells in meanings.usage.confiners:
+        if moving or meanings.usage.is_ordinal(confiner):
             found[cells] = graph.tape.values[confiner.heads]
     return found[plate.cells]

@@ -10,7 +10,8 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.observables import Within
+from bugs_cli.graph.meanings import Meaning
+from bugs_cli.graph.usage import is_rounding
 from bugs_cli.graph.variables import shape_words
 from bugs_cli.inference import scenarios
 from bugs_cli.inference.axes import Axes
@@ -234,12 +235,17 @@ def _sizes(
 
 def _uncensored(graph: Graph) -> Change:
     """New cases have no censoring times, so the indicators that need them go."""
-    read, responses = names_of(graph.model).read, scenarios.responses(graph)
+    meanings, read = graph.meanings, names_of(graph.model).read
+    usage, functions = meanings.usage, graph.builder.observed_functions
+    censoring = {
+        plate.variable.name
+        for plate in meanings.plates(Meaning.RECORD, among=functions)
+        if usage.describes(plate, usage.among_data)
+        or not (usage.is_ordinal(plate) or is_rounding(plate))
+    } - read
 
     def change(statement: Statement, _: tuple[Loop, ...]) -> Statement | None:
-        if isinstance(statement, Stochastic) and statement.distribution.name in Within.names:
-            name = statement.target.name
-            return None if name in responses and name not in read else statement
-        return statement
+        dropped = isinstance(statement, Stochastic) and statement.target.name in censoring
+        return None if dropped else statement
 
     return change

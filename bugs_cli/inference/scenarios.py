@@ -12,7 +12,7 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.meanings import DATA, Meaning
+from bugs_cli.graph.meanings import DATA, PRIOR, Meaning
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Variable
 from bugs_cli.inference.editing import descendants, edited
 from bugs_cli.inference.freezing import Freezer
@@ -30,7 +30,7 @@ class Scenario(NamedTuple):
 
 def from_prior(graph: Graph) -> Scenario:
     """Everything is drawn, but for a parameter that --set gave a value."""
-    graph.meanings.require_certain("what is drawn", unless=Meaning.BOUNDED)
+    graph.meanings.require_certain("what is drawn", unless=PRIOR)
     held = [name for name in _inputs(graph) if _origin(graph.variables[name]) == "--set"]
     return unobserved(graph, [name for name in observed(graph) if name not in held], set())
 
@@ -162,7 +162,7 @@ def cautions(graph: Graph, names: Collection[str]) -> list[Notice]:
                 "density that it stands for plays no part in these draws"
             )
             found[name] = Notice(message, plate.statement.span)
-        elif name in names and not meanings.is_latent(plate.variable):
+        elif name in names and not meanings.usage.records_of(plate.variable):
             found[name] = Notice(f"{name} is drawn without its censoring", severity="note")
     return list(found.values())
 

@@ -194,7 +194,7 @@ class Search:
 
     def _of_sorted(self) -> Iterator[Symmetry]:
         """Vectors whose order nothing reads, as when only their sorted values are used."""
-        spellings = self.factors.logic.graph.meanings.spellings
+        spellings = self.factors.logic.graph.meanings.usage.spellings
         for variable in self.variables:
             if variable.name not in spellings.sorted:
                 continue

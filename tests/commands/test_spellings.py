@@ -20,6 +20,7 @@ NORMAL = "for (i in 1:4) { y[i] ~ dnorm(a, 1) }\n"
 HALF_NORMAL = {
     "T": (NORMAL + "a ~ dnorm(0, 1) T(0.5, )", {}),
     "I": (NORMAL + "a ~ dnorm(0, 1) I(0.5, )", {}),
+    "C": (NORMAL + "a ~ dnorm(0, 1) C(0.5, )", {}),
     "I with constants in the data": (NORMAL + "a ~ dnorm(m, 1) I(low, )", {"m": 0, "low": 0.5}),
     "I beside an unused prior": (NORMAL + "a ~ dnorm(0, 1) I(0.5, )\n s ~ dnorm(0, 1) I(1, )", {}),
     "dinterval": (NORMAL + "a ~ dnorm(0, 1)\n one ~ dinterval(a, 0.5)", {"one": 1}),
@@ -164,7 +165,8 @@ def test_ordinal_data_are_the_categories_and_not_the_latent_values(spelling):
     assert abs(found["log_evidence"] - np.log(joint.sum() * 0.02**2)) < 4.5 * found["se"] < 0.5
     assert pybugs(f"graph {files} --independent a y").out.startswith("no")
 
-    pybugs(f"run {files} {SHORT} --save m.run")
+    warned = pybugs(f"run {files} {SHORT} --monitor a,d,z,deviance --save m.run").err
+    assert ("the deviance leaves out y[1]" in warned) == (spelling == "formula")
     if spelling == "I":
         assert "they are in its bounds" in refusal("simulate m.run --output fake.txt")
     else:
@@ -273,7 +275,9 @@ def test_a_parameter_that_is_set_is_a_constant_and_no_observation():
     files = written(body, {"y": Y})
     cells = document(f"sweep {files} --grid b=0,1 --evidence --monitor deviance --iter 10")["cells"]
     assert [cell["log_evidence"] for cell in cells] == pytest.approx(normal(np.arange(2)))
-    assert cells[0]["nodes"]["deviance"]["mean"] == pytest.approx(-2 * normal(0)[0])
+    pybugs(f"run {files} --set b=0 --monitor deviance --iter 10 --save m.run")
+    resumed = document("resume m.run --more 10")["nodes"]["deviance"]
+    assert resumed["mean"] == pytest.approx(-2 * normal(0)[0])
 
 
 def test_values_far_from_zero_differ_in_their_last_digits():
@@ -293,3 +297,25 @@ def test_fake_data_for_a_model_without_any_are_its_categories():
 def test_a_constraint_that_is_hardly_ever_met_is_refused():
     files = written("a ~ dnorm(0, 1)\n y ~ dnorm(a, 1)\n k ~ dinterval(2 * a, 11)", {"k": 1})
     assert "fewer than 1 in 1000" in refusal(f"simulate {files}")
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        "z[i] ~ dnorm(b * x[i], 1)\n y[i] ~ dinterval(z[i], 0)",
+        "z[i] ~ dnorm(0, 1)\n y[i] ~ dinterval(b * x[i] + z[i], 0)",
+        "y[i] ~ dbern(phi(b * x[i]))",
+    ],
+)
+def test_predictions_of_a_probit_are_of_its_outcomes(response):
+    body = f"for (i in 1:N) {{ {response} }}\n b ~ dnorm(1, 1.0E6)"
+    files = written(body, {"N": 3, "x": [-1, 0, 2], "y": [0, 1, 1]})
+    pybugs(f"run {files} {SHORT} --save m.run")
+    Path("new.json").write_text('{"x": [1, -2]}')
+    found = document("simulate m.run --new new.json")["nodes"]
+    assert list(found) == ["y[1]", "y[2]"] and near(found["y[1]"], norm.cdf(1))
+
+
+def test_a_prior_alone_is_drawn_within_its_constraint():
+    files = written("a ~ dunif(0, 1)\n b ~ dunif(0, 1)\n k ~ dbern(step(b - a))", {"k": 1})
+    assert near(document(f"simulate {files}")["nodes"]["a"], 1 / 3)

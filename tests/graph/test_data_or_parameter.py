@@ -103,8 +103,8 @@ def test_exported_observations_are_the_data_alone():
 
 def test_c_where_a_parameter_would_stand_is_pointed_out():
     found = evidence("a ~ dnorm(0, 1) C(0, )\n y ~ dnorm(a, 1)", y=0.0)
-    agrees(found, stats.norm.logpdf(0, 0, np.sqrt(2)) + np.log(0.5))
-    assert "a is taken as censored data" in found.notices[0].message
+    agrees(found, stats.norm.logpdf(0, 0, np.sqrt(2)))
+    assert "a is taken as a parameter" in found.notices[0].message
 
 
 def test_the_deviance_names_the_data_that_it_leaves_out():
