@@ -47,8 +47,9 @@ def test_monitors_change_neither_the_chain_nor_the_classes_that_are_drawn_back()
 
 
 def test_classes_can_be_drawn_back_away_from_a_chain():
-    body = "a ~ dnorm(0, 1)  z ~ dbern(0.5)  y ~ dbin(z * ilogit(a), 2)"
-    engine = engine_for(body, y=0)
+    body = """a ~ dnorm(0, 1)
+              for (i in 1:5) { z[i] ~ dbern(0.5)  y[i] ~ dbin(z[i] * ilogit(i * a), 2) }"""
+    engine = engine_for(body, y=np.zeros(5))
     assert samplers_of(engine, "z") == {"summed out"}
     given, wanted = (engine.graph.variables[name].cells.ravel() for name in "az")
     steps, rng = engine.recorder(wanted).steps, np.random.default_rng(1)
