@@ -58,13 +58,19 @@ def on_bounds(usage: Usage, plates: list[Plate]) -> Verdict:
         like_data = coded or (random and differing and known)
         return Verdict(like_data, not like_data)
     ordered = any(variable.name in usage.names_in(p, limits_of(p)) for p in confiners or plates)
-    if random or coded or (own_limits and not ordered):
+    if random or coded or (own_limits and not ordered) or _starts_a_series(usage, variable):
         return Verdict(True)
     return Verdict(False, _is_apart_from_data(usage, first))
 
 
 def written_with_c(plate: Plate) -> bool:
     return plate.statement.bounds is not None and plate.statement.bounds.kind == "C"
+
+
+def _starts_a_series(usage: Usage, variable: Variable) -> bool:
+    """The first value of a censored series has a statement of its own, with fixed parameters."""
+    bounded = (p for p in usage.graph.plates if p.variable is variable and is_bounded(p))
+    return any(usage.is_random(*p.params) and not usage.is_read([p]) for p in bounded)
 
 
 def _bounds_differ(plates: list[Plate]) -> bool:

@@ -41,6 +41,7 @@ def loop(statements):
         (READS_X + loop("x[j] ~ dnorm(0, 1)\n ones[j] ~ dround(x[j], 0)"), {}, "CENSORED CENSORED"),
         (loop("x[j] ~ dnorm(0, 1) I(low[j], )"), {}, "CENSORED CENSORED"),
         (loop("x[j] ~ dnorm(m, 1) I(0, )"), {}, "CENSORED CENSORED"),
+        ("x[1] ~ dnorm(0, 1) I(0, )\n x[2] ~ dnorm(x[1], 1) I(1, )", {}, "CENSORED CENSORED"),
         # An element that nothing reads is like the others of its statement.
         (loop("x[j] ~ dnorm(m, 1) I(0, )") + "y[1] ~ dnorm(x[1], 1)", {}, "BOUNDED BOUNDED"),
         # A prior stays one when the data that it explains are not given.
