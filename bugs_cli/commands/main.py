@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from bugs_cli.errors import Notice, nearest
+from bugs_cli.identity import VERSION
 from bugs_cli.report.notices import failure_notice, tell
 
 INTERRUPTED = 130
@@ -74,7 +75,7 @@ class Subcommands(click.Group):
     cls=Subcommands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(package_name="pybugs", message="%(prog)s %(version)s")
+@click.version_option(VERSION, message="%(prog)s %(version)s")
 def pybugs() -> None:
     """Bayesian inference in the BUGS language."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.graph import Graph
+from bugs_cli.identity import engine_digest
 from bugs_cli.jit import cache, native
 from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.routines import MAIN_STREAM
@@ -124,9 +124,5 @@ class Engine:
 
     def fingerprint(self) -> str:
         """For one model and its data, equal only where a snapshot goes on with the same draws."""
-        package = Path(__file__).parents[1]
-        layers = ("jit", "library", "graph", "sampling")
-        sources = sorted(path for layer in layers for path in (package / layer).rglob("*.py"))
-        code = "".join(path.read_text("utf-8") for path in sources)
         samplers = [update.sampler for update in self.updates]
-        return cache.digest(f"{native.platform()} {self.state_size} {samplers} {code}")
+        return cache.digest(f"{native.platform()} {self.state_size} {samplers} {engine_digest()}")
