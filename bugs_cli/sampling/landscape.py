@@ -80,7 +80,7 @@ class Landscape:
 
     def completed(self, wishes: np.ndarray, noise: np.ndarray) -> tuple[float, np.ndarray]:
         """The wishes with a guess for each NaN among them, after its log density."""
-        self.evaluations += 2
+        self.evaluations += 2 + self.starter.rounds
         self.memory[FAULT] = 0
         found = self.starter.complete(self.memory, self._positions, wishes, noise)
         return -math.inf if self.memory[FAULT] else found, self.memory[self.cells]

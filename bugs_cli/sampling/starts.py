@@ -27,7 +27,9 @@ from bugs_cli.sampling.ties import Ties, tying_plates
 
 _SPREADS = (1.0, 0.3, 0.1, 0.01, 1e-4, 1e-7)
 _MOST_INTERPRETED = 200
-_RELAXATIONS, _MOST_TRIALS = 12, 40
+_MOST_TRIALS = 40
+# Rounds of guesses on a cycle. Ordered nodes need many to spread out from where all began.
+_FEWEST_ROUNDS, _MOST_ROUNDS, _GUESSES_IN_ROUNDS = 12, 100, 10_000
 _ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
 
 
@@ -51,6 +53,8 @@ class Starter:
         self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
         self.manner = tape.allocate(2)
         self.cyclic = graph.cycles[self.cells] >= 0
+        affordable = max(_GUESSES_IN_ROUNDS // (len(self.cells) + 1), _FEWEST_ROUNDS)
+        self.rounds = min(affordable, _MOST_ROUNDS) if self.cyclic.any() else 0
         counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
         self.discrete = tape.mask(counts)[self.cells]
         variables = dict.fromkeys(plate.variable for plate in roles.free)
@@ -93,7 +97,7 @@ class Starter:
 
     def _attempt(self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]) -> float:
         memory[self.noise], memory[self.manner], memory[self.cells] = noise, manner, 0
-        for _ in range(_RELAXATIONS if self.cyclic.any() else 0):
+        for _ in range(self.rounds):
             self.guess(memory)
             memory[self.cells[self.cyclic]] = memory[self.guesses[self.cyclic]]
         self.guess(memory)

@@ -251,3 +251,12 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
 def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):
     start(engine_for(WAVE, **WAVE_DATA))
     assert sum(sweeps) <= 2000 + 4 * 160  # to explore, and to weigh four basins
+
+
+def test_nodes_that_bound_each_other_start_spread_over_their_range(monkeypatch):
+    monkeypatch.setattr(search_effort, "DEAREST_SWEEP", 0)
+    body = """x[1] ~ dunif(0, x[2])  x[14] ~ dunif(x[13], 1500)
+              for (k in 2:13) { x[k] ~ dunif(x[k - 1], x[k + 1]) }"""
+    engine = engine_for(body, dialect="winbugs")
+    # The mean of the lowest of 14 uniform numbers is a fifteenth of their range.
+    assert np.median([start(engine, seed).values()["x"][0] for seed in range(9)]) > 20
