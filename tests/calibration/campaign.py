@@ -2,7 +2,6 @@
 
 import signal
 import traceback
-import warnings
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
@@ -52,7 +51,6 @@ def _data_sets(composed, task):
 
 
 def carry_out(task):
-    warnings.simplefilter("ignore")
     composed, rng, data = Composed(task.recipe), np.random.default_rng([task.seed, 1]), {}
     outcome = Outcome(task, composed.motifs, [], set(), Counter(), [])
     signal.signal(signal.SIGVTALRM, _hung)

@@ -72,7 +72,11 @@ class Composed:
         responses = kinds.count("measured") + kinds.count("response")
         for _ in range(max(responses, 1 + (self.rng.random() < 0.2))):
             self._use(self._choose(["measured", "response"], wanted), wanted, eta)
-        if {"level", "units"} & set(kinds) and not self.is_measured:
+        # A motif that fills a slot needs one that has the slot.
+        left = {MOTIFS[name].kind for name in wanted}
+        if "location" in left:
+            self._use(self._choose(["response"], wanted), wanted, eta)
+        if left & {"precision", "level"} or ("units" in left and not self.is_measured):
             self._use(self._choose(["measured"], wanted), wanted, eta)
         if self.is_measured and not any(motif.kind == "units" for motif in self.uses):
             self.uses.append(self._choose(["units"], wanted))
