@@ -1,5 +1,7 @@
 """The look-alike characters that word processors and PDFs put into typed text."""
 
+import re
+
 _LOOK_ALIKES = {
     " ": "\f\v\r\x1a\u00a0\u2002\u2003\u2007\u2009\u200a\u200b\u202f\u3000\ufeff",
     "-": "\u2010\u2011\u2012\u2013\u2212",
@@ -7,14 +9,33 @@ _LOOK_ALIKES = {
     "*": "\u2217",
     "(": "\uff08",
     ")": "\uff09",
-    '"': "\u201c\u201d\u201e",
-    "'": "\u2018\u2019",
 }
+DOUBLE_QUOTES = "\u201c\u201d\u201e"
+SINGLE_QUOTES = "\u2018\u2019"
 
 
 def plain(text: str) -> str:
     """The text with look-alikes replaced one for one, so that every position is kept."""
-    for meant, others in _LOOK_ALIKES.items():
+    return _replaced(text, _LOOK_ALIKES | {'"': DOUBLE_QUOTES, "'": SINGLE_QUOTES})
+
+
+def plain_but_quotes(text: str) -> str:
+    """For data, where a curly quote inside a label must not end it."""
+    return _replaced(text, _LOOK_ALIKES)
+
+
+def straighten_quotes(text: str, string: str) -> str:
+    """Make pairs of curly quotes straight, except inside what the pattern `string` matches."""
+    if not any(quote in text for quote in DOUBLE_QUOTES):
+        return text
+    curly = rf'[{DOUBLE_QUOTES}](?P<inside>[^{DOUBLE_QUOTES}"\n]*+)[{DOUBLE_QUOTES}]'
+    return re.sub(
+        f"{string}|{curly}", lambda m: m[0] if m["inside"] is None else f'"{m["inside"]}"', text
+    )
+
+
+def _replaced(text: str, look_alikes: dict[str, str]) -> str:
+    for meant, others in look_alikes.items():
         for other in others:
             text = text.replace(other, meant)
     return text

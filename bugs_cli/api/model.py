@@ -15,6 +15,7 @@ from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.values import Values
 from bugs_cli.graph.build import build_graph
+from bugs_cli.graph.unobserved import prior_only
 from bugs_cli.inputs import Inputs, load
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.sampling.engine import Engine
@@ -73,7 +74,15 @@ class Model:
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""
+        self.check_observed()
         return Run(self, self.chain_inits(chains), seed)
+
+    def check_observed(self) -> list[Notice]:
+        """Before any fit, though not before draws from the prior that are asked for as such."""
+        notice = prior_only(self.graph, self.inputs.inits)
+        if notice:
+            self.note(notice)
+        return [notice] if notice else []
 
     def sample(
         self,

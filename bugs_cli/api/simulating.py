@@ -17,8 +17,7 @@ from bugs_cli.api.posteriors import Posterior, Tell, Watch, nodes_at, unwatched
 from bugs_cli.api.selecting import node_list, select, select_all, select_default
 from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.contents import Layout
-from bugs_cli.files.merging import merge
-from bugs_cli.files.reading import read_contents
+from bugs_cli.files.reading import read_values
 from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.files.values import Given, Values
@@ -29,6 +28,7 @@ from bugs_cli.inference.forward import Forward
 from bugs_cli.inference.prediction import predicted
 from bugs_cli.inference.replay import States
 from bugs_cli.inference.scenarios import Scenario
+from bugs_cli.inputs.loading import read_further
 from bugs_cli.jit.grouping import join
 from bugs_cli.language.names import names_of
 
@@ -119,11 +119,13 @@ def for_new_inputs(
     redraw: Sequence[str],
     tell: Tell,
 ) -> Scenario:
-    layout = Layout(job.order, job.columns or (), {}, names_of(source.graph.model).used)
+    layout = Layout(job.order, job.columns or ())
+    model, data = source.graph.model, source.model.inputs.data
     new: Values = {}
     notices: list[Notice] = []
     for path in files:
-        if not (values := _read(read_source(path, "file of new inputs"), layout, notices)):
+        file = read_source(path, "file of new inputs")
+        if not (values := read_further(model, data, file, layout, notices)):
             raise BugsError(f"the file of new inputs {path} holds no values")
         if twice := values.keys() & new.keys():
             raise BugsError(f"{min(twice)} is among the new inputs twice", values[min(twice)].span)
@@ -174,18 +176,7 @@ def _variable(graph: Graph, text: str) -> str:
     return name
 
 
-def _read(source: Source, layout: Layout, notices: list[Notice]) -> Values:
-    parts = read_contents(source, layout)
-    for part in parts:
-        for name, error in part.unusable.items():
-            if name in layout.wanted:
-                raise error
-        notices += part.notices
-    return merge(parts, notices)
-
-
 def _fixed(graph: Graph, texts: Sequence[str], job: Job) -> Iterator[tuple[np.ndarray, Given]]:
-    layout = Layout(job.order, (), {}, {*graph.variables, "value"})
     for text in texts:
         match = re.fullmatch(r"\s*([^=]+?)\s*=\s*(\S.*)", text)
         if match and not os.path.exists(text):
@@ -193,15 +184,18 @@ def _fixed(graph: Graph, texts: Sequence[str], job: Job) -> Iterator[tuple[np.nd
             (nodes,) = select_drawn(graph, [node])
             value = match[2] if match[2].startswith("c(") else f"c({match[2]})"
             try:
-                values = _read(Source(origin, f"list(value = {value})"), layout, [])
-            except BugsError:
+                values = read_values(Source(origin, f"list(value = {value})"))
+                given = Given(values["value"].array, origin)
+            except (BugsError, KeyError):
                 message = f"{origin} takes a number, or numbers joined by commas, not '{match[2]}'"
                 raise BugsError(message) from None
-            yield nodes.cells, Given(values["value"].array, origin)
+            yield nodes.cells, given
             continue
         if text in graph.variables and not os.path.exists(text):
             raise BugsError(f"--fix {text} lacks a value", hint=f"write --fix {text}=VALUE")
-        for name, given in _read(read_source(text, "file of fixed values"), layout, []).items():
+        file = read_source(text, "file of fixed values")
+        fixed = read_further(graph.model, graph.supplied, file, Layout(job.order), [])
+        for name, given in fixed.items():
             if not name.startswith(".RNG."):
                 select_drawn(graph, [name])
                 variable = graph.variables[name]

@@ -49,6 +49,7 @@ def approx(method: str, no_prior: bool, starts: int | None, style: str, **option
         raise click.UsageError("--no-prior goes with --method mode")
     job = job_from(options)
     model, monitor, seed = job.compile(tell), job.schedule.monitor, job.schedule.seed
+    tell_new(model.check_observed())
     method = "maximum likelihood" if no_prior else method
     result = approximate(model, method, monitor, starts, seed, tell)
     show_approximation(job.model, result, seed, style)

@@ -23,6 +23,8 @@ def check(style: str, **options: Any) -> None:
 
     job = job_from(options)
     model = job.compile(tell)
+    for notice in model.check_observed():
+        tell(notice)
     dialect, unused = model.inputs.model.dialect, list(model.graph.unused_data)
     if style == "json":
         samplers = [

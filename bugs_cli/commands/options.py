@@ -93,6 +93,11 @@ seed_option = _count(
     "--seed", 0, limits.MAX_SEED, limits.DEFAULT_SEED, "The same seed gives the same draws."
 )
 
+order_option = click.option(
+    "--order",
+    type=click.Choice(["row", "column"]),
+    help="How arrays are filled, where a data file leaves it in doubt.",
+)
 file_options = _together(
     click.option(
         "--data",
@@ -128,11 +133,7 @@ file_options = _together(
         callback=_columns,
         help="The columns of a data file that has no header, as in x,t.",
     ),
-    click.option(
-        "--order",
-        type=click.Choice(["row", "column"]),
-        help="How arrays are filled, where a data file leaves it in doubt.",
-    ),
+    order_option,
 )
 model_options = _together(click.argument("model", type=_FILE), file_options)
 

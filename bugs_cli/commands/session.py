@@ -2,12 +2,14 @@
 
 import sys
 from contextlib import suppress
+from typing import Literal
 
 import click
 
 from bugs_cli.commands.main import INTERRUPTED
-from bugs_cli.commands.options import sampler_option, seed_option, strict_option
+from bugs_cli.commands.options import order_option, sampler_option, seed_option, strict_option
 from bugs_cli.errors import Notice
+from bugs_cli.files.text import as_text
 
 
 @click.command(
@@ -15,10 +17,13 @@ from bugs_cli.errors import Notice
     "  update(1000)\n  stats(dy)\n  q()"
 )
 @click.argument("script", required=False, type=click.Path(readable=False, allow_dash=True))
+@order_option
 @sampler_option
 @seed_option
 @strict_option
-def session(script: str | None, sampler: str, seed: int) -> int:
+def session(
+    script: str | None, order: Literal["row", "column"] | None, sampler: str, seed: int
+) -> int:
     """Work at the Bugs> prompt, or run the commands in SCRIPT or on stdin.
 
     The commands may be those of classic BUGS, WinBUGS, OpenBUGS or JAGS. A script stops at its
@@ -30,6 +35,7 @@ def session(script: str | None, sampler: str, seed: int) -> int:
 
     interpreter = Interpreter(sampler, seed)
     state, status = interpreter.session, 0
+    state.order = order
     try:
         with suppress(Quit):
             if script not in (None, "-"):
@@ -39,8 +45,7 @@ def session(script: str | None, sampler: str, seed: int) -> int:
 
                 converse(interpreter)
             else:
-                lines = (line.decode(errors="replace") for line in sys.stdin.buffer)
-                interpreter.run_lines(lines, "<stdin>")
+                interpreter.run_lines(as_text(sys.stdin.buffer), "<stdin>")
             classic.quit_(state)
     except ScriptFailed as failure:
         state.transcript.tell(failure.notice)

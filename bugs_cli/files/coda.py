@@ -15,6 +15,7 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Nodes, Trace
 
 DIGITS = 6
@@ -154,15 +155,8 @@ def read_coda(index: Path, chains: Sequence[Path]) -> list[Trace]:
     return traces
 
 
-def _read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise BugsError(f"cannot read {path}: {error.strerror}") from None
-
-
 def _read_index(path: Path) -> Iterator[tuple[str, int, int]]:
-    for number, line in enumerate(_read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_source(path, "CODA index").text.splitlines(), 1):
         if not line.strip():
             continue
         *name, first, last = ["", "", *line.split()]
@@ -173,7 +167,7 @@ def _read_index(path: Path) -> Iterator[tuple[str, int, int]]:
 
 
 def _read_chain(path: Path, lines: int) -> np.ndarray:
-    text = re.sub(r"NA\b", "nan", _read_text(path))
+    text = re.sub(r"NA\b", "nan", read_source(path, "CODA chain").text)
     try:
         table = np.loadtxt(io.StringIO(text), ndmin=2) if text.strip() else np.empty((0, 2))
     except ValueError as error:

@@ -11,6 +11,7 @@ from bugs_cli.errors import BugsError, Notice, Span
 from bugs_cli.files.values import Given, Values
 
 Order = Literal["row", "column"]
+Role = Literal["data", "inits"]
 Format = Literal["list", "dput", "dump", "rectangular", "bare", "csv", "json", "arrays"]
 
 MAX_VALUES = 100_000_000  # in one array that a short text asks for, as 1:n and rep do
@@ -30,6 +31,15 @@ class Layout(NamedTuple):
     wanted: Collection[str] = ()  # the names that the model uses
 
 
+class EmptyRows(NamedTuple):
+    """Rows of a table that were skipped, although they may stand for missing values."""
+
+    first: Span
+    number: int
+    as_missing: str  # such a row, written out
+    like_spacing: bool  # the format gives them no cells, so they more likely just part the rows
+
+
 class Contents:
     """One set of named values: a list, a table, or a whole dump."""
 
@@ -40,6 +50,10 @@ class Contents:
         # Text columns and the like are harmless until a model asks for them.
         self.unusable: dict[str, BugsError] = {}
         self.notices: list[Notice] = []
+        self.role: Role | None = None  # as its heading says
+        # What a table leaves open. Only the model can settle these: see `inputs.rows`.
+        self.empty_rows: EmptyRows | None = None
+        self.uneven: BugsError | None = None  # its lines may be short rows, or wrapped ones
 
     def add(self, name: str, array: np.ndarray, span: Span, line: int | None = None) -> None:
         self._check_new(name, span)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bugs_cli.errors import BugsError
 from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.text import read_source
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -20,7 +21,7 @@ def bundled_examples() -> dict[str, Example]:
     root = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
     examples = {}
     for model in sorted((root / "models").glob("*.bug")):
-        text = model.read_text(encoding="utf-8")
+        text = read_source(model).text
         named = [root / "data" / name for name in re.findall(r'\bin\s+"([^"]+)"', text)]
         examples[model.stem] = Example(text.partition("\n")[0].lstrip("# "), [model, *named])
     return examples

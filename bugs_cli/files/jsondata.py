@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bugs_cli.characters import straighten_quotes
 from bugs_cli.errors import BugsError, Source, Span
 from bugs_cli.files.contents import MAX_DIMENSIONS, Contents
 from bugs_cli.files.numbers import read_cell
@@ -16,7 +17,7 @@ _KEY = re.compile(r'"((?:[^"\\]|\\.)*+)"(\s*:)?')
 def read_json(source: Source, text: str, chains: bool) -> list[Contents]:
     """An array of objects holds each chain's values if `chains`, or else a table's rows."""
     start = Span(source, 0, 1)
-    top = _decode(source, text)
+    top = _decode(source, straighten_quotes(text, _KEY.pattern))
     keys: dict[str, Span] = {}
     records = top if isinstance(top, list) else [top]
     if not records or not all(isinstance(record, dict) for record in records):

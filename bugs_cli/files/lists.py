@@ -9,6 +9,7 @@ from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.contents import Contents, Layout, Order, shape_text
 from bugs_cli.files.rsyntax import Scanner
 from bugs_cli.files.rvalues import Argument, RValue
+from bugs_cli.files.titles import role_of
 
 
 class OrderError(BugsError):
@@ -46,16 +47,23 @@ def read_dump(source: Source, text: str, layout: Layout) -> list[Contents]:
             entries.append((Argument(tag[0], value, tag[1]), True))
         elif (lists := _lists_in(value)) != [value]:
             chains += [_list_contents(item, True, layout) for item in lists]
+        elif role_of(tag[0]) == "inits" and all(member.name for member in value.members):
+            chains.append(Contents("dump", tag[1]))
+            chains[-1].role = "inits"
+            _fill(chains[-1], _dumped((member, False) for member in value.members), layout)
         elif all(member.name for member in value.members):
             entries += [(member, False) for member in value.members]
         else:
             entries.append((Argument(tag[0], RValue(value.span), tag[1]), True))
-    # Inside a list, a .Data tag suggests a BUGS list that was only given a name.
-    orders = [
-        (entry, "column" if top or entry.value.fill != "tagged" else None) for entry, top in entries
-    ]
-    _fill(dump, orders, layout)
+    _fill(dump, _dumped(entries), layout)
     return [dump, *chains] if entries or not chains else chains
+
+
+def _dumped(entries: Iterable[tuple[Argument, bool]]) -> Iterator[tuple[Argument, Order | None]]:
+    """The order of each entry of a dump, given whether it stands outside any list."""
+    for entry, top in entries:
+        # Inside a list, a .Data tag suggests a BUGS list that was only given a name.
+        yield entry, "column" if top or entry.value.fill != "tagged" else None
 
 
 @contextmanager
@@ -122,7 +130,7 @@ def _fill(
         order = value.fill if value.fill in ("row", "column") else implied
         if len(shape) > 1 and not np.array_equal(rows, columns, equal_nan=True):
             if not (order or layout.order):
-                contents.refuse(name, span, _ambiguous(name, rows, columns, span))
+                contents.refuse(name, span, unknown_order(name, rows, columns, span))
                 continue
             if order and layout.order and order != layout.order:
                 overruled.append((name, order, span))
@@ -154,7 +162,9 @@ def _not_numbers(name: str, value: RValue, span: Span) -> BugsError:
     )
 
 
-def _ambiguous(name: str, rows: np.ndarray, columns: np.ndarray, span: Span) -> OrderError:
+def unknown_order(
+    name: str, rows: np.ndarray, columns: np.ndarray, span: Span | None
+) -> OrderError:
     differ = (rows != columns) & ~(np.isnan(rows) & np.isnan(columns))
     index = tuple(np.argwhere(differ)[0])
     element = f"{name}[{','.join(str(place + 1) for place in index)}]"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bugs_cli.characters import plain
+from bugs_cli.characters import plain, plain_but_quotes
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import HEADING
 from bugs_cli.files.contents import MAX_LISTS, Contents, Layout, Order
@@ -13,6 +13,7 @@ from bugs_cli.files.merging import merge
 from bugs_cli.files.numbers import read_cell
 from bugs_cli.files.rsyntax import NAME
 from bugs_cli.files.text import read_source
+from bugs_cli.files.titles import role_above
 from bugs_cli.files.values import Values
 
 _LEAD = re.compile(r"(?:\s+|#[^\n]*)*+")
@@ -32,10 +33,11 @@ _SAMPLE = 10_000  # characters that decide the format
 
 
 def read_values(
-    path: str | Path, order: Order | None = None, columns: Sequence[str] = ()
+    file: str | Path | Source, order: Order | None = None, columns: Sequence[str] = ()
 ) -> Values:
     """All the numbers that one file holds, without a model to say which of them matter."""
-    parts = read_contents(read_source(path), Layout(order, columns))
+    source = file if isinstance(file, Source) else read_source(file)
+    parts = read_contents(source, Layout(order, columns))
     for part in parts:
         for error in part.unusable.values():
             if isinstance(error, OrderError):
@@ -48,7 +50,7 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
 
     The rarer readers are imported only when needed, to keep the start of a run quick.
     """
-    text = plain(source.text)
+    text = plain_but_quotes(source.text)
     if "```" in text:  # the fences that come along when text is copied from a web page
         text = re.sub(r"(?m)^```\w*$", lambda fence: " " * len(fence[0]), text)
     lead = _LEAD.match(text)
@@ -70,19 +72,29 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
         )
     if _ASSIGNMENT.match(text, start):
         return read_dump(source, text, layout)
-    if _has_sections(text):
+    unlabelled = _without_labels(text)
+    if _has_sections(unlabelled):
         parts, between = read_sections(source, text, 0, layout)
         parts[-1].notices += left_over(between)
         return parts
-    if re.search(r"(?m)^[^\s,;#]+[ \t]*<-", text[: start + _SAMPLE]):
+    if re.search(r"(?m)^[^\s,;#]+[ \t]*<-", unlabelled[: start + _SAMPLE]):
         return read_dump(source, text, layout)  # for its message about what comes first
     if _is_bare(text[start : start + _SAMPLE], layout):
         from bugs_cli.files.rectangular import read_bare
 
-        return [read_bare(source, text, layout)]
+        return [read_bare(source, plain(text), layout)]
     from bugs_cli.files.spreadsheet import read_spreadsheet
 
     return [read_spreadsheet(source, text, layout)]
+
+
+def _without_labels(text: str) -> str:
+    """A label in a table may hold anything, even what looks like a list."""
+    if '"' not in text or not any(sign in text for sign in "([<"):
+        return text
+    from bugs_cli.files.delimited import without_quoted_cells
+
+    return without_quoted_cells(text)
 
 
 def _has_sections(text: str) -> bool:
@@ -115,13 +127,15 @@ def read_sections(
             continue
         between.append(Span(source, start, found.start()))
         if found["list"]:
-            lists, position = read_list(source, text, found.start(), layout)
-            parts += lists
+            new, position = read_list(source, text, found.start(), layout)
         else:
             from bugs_cli.files.rectangular import read_rectangular
 
             table, position = read_rectangular(source, text, found.start("table"))
-            parts.append(table)
+            new = [table]
+        for part in new:
+            part.role = role_above(between[-1])
+        parts += new
         if len(parts) > MAX_LISTS:
             message = f"a file may hold {MAX_LISTS:,} lists and tables at most"
             raise BugsError(message, Span(source, *found.span()))

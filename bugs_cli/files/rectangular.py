@@ -7,9 +7,10 @@ from itertools import islice, product
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, Notice, Source, Span
+from bugs_cli.errors import BugsError, Source, Span
 from bugs_cli.files.columns import HEADING, Column, column, gather
-from bugs_cli.files.contents import MAX_VALUES, Contents, Layout
+from bugs_cli.files.contents import MAX_VALUES, Contents, EmptyRows, Layout
+from bugs_cli.files.delimited import is_double_spaced
 from bugs_cli.files.numbers import NUMBER, read_cells
 
 _HEADING = re.compile(rf"(?:[\s,;]|#[^\n]*)*+({HEADING})")
@@ -26,9 +27,8 @@ class _Body:
 
     def __init__(self, source: Source, text: str, start: int, end: int) -> None:
         self.source, self.start = source, start
-        self.lines = _COMMENT.sub(lambda comment: " " * len(comment[0]), text[start:end]).split(
-            "\n"
-        )
+        self.written = text[start:end]
+        self.lines = _COMMENT.sub(lambda comment: " " * len(comment[0]), self.written).split("\n")
         self.counts = np.array([len(line.split()) for line in self.lines])
         self.used = self.counts[self.counts > 0]
         cells = " ".join(self.lines).split()
@@ -67,13 +67,40 @@ class _Body:
             numbers[filled] = self.numbers
             self.numbers, self.used = numbers, np.full(len(rows), width)
 
-    def is_regular(self, width: int) -> bool:
-        """Whether each row has a line to itself, or every row is wrapped in the same way."""
+    def empty_rows(self, width: int, under_header: bool) -> EmptyRows | None:
+        """The empty lines before the last row, where each row has a line to itself."""
+        filled = np.flatnonzero(self.counts)
+        first = 1 if under_header else 0
+        if not (self.used == width).all() or filled[-1] - first < len(filled):
+            return None
+        written = self.written.split("\n")
+        empty = [
+            index
+            for index in range(first, filled[-1])
+            if not written[index].strip()
+            and (index > filled[0] or "\t" in written[index] or width == 1)
+        ]
+        if not empty or (width > 1 and is_double_spaced(written[filled[0] : filled[-1] + 1])):
+            return None
+        return EmptyRows(self.line(empty[0]), len(empty), " ".join(["NA"] * width), True)
+
+    def is_plainly_wrapped(self, width: int, header: list[int]) -> bool:
+        """Whether its lines cannot be rows that lack values. `header` counts headings by line."""
+        if width == 1:
+            return bool((self.used != self.used[0]).any())  # so no second column lacks a heading
         ends = np.flatnonzero(np.cumsum(self.used) == width)
         if not ends.size or self.used.size % (ends[0] + 1):
             return False
         rows = self.used.reshape(-1, ends[0] + 1)
-        return bool((rows == rows[0]).all())
+        patterned = rows[0].tolist() == header or (len(rows) > 2 and len(set(rows[0])) > 1)
+        return patterned and bool((rows == rows[0]).all())
+
+    def may_be_wrapped(self, width: int) -> bool:
+        """Not if the values make no whole rows, or a few odd lines would shift the full ones."""
+        shifted = (self.used == width) & (np.cumsum(self.used) % width != 0)
+        one_row_a_line = self.numbers.size == width * self.used.size
+        mostly_full = 2 * (self.used == width).sum() >= self.used.size
+        return not (self.numbers.size % width or one_row_a_line or (mostly_full and shifted.any()))
 
     def odd_line(self, width: int) -> tuple[str, Span]:
         index = int(np.flatnonzero((self.counts != width) & (self.counts > 0))[0])
@@ -97,20 +124,21 @@ def read_rectangular(source: Source, text: str, start: int) -> tuple[Contents, i
     contents = Contents("rectangular", columns[0].span)
     if not body.numbers.size:
         raise BugsError("this table has no rows", contents.span)
-    header = text[start:position]
-    if "\n" not in header and header.count("\t") == len(columns) - 1:
-        body.fill_empty_cells(len(columns))
-    if not body.is_regular(len(columns)):
-        message, span = body.odd_line(len(columns))
-        if body.numbers.size % len(columns):
-            raise BugsError(message, span, hint="write NA for a missing value")
-        note = (
-            "the values were dealt to the columns in turn, whatever their lines, as OpenBUGS does"
+    header, width = text[start:position], len(columns)
+    if "\n" not in header and header.count("\t") == width - 1:
+        body.fill_empty_cells(width)
+    headings = [count for line in header.split("\n") if (count := len(re.findall(HEADING, line)))]
+    if (body.used != width).any() and (
+        body.numbers.size % width or not body.is_plainly_wrapped(width, headings)
+    ):
+        contents.uneven = BugsError(
+            *body.odd_line(width),
+            hint="write NA for each missing value; or, if a row is wrapped, put it on one line",
         )
-        contents.notices.append(
-            Notice(message, span, notes=(note,), hint="write NA for a missing value")
-        )
-    gather(contents, zip(columns, body.numbers.reshape(-1, len(columns)).T, strict=True))
+        if not body.may_be_wrapped(width):
+            raise contents.uneven
+    contents.empty_rows = body.empty_rows(width, under_header=True)
+    gather(contents, zip(columns, body.numbers.reshape(-1, width).T, strict=True))
     return contents, len(text) if stop is None else stop.end() if closed else stop.start()
 
 
@@ -122,8 +150,8 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
     first = re.search(r"(?m)^[^#\n]*[^\s#]", text)
     for separator in ",;":
         # A CSV file without a header. Between spaces, commas would be decimal marks instead.
-        if first and all(len(cell.split()) == 1 for cell in first[0].split(separator)):
-            text = text.replace(separator, " ") if separator in first[0] else text
+        if first and all(len(cell.split()) <= 1 for cell in first[0].split(separator)):
+            text = text.replace(separator, "\t") if separator in first[0] else text
     body = _Body(source, text, 0, end)
     if not body.used.size:
         raise BugsError(f"{source.name} holds no values")
@@ -137,9 +165,11 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
         )
     columns = [item for heading in layout.columns for item in _expand(heading, layout, usual, span)]
     width = len(columns)
+    body.fill_empty_cells(width)
     if not (body.used == width).all():
         _check_stream(body, columns, layout)
     contents = Contents("bare", span)
+    contents.empty_rows = body.empty_rows(width, under_header=False)
     gather(contents, zip(columns, body.numbers.reshape(-1, width).T, strict=True))
     return contents
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bugs_cli.characters import describe
+from bugs_cli.characters import DOUBLE_QUOTES, SINGLE_QUOTES, describe
 from bugs_cli.errors import BugsError, Source, Span, nearest
 from bugs_cli.files.contents import MAX_NESTING, MAX_VALUES
 from bugs_cli.files.numbers import NUMBER, read_run
@@ -14,7 +14,11 @@ from bugs_cli.files.rvalues import FUNCTIONS, Argument, RValue, one_number, sequ
 
 _SPACE = re.compile(r"(?:\s+|#[^\n]*)*+")
 _WORD = r"(?:[^\W\d]|\.(?![0-9]))[\w.]*+"
-_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`\n]*+`"""
+_QUOTED = "|".join(
+    [rf"{quote}(?:[^{quote}\\\n]|\\.)*+{quote}" for quote in "\"'`"]
+    + [rf"[{curly}][^{curly}\n]*+[{curly}]" for curly in (DOUBLE_QUOTES, SINGLE_QUOTES)]
+)
+_QUOTES = "\"'`" + DOUBLE_QUOTES + SINGLE_QUOTES
 NAME = rf"(?:{_WORD}|{_QUOTED})"
 _TAG = re.compile(rf"({NAME}){_SPACE.pattern}(?:=|<-)")
 _ATOM = re.compile(
@@ -60,7 +64,7 @@ class Scanner:
         if not (tag := _TAG.match(self.text, self.position)):
             return None
         self.position = tag.end()
-        return tag[1].strip("\"'`"), Span(self.source, *tag.span(1))
+        return tag[1].strip(_QUOTES), Span(self.source, *tag.span(1))
 
     def value(self, depth: int = 0) -> RValue:
         marks = self.marks

@@ -10,8 +10,18 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import Column, column, gather
-from bugs_cli.files.contents import Contents, Layout
-from bugs_cli.files.delimited import SAMPLE, Row, find_header, find_separator, split_rows
+from bugs_cli.files.contents import Contents, EmptyRows, Layout
+from bugs_cli.files.delimited import (
+    SAMPLE,
+    SPACES,
+    Row,
+    find_separator,
+    is_double_spaced,
+    is_hashed,
+    split_lines,
+    split_rows,
+)
+from bugs_cli.files.header import find_header, has_row_names
 from bugs_cli.files.numbers import read_cell, read_cells
 
 _BATCH = 2000  # rows held as strings at a time
@@ -21,11 +31,20 @@ _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re
 
 def read_spreadsheet(source: Source, text: str, layout: Layout) -> Contents:
     try:
-        return _Sheet(source, text.rstrip(" \n").split("\n"), layout).read()
+        return _Sheet(source, split_lines(text), layout).read()
     except csv.Error as error:
         raise BugsError(
             f"{source.name} is not a readable table: {error}", hint="is a quote left open?"
         ) from None
+
+
+def _is_like_row(cells: list[str], width: int) -> bool:
+    values = [cell for cell in cells[1:] if cell.strip()]
+    if len(cells) < max(width, 2):
+        return False
+    if not values:
+        return len(cells[0].split()) == 1
+    return any(read_cell(cell) is not None for cell in values)
 
 
 class _Numbers:
@@ -62,6 +81,7 @@ class _Sheet:
         self.separator = find_separator(lines)
         self.starts = np.cumsum([0, *(len(line) + 1 for line in lines)])
         self.contents = Contents("csv", self.span(0))
+        self.hashed_labels = False
 
     def span(self, index: int, cell: str = "") -> Span:
         start, line = int(self.starts[index]), self.lines[index]
@@ -71,8 +91,13 @@ class _Sheet:
 
     def read(self) -> Contents:
         sample = list(islice(split_rows(self.lines, self.separator), SAMPLE))
-        header = find_header(sample, self.wanted)
-        below = [row for row in sample if header and row[0] > header[0] and any(row[1])]
+        uncommented = [row for row in sample if not is_hashed(self.lines[row[0]], self.separator)]
+        header = find_header(uncommented, self.wanted)
+        below = [row for row in uncommented if header and row[0] > header[0] and any(row[1])]
+        if header and not below:
+            # No table has only comments, so its labels start with #.
+            self.hashed_labels = True
+            below = [r for r in sample if r[0] > header[0] and _is_like_row(r[1], len(header[1]))]
         if header and not below and any(cell.strip() in self.wanted for cell in header[1]):
             raise BugsError("this table has a header but no rows", self.span(header[0]))
         if header is None or not below:
@@ -82,7 +107,7 @@ class _Sheet:
                 hint="write list(x = c(1, 2), N = 2), or lines such as x <- c(1, 2), or JSON, "
                 "or a table with names on its first line and numbers below",
             )
-        self._check_above([row for row in sample if row[0] < header[0]], len(header[1]))
+        self._check_above([row for row in uncommented if row[0] < header[0]], len(header[1]))
         headings = self._headings(header, below)
         columns = {
             place: _Numbers(column(heading, self.span(header[0], heading)))
@@ -114,11 +139,16 @@ class _Sheet:
             joined = re.sub(r"\[[^]]{0,200}\]", lambda m: m[0].replace("\0", ","), "\0".join(cells))
             cells = joined.split("\0")
         headings = [cell.strip() for cell in cells]
-        # R's write.table starts each row with its name, and gives that column no heading.
-        labels = [row[0].strip() for _, row in below if len(row) == len(headings) + 1 and row[-1]]
-        quoted = all(self.lines[line].startswith('"') for line, _ in below)
-        counting = self.separator != "," and labels == [str(n + 1) for n in range(len(labels))]
-        return ["", *headings] if len(labels) == len(below) and (quoted or counting) else headings
+        named = has_row_names(headings, below, self.lines, self.separator, self.wanted)
+        if named is None:
+            raise BugsError(
+                "each row has one more cell than the header: its first may be a row name, as R "
+                "writes it, or its last may be a spare separator",
+                self.span(below[0][0]),
+                hint="add a heading at the start of the header if the rows have names, "
+                "or a separator at its end if they do not",
+            )
+        return ["", *headings] if named else headings
 
     def _read_plain(self, first: int, width: int, columns: dict[int, _Numbers]) -> bool:
         """The fast way through a table of nothing but numbers and commas."""
@@ -135,29 +165,59 @@ class _Sheet:
         """The rows of values, each as wide as the header."""
         width = len(headings)
         named = max(place for place, heading in enumerate(headings) if heading) + 1
-        gap, last, started = None, None, False
+        pending: list[Row] = []  # empty rows, which count only if values follow
+        empty: list[Row] = []
+        last = None
         for line, cells in split_rows(self.lines, self.separator, first):
             if not "".join(cells).strip() and self.lines[line] != '""':
-                if started and gap is None and (len(cells) > 1 or width == 1):
-                    gap = line
+                if last or len(cells) > 1 or width == 1:
+                    pending.append((line, cells))
                 continue
-            if cells == ["END"]:
+            if cells == ["END"] or (
+                is_hashed(self.lines[line], self.separator)
+                and self._is_comment(line, cells, headings, named)
+            ):
                 continue
             if len(cells) < named or "".join(cells[width:]).strip():
                 raise self._ragged(line, cells, named)
-            if gap is not None and gap >= 0:
-                self.contents.notices.append(
-                    Notice(
-                        "this row is empty, and is skipped",
-                        self.span(gap),
-                        hint="if it is a row of missing values, write NA in it",
-                    )
-                )
-                gap = -1  # once is enough
-            started, last = True, (line, cells)
+            if pending:
+                empty += pending
+                pending = []
+            last = (line, cells)
             yield line, cells
         if last:
             self._check_last(*last)
+            self._note_empty(empty, width, self.lines[first - 1 : last[0] + 1])
+
+    def _note_empty(self, empty: list[Row], width: int, table: list[str]) -> None:
+        with_cells = [line for line, cells in empty if len(cells) > 1 or width == 1]
+        if with_cells or (empty and not is_double_spaced(table)):
+            self.contents.empty_rows = EmptyRows(
+                self.span(with_cells[0] if with_cells else empty[0][0]),
+                len(with_cells or empty),
+                (" " if self.separator in (SPACES, "\t") else self.separator).join(["NA"] * width),
+                like_spacing=not with_cells,
+            )
+
+    def _is_comment(self, line: int, cells: list[str], headings: list[str], width: int) -> bool:
+        """A line that starts with # may also be a row, with a label such as #2b."""
+        if not _is_like_row(cells, width) or "".join(cells[len(headings) :]).strip():
+            return True
+        if self.hashed_labels:
+            return False
+        if (
+            re.match(r'\s*#[\s#"]', self.lines[line])
+            or headings[0].partition("[")[0] in self.wanted
+        ):
+            if not self.contents.notices:
+                message = "this row is a comment, and is skipped"
+                self.contents.notices.append(Notice(message, self.span(line), severity="note"))
+            return True
+        raise BugsError(
+            f"this line may be a comment, or a row with the label {cells[0].strip()[:40]}",
+            self.span(line),
+            hint="put the label in double quotes if it is a row, or a space after the # if not",
+        )
 
     def _ragged(self, line: int, cells: list[str], width: int) -> BugsError:
         hint = "give each row a cell for every column, with NA if need be, and delete any notes"
@@ -174,6 +234,7 @@ class _Sheet:
         """A row of totals, or a footnote, would pass for one more observation."""
         filled = [cell.strip() for cell in cells if cell.strip()]
         footnote = len(cells) > 1 and len(filled) == 1 and len(filled[0].split()) > 2
+        footnote &= not (self.lines[0].startswith('"') and '"' in self.lines[line])  # R adds none
         if filled and (footnote or _SUMMARY.fullmatch(filled[0])):
             above = "\n".join(self.lines[max(line - SAMPLE, 0) : line])
             if not re.search(rf"(?<!\w){re.escape(filled[0][:200])}(?!\w)", above):

@@ -1,6 +1,8 @@
 """A file's text, or the reason why it has none."""
 
+import io
 from pathlib import Path
+from typing import BinaryIO, TextIO
 
 from bugs_cli.errors import BugsError, Source, nearest
 
@@ -21,10 +23,16 @@ _BINARY_KINDS = {
 }
 
 
+def as_text(stream: BinaryIO) -> TextIO:
+    """The one place where bytes become text. Any line end reads as a line feed."""
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace")
+
+
 def read_source(path: str | Path, kind: str = "file") -> Source:
     """`kind` is for messages: "model", "data file"."""
     try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        with open(path, "rb") as file, as_text(file) as stream:
+            text = stream.read()
     except FileNotFoundError:
         raise missing(path, kind) from None
     except OSError as error:
@@ -38,7 +46,8 @@ def read_source(path: str | Path, kind: str = "file") -> Source:
             what, hint = _BINARY_KINDS[suffix]
             raise BugsError(f"{path} is {what} ({suffix}), not text", hint=hint)
         raise BugsError(
-            f"{path} is not plain UTF-8 text",
+            f"{path} is not plain UTF-8 text: "
+            + ("it holds NUL characters" if "\0" in text else "it is rich text (RTF)"),
             hint='save it as plain text in UTF-8; what Windows calls "Unicode" is UTF-16',
         )
     return Source(str(path), text)

@@ -14,6 +14,7 @@ from bugs_cli.errors import Notice, Span, nearest
 from bugs_cli.graph import censoring
 from bugs_cli.graph.explain import Witness, number, undefined_value
 from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.unobserved import letters
 from bugs_cli.graph.variables import CONSTANT, LOGICAL
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.traced import Traced, Value
@@ -42,27 +43,21 @@ def _unused_data(graph: Graph) -> Iterator[Notice]:
             other
             for other, plate in wanting.items()
             if not plate.observed
-            and (_letters(other) == _letters(name) or plate.variable.size == given.array.size > 1)
+            and (letters(other) == letters(name) or plate.variable.size == given.array.size > 1)
         ]
-        if twin := nearest(name, candidates):
-            notes = [f"{name} comes from {given.origin}"]
-            if not any(plate.observed for plate in graph.plates):
-                notes.append("nothing is observed, so the results will only be the prior")
+        # Where nothing at all is observed, `unobserved` speaks once a run is asked for.
+        if (twin := nearest(name, candidates)) and graph.meanings.has_data:
             yield Notice(
                 f"the data give {name}, which the model does not use, while the model's {twin} "
                 "has no data",
                 wanting[twin].statement.span,
-                notes=tuple(notes),
+                notes=(f"{name} comes from {given.origin}",),
                 hint="if they are one variable, spell them alike: names are case-sensitive",
             )
         elif name not in constants:
             others.append(name)
     if others:
         yield Notice(f"the model does not use {', '.join(others)} from the data", severity="note")
-
-
-def _letters(name: str) -> str:
-    return re.sub("[._]", "", name.lower())
 
 
 def _data_left_over(graph: Graph) -> Iterator[Notice]:

@@ -106,15 +106,25 @@ def observed_by_override(
 
 def declared_shapes(model: ModelText, values: Values) -> dict[str, tuple[int | None, ...]]:
     """The sizes in `var`, with None for any that `values` do not fix."""
+    return {
+        item.name: tuple(size_of(size, values) for size in item.sizes)
+        for item in model.declarations
+    }
 
-    def size(expression: Expression) -> int | None:
-        try:
-            number = _evaluate(expression, values)
-        except BugsError:
-            return None  # the graph explains what is wrong with it
-        return int(number.item()) if number.size == 1 and 0 <= number.item() < 2**53 else None
 
-    return {item.name: tuple(map(size, item.sizes)) for item in model.declarations}
+def size_of(expression: Expression, values: Values) -> int | None:
+    try:
+        number = _evaluate(expression, values)
+    except BugsError:
+        return None  # the graph explains what is wrong with it
+    return int(number.item()) if number.size == 1 and 0 <= number.item() < 2**53 else None
+
+
+def formulas(model: ModelText, overrides: Mapping[str, str | float]) -> dict[str, Expression]:
+    """How each constant and override is computed."""
+    return {item.name: item.value for item in model.constants} | {
+        name: _override(name, value).value for name, value in overrides.items()
+    }
 
 
 def _override(name: str, value: str | float) -> _Formula:

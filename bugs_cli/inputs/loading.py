@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, Source
-from bugs_cli.files.contents import Contents, Layout, Order
+from bugs_cli.files.contents import Contents, Layout, Order, Role
 from bugs_cli.files.merging import merge
 from bugs_cli.files.reading import read_contents
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Given, Values
 from bugs_cli.inputs import constants
 from bugs_cli.inputs.dialect import decide
+from bugs_cli.inputs.flat import unflatten
 from bugs_cli.inputs.locating import find_model, find_named
 from bugs_cli.inputs.pasted import describe_sorting, read_pasted, sort_lists
+from bugs_cli.inputs.rows import check_rows
 from bugs_cli.language.names import names_of
 from bugs_cli.language.parser import read_model
 from bugs_cli.language.syntax import Dialect, ModelText
@@ -52,133 +53,190 @@ def load(
     `data` and `inits` replace the files that the model names and the lists pasted below it.
     The returned data include the model's constants and the `overrides`.
     """
-    source = model if isinstance(model, Source) else read_source(find_model(model), "model")
-    reading = read_model(source)
-    loader = _Loader(reading.model, overrides or {}, Layout(order, columns or ()))
-    notices = loader.notices
-    if reading.unclosed:
-        notices.append(Notice("the model's last '}' is missing", reading.last_character()))
-    pasted = read_pasted(reading, loader.layout, notices)
-    for supplied, names in loader.files("data", data):
-        loader.add_data(loader.read(supplied, "data", names), keep_inits=not inits)
-    if pasted:
-        loader.add_pasted(pasted, keep_data=not data, keep_inits=not inits)
-    for supplied, names in loader.files("inits", inits):
-        loader.add_inits(loader.read(supplied, "inits", names))
-    values, chains = loader.finish()
-    text, rival = decide(reading, dialect, loader.data or loader.inits, notices)
-    return Inputs(text, values, chains, notices, rival)
+    return Loader(model, overrides, columns, order).inputs(data, inits, dialect)
 
 
-class _Loader:
+class Loader:
+    """A model that has been read, to be joined to its files at once or, in a script, one by one."""
+
     def __init__(
-        self, model: ModelText, overrides: Mapping[str, str | float], layout: Layout
+        self,
+        model: str | Path | Source,
+        overrides: Mapping[str, str | float] | None = None,
+        columns: Sequence[str] | None = None,
+        order: Order | None = None,
     ) -> None:
-        self.model, self.overrides, self.layout = model, overrides, layout
-        self.names = names_of(model)
-        self.data: list[Contents] = []
-        self.inits: list[Contents] = []
-        self.notices: list[Notice] = []
-        constants.check_overrides(overrides, model, self.names)
+        source = model if isinstance(model, Source) else read_source(find_model(model), "model")
+        self.reading = read_model(source)
+        self._model, self._overrides = self.reading.model, overrides or {}
+        self._layout, self._names = Layout(order, columns or ()), names_of(self._model)
+        constants.check_overrides(self._overrides, self._model, self._names)
+        self._notices: list[Notice] = []
+        if self.reading.unclosed:
+            last = self.reading.last_character()
+            self._notices.append(Notice("the model's last '}' is missing", last))
+        self._pasted = read_pasted(self.reading, self._layout, self._notices)
+        self._read: dict[Source, list[Contents]] = {}
 
-    def files(
-        self, kind: Literal["data", "inits"], supplied: Sequence[Supplied]
+    def read_data(self, data: Sequence[Supplied]) -> list[list[Contents]]:
+        """The sets of values in each file. A text that was read before is not read again."""
+        files: list[list[Contents]] = []
+        for supplied, columns in self._files("data", data):
+            if isinstance(supplied, Source) and supplied in self._read:
+                files.append(self._read[supplied])
+                continue
+            so_far = {n: v for parts in files for part in parts for n, v in part.values.items()}
+            known = constants.settle(self._model, so_far, self._overrides, partial=True)
+            layout = self._layout._replace(columns=columns)
+            files.append(_read(supplied, "data", self._model, known, layout))
+            if isinstance(supplied, Source):
+                self._read[supplied] = files[-1]
+        return files
+
+    def inputs(
+        self,
+        data: Sequence[Supplied] = (),
+        inits: Sequence[Supplied] = (),
+        dialect: Dialect | None = None,
+    ) -> Inputs:
+        notices = list(self._notices)
+        parts, chains = self._sorted(self.read_data(data), not data, not inits, notices)
+        _check_usable(parts + chains, self._model, notices)
+        values = self._values(parts, notices)
+        for supplied, columns in self._files("inits", inits):
+            layout = self._layout._replace(columns=columns)
+            chains += _chains(supplied, self._model, values, layout, notices)
+        starts = [unflatten(c, self._model, values, self._layout.order, notices) for c in chains]
+        text, rival = decide(self.reading, dialect, parts or chains, notices)
+        notices += check_rows(parts, text, values, self._overrides)
+        return Inputs(text, values, [start.values for start in starts], notices, rival)
+
+    def _files(
+        self, kind: Role, supplied: Sequence[Supplied]
     ) -> list[tuple[Supplied, Sequence[str]]]:
         """What to read, each with the names for its columns should it have no header."""
-        named = [file for file in self.model.files if file.kind == kind]
-        chosen = self.layout.columns if kind == "data" else ()
+        named = [file for file in self._model.files if file.kind == kind]
+        chosen = self._layout.columns if kind == "data" else ()
         if not supplied:
             # Lists come first, as they may hold the sizes that a table without a header needs.
             named.sort(key=lambda file: kind == "data" and bool(file.names))
             return [
-                (find_named(file, self.model.source.name), file.names or chosen) for file in named
+                (find_named(file, self._model.source.name), file.names or chosen) for file in named
             ]
         tables = {Path(file.path).name: file.names for file in named if file.names}
         only = next(iter(tables.values())) if len(tables) == 1 else ()
-        return [
-            (
-                item,
-                chosen
-                or (tables.get(Path(item).name, only) if isinstance(item, str | Path) else only),
-            )
-            for item in supplied
-        ]
+        return [(item, chosen or tables.get(_file_name(item), only)) for item in supplied]
 
-    def read(self, supplied: Supplied, kind: str, columns: Sequence[str]) -> list[Contents]:
-        if isinstance(supplied, Mapping):
-            return [_from_arrays(supplied, f"the {kind} argument")]
-        source = supplied if isinstance(supplied, Source) else read_source(supplied, f"{kind} file")
-        so_far = {name: given for part in self.data for name, given in part.values.items()}
-        known = constants.settle(self.model, so_far, self.overrides, partial=True)
-        shapes = constants.declared_shapes(self.model, known)
-        layout = Layout(self.layout.order, columns, shapes, self.names.used)
-        parts = read_contents(source, layout, chains=kind == "inits")
-        if kind == "data" and not any(part.values or part.unusable for part in parts):
-            self.notices.append(Notice(f"the data file {source.name} holds no values"))
-        return parts
+    def _sorted(
+        self, files: list[list[Contents]], pasted_data: bool, any_inits: bool, notices: list[Notice]
+    ) -> tuple[list[Contents], list[Contents]]:
+        """The data and the inits in the data files and below the model, less those replaced."""
+        data: list[Contents] = []
+        inits: list[Contents] = []
+        for parts in [*files, self._pasted]:
+            if parts is not self._pasted and len(parts) == 1:
+                data += parts
+                if parts[0].span and not (parts[0].values or parts[0].unusable):
+                    name = parts[0].span.source.name
+                    notices.append(Notice(f"the data file {name} holds no values"))
+            elif parts:
+                known = {name for part in data for name in part.values} | set(self._overrides)
+                more, starts = sort_lists(parts, self._model, known)
+                more = more if pasted_data or parts is not self._pasted else []
+                starts = starts if any_inits else []
+                data, inits = data + more, inits + starts
+                if more or starts:
+                    notices.append(describe_sorting(more, starts))
+        return data, inits
 
-    def add_data(self, parts: list[Contents], keep_inits: bool) -> None:
-        if len(parts) == 1:
-            self.data += parts
+    def _values(self, parts: list[Contents], notices: list[Notice]) -> Values:
+        model, overrides = self._model, self._overrides
+        if model.declarations:
+            sizes = constants.settle(model, merge(parts, []), overrides)
+            parts = [unflatten(part, model, sizes, self._layout.order, notices) for part in parts]
+        merged = merge(parts, notices)
+        notices += constants.observed_by_override(overrides, merged, self._names)
+        return constants.settle(model, merged, overrides)
+
+
+def read_inits(
+    inputs: Inputs, file: Supplied, order: Order | None, notices: list[Notice]
+) -> list[Values]:
+    """Each chain's values in one more file, as `load` would have read them."""
+    named = [item.names for item in inputs.model.files if item.kind == "inits" and item.names]
+    layout = Layout(order, named[0] if len(named) == 1 else ())
+    chains = _chains(file, inputs.model, inputs.data, layout, notices)
+    return [unflatten(part, inputs.model, inputs.data, order, notices).values for part in chains]
+
+
+def read_further(
+    model: ModelText, data: Values, source: Source, layout: Layout, notices: list[Notice]
+) -> Values:
+    """The values in one more file, which are to replace some of a model's `data`."""
+    parts = _read(source, "data", model, {}, layout)
+    _check_usable(parts, model, notices)
+    values = merge(parts, notices)
+    # A size that counted the rows of the old data will count those of the new.
+    counts = {
+        size: f"length({name})"
+        for name in sorted(values.keys() & data.keys() & names_of(model).used)
+        for size in data.keys() - values.keys()
+        if data[name].array.ndim == 1 and np.array_equal(data[size].array, len(data[name].array))
+    }
+    sizes = constants.settle(replace(model, constants=()), data | values, counts, partial=True)
+    notices += check_rows(parts, model, sizes, counts)
+    return merge([unflatten(p, model, data | values, layout.order, notices) for p in parts], [])
+
+
+def _file_name(supplied: Supplied) -> str:
+    if isinstance(supplied, Mapping):
+        return ""
+    return Path(supplied.name if isinstance(supplied, Source) else supplied).name
+
+
+def _read(
+    supplied: Supplied, kind: Role, model: ModelText, known: Values, layout: Layout
+) -> list[Contents]:
+    if isinstance(supplied, Mapping):
+        return [_from_arrays(supplied, f"the {kind} argument")]
+    source = supplied if isinstance(supplied, Source) else read_source(supplied, f"{kind} file")
+    shapes = constants.declared_shapes(model, known)
+    layout = layout._replace(shapes=shapes, wanted=names_of(model).used)
+    return read_contents(source, layout, chains=kind == "inits")
+
+
+def _chains(
+    supplied: Supplied, model: ModelText, data: Values, layout: Layout, notices: list[Notice]
+) -> list[Contents]:
+    """Each list is a chain's. A table holds no scalars, so it adds to the list before it."""
+    parts = _read(supplied, "inits", model, data, layout)
+    parts = [part for part in parts if part.role != "data"] or parts
+    _check_usable(parts, model, notices)
+    chains: list[Contents] = []
+    for part in parts:
+        if part.uneven:  # at worst a chain starts elsewhere
+            notices.append(replace(part.uneven.notice, severity="warning"))
+        if (
+            chains
+            and part.format == "rectangular"
+            and not part.values.keys() & chains[-1].values.keys()
+        ):
+            chains[-1].values |= part.values
         else:
-            self.add_pasted(parts, True, keep_inits)
-
-    def add_pasted(self, parts: list[Contents], keep_data: bool, keep_inits: bool) -> None:
-        known = {name for part in self.data for name in part.values} | set(self.overrides)
-        data, inits = sort_lists(parts, self.names, known)
-        data, inits = data if keep_data else [], inits if keep_inits else []
-        self.data += data
-        self.inits += inits
-        if data or inits:
-            self.notices.append(describe_sorting(data, inits))
-
-    def add_inits(self, parts: list[Contents]) -> None:
-        """Each list is a chain's. A table holds no scalars, so it adds to the list before it."""
-        chains: list[Contents] = []
-        for part in parts:
-            if (
-                chains
-                and part.format == "rectangular"
-                and not part.values.keys() & chains[-1].values.keys()
-            ):
-                chains[-1].values |= part.values
-                chains[-1].notices += part.notices
-            else:
-                chains.append(part)
-        if len(chains) > 1 and chains[0].span:
-            message = f"{chains[0].span.source.name} holds initial values for {len(chains)} chains"
-            self.notices.append(Notice(message, severity="note"))
-        self.inits += chains
-
-    def finish(self) -> tuple[Values, list[Values]]:
-        for part in self.data + self.inits:
-            for name, error in part.unusable.items():
-                if name in self.names.used:
-                    raise error
-            self.notices += [notice for notice in part.notices if notice not in self.notices]
-        merged = merge(self.data, self.notices)
-        self.notices += constants.observed_by_override(self.overrides, merged, self.names)
-        values = constants.settle(self.model, merged, self.overrides)
-        shapes = constants.declared_shapes(self.model, values)
-        for part in self.data:
-            values |= {
-                name: given
-                for name, given in _folded(part, shapes).items()
-                if values[name] is part.values[name]
-            }
-        return values, [part.values | _folded(part, shapes) for part in self.inits]
+            chains.append(part)
+    if len(chains) > 1 and chains[0].span:
+        message = f"{chains[0].span.source.name} holds initial values for {len(chains)} chains"
+        notices.append(Notice(message, severity="note"))
+    return chains
 
 
-def _folded(part: Contents, shapes: Mapping[str, tuple[int | None, ...]]) -> Values:
-    """Classic BUGS lists give a declared matrix as a flat vector, row by row."""
-    if part.format != "list":
-        return {}
-    folded = {}
-    for name, given in part.values.items():
-        shape = [size or 0 for size in shapes.get(name, ())]
-        if len(shape) > 1 and given.array.ndim == 1 and 0 < given.array.size == math.prod(shape):
-            folded[name] = replace(given, array=given.array.reshape(shape))
-    return folded
+def _check_usable(parts: list[Contents], model: ModelText, notices: list[Notice]) -> None:
+    used = names_of(model).used
+    for part in parts:
+        for name, error in part.unusable.items():
+            if name in used:
+                raise error
+        notices += [notice for notice in part.notices if notice not in notices]
 
 
 def _from_arrays(arrays: Mapping[str, Any], origin: str) -> Contents:

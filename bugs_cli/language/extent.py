@@ -14,6 +14,14 @@ _HEADER = re.compile(
     r"\s*(?:model\s*+[\w.-]*+\s*+(?:[;{]|const\b|var\b)|(?:var|const)\s|data\s*\{|\{)", re.I
 )
 _MODEL_LINE = re.compile(r"^[ \t]*model\b\s*+[\w.]*+\s*+[;{]", re.IGNORECASE | re.MULTILINE)
+# Stricter than _HEADER, since a line of a title may start with any of these words.
+FILE_LINE = (
+    r"^[ \t]*(?i:data|inits)\s++(?:[\w.]++\s*+,\s*+)*+(?:(?!(?i:in)\b)[\w.]++\s++)?(?i:in)\s*+"
+    r"""(?:["'][^"'\n]++["'][ \t]*+(?:[;,]|$|model\b|inits\b|data\b)|[^\s;]++[ \t]*+;)"""
+)
+_DECLARATION_LINE = (
+    r"^[ \t]*(?:data\s*+\{|const\s++[\w.]++\s*+=|var\s++(?:[\w.]++\s*+,\s*+)*+[\w.]++\s*+[\[;])"
+)
 _DATA_BLOCK = re.compile(r"(?<![\w.])data$")
 
 
@@ -62,13 +70,22 @@ def find_model(source: Source) -> Extent:
             end = position
             break
     code = "".join(pieces) + text[position:end]
-    title = None if _HEADER.match(code) else _MODEL_LINE.search(code)
-    start = title.start() if title else 0
+    start = _below_title(code)
     if too_many_tokens(code[start:]):
         raise _too_long(source)
     code = _blank(code[:start]) + code[start:]
     unclosed = braces == 1 and not brackets and not in_data_block and _only_last_brace_missing(code)
     return Extent(code + "}" * unclosed, start, end, block_comment, unclosed)
+
+
+def _below_title(code: str) -> int:
+    """Where the model starts: at the word model, or at a declaration above that."""
+    if _HEADER.match(code) or not (model := _MODEL_LINE.search(code)):
+        return 0
+    if not (above := code[: model.start()]).strip():
+        return model.start()
+    declaration = re.search(f"{FILE_LINE}|{_DECLARATION_LINE}", above, re.MULTILINE)
+    return (declaration or model).start()
 
 
 def _only_last_brace_missing(code: str) -> bool:

@@ -52,6 +52,29 @@ def variables(expressions: Iterable[Expression | None]) -> set[str]:
     return {item.name for tree in expressions for item in walk(tree) if isinstance(item, Reference)}
 
 
+def _behind_distributions(body: Iterable[Statement]) -> dict[str, set[str]]:
+    """For each stochastic variable, the names that its distribution reads, through logical ones."""
+    logical: dict[str, set[str]] = {}
+    drawn: dict[str, set[str]] = {}
+    for item in statements(body):
+        if isinstance(item, Logical | Stochastic):
+            reads = logical if isinstance(item, Logical) else drawn
+            reads.setdefault(item.target.name, set()).update(variables(operands(item)))
+    for found in drawn.values():
+        waiting = set(found)
+        while waiting:
+            waiting = {other for name in waiting for other in logical.get(name, ())} - found
+            found |= waiting
+    return drawn
+
+
+def responses_of(model: ModelText) -> set[str]:
+    """The stochastic variables that depend on others, and that no other one depends on."""
+    behind = _behind_distributions(model.body)
+    parents = {parent for name, read in behind.items() for parent in read - {name}}
+    return {name for name, read in behind.items() if (read - {name}) & behind.keys()} - parents
+
+
 def names_of(model: ModelText) -> Names:
     names = Names(set(), set(), set())
 

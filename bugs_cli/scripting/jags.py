@@ -37,8 +37,7 @@ def data_in(session: Session, file: str) -> None:
 
 def data_to(session: Session, file: str) -> None:
     """Write the data as an R dump."""
-    files = session.data_files.values()
-    write_values(file, {k: given.array for data in files for k, given in data.items()}, "dump")
+    write_values(file, {name: given.array for name, given in session.data().items()}, "dump")
 
 
 def data_clear(session: Session) -> None:

@@ -16,13 +16,13 @@ from bugs_cli.api.run import Run
 from bugs_cli.api.selecting import select, select_all
 from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.coda import DIGITS
+from bugs_cli.files.contents import Order
 from bugs_cli.files.reading import read_values
 from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Trace
 from bugs_cli.files.values import Values
 from bugs_cli.files.writing import format_dump, format_list
-from bugs_cli.inputs import Inputs, load
-from bugs_cli.language.parser import read_model
+from bugs_cli.inputs.loading import Inputs, Loader, load, read_inits
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.report.progress import progress_bar
 from bugs_cli.report.saving import save_coda
@@ -60,7 +60,8 @@ class Session:
         self.run_script = run_script
         self.transcript = Transcript()
         self.dialect: str | None = None  # the script language in which the model was read
-        self.data_files: dict[Path, Values] = {}
+        self.data_files: dict[Path, Source] = {}
+        self.order: Order | None = None  # of arrays whose files leave it in doubt
         self.sweeps = 1  # of the samplers, to each iteration
         self.digits: int | None = None
         self.checkpoint: tuple[int, Callable[[], None]] | None = None
@@ -68,37 +69,45 @@ class Session:
         self.drop_model()
 
     def drop_model(self) -> None:
-        self._text: tuple[Source, Dialect] | None = None
+        self._text: tuple[Loader, Dialect] | None = None
         self.model: Model | None = None
         self.inits: list[Values] = []
         self.run: Run | None = None
         self.window = Window()
 
     def read_model(self, path: str, language: str) -> None:
-        source = read_source(path, "model")
-        reading = read_model(source)
+        loader = Loader(path, order=self.order)
+        reading = loader.reading
         # Where the model's text gives no clue to its dialect, the script's language is one.
         dialect = reading.dialect or ("jags" if language == "jags" else "winbugs")
         reading.as_dialect(dialect)
         self.drop_model()
-        self._text, self.dialect = (source, dialect), language
+        self._text, self.dialect = (loader, dialect), language
 
     def read_data(self, path: str) -> None:
-        # Read now so that a fault is reported at this command, and merged when compiling.
-        self.data_files[Path(path).absolute()] = read_values(path)
+        files = self.data_files | {Path(path).absolute(): read_source(path, "data file")}
+        if self._text:  # so that a fault is reported at this command
+            self._text[0].read_data(list(files.values()))
+        self.data_files = files
+
+    def data(self) -> Values:
+        """All that the data files hold."""
+        files = list(self.data_files.values())
+        if self._text and files:
+            loader, dialect = self._text
+            return loader.inputs(files, dialect=dialect).data
+        return {k: given for file in files for k, given in read_values(file, self.order).items()}
 
     def compile(self, chains: int) -> None:
         """Join the model that was read to the data that were."""
         if self._text is None:
             raise BugsError("there is no model yet", hint="read one before compiling")
-        source, dialect = self._text
-        here = Path.cwd()
-        files = [p.relative_to(here) if p.is_relative_to(here) else p for p in self.data_files]
-        self._install(load(source, files, dialect=dialect), chains)
+        loader, dialect = self._text
+        self._install(loader.inputs(list(self.data_files.values()), dialect=dialect), chains)
 
     def load_whole(self, path: str) -> None:
         """Read and compile a model that names its own files."""
-        self._install(load(path), 1)
+        self._install(load(path, order=self.order), 1)
         self._text, self.dialect = None, "classic"
 
     def compiled(self) -> Model:
@@ -107,11 +116,16 @@ class Session:
         return self.model
 
     def read_inits(self, path: str, chain: int | None) -> None:
-        """For one chain, counting from 1, or for all."""
-        self.compiled()
+        """For one chain, counting from 1, or for all. Of several lists, each chain has its own."""
+        inputs, notices = self.compiled().inputs, list[Notice]()
         chosen = range(len(self.inits)) if chain is None else [self._chain_index(chain)]
-        values = {k: v for k, v in read_values(path).items() if not k.startswith(".RNG.")}
-        inits = [given | values if n in chosen else given for n, given in enumerate(self.inits)]
+        lists = read_inits(inputs, path, self.order, notices)
+        for notice in notices:
+            self.transcript.tell(notice)
+        inits = list(self.inits)
+        for n, given in enumerate(inits):
+            if n in chosen or (len(lists) > 1 and not given):
+                inits[n] = given | lists[n % len(lists)]
         self._restart(inits, self.seed, "initial values")
 
     def set_seed(self, seed: int) -> None:
@@ -222,6 +236,7 @@ class Session:
         model = Model(inputs, self.sampler)
         for notice in model.graph.notices:
             self.transcript.tell(notice)
+        self.transcript.tell_new(model.check_observed())
         self.inits = model.chain_inits(chains)
         self.model, self.run, self.window = model, None, Window()
 

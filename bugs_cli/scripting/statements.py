@@ -27,7 +27,8 @@ class CommentStripper:
         self.inside = False
 
     def __call__(self, line: str) -> str:
-        line = plain(line)
+        # A file's name may really hold a dash or an apostrophe.
+        line = re.sub(r"""("[^"]*"|'[^']*')|[^"']+""", lambda m: m[1] or plain(m[0]), line)
         if self.inside:
             comment, end, rest = line.partition("*/")
             self.inside = not end

@@ -56,7 +56,7 @@ def test_very_long_variables_are_left_out_with_a_note():
         text="model { a ~ dnorm(0, 1)\n for (i in 1:500) { z[i] ~ dnorm(a, 1) } }"
     )
     assert list(model.sample(burnin=5, iterations=5).summary()) == ["a"]
-    assert "z (500 nodes)" in model.notices[-1].message
+    assert "z (500 nodes)" in model.notices[0].message
 
 
 def test_draws_depend_on_the_seed_and_the_chain_only(model, monkeypatch):

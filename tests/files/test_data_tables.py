@@ -80,18 +80,44 @@ def test_table_longer_than_a_batch():
     assert_array_equal(values["x"].array, np.arange(5000) + 0.5)
 
 
+def test_values_after_the_end_get_a_warning():
+    (notice,) = read("x[]\n1\nEND\n2\n").notices
+    assert "ignored" in notice.message
+
+
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "y"),
     [
-        ("x[] y[]\n1 2 3\n4\nEND", "3 values"),
-        ("x,y\n1,2\n,\n3,4", "empty"),
-        ("x\n1\n\n3", "empty"),
-        ("x[]\n1\nEND\n2\n", "ignored"),
+        ('"id","y"\n"#1",1\n"#2b",2\n"# 3",3', [1, 2, 3]),
+        ("id,y\n#1a,1\n#2b,2\n# the end", [1, 2]),
+        ("id,y\n# the first, of two\na,1\n# b,2\nc,3", [1, 3]),
+        ("y,x\n1,1\n#2,2\n3,3", [1, 3]),
+        ('id,y\n# a 5" nail\n"b",1\n"c",2', [1, 2]),
+        ('"y"\t"notes"\n"1"\t7\t\n"2"\t8\t\n', [7, 8]),
+        ('"y","notes"\n"a",7,\n"b",8,"late"\n', [7, 8]),
+        ('"y" "x"\n"1" 7 \n"2" 8 \n', [7, 8]),
+        ("y\tnotes\nfirst\t7\t\nsecond\t8\t\n", [7, 8]),
+        ("x,y\n0.5,7,\n1.5,8,\n", [7, 8]),
+        ("id,y\na,7,\nb,8,\n", [7, 8]),
+        ('"y"\n1,5\n2,25\n', [1.5, 2.25]),
+        ("y\n1,5\n2\n", [1.5, 2]),
+        ("\u201cid\u201d,\u201cy\u201d\n\u201ca, b\u201d,1\n\u201copen,2\nc,3", [1, 2, 3]),
+        ('"a","b","y"\n"x","Y",1\n"c","d",2', [1, 2]),
     ],
 )
-def test_doubtful_table_gets_a_warning(text, words):
-    (notice,) = read(text).notices
-    assert words in notice.message
+def test_labels_move_no_values(text, y):
+    assert_array_equal(read(text).values["y"].array, y)
+
+
+def test_empty_cell_without_a_header_is_missing():
+    values = read("1,\n,4\n", columns=["x", "y"]).values
+    assert_array_equal([values["x"].array, values["y"].array], [[1, NA], [NA, 4]])
+
+
+@pytest.mark.parametrize("text", ['id,y\n"a,1\nb,2\n"c,3\nd,4', 'id,y\nelm,1\n",2\n",3\noak,4'])
+def test_stray_quotes_do_not_swallow_rows(text):
+    with pytest.raises(BugsError, match=r"a quote on line [23] runs on to line 4"):
+        read(text)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +140,10 @@ def test_doubtful_table_gets_a_warning(text, words):
         ('x,y\n"1,234",2\n5,6', 2, "could be 1234 or 1.234"),
         ("x;y\n1.234;2,5\n5;6", 2, "could be 1234 or 1.234"),
         ("x;y\n1.5;2\n2,5;6", 3, "mixes"),
+        ("id,y\nred,1\n#2b,2", 3, "may be a comment, or a row"),
+        ("y\tx\tnotes\n1\t7\t3\t\n2\t8\t4\t", 2, "a row name"),
+        ("x[] y[]\n1 2 3\n4\nEND", 2, "3 values"),
+        ("x[] y[]\n1 2\n3\n5 6\n7\n9 0\nEND", 3, "put it on one line"),
         ("id,x\na,1\nb,2\nTotal,3", 4, "summary"),
     ],
 )

@@ -16,7 +16,7 @@ def warnings(body, data):
 @pytest.mark.parametrize(
     ("body", "data", "words", "mend"),
     [
-        (NORMAL, {"Y": DATA["y"], "N": 4}, "the data give Y", ("y[", "Y[")),
+        (NORMAL + "w ~ dexp(1)", {"Y": DATA["y"], "N": 4, "w": 1}, "data give Y", ("y[", "Y[")),
         (NORMAL, DATA | {"N": 3}, "uses none after y[3]", DATA),
         (NORMAL, DATA | {"y": [1, -999, 2, 4]}, "y[2] = -999", {"y": [1, -999, -700, 400]}),
         (EACH % "y[i] ~ dpois(2)", DATA | {"y": [1, 2.5, 2, 4]}, "y[2] = 2.5", DATA),
