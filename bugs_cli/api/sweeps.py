@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bugs_cli.api.grids import Cell
 from bugs_cli.api.jobs import Job, Result
+from bugs_cli.api.processes import Task
 from bugs_cli.api.shelf import Shelf, inputs_key, packed
-from bugs_cli.api.workers import Workers, mishap
+from bugs_cli.api.workers import Workers, lost_its_worker, mishap
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.runfile import save_run_file
 from bugs_cli.files.traces import Trace
 
 if TYPE_CHECKING:
@@ -67,13 +67,17 @@ def run_cells(
     with_evidence: bool = False,
 ) -> Iterator[tuple[int, Outcome]]:
     """Yield each cell's position and outcome as it finishes. No failure of one harms the others."""
-    running: dict[Future, tuple[int, list[Notice]]] = {}
+    running: dict[Future, tuple[int, Task, list[Notice]]] = {}
+    orphans: list[tuple[int, Task, list[Notice]]] = []
 
     def gather(most_left: int) -> Iterator[tuple[int, Outcome]]:
         while done := wait(running, None if len(running) > most_left else 0, FIRST_COMPLETED).done:
             for future in done:
-                n, notices = running.pop(future)
-                yield n, _received(future, notices, cells[n], shelf)
+                n, task, notices = running.pop(future)
+                if not future.cancelled() and lost_its_worker(future.exception()):
+                    orphans.append((n, task, notices))
+                else:
+                    yield n, _received(future, notices, cells[n], shelf)
 
     for n, cell in enumerate(cells):
         job, key, notices = cell.job, None, list[Notice]()
@@ -92,12 +96,20 @@ def run_cells(
             else:
                 task = partial(run_cell, job, with_draws, key)
                 task = partial(weigh_cell, job, task) if with_evidence else task
-            running[workers.submit(task)] = n, notices
+            running[workers.submit(task)] = n, task, notices
         except Exception as error:
             yield n, Outcome(None, [*notices, mishap(error)])
         # A waiting cell may hold a copy of the data, so only a few are handed out ahead.
         yield from gather(2 * workers.size() + 1)
     yield from gather(0)
+    # A worker may die of a neighbour's memory, so a cell is blamed only when it has run alone.
+    for n, task, notices in orphans:
+        try:
+            future = workers.submit(task)
+        except Exception as error:
+            yield n, Outcome(None, [*notices, mishap(error)])
+        else:
+            yield n, _received(future, notices, cells[n], shelf)
 
 
 def _received(future: Future, notices: list[Notice], cell: Cell, shelf: Shelf | None) -> Outcome:
@@ -108,7 +120,9 @@ def _received(future: Future, notices: list[Notice], cell: Cell, shelf: Shelf | 
     notices = notices + outcome.notices
     if shelf and outcome.file:
         try:
-            save_run_file(shelf.path(cell), outcome.file)
+            shelf.store(cell, outcome.file, notices.append)
+        except BugsError as error:
+            notices.append(error.notice)
         except OSError as error:
             message = f"cannot store the cell in {shelf.folder}: {error.strerror or error}"
             notices.append(Notice(message, severity="error"))

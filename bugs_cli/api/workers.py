@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import logging
-import multiprocessing
-import os
-import signal
+import pickle
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
-from contextlib import contextmanager
-from importlib.metadata import version
+from concurrent.futures import CancelledError, Executor, Future
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from bugs_cli.api import limits
+from bugs_cli.api.processes import ProcessPool, Task, WorkerDied
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.identity import VERSION, engine_digest
 
 CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
 
 
 class Workers(NamedTuple):
-    submit: Callable[[Callable[[], Any]], Any]  # returns a concurrent.futures.Future
+    submit: Callable[[Task], Future]
     size: Callable[[], int]
     remote: bool
 
@@ -30,15 +29,9 @@ class Workers(NamedTuple):
 @contextmanager
 def local_workers(cells: int) -> Iterator[Workers]:
     """Processes, because building and compiling a model hold the interpreter's lock."""
-    others, count = set(multiprocessing.active_children()), min(cells, limits.cores())
-    with ProcessPoolExecutor(count, initializer=_serve_parent) as executor:
-        try:
-            executor.submit(int)  # forks them now, before the caller has threads
-            yield Workers(executor.submit, lambda: count, remote=False)
-        except BaseException:
-            for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()
-            raise
+    count = min(cells, limits.cores())
+    with closing(ProcessPool(count)) as pool:
+        yield Workers(pool.submit, lambda: count, remote=False)
 
 
 @contextmanager
@@ -58,7 +51,9 @@ def cluster_workers(address: str, tell: Callable[[Notice], None]) -> Iterator[Wo
         ) from None
     with client:
         executor: Executor = client.get_executor(pure=False)
-        release = version("pybugs")
+
+        def submit(task: Task) -> Future:
+            return executor.submit(_on_worker, _engine(), pickle.dumps(task))
 
         def count() -> int:
             known = client.scheduler_info() if client.status == "running" else {}
@@ -66,7 +61,11 @@ def cluster_workers(address: str, tell: Callable[[Notice], None]) -> Iterator[Wo
 
         if not count():
             tell(Notice(f"waiting for a worker to join {address}", severity="note"))
-        yield Workers(lambda task: executor.submit(_on_worker, release, task), count, remote=True)
+        yield Workers(submit, count, remote=True)
+
+
+def lost_its_worker(error: BaseException | None) -> bool:
+    return isinstance(error, WorkerDied) or type(error).__name__ == "KilledWorker"
 
 
 def mishap(error: BaseException) -> Notice:
@@ -74,9 +73,7 @@ def mishap(error: BaseException) -> Notice:
     kind, message = type(error).__name__, repr(error)
     if isinstance(error, BugsError):
         return error.notice
-    if isinstance(error, BrokenExecutor):
-        message = "a worker process died, perhaps for lack of memory"
-    elif kind == "KilledWorker":
+    if lost_its_worker(error):
         message = "each worker that took this cell died, perhaps for lack of memory"
     elif isinstance(error, CancelledError) or kind in ("ClosedClientError", "CommClosedError"):
         message = "the connection to the scheduler was lost"
@@ -85,20 +82,16 @@ def mishap(error: BaseException) -> Notice:
     return Notice(message, severity="error")
 
 
-def _on_worker(release: str, task: Callable[[], Any]) -> Any:
-    if (own := version("pybugs")) != release:
-        raise BugsError(f"a worker has pybugs {own}, and this machine has {release}")
+def _engine() -> str:
+    return f"{VERSION} (engine {engine_digest()})"
+
+
+def _on_worker(engine: str, task: bytes) -> Any:
+    """The task is opened only after the check, since another engine may not know its classes."""
+    if _engine() != engine:
+        raise BugsError(
+            f"a worker has pybugs {_engine()}, and this machine has {engine}",
+            hint="install the same pybugs on every machine, and start the workers again",
+        )
     with _ONE_AT_A_TIME:  # a worker may have several threads, and the compiler is for one
-        return task()
-
-
-def _serve_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-
-    def follow() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
+        return pickle.loads(task)()

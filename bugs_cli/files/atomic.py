@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,3 +34,9 @@ def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
         if isinstance(error, OSError) and error.filename == str(partial):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
+
+
+def move_to_free_name(path: Path, wanted: Path) -> Path:
+    """Rename a file to `wanted` or, if that is taken, to the first free name with a number."""
+    numbered = (wanted.with_stem(f"{wanted.stem}.{n}") for n in count(2))
+    return path.rename(next(p for p in chain([wanted], numbered) if not os.path.lexists(p)))

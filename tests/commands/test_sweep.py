@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 from shell import SMALL, Terminal, enter_small_model, pybugs, spawn
 
+from bugs_cli.api import shelf
 from bugs_cli.api.jobs import Job
+from bugs_cli.api.saved import SavedRun
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.api.shelf import inputs_key
 
@@ -134,3 +136,37 @@ def test_a_file_that_is_no_cell_is_left_alone():
     reply = spawn(f"{SWEEP} --out cells --grid centre=1,2")
     assert reply.status == 1 and "not a saved run" in reply.err
     assert Path("cells/centre=1.run").read_text() == "notes" and len(stamps()) == 2
+
+
+def stored_lengths():
+    files = Path("cells").rglob("*.run")
+    return sorted(len(SavedRun(path).traces[0].iterations) for path in files)
+
+
+def test_a_cell_that_makes_way_is_kept_and_found_again():
+    line = f"{SWEEP} --out cells --format csv --grid centre=1 --iter"
+    first, content = spawn(f"{line} 900"), Path("cells/centre=1.run").read_bytes()
+    assert "is now in cells/earlier" in spawn(f"{line} 500").err
+    Path("other.bug").write_text(Path("small.bug").read_text().replace("10000", "1000"))
+    assert spawn(f"{line} 600".replace("small.bug", "other.bug")).status == 0
+    assert stored_lengths() == [500, 600, 900]
+    again = spawn(f"{line} 900")
+    assert again.out == first.out and "1 of 1 cells came from cells" in again.err
+    assert Path("cells/centre=1.run").read_bytes() == content
+    assert stored_lengths() == [500, 600, 900]
+
+
+def test_runs_that_no_sweep_made_are_all_kept():
+    Path("cells").mkdir()
+    for length in (300, 400):
+        Path("cells/centre=1.run").unlink(missing_ok=True)
+        pybugs(f"run {SMALL} --iter {length} --save cells/centre=1.run")
+        assert spawn(f"{SWEEP} --out cells --grid centre=1 --iter 500").status == 0
+    assert stored_lengths() == [300, 400, 500]
+
+
+def test_another_engine_has_other_keys(monkeypatch):
+    job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
+    key = inputs_key(job)
+    monkeypatch.setattr(shelf, "engine_digest", lambda: "another")
+    assert inputs_key(job) != key
