@@ -34,6 +34,13 @@ def straighten_quotes(text: str, string: str) -> str:
     )
 
 
+def without_fences(text: str) -> str:
+    """Spaces for the fences that come along when text is copied from a web page."""
+    if "```" not in text:
+        return text
+    return re.sub(r"(?m)^```\w*$", lambda fence: " " * len(fence[0]), text)
+
+
 def _replaced(text: str, look_alikes: dict[str, str]) -> str:
     for meant, others in look_alikes.items():
         for other in others:

@@ -13,12 +13,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.characters import plain, without_fences
 from bugs_cli.errors import BugsError
 from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.numbers import NUMBER, read_cell
 from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Nodes, Trace
 
 DIGITS = 6
+_DRAW = re.compile(rf"{NUMBER}|NA|[-+]?(?i:nan|inf)")
+_SPACED = "with spaces or tabs between them"
 
 
 class Layout(NamedTuple):
@@ -155,25 +159,41 @@ def read_coda(index: Path, chains: Sequence[Path]) -> list[Trace]:
     return traces
 
 
+def _unquoted(path: Path, kind: str) -> str:
+    return without_fences(plain(read_source(path, kind).text)).replace('"', "")
+
+
 def _read_index(path: Path) -> Iterator[tuple[str, int, int]]:
-    for number, line in enumerate(read_source(path, "CODA index").text.splitlines(), 1):
+    for number, line in enumerate(_unquoted(path, "CODA index").split("\n"), 1):
         if not line.strip():
             continue
-        *name, first, last = ["", "", *line.split()]
-        whole = "".join(name) and first.isdecimal() and last.isdecimal()
-        if not whole or not 1 <= int(first) <= int(last):
-            raise BugsError(f"{path}:{number}: expected a node, its first line and its last line")
-        yield "".join(name).strip('"'), int(first), int(last)
+        *name, start, end = ["", "", *line.split()]
+        first, last = (read_cell(word) or 0.0 for word in (start, end))  # R writes 1e+05
+        if not ("".join(name) and first.is_integer() and last.is_integer() and 1 <= first <= last):
+            raise BugsError(
+                f"{path}:{number}: expected a node, its first line and its last line, {_SPACED}"
+            )
+        yield "".join(name), int(first), int(last)
+
+
+def _bad_line(path: Path, text: str) -> BugsError:
+    expected = f"expected two columns, an iteration and a value, {_SPACED}"
+    for number, line in enumerate(text.split("\n"), 1):
+        words = line.partition("#")[0].split()
+        if words and not (len(words) == 2 and all(map(_DRAW.fullmatch, words))):
+            return BugsError(f"{path}:{number}: {expected}", notes=[f"found '{line[:60]}'"])
+    return BugsError(f"{path}: {expected}")
 
 
 def _read_chain(path: Path, lines: int) -> np.ndarray:
-    text = re.sub(r"NA\b", "nan", read_source(path, "CODA chain").text)
+    text = _unquoted(path, "CODA chain")
+    numbers = io.StringIO(re.sub(r"NA\b", "nan", text))
     try:
-        table = np.loadtxt(io.StringIO(text), ndmin=2) if text.strip() else np.empty((0, 2))
-    except ValueError as error:
-        raise BugsError(f"{path} is not a CODA chain", notes=[str(error)]) from None
+        table = np.loadtxt(numbers, ndmin=2) if text.strip() else np.empty((0, 2))
+    except ValueError:
+        raise _bad_line(path, text) from None
     if table.shape[1] != 2:
-        raise BugsError(f"{path} should have two columns, an iteration and a value")
+        raise _bad_line(path, text)
     if len(table) < lines:
         raise BugsError(f"{path} has {len(table)} lines, but its index needs {lines}")
     return table[:lines]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from bugs_cli.characters import plain, plain_but_quotes
+from bugs_cli.characters import plain, plain_but_quotes, without_fences
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.columns import HEADING
 from bugs_cli.files.contents import MAX_LISTS, Contents, Layout, Order
@@ -50,9 +50,7 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
 
     The rarer readers are imported only when needed, to keep the start of a run quick.
     """
-    text = plain_but_quotes(source.text)
-    if "```" in text:  # the fences that come along when text is copied from a web page
-        text = re.sub(r"(?m)^```\w*$", lambda fence: " " * len(fence[0]), text)
+    text = without_fences(plain_but_quotes(source.text))
     lead = _LEAD.match(text)
     assert lead
     start = lead.end()

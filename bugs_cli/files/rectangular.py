@@ -53,6 +53,8 @@ class _Body:
             hint = "a heading leaves its first index empty: x[] or Y[,2]"
         elif self.start and not index:
             hint = f"every heading needs brackets, as in {cell[:40]}[]; delete any column of text"
+        elif not place and not self.start and cell[0].isalpha():
+            hint = "put # before a title; or, if these are the columns' names, use the model's"
         span = Span(self.source, start + found.start(), start + found.end())
         return BugsError(f"'{cell[:40]}' is not a number", span, hint=hint)
 
@@ -148,10 +150,11 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
     end = len(text) - len(stop[0]) if stop else len(text)
     text = _QUOTED.sub(r" \1 ", text) if '"' in text else text
     first = re.search(r"(?m)^[^#\n]*[^\s#]", text)
-    for separator in ",;":
-        # A CSV file without a header. Between spaces, commas would be decimal marks instead.
-        if first and all(len(cell.split()) <= 1 for cell in first[0].split(separator)):
-            text = text.replace(separator, "\t") if separator in first[0] else text
+    line = first[0] if first else ""
+    separator = ";" if ";" in line else ","
+    # A CSV file without a header. Between spaces, commas would be decimal marks instead.
+    if separator in line and all(len(cell.split()) <= 1 for cell in line.split(separator)):
+        text = text.replace(separator, "\t")
     body = _Body(source, text, 0, end)
     if not body.used.size:
         raise BugsError(f"{source.name} holds no values")

@@ -279,7 +279,9 @@ class _Sheet:
         if numbers.text:
             line, cell = numbers.text
             hint = "write NA for a missing value, and code categories as 1, 2, 3, ..."
-            if re.search("[0-9]", cell):
+            if cell.startswith("#"):
+                hint = "mend the spreadsheet's formula, or write NA for a missing value"
+            elif re.search(r"\d", cell):
                 hint = (
                     "save plain numbers, without units, per cent signs or separators for thousands"
                 )

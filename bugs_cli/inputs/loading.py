@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, Notice, Source
+from bugs_cli.errors import BugsError, Notice, Source, only_warnings
 from bugs_cli.files.contents import Contents, Layout, Order, Role
 from bugs_cli.files.merging import merge
 from bugs_cli.files.reading import read_contents
@@ -102,7 +102,13 @@ class Loader:
         notices = list(self._notices)
         parts, chains = self._sorted(self.read_data(data), not data, not inits, notices)
         _check_usable(parts + chains, self._model, notices)
-        values = self._values(parts, notices)
+        try:
+            values = self._values(parts, notices)
+        except BugsError as error:
+            # A warning, such as of an empty file, may be the cause.
+            fault, warnings = error.notice, [notice.message for notice in only_warnings(notices)]
+            notes = [*fault.notes, *warnings]
+            raise BugsError(fault.message, fault.span, fault.label, notes, fault.hint) from None
         for supplied, columns in self._files("inits", inits):
             layout = self._layout._replace(columns=columns)
             chains += _chains(supplied, self._model, values, layout, notices)

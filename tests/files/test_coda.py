@@ -93,6 +93,13 @@ def test_fortran_numbers_are_read():
     assert read_coda(*find_coda("bugs"))[0].values.ravel().tolist() == [3.07739, 0.476044]
 
 
+def test_files_that_r_wrote_again():
+    Path("Sindex.txt").write_text('"a" 1e+00 2\n')
+    Path("Schain1.txt").write_text('"99999" -2\n"1e+05" 3\n')
+    (trace,) = read_coda(*find_coda("S"))
+    assert (trace.values.ravel().tolist(), trace.iterations) == ([-2, 3], range(99999, 100001))
+
+
 @pytest.mark.parametrize(
     ("index", "chain", "complaint"),
     [
@@ -100,7 +107,7 @@ def test_fortran_numbers_are_read():
         ("a 1 1", "", "has 0 lines"),
         ("a one two", "1 1", "Sindex.txt:1"),
         ("", "1 1", "no nodes"),
-        ("a 1 1", "1 x", "not a CODA chain"),
+        ("a 1 2", "1 NA\n\n2 0,5", "Schain1.txt:3: expected two columns"),
         ("a 1 1", "1 2 3", "two columns"),
         ("a 1 3", "1 1\n2 2\n9 3", "evenly spaced"),
     ],

@@ -109,6 +109,11 @@ def test_labels_move_no_values(text, y):
     assert_array_equal(read(text).values["y"].array, y)
 
 
+def test_decimal_commas_without_a_header_do_not_make_columns():
+    with pytest.raises(BugsError, match="'1,5' is not a number"):
+        read("1,5;3\n2,5;4\n", columns=["x", "y", "Y"])
+
+
 def test_empty_cell_without_a_header_is_missing():
     values = read("1,\n,4\n", columns=["x", "y"]).values
     assert_array_equal([values["x"].array, values["y"].array], [[1, NA], [NA, 4]])

@@ -118,6 +118,12 @@ def test_size_of_a_table_can_be_set_from_it():
     assert plain(inputs.data) == {"x": [1, 3], "y": [2, 4], "N": 2}
 
 
+def test_empty_file_is_named_when_a_size_cannot_be_set():
+    with pytest.raises(BugsError) as caught:
+        texts(LINE, "", overrides={"N": "length(y)"})
+    assert caught.value.notice.notes == ("the data file d1 holds no values",)
+
+
 def test_const_must_agree_with_the_data():
     assert plain(load("m.bug", [{"N": 2}]).data)["N"] == 2
     with pytest.raises(BugsError, match="N is a const with the value 2"):
