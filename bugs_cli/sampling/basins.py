@@ -64,7 +64,8 @@ class Surveyor:
         for rows in landscape.simplices:
             continuous[rows[:, -1]] = False
         for squares in landscape.matrices:
-            continuous[squares[:, ~np.tri(squares.shape[-1], dtype=bool)]] = False
+            row, column = np.triu_indices(len(squares[0]), 1)
+            continuous[squares[:, row, column]] = False
         # Effects move with their parents, so the spread of their draws overstates their room.
         effects = continuous & ~(landscape.roots & (landscape.siblings <= _MOST_JOINT))
         for plate, places in landscape.each_plate():

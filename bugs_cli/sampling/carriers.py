@@ -55,15 +55,15 @@ def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
 
     def chart(kind: int) -> Chart:
         chosen = kinds == kind
-        ends = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
+        lower, upper = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
         cells = plate.cells.reshape(kinds.shape)[chosen]
         return Chart(
             plate,
             cells,
             cells.shape,
-            lambda u: from_line(u, *ends, plate.coded),
-            lambda x: to_line(x, *ends, plate.coded),
-            steady=tape_of(*ends) is None,
+            lambda u: from_line(u, lower, upper, plate.coded),
+            lambda x: to_line(x, lower, upper, plate.coded),
+            steady=tape_of(lower, upper) is None,
         )
 
     return [chart(kind) for kind in range(4) if (kinds == kind).any()]
@@ -191,7 +191,7 @@ def carry(
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
     sealed += logic.cut_definitions(beneath)
     is_coded = any(any(chart.plate.coded) for chart in charts)
-    inliner = Inliner(tape, beneath + added, sealed, *[without_codes] * is_coded)
+    inliner = Inliner(tape, beneath + added, sealed, without_codes if is_coded else lambda n: n)
     terms = written_out(terms, inliner)
     conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
     leave = inliner.definitions.upstream(tape.mask(cells)).program()

@@ -115,7 +115,7 @@ class Landscape:
         for squares in self.matrices:
             roots = np.sqrt(states[..., np.diagonal(squares, 0, 1, 2)])
             products = roots[..., :, None] * roots[..., None, :]
-            units[..., squares] = np.where(np.eye(squares.shape[-1]), 1, products)
+            units[..., squares] = np.where(np.eye(len(squares[0])), 1, products)
         return units
 
     def log_jacobian(self, states: np.ndarray) -> np.ndarray:

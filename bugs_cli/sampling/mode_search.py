@@ -98,8 +98,8 @@ class _Search:
                 return False
         ranked = sorted([*self.basins, scout], key=_lightness)
         if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
-            self.patience, other = _LONG_PATIENCE, self.basins[0].basin
-            self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, other)
+            self.patience, best = _LONG_PATIENCE, self.basins[0].basin
+            self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, best)
         self.basins = self._contenders(ranked)
         return scout is ranked[0]
 
