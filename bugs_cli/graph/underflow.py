@@ -84,8 +84,19 @@ class _Underflow:
         return CodedEnds(_is_fixed_at(lower, 0), at_one)
 
 
+def _by_open_ends(plate: Plate) -> list[Plate]:
+    """Apart where the stated bounds leave an end of the range open in some rows only."""
+    if plate.observed or not plate.bounding or not plate.distribution.end_shapes(*plate.params):
+        return [plate]
+    kinds = np.zeros(plate.count, int)
+    for end, bound in enumerate(plate.support()):
+        kinds += 0 if isinstance(bound, Traced) else (bound == end) << end
+    return [part for kind in range(4) for part in plate.where(kinds == kind)]
+
+
 def with_coded_ends(graph: Graph) -> list[Plate]:
     """The graph's plates, marked where underflow cannot be shown to be negligible."""
     underflow = _Underflow(graph)
-    pairs = ((plate, underflow.coded_ends(plate)) for plate in graph.plates)
+    parts = (part for plate in graph.plates for part in _by_open_ends(plate))
+    pairs = ((plate, underflow.coded_ends(plate)) for plate in parts)
     return [replace(plate, coded=ends) if any(ends) else plate for plate, ends in pairs]

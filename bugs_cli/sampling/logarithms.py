@@ -10,12 +10,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.jit.definitions import Definitions
+from bugs_cli.jit.definitions import Definitions, Family
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
@@ -23,6 +23,8 @@ from bugs_cli.jit.log_codes import NEAR_0
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, select, total, transform, walk
 from bugs_cli.jit.primitives import exp, log, zmul
 from bugs_cli.jit.steps import Definition, Kernel
+from bugs_cli.jit.traced import Traced, write
+from bugs_cli.library.logs import log_sum
 
 _PRODUCTS = ("mul", "zmul", "div")
 _DECODING = ("log_near_0", "log_near_1")
@@ -73,6 +75,13 @@ def _complemented(node: Node) -> Node | None:
     return node.args[1] if node.op == "sub" and node.args[0] is ONE else None
 
 
+def _probability_of_hazard(node: Node) -> Node:
+    """p, if the node is -log(1 - p), which a tiny p equals. Otherwise 0."""
+    for op in ("neg", "log1p", "neg"):
+        node = node.args[0] if node.op == op else ZERO
+    return node
+
+
 class _Reading:
     """One expression. `exact` has each of its nodes in terms of the decoded logarithms."""
 
@@ -86,7 +95,7 @@ class _Reading:
         for node in walk(root):
             if (form := self._form(node)) is not None:
                 self.extreme[node] = form
-            if node.op == "add" or not self._summed.isdisjoint(node.args):
+            if node.op == "add" or codes.log_of_sum(node) or not self._summed.isdisjoint(node.args):
                 self._summed.update([node] if form else [])
             self.exact[node] = self._exact(node) if node.args else node
 
@@ -98,6 +107,8 @@ class _Reading:
 
     def _form(self, node: Node) -> Callable[[], Scaled] | None:
         op, args = node.op, node.args
+        if (log_of_sum := self.codes.log_of_sum(node)) is not None:
+            return lambda: Scaled(ONE, log_of_sum)
         if op in ("cell", "pick"):
             return self._decoded(node, 0)
         if (x := _complemented(node)) is not None:
@@ -107,6 +118,8 @@ class _Reading:
         extreme = [arg in self.extreme for arg in args]
         if op == "add" and all(extreme):
             return lambda: _sum(list(map(self.scaled, _addends(node))))
+        if op in ("min", "max") and all(extreme) and self._are_not_negative(*args):
+            return lambda: Scaled(ONE, apply(op, *(self.scaled(arg).log for arg in args)))
         if op in _PRODUCTS and any(extreme):
             return partial(self._product, node)
         if op in ("sqrt", "pow") and extreme[0]:
@@ -114,6 +127,9 @@ class _Reading:
         if op == "select" and any(extreme[1:]):
             return lambda: self._choice(args[0], *map(self.scaled, args[1:]))
         return None
+
+    def _are_not_negative(self, *nodes: Node) -> bool:
+        return all(self.codes.intervals(node)[0] >= 0 for node in nodes)
 
     def _decoded(self, reference: Node, end: int) -> Callable[[], Scaled] | None:
         """The form of the distance from 0 or 1."""
@@ -156,6 +172,9 @@ class _Reading:
         op, a, b = node.op, node.args[0], node.args[-1]
         if op == "log" and a in self.extreme and (self.sums or a not in self._summed):
             return self.scaled(a).log
+        if op == "log" and (p := _probability_of_hazard(a)) in self.extreme:
+            tiny = apply("seam", self.exact[p] < 1e-20)
+            return select(tiny, self.scaled(p).log, log(self.exact[a]))
         if op == "log1p" and a.op == "neg" and (form := self._complement(a.args[0])):
             return form().log
         if node in self.extreme and (
@@ -168,11 +187,16 @@ class _Reading:
         return apply(op, *(self.exact[arg] for arg in node.args))
 
 
+def _is_sum(definition: Definition) -> TypeGuard[Kernel]:
+    return isinstance(definition, Kernel) and definition.effects[0].mode == "add"
+
+
 class Codes:
     """The cells that hold codes: those of the marked plates, and products and ratios of them."""
 
     def __init__(self, graph: Graph, intervals: Intervals) -> None:
-        self.intervals, tape = intervals, graph.tape
+        self.intervals, self._tape, tape = intervals, graph.tape, graph.tape
+        self._logs_of_sums = np.zeros(tape.size + 1, np.int32)
         plates = [plate for plate in graph.plates if any(plate.coded)]
         # For each end. A spare entry stands for every cell that is allocated later.
         self._coded = np.zeros((2, tape.size + 1), bool)
@@ -197,6 +221,13 @@ class Codes:
         low, high = self.intervals(leaf)
         return high <= 1 if end else low >= 0
 
+    def log_of_sum(self, node: Node) -> Node | None:
+        """The cells that hold its logarithm, if the node is a long sum of codes."""
+        if node.op != "cell":
+            return None
+        found = self._logs_of_sums.take(node.array, mode="clip")
+        return cell(found) if found.all() else None
+
     def rest_of_simplex(self, leaf: Node) -> list[Node]:
         """The other elements, if the leaf is of one short Dirichlet plate."""
         for cells in self._simplexes:
@@ -208,7 +239,11 @@ class Codes:
         return []
 
     def _reads_codes(self, kernel: Kernel) -> bool:
-        return any(self._coded.take(leaf.array, 1, mode="clip").any() for leaf in kernel.leaves)
+        return any(self._holds_code(leaf).any() for leaf in kernel.leaves)
+
+    def _holds_code(self, leaf: Node) -> np.ndarray:
+        is_sum = self._logs_of_sums.take(leaf.array, mode="clip") > 0
+        return is_sum | self._coded.take(leaf.array, 1, mode="clip").any(0)
 
     def decoded(self, kernel: Kernel) -> Kernel:
         if not self._reads_codes(kernel):
@@ -219,7 +254,7 @@ class Codes:
     def _is_made_of_codes(self, value: Node) -> bool:
         """Whether it is arithmetic on coded cells alone, and cannot be negative."""
         return all(
-            bool(self._coded.take(node.array, 1, mode="clip").any(0).all())
+            bool(self._holds_code(node).all())
             if node.op == "cell"
             else (node.array >= 0).all()
             if node.op == "const"
@@ -258,15 +293,35 @@ class Codes:
             return definition
         return definition.with_values([_Reading(self, value, sums=True, stored=True).exact[value]])
 
+    def _log_sums(self, kernel: Definition, summands: np.ndarray) -> list[Definition]:
+        """Definitions of the logs of a kernel's sums, given how many summands each cell has."""
+        if not _is_sum(kernel) or not self._is_made_of_codes(kernel.value):
+            return []
+        (targets,), reading = kernel.writes(), _Reading(self, kernel.value, sums=True)
+        length = int(summands[targets[0]])
+        sums = targets[::length]
+        is_whole = np.array_equal(sums.repeat(length), targets) and (summands[sums] == length).all()
+        if not is_whole or kernel.value not in reading.extreme:
+            return []
+        tape = self._tape
+        logs = Traced(reading.scaled(kernel.value).log, (kernel.rows,), tape)
+        self._logs_of_sums[sums] = cells = tape.allocate(len(sums))
+        with tape.aside() as definitions:
+            write(tape, cells, log_sum(logs.reshape((len(sums), length))))
+        return definitions
+
     def definitions(self, plain: Definitions) -> Definitions:
         """Those that are written out where they are read need nothing. The others store codes."""
-        families = []
+        families: list[Family] = []
+        summands = np.bincount(join(d.writes()[0] for d in plain if _is_sum(d)))
         for members, recursive in plain.families:
             kernels = [m for m in members if isinstance(m, Kernel) and m.value.op != "cell"]
             coded = None
             if len(kernels) == len(members) and any(map(self._reads_codes, kernels)):
                 coded = self._pass_on(kernels, recursive)
             families.append((list(coded or map(self._definition, members)), recursive))
+            if not recursive:
+                families += [([d], False) for d in self._log_sums(members[0], summands)]
         return Definitions(families)
 
 

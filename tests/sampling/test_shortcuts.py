@@ -78,13 +78,17 @@ def test_a_grid_of_effects_is_the_same_line_by_line():
            for (i in 1:2) {
              p[i] ~ dbeta(a, b)  y[i] ~ dbin(p[i], 3)  r[i] ~ dgamma(a, b)  y2[i] ~ dpois(r[i])
            }""",
+        """a ~ dgamma(4, 2)  b ~ dgamma(4, 2)
+           for (i in 1:2) {
+             p[i] ~ dbeta(a, b)  r[i] ~ dgamma(a, b)  y[i] ~ dnorm(p[i] + r[i], 1)
+           }""",
         """s ~ dunif(0.3, 2)
            for (i in 1:2) {
              u[i] ~ dt(0, s, 5)  v[i] ~ ddexp(u[i], s)  w[i] ~ dlnorm(0, 3 * s)
              y[i] ~ dbern(ilogit(v[i] - w[i]))
            }""",
     ],
-    ids=["vectors", "beta and gamma", "other families"],
+    ids=["vectors", "conjugate beta and gamma", "beta and gamma", "other families"],
 )
 def test_rescaled_effects_keep_the_joint_distribution(body):
     data = {"R": [[1.0, 0.3], [0.3, 2.0]], "zero": [0, 0]} if "R[" in body else {}

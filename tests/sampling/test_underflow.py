@@ -105,6 +105,25 @@ def test_truncated_nodes_keep_the_end_that_is_left(sampler):
     assert_means(sample(engine, ["seen"], 5000), np.log([0.7, 0.2, 5]) - [100, 1000, 1000])
 
 
+@pytest.mark.parametrize("count", [3, 40])
+def test_weights_that_all_underflow_keep_their_ratios(count):
+    body = """for (j in 1:n) { g[j] ~ dgamma(0.001 / n, 1)  p[j] <- g[j] / sum(g[]) }
+        z ~ dcat(g[])  seen[1] <- log(sum(g[]))  seen[2] <- p[z]"""
+    draws = sample(engine_for(body, n=count), ["seen"], 5000)
+    assert_means(draws, [digamma(0.001), (1 + 0.001 / count) / 1.001], 1e-3)
+
+
+def test_a_long_sum_that_underflows_in_a_likelihood():
+    body = "for (j in 1:34) { g[j] ~ dgamma(3.0E-5, 1) }  y ~ dcat(g[])  seen <- log(sum(g[]))"
+    assert_means(sample(engine_for(body, "gibbs", y=2), ["seen"], 10_000), digamma(34 * 3e-5))
+
+
+def test_extremes_links_and_bounds_that_differ_between_rows():
+    body = """for (j in 1:3) { g[j] ~ dgamma(0.001, 1) T(lowest[j], ) }  p ~ dbeta(0.001, 1)
+        seen[1] <- log(max(g[1], g[2]))  seen[2] <- log(min(g[1:2]))  seen[3] <- cloglog(p)"""
+    assert_means(sample(engine_for(body, lowest=[0, 0, 1]), ["seen"]), [-500, -1500, -1000], 1)
+
+
 SHAPES = np.geomspace(0.001, 0.3, 8)
 
 
