@@ -13,6 +13,7 @@ from bugs_cli.api import limits
 from bugs_cli.api.run import Run
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import BugsError, Notice, Source
+from bugs_cli.files.guard import active_guard, guarding
 from bugs_cli.files.values import Values
 from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.unobserved import prior_only
@@ -45,8 +46,9 @@ def compile_model(
         model = Source("<model>", text)
     else:
         raise TypeError("give either the path of a model or its text")
-    inputs = load(model, _several(data), _several(inits), overrides, dialect, columns, order)
-    return Model(inputs, sampler)
+    with guarding():
+        inputs = load(model, _several(data), _several(inits), overrides, dialect, columns, order)
+        return Model(inputs, sampler)
 
 
 class Model:
@@ -57,6 +59,7 @@ class Model:
             raise BugsError(f"the sampler must be one of {', '.join(limits.SAMPLERS)}")
         began = perf_counter()
         self.inputs, self.sampler = inputs, sampler
+        self.guard = active_guard()  # knows the files that it was read from
         self.graph = build_graph(inputs.model, inputs.data, inputs.rival)
         self.engine = Engine(self.graph, sampler)
         self.build_seconds = perf_counter() - began

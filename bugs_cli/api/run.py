@@ -22,6 +22,7 @@ from bugs_cli.api.monitors import TRACE, Monitor, Recording
 from bugs_cli.api.selecting import arrange, node_list, select, select_all
 from bugs_cli.api.sentinels import SENTINEL, with_sentinels
 from bugs_cli.errors import BugsError, BugsWarning, Notice, only_warnings
+from bugs_cli.files.guard import guarding
 from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
@@ -123,7 +124,8 @@ class Run:
         """Write STEMindex.txt, STEMchain1.txt, ... as JAGS does."""
         from bugs_cli.files.coda import write_coda
 
-        write_coda(self.traces(), os.fspath(stem))
+        with guarding(self.model.guard):
+            write_coda(self.traces(), os.fspath(stem))
         self.issue(self.warnings)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -131,7 +133,8 @@ class Run:
         from bugs_cli.api.saved import contents
         from bugs_cli.files.runfile import save_run_file
 
-        save_run_file(os.fspath(path), contents(self))
+        with guarding(self.model.guard):
+            save_run_file(os.fspath(path), contents(self))
 
     # What follows serves the commands and scripts, and is not part of the public interface.
 

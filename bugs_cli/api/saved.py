@@ -16,6 +16,8 @@ from bugs_cli.api.records import findings_record, notice_records, read_findings,
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import BugsError, Notice, only_warnings
 from bugs_cli.files.archive import Damaged
+from bugs_cli.files.guard import guarding, note_inputs_of_run
+from bugs_cli.files.recognising import holds_data
 from bugs_cli.files.runfile import Arrays, RunFile, field, read_run_file, reporting_damage
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.files.values import Given, Values
@@ -30,8 +32,9 @@ if TYPE_CHECKING:
 
 def load_run(path: str | os.PathLike[str]) -> Run:
     """The run that `Run.save` or `pybugs run --save` wrote, ready to be read or updated."""
-    saved = SavedRun(path)
-    model = saved.compile()
+    with guarding():
+        saved = SavedRun(path)
+        model = saved.compile()
     return saved.restore(model, model.note)
 
 
@@ -66,6 +69,7 @@ class SavedRun:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         self.file = file = read_run_file(self.path)
+        note_inputs_of_run(self.path, lambda other: holds_data(other, file.data))
         with reporting_damage(self.path):
             if file.dialect not in get_args(Dialect) or file.sampler not in limits.SAMPLERS:
                 raise Damaged("its dialect or sampler is unknown")

@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from bugs_cli.commands.options import (
-    check_stem,
     job_from,
     model_options,
     sampling_options,
     strict_option,
 )
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.report.notices import tell, tell_new
 
 
@@ -25,12 +25,12 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     With --monitor or --coda, an ordinary run is made and summarised too.
     """
     from bugs_cli.api.evidence import evidence_of
+    from bugs_cli.files.coda import write_coda
     from bugs_cli.report.evidence import show_evidence
-    from bugs_cli.report.saving import save_coda
 
-    check_stem(coda)
     job = job_from(options)
     model, schedule = job.compile(tell), job.schedule
+    check_outputs(len(model.chain_inits(schedule.chains)), coda=coda)
     started = schedule.begin(model, tell) if schedule.monitor or coda is not None else None
     found, nodes, notices = evidence_of(model, schedule), {}, []
     if started:
@@ -40,4 +40,4 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     show_evidence(job.model, found, schedule.seed, nodes, style)
     tell_new([*notices, *found.notices])
     if started and coda is not None:
-        save_coda(started[0].traces(), coda, tell)
+        write_coda(started[0].traces(), coda)

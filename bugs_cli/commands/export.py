@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ import click
 
 from bugs_cli.commands.extras import require
 from bugs_cli.commands.options import coda_option, draws_options
-from bugs_cli.report.notices import tell
+from bugs_cli.commands.outputs import check_outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -38,17 +37,16 @@ def export(
     """Write the draws of NODES, or all, from DRAWS: a saved run, or CODA files."""
     from bugs_cli.api.draws import open_draws
     from bugs_cli.files.atomic import atomic_write
+    from bugs_cli.files.coda import write_coda
     from bugs_cli.files.exporting import netcdf_bytes, write_csv
-    from bugs_cli.report.saving import save_coda
     from bugs_cli.report.streams import reader_may_leave
 
     if csv is None and netcdf is None and coda is None:
         raise click.UsageError("say what to write, with --csv, --netcdf or --coda")
-    if os.path.realpath(draws) in (os.path.realpath(path) for path in (csv, netcdf) if path):
-        raise click.UsageError(f"{draws} would be replaced by its own export")
     if netcdf is not None:
         require("netcdf", "--netcdf")
     chosen = open_draws(draws).select(nodes).window(first, last, thin)
+    check_outputs(chosen.chains, csv=None if csv == "-" else csv, netcdf=netcdf, coda=coda)
     if csv == "-":
         with reader_may_leave(sys.stdout):
             write_csv(sys.stdout, chosen.traces)
@@ -60,7 +58,7 @@ def export(
         with atomic_write(netcdf, "wb") as file:
             file.write(content)
     if coda is not None:
-        save_coda(chosen.traces, coda, tell)
+        write_coda(chosen.traces, coda)
 
 
 def _data_groups(saved: SavedRun) -> dict[str, dict[str, np.ndarray]]:

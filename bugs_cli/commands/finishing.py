@@ -69,11 +69,10 @@ def finish(
 
 
 def _write_coda(run: Run, stem: str, interrupted: bool) -> None:
-    from bugs_cli.files.coda import LAYOUTS
-    from bugs_cli.report.saving import save_coda
+    from bugs_cli.files.coda import LAYOUTS, write_coda
 
     index = LAYOUTS["jags"].index_path(stem)
     if interrupted and index.exists():
         tell(Notice(f"{index} and its chains are not replaced by an unfinished run"))
     else:
-        save_coda(run.traces(), stem, tell)
+        write_coda(run.traces(), stem)

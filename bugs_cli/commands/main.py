@@ -9,6 +9,7 @@ from importlib import import_module
 import click
 
 from bugs_cli.errors import Notice, nearest
+from bugs_cli.files.guard import guarding
 from bugs_cli.identity import VERSION
 from bugs_cli.report.notices import failure_notice, tell
 
@@ -95,7 +96,8 @@ def main() -> None:
 def exit_status(arguments: Sequence[str]) -> int:
     """Carry out a command line."""
     try:
-        return pybugs.main(arguments, "pybugs", standalone_mode=False) or 0
+        with guarding():
+            return pybugs.main(arguments, "pybugs", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return 2

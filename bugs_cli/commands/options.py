@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bugs_cli.api import limits
-from bugs_cli.errors import BugsError
 from bugs_cli.report.ledger import keeping_ledger
 
 if TYPE_CHECKING:
@@ -203,14 +201,3 @@ def job_from(options: dict[str, Any]) -> Job:
     if given.get("max_iterations") and not given["until_ess"]:
         raise click.UsageError("--max-iter is the cap for --until-ess; otherwise use --iter")
     return Job(**options, schedule=Schedule.given(**given))
-
-
-def check_stem(stem: str | None, what: str = "CODA files") -> None:
-    """Refuse a place that cannot be written before the run, and not after it."""
-    if stem is None:
-        return
-    folder = os.path.dirname(stem) or "."
-    if not os.path.isdir(folder):
-        raise BugsError(f"cannot write {what} in {folder}: there is no such folder")
-    if not os.access(folder, os.W_OK):
-        raise BugsError(f"cannot write {what} in {folder}: permission denied")

@@ -11,6 +11,7 @@ import click
 
 from bugs_cli.commands.extras import require
 from bugs_cli.commands.options import draws_options
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.errors import BugsError
 from bugs_cli.report.notices import tell
 from bugs_cli.report.streams import is_terminal, write
@@ -75,6 +76,7 @@ def plot(
     if out is None:
         _show(made)
     else:
+        check_outputs(out=out)
         _save(made, out, suffix)
 
 
@@ -88,11 +90,13 @@ def _fit(
     data: tuple[str, ...],
 ) -> Plot:
     from bugs_cli.files.reading import read_values
+    from bugs_cli.files.text import read_source
     from bugs_cli.report.plots.fit import Noise, fit
 
     arrays = dict(draws.saved.file.data) if draws.saved else {}
     for path in data:
-        arrays |= {name: given.array for name, given in read_values(path).items()}
+        source = read_source(path, "data file")
+        arrays |= {name: given.array for name, given in read_values(source).items()}
     noise = Noise(precision, -0.5) if precision else Noise(sd, 1) if sd else None
     return fit(draws, curves, arrays, x, observed, noise)
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import click
 
 from bugs_cli.commands.options import (
-    check_stem,
     coda_option,
     format_option,
     resuming_options,
     stopping_options,
     strict_option,
 )
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
 
@@ -38,7 +38,6 @@ def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> in
 
     if lengths["iterations"] and lengths["more"]:
         raise click.UsageError("give either --iter or --more")
-    check_stem(coda)
     saved = SavedRun(file)
     if os.path.exists(file + UNFINISHED):
         message = f"a later run that was to replace {file} is in {file + UNFINISHED}"
@@ -48,8 +47,7 @@ def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> in
     if idle:
         hint = "--more N or --until-ess N extends it"
         tell(Notice(f"{file} is already finished", hint=hint, severity="note"))
-    else:
-        check_stem(file, "the saved run")
+    check_outputs(saved.file.chains, coda=coda, save=None if idle else file)
     model = saved.compile()
     chosen = [] if saved.traces else schedule.choose(model, tell)
     run, keeper = saved.restore(model, tell), None if idle else Keeper(file, tell)

@@ -5,13 +5,13 @@ from typing import Any
 import click
 
 from bugs_cli.commands.options import (
-    check_stem,
     job_from,
     model_options,
     sampling_options,
     stopping_options,
     strict_option,
 )
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.report.notices import tell
 
 
@@ -33,12 +33,12 @@ def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     """
     from bugs_cli.commands.finishing import finish
 
-    check_stem(coda)
     job, keeper = job_from(options), None
+    model = job.compile(tell)
+    check_outputs(len(model.chain_inits(job.schedule.chains)), coda=coda, save=save)
     if save is not None:
         from bugs_cli.api.keeping import Keeper
 
-        check_stem(save, "the saved run")
         keeper = Keeper(save, tell, spare=True)
-    chains, chosen = job.schedule.begin(job.compile(tell), tell)
+    chains, chosen = job.schedule.begin(model, tell)
     return finish(job.model, chains, chosen, job.schedule, style, coda, keeper)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from bugs_cli.commands.options import (
-    check_stem,
     coda_option,
     draws_count_option,
     format_option,
@@ -19,7 +17,7 @@ from bugs_cli.commands.options import (
     seed_option,
     strict_option,
 )
-from bugs_cli.errors import BugsError
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.report.notices import tell
 from bugs_cli.report.progress import progress_bar
 
@@ -87,9 +85,6 @@ def simulate(
         raise click.UsageError("--output writes data, and takes no --monitor, --coda or --format")
     if output is not None and (draws or 1) > MOST_DATA_SETS:
         raise click.UsageError(f"--output writes at most {MOST_DATA_SETS:,} data sets")
-    check_stem(coda)
-    check_stem(output, "the data")
-    check_stem(truth, "the true values")
 
     def watch(length: int, start: int) -> Any:
         return progress_bar(lambda _: "sampling", length, start)
@@ -98,8 +93,7 @@ def simulate(
     if output is None:
         _summarise(simulator, job.schedule.monitor, draws, style, coda)
     else:
-        read = [job.model, *job.data, *job.inits, *new, *fix]
-        _write_data(simulator, observe, draws or 1, output, truth, read)
+        _write_data(simulator, observe, draws or 1, output, truth)
 
 
 def _summarise(
@@ -107,11 +101,13 @@ def _summarise(
 ) -> None:
     from bugs_cli.analysis.summary import summarise
     from bugs_cli.api.simulating import undefined_draws
+    from bugs_cli.files.coda import write_coda
     from bugs_cli.inference.checks import check_nodes, check_statistics
-    from bugs_cli.report.saving import save_coda
     from bugs_cli.report.simulations import show_simulation
 
-    source, traces = simulator.source, simulator.draw(simulator.choose(monitor), draws)
+    source = simulator.source
+    check_outputs(source.size[0] if source.saved and not draws else 1, coda=coda)
+    traces = simulator.draw(simulator.choose(monitor), draws)
     if source.saved and not simulator.predicting:
         check = check_nodes if monitor else check_statistics
         kind, summary = "replicates", check(source.graph, traces)
@@ -122,7 +118,7 @@ def _summarise(
     if warning := undefined_draws(traces):
         tell(warning)
     if coda is not None:
-        save_coda(traces, coda, tell)
+        write_coda(traces, coda)
 
 
 def _write_data(
@@ -131,30 +127,21 @@ def _write_data(
     count: int,
     output: str,
     truth: str | None,
-    read: list[str],
 ) -> None:
     from bugs_cli.api.faking import fake_data
     from bugs_cli.files.atomic import atomic_write
     from bugs_cli.files.writing import format_dump, format_list
 
-    model, inputs = simulator.source.graph.model, simulator.source.model.inputs
-    sources = [given.span.source.name for given in inputs.data.values() if given.span]
-    precious = {os.path.realpath(path) for path in (*read, *sources, model.source.name)}
-    stems = [stem for stem in (output, truth) if stem is not None]
-    paths = [
-        [_numbered(stem, n + 1) if count > 1 else stem for stem in stems] for n in range(count)
-    ]
-    if len({os.path.realpath(stem) for stem in stems}) < len(stems):
-        raise click.UsageError("--output and --truth name the same file")
-    for path in (path for pair in paths for path in pair):
-        if os.path.realpath(path) in precious and os.path.isfile(path):
-            raise BugsError(f"{path} is one of the inputs, so it is not replaced")
-    notation = format_dump if model.dialect == "jags" else format_list
-    for pair, fake in zip(paths, fake_data(simulator, observe, count, tell), strict=True):
-        for path, arrays in zip(pair, fake, strict=False):
+    outputs, truths = _numbered(output, count), _numbered(truth, count) if truth else []
+    check_outputs(output=outputs, truth=truths)
+    notation = format_dump if simulator.source.graph.model.dialect == "jags" else format_list
+    for n, fake in enumerate(fake_data(simulator, observe, count, tell)):
+        for path, arrays in zip([outputs[n], *truths[n : n + 1]], fake, strict=False):
             with atomic_write(path) as file:
                 file.write(notation(arrays))
 
 
-def _numbered(path: str, number: int) -> str:
-    return str(Path(path).with_stem(f"{Path(path).stem}{number}"))
+def _numbered(name: str, count: int) -> list[str]:
+    if count == 1:
+        return [name]
+    return [str(Path(name).with_stem(f"{Path(name).stem}{n + 1}")) for n in range(count)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +13,16 @@ from bugs_cli.commands.extras import require
 from bugs_cli.commands.main import INTERRUPTED
 from bugs_cli.commands.options import (
     assignments,
-    check_stem,
     job_from,
     model_options,
     sampling_options,
     stopping_options,
     strict_option,
 )
+from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.report.notices import tell
+from bugs_cli.files.guard import note_input
+from bugs_cli.report.notices import failure_notice, tell
 from bugs_cli.report.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -80,8 +82,8 @@ def sweep(
     from bugs_cli.api.shelf import Shelf
     from bugs_cli.api.sweeps import run_cells
     from bugs_cli.api.workers import cluster_workers, local_workers
+    from bugs_cli.files.coda import write_coda
     from bugs_cli.report.results import show_sweep
-    from bugs_cli.report.saving import save_coda
 
     if both := grid.keys() & options["overrides"].keys():
         raise click.UsageError(f"{min(both)} is given to both --grid and --set")
@@ -90,7 +92,8 @@ def sweep(
     job = job_from(options)
     cells = grid_cells(job, grid)
     shelf = None if out is None else Shelf(out)
-    check_stem(coda)
+    if coda is not None:
+        _check_coda(cells, coda)
     place = local_workers(len(cells)) if scheduler is None else cluster_workers(scheduler, tell)
 
     outcomes: dict[int, Outcome] = {}
@@ -102,8 +105,10 @@ def sweep(
                 for n, outcome in finishing:
                     outcomes[n] = outcome if evidence else outcome._replace(traces=())
                     if outcome.traces and coda is not None:
-                        stem = f"{coda}{cells[n].file_label}_"
-                        save_coda(outcome.traces, stem, outcome.notices.append)
+                        try:
+                            write_coda(outcome.traces, _stem(coda, cells[n]))
+                        except (BugsError, OSError) as error:  # the other cells go on
+                            outcome.notices.append(failure_notice(error))
                     if progress:
                         progress(len(outcomes))
     except KeyboardInterrupt:
@@ -129,6 +134,23 @@ def sweep(
         return INTERRUPTED
     notices = (notice for outcome in outcomes.values() for notice in outcome.notices)
     return int(bool(refusal) or any(notice.severity == "error" for notice in notices))
+
+
+def _stem(coda: str, cell: Cell) -> str:
+    return f"{coda}{cell.file_label}_"
+
+
+def _check_coda(cells: Sequence[Cell], coda: str) -> None:
+    """Workers read the files, so one cell is read here too. The others differ only in data."""
+    chains = 1
+    for cell in cells:
+        with suppress(BugsError):  # it is reported with its cell
+            inits = cell.job.load().inits
+            chains = cell.job.schedule.chains or len(inits) or 1
+            break
+    for path in {path for cell in cells for path in cell.job.data}:
+        note_input(path, "data file")
+    check_outputs(chains, coda=[_stem(coda, cell) for cell in cells])
 
 
 def _tell_once(finished: Sequence[tuple[Cell, Outcome]]) -> None:

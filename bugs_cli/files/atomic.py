@@ -7,9 +7,11 @@ from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
+from bugs_cli.files.guard import Output, check_output, note_output
+
 
 @contextmanager
-def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
+def atomic_write(path: str | Path, mode: str = "w", output: Output = "result") -> Iterator[IO[Any]]:
     """Open a file beside `path` that takes its place only if the block ends without an error.
 
     `mode` is "w" for UTF-8 text or "wb" for bytes. An OSError names `path`, not the stand-in.
@@ -20,6 +22,7 @@ def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
         with open(path, mode, **options) as file:
             yield file
         return
+    check_output(path, output)
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.tmp")
     try:
@@ -28,6 +31,7 @@ def atomic_write(path: str | Path, mode: str = "w") -> Iterator[IO[Any]]:
         with suppress(FileNotFoundError):
             partial.chmod(target.stat().st_mode)
         os.replace(partial, target)
+        note_output(target)
     except BaseException as error:
         with suppress(OSError):
             partial.unlink()

@@ -16,6 +16,7 @@ import numpy as np
 from bugs_cli.characters import plain, without_fences
 from bugs_cli.errors import BugsError
 from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.guard import check_output
 from bugs_cli.files.numbers import NUMBER, read_cell
 from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Nodes, Trace
@@ -56,7 +57,10 @@ LAYOUTS = {
 def write_coda(
     traces: Sequence[Trace], stem: str, dialect: str = "jags", digits: int = DIGITS
 ) -> list[Path]:
-    """Write the index and the chains, and return their paths. None is replaced until all exist."""
+    """Write the index and the chains, and return their paths. None is replaced until all exist.
+
+    The further chains of an earlier run go with its index, as readers would pool them with these.
+    """
     layout = LAYOUTS[dialect]
     columns = _columns(traces, layout)
     if not columns:
@@ -64,7 +68,7 @@ def write_coda(
     chains = len(traces[0].values)
     if dialect == "classic" and chains > 1:
         raise BugsError(f"the files of classic BUGS hold one chain, and this run has {chains}")
-    paths = [layout.index_path(stem), *(layout.chain_path(stem, n + 1) for n in range(chains))]
+    paths = check_coda(stem, dialect, chains)
     with ExitStack() as stack:
         index, *files = [stack.enter_context(atomic_write(path, "wb")) for path in paths]
         lines = 0
@@ -83,13 +87,43 @@ def write_coda(
         # A full disk must show before the first file is put in place.
         for file in (index, *files):
             file.flush()
+        for path in reversed(_further_chains(layout, stem, chains)):
+            path.unlink()
     return paths
 
 
-def stale_chain(stem: str, dialect: str, chains: int) -> Path | None:
-    """A file left by a run with more chains, which readers would take for part of this one."""
-    path = LAYOUTS[dialect].chain_path(stem, chains + 1)
-    return path if dialect != "classic" and path.exists() else None
+def check_coda(stem: str, dialect: str, chains: int) -> list[Path]:
+    """The files of a run with this many chains, if they may be written."""
+    layout = LAYOUTS[dialect]
+    paths = [layout.index_path(stem), *(layout.chain_path(stem, n + 1) for n in range(chains))]
+    further = _further_chains(layout, stem, chains)
+    for path in (*paths, *further):
+        check_output(path)
+    for path in further:
+        if not paths[0].is_file() or _first_iteration(path) != _first_iteration(paths[1]):
+            raise BugsError(
+                f"{path} is left from some other run, and would be read as a chain of this one",
+                hint="move it away, or choose another stem",
+            )
+    return paths
+
+
+def _further_chains(layout: Layout, stem: str, chains: int) -> list[Path]:
+    """The files that a reader would take for chains after the last."""
+    if "{}" not in layout.chain_suffix:
+        return []
+    return list(
+        takewhile(_first_iteration, (layout.chain_path(stem, n) for n in count(chains + 1)))
+    )
+
+
+def _first_iteration(path: Path) -> bytes | None:
+    """None unless the file begins as a chain does."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        line = re.match(rb"\s*(\d+)[ \t]+[-+.\w]+[ \t]*(?:[\r\n]|\Z)", file.read(200))
+    return line[1] if line else None
 
 
 def _columns(traces: Sequence[Trace], layout: Layout) -> list[tuple[str, np.ndarray, range]]:
@@ -110,7 +144,8 @@ def _columns(traces: Sequence[Trace], layout: Layout) -> list[tuple[str, np.ndar
 
 def _digits(values: np.ndarray, least: int) -> int:
     """Enough digits that a narrow posterior far from zero keeps its shape."""
-    low, high = float(values.min()), float(values.max())
+    finite = values[np.isfinite(values)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
     if not 0 < high - low < math.inf:
         return least
     return min(17, max(least, 4 + math.ceil(math.log10(max(-low, high) / (high - low)))))

@@ -38,6 +38,7 @@ def copy_example(example: Example, folder: Path) -> list[Path]:
             )
     folder.mkdir(parents=True, exist_ok=True)
     for path, content in copies.items():
-        with atomic_write(path, "wb") as file:
-            file.write(content)
+        if not path.exists():
+            with atomic_write(path, "wb") as file:
+                file.write(content)
     return list(copies)

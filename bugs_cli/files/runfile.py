@@ -50,7 +50,7 @@ class RunFile(NamedTuple):
 
 def save_run_file(path: str | Path, run: RunFile | bytes) -> None:
     """The earlier file stays in place until this one is whole and on the disk."""
-    with atomic_write(path, "wb") as file:
+    with atomic_write(path, "wb", "saved run") as file:
         if isinstance(run, bytes):
             file.write(run)
         else:

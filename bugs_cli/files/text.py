@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from bugs_cli.errors import BugsError, Source, nearest
+from bugs_cli.files.guard import note_input
 
 _AS_CSV = "save the sheet as CSV"
 _AS_DUMP = 'load it in R and write it with dump(c("x", "y"), "data.R")'
@@ -30,6 +31,7 @@ def as_text(stream: BinaryIO) -> TextIO:
 
 def read_source(path: str | Path, kind: str = "file") -> Source:
     """`kind` is for messages: "model", "data file"."""
+    note_input(path, kind)
     try:
         with open(path, "rb") as file, as_text(file) as stream:
             text = stream.read()

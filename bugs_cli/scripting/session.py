@@ -15,8 +15,9 @@ from bugs_cli.api.monitors import TRACE
 from bugs_cli.api.run import Run
 from bugs_cli.api.selecting import select, select_all
 from bugs_cli.errors import BugsError, Notice, Source
-from bugs_cli.files.coda import DIGITS
+from bugs_cli.files.coda import DIGITS, write_coda
 from bugs_cli.files.contents import Order
+from bugs_cli.files.guard import Output
 from bugs_cli.files.reading import read_values
 from bugs_cli.files.text import read_source
 from bugs_cli.files.traces import Trace
@@ -25,7 +26,6 @@ from bugs_cli.files.writing import format_dump, format_list
 from bugs_cli.inputs.loading import Inputs, Loader, load, read_inits
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.report.progress import progress_bar
-from bugs_cli.report.saving import save_coda
 from bugs_cli.report.streams import plural
 from bugs_cli.scripting.transcript import Transcript, write_lines
 
@@ -191,10 +191,10 @@ class Session:
         self.transcript.tell_new(verdict)
 
     def write_coda(self, traces: Sequence[Trace], stem: str, dialect: str) -> None:
-        save_coda(traces, stem, self.transcript.tell, dialect, self.digits or DIGITS)
+        write_coda(traces, stem, dialect, self.digits or DIGITS)
 
     def write_state(self, path: str, chain: int, notation: Notation) -> None:
-        write_values(path, self.start().values()[self._chain_index(chain)], notation)
+        write_values(path, self.start().values()[self._chain_index(chain)], notation, "state")
 
     def save_run(self, path: str) -> None:
         self.start().save(path)
@@ -255,8 +255,12 @@ class Session:
         return limits.whole_number("the chain", chain, 1, len(self.inits)) - 1
 
 
-def write_values(path: str, values: Mapping[str, np.ndarray], notation: Notation) -> None:
-    write_lines(path, [(format_list if notation == "list" else format_dump)(values).rstrip()])
+def write_values(
+    path: str, values: Mapping[str, np.ndarray], notation: Notation, output: Output = "result"
+) -> None:
+    write_lines(
+        path, [(format_list if notation == "list" else format_dump)(values).rstrip()], output
+    )
 
 
 def _named(node: str) -> list[str]:

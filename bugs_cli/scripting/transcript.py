@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from bugs_cli.errors import Notice
 from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.guard import Output
 from bugs_cli.report import notices, tables
 from bugs_cli.report.streams import printable, write
 
@@ -48,6 +49,6 @@ class Transcript:
         write_lines(path, self._lines)
 
 
-def write_lines(path: str, lines: Iterable[str]) -> None:
-    with atomic_write(path, "wb") as file:
+def write_lines(path: str, lines: Iterable[str], output: Output = "result") -> None:
+    with atomic_write(path, "wb", output) as file:
         file.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))

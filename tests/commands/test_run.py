@@ -62,7 +62,8 @@ def test_coda_files_hold_the_kept_iterations():
     (trace,) = read_coda(*find_coda("xindex.txt"))
     assert list(trace.iterations) == [1001, 1004, 1007, 1010]
     assert trace.values[1, 0].round().tolist() == [11, 21, 12, 22, 13, 23]
-    assert "xchain2.txt is left from" in pybugs(f"run {SMALL} --coda x").err
+    assert pybugs(f"run {SMALL} --coda x").status == 0
+    assert json.loads(pybugs("summary x --format json").out)["chains"] == 1
 
 
 def test_few_draws_get_a_warning_and_enough_get_none():

@@ -114,7 +114,7 @@ def test_chains_have_colours_on_a_terminal():
         ("summary a.run --from 301", 1, "from 101 to 300"),
         ("summary a.run --quantiles 5,95", 2, "probabilities"),
         ("export a.run", 2, "--csv"),
-        ("export a.run --csv ./a.run", 2, "replaced"),
+        ("export a.run --csv ./a.run", 1, "replaced"),
         ("export a.run --csv absent/a.csv", 1, "absent/a.csv"),
         ("plot pairs a.run mu", 1, "two nodes"),
         ("plot trace a.run --out a.jpg", 2, ".png"),

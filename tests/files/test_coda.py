@@ -5,7 +5,7 @@ import pytest
 from made_up import trace
 
 from bugs_cli.errors import BugsError
-from bugs_cli.files.coda import LAYOUTS, find_coda, read_coda, stale_chain, write_coda
+from bugs_cli.files.coda import LAYOUTS, find_coda, read_coda, write_coda
 
 MATRIX = [[[[11, 12], [21, 22]]] * 2]
 TRACES = [trace("a", [[0.5, 3.96532e-06]], 101, 5), trace("B", MATRIX, 101, 5, fixed=[3])]
@@ -127,7 +127,28 @@ def test_a_failure_replaces_no_file():
     assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
 
 
-def test_a_chain_from_an_earlier_run_is_noticed():
-    write_coda([trace("a", [[1], [2]])], "S")
-    assert stale_chain("S", "jags", 1) == Path("Schain2.txt")
-    assert stale_chain("S", "jags", 2) is None
+@pytest.mark.parametrize("dialect", ["jags", "winbugs", "openbugs"])
+def test_the_further_chains_of_an_earlier_run_go_with_it(dialect):
+    write_coda([trace("a", [[1], [2], [3], [4]])], "S", dialect)
+    paths = write_coda([trace("a", [[5], [6]])], "S", dialect)
+    assert set(Path().iterdir()) == set(paths)
+    assert read_coda(*find_coda("S"))[0].values.ravel().tolist() == [5, 6]
+
+
+def test_a_chain_of_unknown_origin_is_neither_pooled_nor_deleted():
+    before = {path: path.read_bytes() for path in write_coda([trace("a", [[1]])], "S")}
+    Path("Schain2.txt").write_text("777 0.5\n")
+    with pytest.raises(BugsError, match="some other run"):
+        write_coda([trace("a", [[2]])], "S")
+    assert {path: path.read_bytes() for path in before} == before
+    Path("Schain2.txt").write_text("list(a = 1)\n")
+    write_coda([trace("a", [[2]])], "S")
+    assert Path("Schain2.txt").read_text() == "list(a = 1)\n"
+
+
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+def test_a_draw_that_is_not_finite_costs_the_others_no_digits(odd):
+    draws = [2450000.5171, odd, 2450000.5141]
+    write_coda([trace("day", [draws]), trace("none", [[odd] * 3])], "S")
+    day, _ = read_coda(*find_coda("S"))
+    np.testing.assert_allclose(day.values.ravel(), draws, rtol=0, atol=1e-6)
