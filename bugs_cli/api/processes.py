@@ -1,6 +1,8 @@
 """Worker processes that share nothing, so that the death of one costs only the task that it had.
 
-Pools with one queue for all workers break when a worker is killed while it holds the queue's lock.
+The standard library's pool breaks at any death. In pebble's, a worker holds a lock of the whole
+pool while it pickles a result, when its memory is at a peak, and a kill then costs every task.
+A new process for each task would pay again for all that the compiler keeps in memory.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ import click
 from bugs_cli.commands.main import INTERRUPTED
 from bugs_cli.commands.options import order_option, sampler_option, seed_option, strict_option
 from bugs_cli.errors import Notice
+from bugs_cli.files.guard import note_input
 from bugs_cli.files.text import as_text
 
 
@@ -45,7 +46,9 @@ def session(
 
                 converse(interpreter)
             else:
-                interpreter.run_lines(as_text(sys.stdin.buffer), "<stdin>")
+                note_input("/dev/stdin", "script")
+                stream = as_text(sys.stdin.buffer)
+                interpreter.run_lines(list(stream) if stream.seekable() else stream, "<stdin>")
             classic.quit_(state)
     except ScriptFailed as failure:
         state.transcript.tell(failure.notice)

@@ -15,7 +15,7 @@ Command = Callable[..., None]
 Language = Mapping[str, Command]
 
 
-def call(command: Command, session: Session, statement: Statement) -> None:
+def bind(command: Command, session: Session, statement: Statement) -> inspect.BoundArguments:
     signature = inspect.signature(command, eval_str=True)
     try:
         bound = signature.bind(session, *statement.arguments, **statement.options)
@@ -25,7 +25,8 @@ def call(command: Command, session: Session, statement: Statement) -> None:
     for name, value in bound.arguments.items():
         if signature.parameters[name].annotation in (int, int | None):
             bound.arguments[name] = whole(value, name)
-    command(*bound.args, **bound.kwargs)
+    bound.apply_defaults()
+    return bound
 
 
 def usage(name: str, command: Command, bracketed: bool) -> str:

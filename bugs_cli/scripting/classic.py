@@ -6,17 +6,33 @@ import re
 from bugs_cli.analysis.summary import Summary, drifts, summarise
 from bugs_cli.api import limits
 from bugs_cli.errors import BugsError
+from bugs_cli.files.coda import check_coda
+from bugs_cli.files.guard import check_output
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.results import summary_table
 from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table
 from bugs_cli.scripting.binding import Language
+from bugs_cli.scripting.foresight import ends_foresight, updates, writes, writes_coda, writes_file
 from bugs_cli.scripting.session import Quit, Session
 from bugs_cli.scripting.transcript import write_lines
 
 STEM = "bugs"
 
 
+def _check_statistics(session: Session, **_: str) -> None:
+    if session.dialect == "classic":
+        check_output(f"{STEM}1.out")
+        check_output(f"{STEM}1.ind")
+
+
+def _check_leaving(session: Session, stem: str = STEM) -> None:
+    if session.dialect == "classic":
+        check_coda(stem, "classic", 1)
+        check_output(f"{STEM}.log")
+
+
+@ends_foresight
 def compile_(session: Session, file: str) -> None:
     """Read a model and the files that it names, and start a chain."""
     session.load_whole(file)
@@ -24,6 +40,7 @@ def compile_(session: Session, file: str) -> None:
     session.transcript.reply(f"compiled {file}: {node_counts(session.compiled())}")
 
 
+@updates
 def update(session: Session, n: int) -> None:
     """Run N iterations."""
     session.update(n)
@@ -40,6 +57,7 @@ def clear(session: Session, node: str) -> None:
     session.clear(node)
 
 
+@writes(_check_statistics)
 def stats(session: Session, node: str = "*") -> None:
     """Summarise a monitored node, or all of them."""
     traces = session.traces(node)
@@ -64,12 +82,14 @@ def diag(session: Session, node: str = "*") -> None:
     session.transcript.table(Table(["node", "early mean", "late mean", "Z"], rows))
 
 
+@writes_coda("classic")
 def out(session: Session, node: str = "*", stem: str = STEM) -> None:
     """Write the draws so far to bugs.out and bugs.ind."""
     session.write_coda(traces := session.traces(node), stem, "classic")
     session.warn(traces)
 
 
+@writes_file("state")
 def save(session: Session, file: str) -> None:
     """Write the current values of the unknowns, for use as inits."""
     session.write_state(file, 1, "list")
@@ -86,9 +106,14 @@ def checkpoint(session: Session, n: int) -> None:
         write_log(session)
 
     every = limits.whole_number("N", n, 0, limits.MAX_ITERATIONS)
+    if every:
+        check_output(f"{STEM}.run", "saved run")
+        check_output(f"{STEM}.res", "state")
+        _check_leaving(session)
     session.checkpoint = (every, keep) if every else None
 
 
+@ends_foresight
 def resume(session: Session, file: str = f"{STEM}.run") -> None:
     """Take up a saved run or a checkpoint, with its monitors."""
     session.load_run(file, "classic")
@@ -116,6 +141,8 @@ def seed(session: Session, n: int) -> None:
     session.set_seed(n)
 
 
+@ends_foresight
+@writes(_check_leaving)
 def quit_(session: Session, stem: str = STEM) -> None:
     """Write all monitored draws to bugs.out and bugs.ind, and leave."""
     if session.dialect == "classic" and _has_draws(session):

@@ -1,14 +1,16 @@
 """Carrying out the lines of a script, and saying which one failed."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from inspect import BoundArguments
 
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.text import read_source
 from bugs_cli.report.notices import failure_notice
-from bugs_cli.scripting import jags
-from bugs_cli.scripting.binding import call
+from bugs_cli.scripting import classic, foresight, jags
+from bugs_cli.scripting.binding import Command, bind
 from bugs_cli.scripting.languages import find_command
 from bugs_cli.scripting.session import Quit, Session
 from bugs_cli.scripting.statements import CommentStripper, parse_statement
@@ -33,8 +35,8 @@ class Interpreter:
         if not line.strip(" \t\n;"):
             return
         self.session.transcript.record(PROMPT + line.strip())
-        statement = parse_statement(line, jags.COMMANDS)
-        call(find_command(statement, self.session.dialect), self.session, statement)
+        command, bound = self._bound(line)
+        command(*bound.args, **bound.kwargs)
 
     def run_file(self, path: str) -> None:
         identity = os.path.realpath(path)
@@ -48,23 +50,61 @@ class Interpreter:
             self._open_scripts.pop()
 
     def run_lines(self, lines: Iterable[str], name: str) -> None:
-        """Stop at the first line that fails."""
-        without_comments = CommentStripper()
+        """Stop at the first line that fails. Where all the lines are at hand, look ahead."""
+        without_comments, foreseen = CommentStripper(), 0
         for number, line in enumerate(lines, 1):
             code = without_comments(line)
-            try:
+            if isinstance(lines, Sequence) and number > foreseen and self._is_update(code):
+                foreseen = self._look_ahead(lines, name, number, without_comments.inside)
+            with _blaming(name, number, line, code):
                 self.execute(code)
-            except (Quit, ScriptFailed):
-                raise
-            except Exception as error:
-                # Blank lines stand in for the earlier ones, which a stream no longer has.
-                source, start = Source(name, "\n" * (number - 1) + line), number - 1
-                span = Span(
-                    source, start + len(code) - len(code.lstrip()), start + len(code.rstrip())
-                )
-                raise ScriptFailed(_placed(failure_notice(error), span)) from None
         if without_comments.inside:
             raise BugsError(f"{name} ends inside a /* comment")
+
+    def _bound(self, line: str) -> tuple[Command, BoundArguments]:
+        statement = parse_statement(line, jags.COMMANDS)
+        command = find_command(statement, self.session.dialect)
+        return command, bind(command, self.session, statement)
+
+    def _understood(self, code: str) -> tuple[Command, BoundArguments] | None:
+        """A faulty line is reported when its turn comes."""
+        try:
+            return self._bound(code) if code.strip(" \t\n;") else None
+        except BugsError:
+            return None
+
+    def _is_update(self, code: str) -> bool:
+        found = self._understood(code)
+        return found is not None and found[0] in foresight.UPDATES
+
+    def _look_ahead(self, lines: Sequence[str], name: str, done: int, in_comment: bool) -> int:
+        """Refuse now what later lines may not write. Returns the last line that was checked."""
+        without_comments = CommentStripper()
+        without_comments.inside = in_comment
+        for number in range(done + 1, len(lines) + 1):
+            code = without_comments(lines[number - 1])
+            if found := self._understood(code):
+                command, bound = found
+                if check := foresight.CHECKS.get(command):
+                    with _blaming(name, number, lines[number - 1], code):
+                        check(**bound.arguments)
+                if command in foresight.HORIZONS:
+                    return number
+        foresight.CHECKS[classic.quit_](self.session)  # the end of the input acts as q()
+        return len(lines)
+
+
+@contextmanager
+def _blaming(name: str, number: int, line: str, code: str) -> Iterator[None]:
+    try:
+        yield
+    except (Quit, ScriptFailed):
+        raise
+    except Exception as error:
+        # Blank lines stand in for the earlier ones, which a stream no longer has.
+        source, start = Source(name, "\n" * (number - 1) + line), number - 1
+        span = Span(source, start + len(code) - len(code.lstrip()), start + len(code.rstrip()))
+        raise ScriptFailed(_placed(failure_notice(error), span)) from None
 
 
 def _placed(notice: Notice, span: Span) -> Notice:

@@ -8,10 +8,13 @@ from bugs_cli.api import limits
 from bugs_cli.api.monitors import TRACE
 from bugs_cli.api.selecting import arrange
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.coda import check_coda
+from bugs_cli.files.guard import check_output
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.streams import printable
 from bugs_cli.scripting import classic, winbugs
 from bugs_cli.scripting.binding import Language, accepted, refused, tuning
+from bugs_cli.scripting.foresight import ends_foresight, updates, writes, writes_file
 from bugs_cli.scripting.session import Session, write_values
 from bugs_cli.scripting.transcript import write_lines
 
@@ -19,11 +22,13 @@ _TYPES = (TRACE, "mean", "variance")
 _POOLED = ("deviance mean", "pD mean", "popt mean", "pD trace")  # over the chains
 
 
+@ends_foresight
 def model_in(session: Session, file: str) -> None:
     """Read a model."""
     session.read_model(file, "jags")
 
 
+@ends_foresight
 def model_clear(session: Session) -> None:
     """Drop the model and its chains."""
     session.drop_model()
@@ -35,6 +40,7 @@ def data_in(session: Session, file: str) -> None:
     session.read_data(file)
 
 
+@writes_file()
 def data_to(session: Session, file: str) -> None:
     """Write the data as an R dump."""
     write_values(file, {name: given.array for name, given in session.data().items()}, "dump")
@@ -45,6 +51,7 @@ def data_clear(session: Session) -> None:
     session.data_files.clear()
 
 
+@ends_foresight
 def compile_(session: Session, *, nchains: int = 1) -> None:
     """Build the model."""
     session.compile(nchains)
@@ -56,6 +63,7 @@ def parameters_in(session: Session, file: str, *, chain: int | None = None) -> N
     session.read_inits(file, chain)
 
 
+@writes_file("state")
 def parameters_to(session: Session, file: str, *, chain: int = 1) -> None:
     """Write a chain's unknowns as an R dump."""
     session.write_state(file, chain, "dump")
@@ -66,6 +74,7 @@ def initialize(session: Session) -> None:
     session.start()
 
 
+@updates
 def update(session: Session, n: int, *, by: int = 0) -> None:
     """Run N iterations. The samplers adapt until there is a monitor."""
     session.transcript.reply(f"Updating {n}")
@@ -119,6 +128,14 @@ def _write_pooled(session: Session, purposes: list[str], stem: str) -> None:
         )
 
 
+def _check_coda(session: Session, node: str, stem: str) -> None:
+    chains = len(session.inits)
+    check_coda(stem, "jags", chains)
+    for name in ("index0", "chain0", *(f"table{n}" for n in range(chains + 1))):
+        check_output(f"{stem}{name}.txt")
+
+
+@writes(_check_coda)
 def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
     """Write CODA files for a node, or for all with *; means and variances go to STEMtable1.txt."""
     name = node.partition("[")[0].strip()
@@ -144,6 +161,7 @@ def coda(session: Session, node: str, *, stem: str = "CODA") -> None:
         write_lines(f"{stem}table{chain + 1}.txt", (f"{a} {b[chain]:.6g}" for a, b in rows))
 
 
+@writes_file()
 def monitors_to(session: Session, file: str) -> None:
     """Write the draws as an R dump: an array (elements, iterations, chains) a variable."""
     variables = dict.fromkeys(trace.nodes.variable for trace in session.traces("*"))
@@ -153,6 +171,7 @@ def monitors_to(session: Session, file: str) -> None:
     write_values(file, {k: np.moveaxis(v, (0, 1), (-1, -2)) for k, v in draws.items()}, "dump")
 
 
+@writes_file()
 def samplers_to(session: Session, file: str) -> None:
     """Write the sampler of each variable."""
     rows = enumerate(session.compiled().engine.assignments(), 1)
@@ -170,6 +189,7 @@ def list_folder(session: Session) -> None:
     session.transcript.result("\n".join(map(printable, sorted(os.listdir()))))
 
 
+@ends_foresight
 def exit_(session: Session) -> None:
     """Leave."""
     classic.quit_(session)

@@ -8,15 +8,18 @@ from bugs_cli.api import limits
 from bugs_cli.api.monitors import Monitor
 from bugs_cli.api.selecting import select_all
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.guard import check_output
 from bugs_cli.files.traces import Nodes
 from bugs_cli.report.plans import node_counts, sampler_table
 from bugs_cli.report.streams import printable
 from bugs_cli.scripting import classic, winbugs_tables
 from bugs_cli.scripting.binding import Command, Language, accepted, skipped, tuning
+from bugs_cli.scripting.foresight import ends_foresight, updates, writes, writes_coda, writes_file
 from bugs_cli.scripting.session import Session
 
 
 def _check(dialect: str) -> Command:
+    @ends_foresight
     def check(session: Session, file: str) -> None:
         """Read a model, in place of any earlier one and its data."""
         session.read_model(file, dialect)
@@ -32,6 +35,7 @@ def data(session: Session, file: str) -> None:
     session.transcript.reply("data loaded")
 
 
+@ends_foresight
 def compile_(session: Session, chains: int = 1) -> None:
     """Build the model, for this many chains."""
     session.compile(chains)
@@ -60,6 +64,7 @@ def show_seed(session: Session) -> None:
     session.transcript.result(str(session.seed))
 
 
+@updates
 def update(
     session: Session, n: int, thin: int | None = None, refresh: int = 0, over_relax: str = "F"
 ) -> None:
@@ -130,6 +135,7 @@ def _window(field: str, text: str) -> Command:
 
 
 def _coda(dialect: str) -> Command:
+    @writes_coda(dialect)
     def coda(session: Session, node: str, stem: str = "") -> None:
         """Write CODA files."""
         session.write_coda(traces := session.traces(node), stem, dialect)
@@ -167,22 +173,36 @@ def deviance_clear(session: Session) -> None:
     session.clear("*", "dic")
 
 
+def _check_states(session: Session, stem: str) -> None:
+    for chain in range(1, len(session.inits) + 1):
+        check_output(f"{stem}{chain}.txt", "state")
+
+
+@writes(_check_states)
 def save_state(session: Session, stem: str) -> None:
     """Write each chain's unknowns to STEM1.txt, STEM2.txt, ..."""
     for chain in range(1, len(session.start().chains) + 1):
         session.write_state(f"{stem}{chain}.txt", chain, "list")
 
 
+@writes_file("saved run")
 def externalize(session: Session, file: str) -> None:
     """Write the model, data, draws and chains as a saved run."""
     session.save_run(file)
 
 
+@ends_foresight
 def internalize(session: Session, file: str) -> None:
     """Take up a saved run, in place of any model."""
     session.load_run(file, "openbugs")
 
 
+def _check_log(session: Session, file: str) -> None:
+    if not file.lower().endswith(".odc"):
+        check_output(file)
+
+
+@writes(_check_log)
 def save_log(session: Session, file: str) -> None:
     """Write the session's log as text."""
     if file.lower().endswith(".odc"):
@@ -197,6 +217,7 @@ def precision(session: Session, digits: int) -> None:
     session.digits = limits.whole_number("DIGITS", digits, 1, 17)
 
 
+@ends_foresight
 def set_folder(session: Session, folder: str) -> None:
     """Change the folder that file names are relative to."""
     try:
@@ -223,11 +244,13 @@ def samplers(session: Session, node: str = "*") -> None:
     session.transcript.table(table._replace(rows=rows))
 
 
+@ends_foresight
 def script(session: Session, file: str) -> None:
     """Run another script."""
     session.run_script(file)
 
 
+@ends_foresight
 def quit_(session: Session, confirm: str = "y") -> None:
     """Leave."""
     classic.quit_(session)

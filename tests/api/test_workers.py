@@ -30,6 +30,18 @@ def test_a_pool_outlives_its_workers():
         assert pool.submit(partial(abs, -2)).result(PATIENCE) == 2
 
 
+class FatalToSend:
+    def __reduce__(self):
+        signal.raise_signal(signal.SIGKILL)
+
+
+def test_a_worker_that_is_killed_as_it_sends_its_result_costs_no_other_task():
+    with closing(ProcessPool(2)) as pool:
+        fatal, *others = map(pool.submit, [FatalToSend, *(partial(abs, -n) for n in range(4))])
+        assert isinstance(fatal.exception(PATIENCE), WorkerDied)
+        assert [future.result(PATIENCE) for future in others] == [0, 1, 2, 3]
+
+
 class KilledWorker(Exception):
     """As Dask names it."""
 
