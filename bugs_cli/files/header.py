@@ -3,8 +3,10 @@
 import re
 from collections.abc import Collection
 
-from bugs_cli.files.delimited import Row
+from bugs_cli.files.delimited import SPACES, Row
 from bugs_cli.files.numbers import read_cell
+
+_OPENING = 10_000  # characters
 
 
 def find_header(rows: list[Row], wanted: Collection[str]) -> Row | None:
@@ -42,10 +44,12 @@ def has_row_names(
     None if the cell too many could as well be a separator at the end of each row.
     """
     labels = [cells[0].strip() for _, cells in rows]
+    counting = labels == [str(number + 1) for number in range(len(labels))]
+    if separator == SPACES and counting and _end_with_a_spare_space(len(headings), rows, lines):
+        return None
     if any(len(cells) != len(headings) + 1 for _, cells in rows) or len(set(labels)) < len(labels):
         return False
     quoted = all(lines[line].startswith('"') for line, _ in rows)
-    counting = labels == [str(number + 1) for number in range(len(labels))]
     textual = any(read_cell(label.replace(",", ".")) is None for label in labels)
     if any(cells[-1].strip() for _, cells in rows):
         # A decimal comma also makes a cell too many, and so does a space in a label.
@@ -63,3 +67,25 @@ def has_row_names(
             return True
     could_be_names = textual or all(label.isdecimal() for label in labels)
     return None if could_be_names and (counting or quoted or not last) else False
+
+
+def _end_with_a_spare_space(width: int, rows: list[Row], lines: list[str]) -> bool:
+    """As R leaves them if it quotes nothing and the last column is empty, but not the header."""
+    return not lines[rows[0][0] - 1].endswith(" ") and all(
+        len(cells) == width and lines[line] == " ".join(cells) + " " for line, cells in rows
+    )
+
+
+def is_in_a_row(text: str, position: int, wanted: Collection[str]) -> bool:
+    """Whether this is a label such as `waiting list (n=30)`, with a header above it."""
+    label = re.compile(r"[\w.]+ *\([^()\n]*\)(.*)").match(text, position)
+    if not label:
+        return False
+    start = text.rfind("\n", 0, position) + 1
+    rest = text[start:position] + label[1]
+    return any(
+        0 < line.count(separator) <= rest.count(separator)
+        and any(cell.strip(' "').partition("[")[0] in wanted for cell in line.split(separator))
+        for line in text[: min(start, _OPENING)].split("\n")
+        for separator in ",;\t|"
+    )

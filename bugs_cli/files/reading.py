@@ -17,6 +17,7 @@ from bugs_cli.files.titles import role_above
 from bugs_cli.files.values import Values
 
 _LEAD = re.compile(r"(?:\s+|#[^\n]*)*+")
+_HASH_HEADER = re.compile(r"(?m)^#([,;|\t])(.*)")
 _ASSIGNMENT = re.compile(rf"(?!sep=.\s*\n){NAME}\s*(?:<-|=)")
 # Comments are matched only to be skipped.
 _SECTION = re.compile(
@@ -71,13 +72,14 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
     if _ASSIGNMENT.match(text, start):
         return read_dump(source, text, layout)
     unlabelled = _without_labels(text)
-    if _has_sections(unlabelled):
+    if _has_sections(unlabelled, layout):
         parts, between = read_sections(source, text, 0, layout)
         parts[-1].notices += left_over(between)
         return parts
     if re.search(r"(?m)^[^\s,;#]+[ \t]*<-", unlabelled[: start + _SAMPLE]):
         return read_dump(source, text, layout)  # for its message about what comes first
-    if _is_bare(text[start : start + _SAMPLE], layout):
+    numbered = _has_numbered_rows(text[:start], layout)
+    if not numbered and _is_bare(text[start : start + _SAMPLE], layout):
         from bugs_cli.files.rectangular import read_bare
 
         return [read_bare(source, plain(text), layout)]
@@ -95,13 +97,26 @@ def _without_labels(text: str) -> str:
     return without_quoted_cells(text)
 
 
-def _has_sections(text: str) -> bool:
+def _has_sections(text: str, layout: Layout) -> bool:
     if "(" not in text and "[" not in text:
         return False
     first = next((found for found in _SECTION.finditer(text) if found.lastgroup), None)
     if first and first["table"]:
         return not re.compile(_SEPARATED_HEADER).match(text, first.start("table"))
+    if first and "\n" in text[: first.start()]:
+        from bugs_cli.files.header import is_in_a_row
+
+        return not is_in_a_row(text, first.start(), layout.wanted)
     return first is not None
+
+
+def _has_numbered_rows(comments: str, layout: Layout) -> bool:
+    """Whether one of the opening comments is a header, with # over a column of row numbers."""
+    return not layout.columns and any(
+        cell.strip(' "') in layout.wanted
+        for separator, rest in _HASH_HEADER.findall(comments)
+        for cell in rest.split(separator)
+    )
 
 
 def _is_bare(opening: str, layout: Layout) -> bool:

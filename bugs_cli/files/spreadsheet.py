@@ -39,12 +39,12 @@ def read_spreadsheet(source: Source, text: str, layout: Layout) -> Contents:
 
 
 def _is_like_row(cells: list[str], width: int) -> bool:
-    values = [cell for cell in cells[1:] if cell.strip()]
     if len(cells) < max(width, 2):
         return False
-    if not values:
-        return len(cells[0].split()) == 1
-    return any(read_cell(cell) is not None for cell in values)
+    values = [cell for cell in cells[1:] if cell.strip()]
+    if len(values) < len(cells) - 1 and len(cells[0].split()) == 1:
+        return True  # its numbers may all be missing
+    return any(read_cell(cell.replace(",", ".")) is not None for cell in values)
 
 
 class _Numbers:

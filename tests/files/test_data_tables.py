@@ -103,10 +103,28 @@ def test_values_after_the_end_get_a_warning():
         ("y\n1,5\n2\n", [1.5, 2]),
         ("\u201cid\u201d,\u201cy\u201d\n\u201ca, b\u201d,1\n\u201copen,2\nc,3", [1, 2, 3]),
         ('"a","b","y"\n"x","Y",1\n"c","d",2', [1, 2]),
+        ("#,y\n1,5\n2,6", [5, 6]),
+        ("id;y\n#1a;1,5\n#2b;2,5", [1.5, 2.5]),
+        ("arm,y\ndrug,1\nwaiting list (n=30),2", [1, 2]),
+        ("x y \n1 7 \n2 8 \n", [7, 8]),
+        ("x, y, N\nlist(y = 1, N = 2)", 1),
     ],
 )
 def test_labels_move_no_values(text, y):
     assert_array_equal(read(text).values["y"].array, y)
+
+
+@pytest.mark.parametrize(
+    ("text", "doubt"),
+    [
+        ("id;y\na;1,5\n#b;2,5\nc;3,5", "a row with the label #b"),
+        ("id,y,notes\na,1,\n#b,,lost\nc,3,", "a row with the label #b"),
+        ("y x notes\n1 7 5 \n2 8 6 \n", "its first may be a row name"),
+    ],
+)
+def test_unquoted_labels_that_could_move_values_are_refused(text, doubt):
+    with pytest.raises(BugsError, match=doubt):
+        read(text)
 
 
 def test_decimal_commas_without_a_header_do_not_make_columns():
