@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.jit.definitions import Definitions
-from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.derivatives import gradient_over_rows
 from bugs_cli.jit.nodes import ONE, ZERO, Node, cell, substitute, walk
 from bugs_cli.jit.shadow import Shadow
 from bugs_cli.jit.steps import Call, Definition, Effect, Interleaved, Kernel, Program, Step, assign
@@ -38,7 +38,7 @@ class Adjoints:
         nodes = walk(value)
         leaves = {node for node in nodes if node.op == "cell" and self.moving[node.array].any()}
         inputs = [n for n in nodes if (n.args[1] if n.op == "pick" else n) in leaves]
-        slopes = gradient(value, inputs, seed, may_vanish=seed is not ONE)
+        slopes = gradient_over_rows(value, inputs, seed, may_vanish=seed is not ONE)
         return [
             Effect("add", self._shadow.target(node, self.cells), slope)
             for node, slope in slopes.items()

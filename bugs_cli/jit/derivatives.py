@@ -5,15 +5,25 @@ from collections.abc import Collection
 
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, as_node, dependents, select, walk
 from bugs_cli.jit.primitives import PRIMITIVES, SCIPY
+from bugs_cli.jit.rewrites import TESTS
 
 # Where the result is finite, so are the arguments. Of a quotient this holds for the numerator.
 _STRICT = {"add", "sub", "neg", "mul", "abs", "opaque", "sqrt", "log", "log1p", "lgamma"}
 # These can have a finite result and an infinite partial, as the root of 0 does.
 _STEEP = {"sqrt", "pow", "zmul", "asin", "acos", "acosh", *SCIPY}
+_MOST_COMMON_PARTS = 16
+
+
+def _is_finite(x: Node) -> bool:
+    if x.op == "select":
+        return all(map(_is_finite, x.args[1:]))
+    if x.op == "sub" and x.args[0] is ONE:
+        return x.args[1].op in TESTS
+    return x.op in TESTS or (x.number is not None and math.isfinite(x.number))
 
 
 def _finite_or_zero(x: Node) -> Node:
-    return select(apply("abs", x) < math.inf, x, ZERO)
+    return x if _is_finite(x) else select(apply("abs", x) < math.inf, x, ZERO)
 
 
 def gradient(
@@ -55,6 +65,27 @@ def gradient(
                 vanishing.add(arg)
             adjoints[arg] = adjoints.get(arg, ZERO) + share
     return {node: adjoints[node] for node in inputs if adjoints.get(node, ZERO) is not ZERO}
+
+
+def gradient_over_rows(
+    root: Node, inputs: Collection[Node], seed: Node = ONE, may_vanish: bool = False
+) -> dict[Node, Node]:
+    """The same, with the chain rule through what all rows have in common applied only once."""
+    inputs = dict.fromkeys(inputs)
+    inner = dependents([root], inputs).difference(inputs)
+    border = walk(root, stop=lambda node: not node.shape or node not in inner)
+    common = [node for node in border if node in inner and not node.shape]
+    if not root.shape or not 0 < len(common) <= _MOST_COMMON_PARTS:
+        return gradient(root, inputs, seed, may_vanish)
+    through = {part: gradient(part, inputs) for part in common}
+    if sum(map(len, through.values())) >= len(inner.intersection(walk(*common))):
+        return gradient(root, inputs, seed, may_vanish)
+    slopes = gradient(root, [*inputs, *common], seed, may_vanish)
+    for part, own in through.items():
+        adjoint = slopes.pop(part, ZERO)
+        for node, slope in own.items():
+            slopes[node] = slopes.get(node, ZERO) + adjoint * _finite_or_zero(slope)
+    return {node: slope for node, slope in slopes.items() if slope is not ZERO}
 
 
 def behind_jumps(root: Node) -> list[Node]:

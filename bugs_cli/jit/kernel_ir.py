@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bugs_cli.jit.nodes import Node, dependents, transform, walk
+from bugs_cli.jit.nodes import ONE, ZERO, Node, dependents, select, transform, walk
 from bugs_cli.jit.prelude import literal
 from bugs_cli.jit.primitives import ARGUMENT, LIBM, PRIMITIVES, RANDOM, SCIPY
 from bugs_cli.jit.rewrites import TESTS
@@ -27,8 +27,20 @@ _INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum"} | {
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq"}
 
 
+def _as_choice(product: Node) -> Node:
+    """A product with the outcome of a test needs no arithmetic."""
+    for factor, other in (product.args, product.args[::-1]):
+        if factor.op in TESTS:
+            return select(factor, other, ZERO)
+        if factor.op == "sub" and factor.args[0] is ONE and factor.args[1].op in TESTS:
+            return select(factor.args[1], ZERO, other)
+    return product
+
+
 def _write_out(roots: Iterable[Node]) -> list[Node]:
     def expand(node: Node) -> Node:
+        if node.op == "zmul":
+            return _as_choice(node)
         formula = PRIMITIVES[node.op].formula if node.args and node.op not in CALLED else None
         return transform([formula(*node.args)], expand)[0] if formula else node
 

@@ -12,11 +12,11 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from bugs_cli.jit import native, ops
-from bugs_cli.jit.derivatives import gradient
+from bugs_cli.jit.derivatives import gradient, gradient_over_rows
 from bugs_cli.jit.interpreter import interpret, values_of
 from bugs_cli.jit.linker import link, new_memory
 from bugs_cli.jit.nodes import apply, cell, const
-from bugs_cli.jit.primitives import PRIMITIVES
+from bugs_cli.jit.primitives import PRIMITIVES, cost
 from bugs_cli.jit.routines import LAST_CELL, RESERVED_CELLS
 from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.steps import Effect, Kernel, accumulate, assign
@@ -129,6 +129,31 @@ def test_each_derivative_rule(op):
     for leaf, step in zip(leaves, 1e-6 * np.eye(len(args))[:, :, None], strict=True):
         up, down = (PRIMITIVES[op].compute(*(args + s)) for s in (step, -step))
         assert_allclose(values_of([slopes[leaf]], args.ravel())[0], (up - down) / 2e-6, 1e-5, 1e-8)
+
+
+@pytest.mark.parametrize("b", [0.7, -0.7])
+def test_what_rows_have_in_common_is_differentiated_once(b):
+    leaves, x = [cell(np.array(0)), cell(np.array(1)), cell(np.arange(2, 8))], np.arange(6) / 5
+    first, second, row = leaves
+    scale = apply("exp", apply("tanh", first * second) * first)
+    root = apply("sqrt", second * scale)  # undefined for a negative b, where it is not chosen
+    value = scale * row * row + apply("select", row + 1 < 4 * second, root * row, first)
+    slopes = gradient_over_rows(value, leaves)
+    assert cost(*slopes.values()) < cost(*gradient(value, leaves).values())
+    memory = np.array([0.4, b, *x])
+    for leaf in leaves:
+        step = 1e-6 * np.isin(np.arange(8), leaf.array)
+        up, down = (values_of([value], memory + s)[0] for s in (step, -step))
+        assert_allclose(values_of([slopes[leaf]], memory)[0], (up - down) / 2e-6, 1e-5, 1e-8)
+
+
+def test_the_outcome_of_a_test_absorbs_what_is_not_finite():
+    x, y, out = (cell(FIRST + np.arange(6) + 6 * k) for k in range(3))
+    values = np.zeros(FIRST + 18)
+    values[x.array], values[y.array] = [1, 1, 1, -1, -1, -1], [2, -np.inf, np.nan] * 2
+    for factor in (x > 0, 1 - (x < 0)):
+        for memory in run_both([assign(6, out, apply("zmul", y, factor))], values):
+            assert_allclose(memory[out.array], [2, -np.inf, np.nan, 0, 0, 0])
 
 
 def test_a_branch_that_is_not_taken_leaves_no_nan_in_the_gradient():
