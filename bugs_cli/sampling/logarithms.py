@@ -15,15 +15,26 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.jit.definitions import Definitions, Family
+from bugs_cli.jit.definitions import Definitions, Family, mark_reads
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
 from bugs_cli.jit.log_codes import NEAR_0
-from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, cell, select, total, transform, walk
+from bugs_cli.jit.nodes import (
+    ONE,
+    ZERO,
+    Node,
+    apply,
+    cell,
+    cells_in,
+    select,
+    total,
+    transform,
+    walk,
+)
 from bugs_cli.jit.primitives import exp, log, zmul
 from bugs_cli.jit.steps import Definition, Kernel
-from bugs_cli.jit.traced import Traced, write
+from bugs_cli.jit.traced import Traced, node_of, write
 from bugs_cli.library.logs import log_sum
 
 _PRODUCTS = ("mul", "zmul", "div")
@@ -187,6 +198,12 @@ class _Reading:
         return apply(op, *(self.exact[arg] for arg in node.args))
 
 
+class _LongSum(NamedTuple):
+    cells: np.ndarray
+    length: int
+    log_of_summand: Node
+
+
 def _is_sum(definition: Definition) -> TypeGuard[Kernel]:
     return isinstance(definition, Kernel) and definition.effects[0].mode == "add"
 
@@ -196,6 +213,7 @@ class Codes:
 
     def __init__(self, graph: Graph, intervals: Intervals) -> None:
         self.intervals, self._tape, tape = intervals, graph.tape, graph.tape
+        self._plates = graph.plates
         self._logs_of_sums = np.zeros(tape.size + 1, np.int32)
         plates = [plate for plate in graph.plates if any(plate.coded)]
         # For each end. A spare entry stands for every cell that is allocated later.
@@ -293,26 +311,41 @@ class Codes:
             return definition
         return definition.with_values([_Reading(self, value, sums=True, stored=True).exact[value]])
 
-    def _log_sums(self, kernel: Definition, summands: np.ndarray) -> list[Definition]:
-        """Definitions of the logs of a kernel's sums, given how many summands each cell has."""
+    def _long_sum(self, kernel: Definition, summands: np.ndarray) -> _LongSum | None:
+        """Reserves cells for the logs of a kernel's sums. `summands` counts those of each cell."""
         if not _is_sum(kernel) or not self._is_made_of_codes(kernel.value):
-            return []
+            return None
         (targets,), reading = kernel.writes(), _Reading(self, kernel.value, sums=True)
         length = int(summands[targets[0]])
         sums = targets[::length]
         is_whole = np.array_equal(sums.repeat(length), targets) and (summands[sums] == length).all()
         if not is_whole or kernel.value not in reading.extreme:
-            return []
+            return None
+        self._logs_of_sums[sums] = self._tape.allocate(len(sums))
+        return _LongSum(sums, length, reading.scaled(kernel.value).log)
+
+    def _add_logs_of_sums(self, families: list[Family], sums: dict[int, _LongSum]) -> None:
+        """Each after its family, but only if a definition reads it or a distribution may."""
         tape = self._tape
-        logs = Traced(reading.scaled(kernel.value).log, (kernel.rows,), tape)
-        self._logs_of_sums[sums] = cells = tape.allocate(len(sums))
-        with tape.aside() as definitions:
-            write(tape, cells, log_sum(logs.reshape((len(sums), length))))
-        return definitions
+        params = cells_in(*(node_of(value) for plate in self._plates for value in plate.params))
+        in_params = tape.mask(*(leaf.array for leaf in params))
+        Definitions(families).upstream(in_params)
+        read = mark_reads(Definitions(families), tape.mask())
+        for place, (cells, length, summand) in reversed(sums.items()):
+            logs = self._logs_of_sums[cells]
+            if not (read[logs].any() or in_params[cells].any()):
+                self._logs_of_sums[cells] = 0
+                continue
+            read[join(leaf.array for leaf in cells_in(summand))] = True
+            terms = Traced(summand, (len(cells) * length,), tape).reshape((len(cells), length))
+            with tape.aside() as definitions:
+                write(tape, logs, log_sum(terms))
+            families[place:place] = [([definition], False) for definition in definitions]
 
     def definitions(self, plain: Definitions) -> Definitions:
         """Those that are written out where they are read need nothing. The others store codes."""
         families: list[Family] = []
+        sums: dict[int, _LongSum] = {}
         summands = np.bincount(join(d.writes()[0] for d in plain if _is_sum(d)))
         for members, recursive in plain.families:
             kernels = [m for m in members if isinstance(m, Kernel) and m.value.op != "cell"]
@@ -320,8 +353,10 @@ class Codes:
             if len(kernels) == len(members) and any(map(self._reads_codes, kernels)):
                 coded = self._pass_on(kernels, recursive)
             families.append((list(coded or map(self._definition, members)), recursive))
-            if not recursive:
-                families += [([d], False) for d in self._log_sums(members[0], summands)]
+            if not recursive and (found := self._long_sum(members[0], summands)):
+                sums[len(families)] = found
+        if sums:
+            self._add_logs_of_sums(families, sums)
         return Definitions(families)
 
 

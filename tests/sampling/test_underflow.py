@@ -118,6 +118,15 @@ def test_a_long_sum_that_underflows_in_a_likelihood():
     assert_means(sample(engine_for(body, "gibbs", y=2), ["seen"], 10_000), digamma(34 * 3e-5))
 
 
+def test_a_long_sum_that_is_named_or_summed_again():
+    body = """for (i in 1:20) {
+            for (j in 1:20) { g[i, j] ~ dgamma(2.5E-6, 1) }
+            row[i] <- sum(g[i, ])  twice[i] <- 2 * row[i]
+        }
+        whole <- sum(twice[])  seen <- log(whole)"""
+    assert_means(sample(engine_for(body), ["seen"], 5000), digamma(0.001) + np.log(2))
+
+
 def test_extremes_links_and_bounds_that_differ_between_rows():
     body = """for (j in 1:3) { g[j] ~ dgamma(0.001, 1) T(lowest[j], ) }  p ~ dbeta(0.001, 1)
         seen[1] <- log(max(g[1], g[2]))  seen[2] <- log(min(g[1:2]))  seen[3] <- cloglog(p)"""
