@@ -1,4 +1,4 @@
-"""The look-alike characters that word processors and PDFs put into typed text."""
+"""Characters that are not what they seem: look-alikes in typed text, and control characters."""
 
 import re
 
@@ -56,3 +56,10 @@ def describe(character: str) -> str:
         return f"'{character}'"
     code = f"U+{ord(character):04X}"
     return f"'{character}' ({code})" if character.isprintable() else f"the character {code}"
+
+
+def printable(text: str) -> str:
+    """The text with each control character spelt out, so that a file cannot drive the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text.replace("\t", "    "))

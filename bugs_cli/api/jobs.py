@@ -58,6 +58,7 @@ class Result(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, schedule: Schedule) -> Result:
+        schedule = schedule.after(run.inheritance.set_aside if run.inheritance else 0)
         return cls(
             nodes=run.assessment()[0],
             chains=len(run.chains),

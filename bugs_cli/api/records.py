@@ -8,22 +8,23 @@ from typing import Any
 
 from bugs_cli.analysis.convergence import Findings, Mixing
 from bugs_cli.errors import Notice, Source, Span
-from bugs_cli.files.archive import Damaged
-from bugs_cli.files.runfile import field
+from bugs_cli.files.archive import Damaged, field
+from bugs_cli.language.extent import find_model
 
 Record = dict[str, Any]
 
 
 def notice_records(notices: Iterable[Notice], model: Source) -> list[Record]:
     """The model's text is saved, so a place in it is kept. Any other place becomes a note."""
-    records = []
+    records, extent = [], find_model(model)
     for notice in notices:
         record: Record = {"message": notice.message, "hint": notice.hint}
         record |= {"severity": notice.severity, "label": notice.label, "notes": list(notice.notes)}
-        if notice.span and notice.span.source == model:
-            record["span"] = [int(notice.span.start), int(notice.span.end)]
-        elif notice.span:
-            record["notes"].append(f"at {notice.span}")
+        span = notice.span
+        if span and span.source == model and extent.start <= span.start < extent.end:
+            record["span"] = [int(span.start), int(span.end)]
+        elif span:
+            record["notes"].append(f"at {span}")
         records.append(record)
     return records
 

@@ -26,6 +26,7 @@ from bugs_cli.files.guard import guarding
 from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
+    from bugs_cli.api.inheriting import Inheritance
     from bugs_cli.api.model import Model
 
 Progress = Callable[[int], None]  # told the run's iteration count after every batch
@@ -51,6 +52,7 @@ class Run:
         self.iteration = 0
         self.monitors: list[Monitor] = []
         self.earlier_divergences = 0
+        self.inheritance: Inheritance | None = None  # from the file that it was taken from
         self._pacer = Pacer(len(starts))
         self._recorder: tuple[bytes, Any] | None = None
         self.failed = False
@@ -233,6 +235,8 @@ class Run:
                 if recording:
                     recording.hand_over(done)
                 self.seconds["sampling"] += perf_counter() - began
+            if self.inheritance:
+                self.inheritance.review(self)
 
     def watch(self, nodes: Nodes, thin: int = 1, purpose: str = TRACE) -> None:
         """Monitor those of the nodes that are not yet monitored for this purpose."""

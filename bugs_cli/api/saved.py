@@ -5,22 +5,27 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
 
 import numpy as np
 
 from bugs_cli.analysis.convergence import Findings, convergence_warnings
 from bugs_cli.api import limits
+from bugs_cli.api.essentials import model_alone, used_data
+from bugs_cli.api.inheriting import Inheritance
 from bugs_cli.api.monitors import TRACE, Monitor
 from bugs_cli.api.records import findings_record, notice_records, read_findings, read_notices
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import BugsError, Notice, only_warnings
-from bugs_cli.files.archive import Damaged
+from bugs_cli.files.archive import Damaged, field
 from bugs_cli.files.guard import guarding, note_inputs_of_run
+from bugs_cli.files.provenance import is_among
 from bugs_cli.files.recognising import holds_data
-from bugs_cli.files.runfile import Arrays, RunFile, field, read_run_file, reporting_damage
+from bugs_cli.files.runfile import Arrays, RunFile, read_run_file, reporting_damage
 from bugs_cli.files.traces import Nodes, Trace
 from bugs_cli.files.values import Given, Values
+from bugs_cli.identity import VERSION, engine_digest
 from bugs_cli.language.syntax import Dialect
 
 if TYPE_CHECKING:
@@ -41,25 +46,33 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
     """All that a file keeps of a run. Without a schedule, the run counts as finished."""
     run.check_level()
-    model, source = run.model, run.model.inputs.model.source
+    model, inputs, past = run.model, run.model.inputs, run.inheritance
     finished = schedule is None or run.iteration >= schedule.end
+    schedule = (schedule or _schedule_so_far(run)).after(past.set_aside if past else 0)
+    source, data = inputs.model.source, used_data(inputs, model.graph)
     return RunFile(
-        model=source,
+        model=model_alone(inputs.model),
         dialect=model.graph.model.dialect,
         sampler=model.sampler,
-        data={name: np.asarray(given.array, float) for name, given in model.inputs.data.items()},
-        schedule=(schedule or _schedule_so_far(run))._asdict(),
+        inputs=inputs.files,
+        needs=[],
+        data=data,
+        overridden=[name for name in data if inputs.data[name].origin == "--set"],
+        schedule=schedule._asdict(),
         chains=len(run.chains),
         iteration=run.iteration,
         divergences=run.divergences,
         seconds=dict(run.seconds),
         monitors=[(monitor.purpose, monitor.trace()) for monitor in run.monitors],
+        warnings=notice_records(only_warnings(run.notices), source),
+        findings=findings_record(run.assessment()[1], source) if finished else None,
+        engine={"version": VERSION, "digest": engine_digest()},
+        inherited=past.until if past else 0,
         values=_stacked(run.values()),
         fingerprint=model.fingerprint,
         state=_stacked([chain.snapshot() for chain in run.chains]),
-        warnings=notice_records(only_warnings(run.notices), source),
-        findings=findings_record(run.assessment()[1], source) if finished else None,
-        overridden=[name for name, given in model.inputs.data.items() if given.origin == "--set"],
+        other_keys=past.file.other_keys if past else {},
+        other_members=past.members if past else {},
     )
 
 
@@ -69,14 +82,14 @@ class SavedRun:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.fspath(path)
         self.file = file = read_run_file(self.path)
-        note_inputs_of_run(self.path, lambda other: holds_data(other, file.data))
+        note_inputs_of_run(self.path, self._was_made_from)
         with reporting_damage(self.path):
-            if file.dialect not in get_args(Dialect) or file.sampler not in limits.SAMPLERS:
-                raise Damaged("its dialect or sampler is unknown")
+            if file.dialect not in get_args(Dialect) and not file.needs:
+                raise Damaged("its dialect is unknown")
             if not 1 <= file.chains <= limits.MAX_CHAINS:
                 raise Damaged("its number of chains is out of range")
             self.schedule = _read_schedule(file)
-            self.notices = read_notices({"warnings": file.warnings or []}, "warnings", file.model)
+            self.notices = read_notices({"warnings": file.warnings}, "warnings", file.model)
             self.findings = (
                 read_findings(file.findings, file.model) if file.findings else Findings()
             )
@@ -101,23 +114,29 @@ class SavedRun:
         from bugs_cli.language.parser import parse_model
 
         file = self.file
+        if file.needs:
+            raise self._beyond_this_release(f"its model needs {', '.join(file.needs)}")
         model = parse_model(file.model, cast(Dialect, file.dialect))
         inits = [self._given(_of_chain(file.values, n)) for n in range(file.chains)]
         data = self._given(file.data)
-        for name in data.keys() & (file.overridden or ()):
+        for name in data.keys() & file.overridden:
             data[name] = Given(data[name].array, "--set")
-        return Inputs(model, data, inits, [], None)
+        return Inputs(model, data, inits, [], None, file.inputs)
 
     def compile(self) -> Model:
         from bugs_cli.api.model import Model
 
-        return Model(self.inputs, self.file.sampler)
+        # Replicates and criteria need only the graph, whichever sampler made the draws.
+        sampler = self.file.sampler
+        return Model(self.inputs, sampler if sampler in limits.SAMPLERS else "auto")
 
     def restore(self, model: Model, tell: Callable[[Notice], None]) -> Run:
         """The chains of `compile()`'s model as they were, or failing that tuned afresh."""
         from bugs_cli.api.run import Run
 
         file, seed = self.file, self.schedule.seed
+        if file.sampler != model.sampler:  # another might miss the modes that it was chosen for
+            raise self._beyond_this_release(f"its chains need the sampler '{file.sampler}'")
         monitors = [
             Monitor.holding(trace._replace(nodes=self.nodes_in(model, trace.nodes)), purpose)
             for purpose, trace in file.monitors
@@ -134,6 +153,8 @@ class SavedRun:
             run = Run(model, self.inputs.inits, seed, offset=file.iteration)
             run.advance(tuning)
         run.iteration, run.monitors = file.iteration, monitors
+        same_engine = file.engine["digest"] == engine_digest()
+        run.inheritance = Inheritance(file, file.inherited if same_engine else file.iteration)
         for notice in self.notices:
             run.note(notice)
         run.earlier_divergences = file.divergences - run.divergences
@@ -148,6 +169,16 @@ class SavedRun:
             if variable is None or tuple(variable.shape) != nodes.shape:
                 raise Damaged(f"its draws of {nodes.variable} do not fit its model")
         return nodes._replace(cells=variable.cells.ravel()[nodes.cells])
+
+    def _was_made_from(self, path: str | Path) -> bool:
+        return is_among(path, self.file.inputs) or holds_data(path, self.file.data)
+
+    def _beyond_this_release(self, what: str) -> BugsError:
+        return BugsError(
+            f"{self.path} was saved by pybugs {self.file.engine['version']}, and {what}, which "
+            "this release lacks",
+            hint="upgrade pybugs; meanwhile summary, plot and export --csv read its draws",
+        )
 
     def _given(self, arrays: Arrays) -> Values:
         return {name: Given(np.array(array), self.path) for name, array in arrays.items()}
@@ -197,7 +228,7 @@ def _read_schedule(file: RunFile) -> Schedule:
     schedule = Schedule(
         monitor=tuple(field(record, "monitor", list, str)),
         chains=file.chains,
-        **{key: field(record, key, bool) for key in ("may_extend", "may_discard") if key in record},
+        **{key: field(record, key, bool) for key in ("may_extend", "may_discard")},
         **{key: field(record, key, int) for key in counts},
     )
     try:

@@ -41,6 +41,11 @@ class Schedule(NamedTuple):
     def end(self) -> int:
         return self.burnin + self.iterations
 
+    def after(self, iteration: int) -> Schedule:
+        """With the same end, and a burn-in that lasts at least until this iteration."""
+        burnin = max(self.burnin, iteration)
+        return self._replace(burnin=burnin, iterations=self.end - burnin)
+
     def check(self, least_iterations: int = 1) -> None:
         most = limits.MAX_ITERATIONS
         limits.whole_number("the burn-in", self.burnin, 0, most)

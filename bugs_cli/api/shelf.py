@@ -14,11 +14,10 @@ import numpy as np
 from bugs_cli.api.records import notice_records, read_notices
 from bugs_cli.api.saved import SavedRun, contents
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.archive import Damaged, is_archive, read_document
+from bugs_cli.files.archive import Damaged, field, is_archive, read_document
 from bugs_cli.files.atomic import move_to_free_name
 from bugs_cli.files.runfile import (
     DamagedRun,
-    field,
     reporting_damage,
     save_run_file,
     write_run_file,

@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
+from bugs_cli.characters import printable
 from bugs_cli.commands.options import format_option, job_from, model_options
 from bugs_cli.report.notices import tell
 from bugs_cli.report.plans import node_counts, sampler_table
-from bugs_cli.report.streams import printable, write
+from bugs_cli.report.streams import write
 from bugs_cli.report.tables import show
 
 

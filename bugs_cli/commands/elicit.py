@@ -4,7 +4,8 @@ import math
 
 import click
 
-from bugs_cli.report.streams import printable, write
+from bugs_cli.characters import printable
+from bugs_cli.report.streams import write
 
 
 def _quantiles(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> list[tuple]:

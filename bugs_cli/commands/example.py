@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from bugs_cli.characters import printable
 from bugs_cli.files.examples import bundled_examples, copy_example
-from bugs_cli.report.streams import printable, write
+from bugs_cli.report.streams import write
 from bugs_cli.report.tables import Table, show
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from bugs_cli.characters import printable
 from bugs_cli.commands.options import job_from, model_options
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
-from bugs_cli.report.streams import printable, write
+from bugs_cli.report.streams import write
 
 if TYPE_CHECKING:
     from bugs_cli.inputs import Inputs

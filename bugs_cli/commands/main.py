@@ -12,6 +12,7 @@ from bugs_cli.errors import Notice, nearest
 from bugs_cli.files.guard import guarding
 from bugs_cli.identity import VERSION
 from bugs_cli.report.notices import failure_notice, tell
+from bugs_cli.report.streams import replace_closed_streams
 
 INTERRUPTED = 130
 
@@ -85,6 +86,7 @@ def main() -> None:
     # Chains have threads of their own, and an idle pool of BLAS threads slows start-up.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # imports make many objects and little garbage
+    replace_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING
 
 import click
@@ -32,16 +31,15 @@ if TYPE_CHECKING:
 @strict_option
 def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> int:
     """Finish or extend the saved run in FILE, keep FILE current, and summarise it."""
-    from bugs_cli.api.keeping import UNFINISHED, Keeper
+    from bugs_cli.api.keeping import Keeper, unfinished_runs
     from bugs_cli.api.saved import SavedRun
     from bugs_cli.commands.finishing import finish
 
     if lengths["iterations"] and lengths["more"]:
         raise click.UsageError("give either --iter or --more")
     saved = SavedRun(file)
-    if os.path.exists(file + UNFINISHED):
-        message = f"a later run that was to replace {file} is in {file + UNFINISHED}"
-        tell(Notice(message, severity="note"))
+    for other in unfinished_runs(file):
+        tell(Notice(f"a run that was to replace {file} is in {other}", severity="note"))
     schedule = _lengthened(saved, **lengths)
     idle = saved.file.iteration >= schedule.end and not (schedule.until_ess or schedule.may_extend)
     if idle:
@@ -50,7 +48,8 @@ def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> in
     check_outputs(saved.file.chains, coda=coda, save=None if idle else file)
     model = saved.compile()
     chosen = [] if saved.traces else schedule.choose(model, tell)
-    run, keeper = saved.restore(model, tell), None if idle else Keeper(file, tell)
+    run = saved.restore(model, tell)
+    keeper = None if idle else Keeper.of_resumed_run(saved, tell)
     return finish(saved.file.model.name, run, chosen, schedule, style, coda, keeper)
 
 

@@ -39,6 +39,6 @@ def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     if save is not None:
         from bugs_cli.api.keeping import Keeper
 
-        keeper = Keeper(save, tell, spare=True)
+        keeper = Keeper.of_new_run(save, tell)
     chains, chosen = job.schedule.begin(model, tell)
     return finish(job.model, chains, chosen, job.schedule, style, coda, keeper)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import io
 import json
 import math
@@ -17,19 +18,26 @@ from numpy.lib import format as npy
 DOCUMENT = "run.json"
 _TYPES = ("<f8", "<i8", "<u8", "|b1")
 _LONGEST_HEADER = 4096
+_LARGEST = 2**64
 
 
 class Damaged(Exception):
     """The file is not what `write_archive` wrote."""
 
 
-def write_archive(file: IO[bytes], document: Any, arrays: Mapping[str, np.ndarray]) -> None:
+def write_archive(
+    file: IO[bytes], document: Any, members: Mapping[str, np.ndarray | bytes]
+) -> None:
     """Members are undated and uncompressed; numpy.load opens the result."""
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False))
-        for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                npy.write_array(member, np.asarray(array, order="C"), (1, 0), allow_pickle=False)
+        for name, content in members.items():
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+                if isinstance(content, bytes):
+                    member.write(content)
+                else:
+                    array = np.asarray(content, order="C")
+                    npy.write_array(member, array, (1, 0), allow_pickle=False)
 
 
 def is_archive(path: str | Path) -> bool:
@@ -44,15 +52,42 @@ def is_archive(path: str | Path) -> bool:
 def read_document(path: str | Path) -> Any:
     (text,) = _members(path, only=DOCUMENT).values()
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError):
         raise Damaged(f"its {DOCUMENT} is not JSON") from None
 
 
-def read_arrays(path: str | Path) -> dict[str, np.ndarray]:
-    """Read-only arrays, by name."""
-    members = _members(path)
-    return {name[:-4]: _array(name, members[name]) for name in members if name.endswith(".npy")}
+def document_digest(path: str | Path) -> str | None:
+    """None for a file whose document cannot be read."""
+    try:
+        return hashlib.sha256(_members(path, only=DOCUMENT)[DOCUMENT]).hexdigest()
+    except (Damaged, OSError):
+        return None
+
+
+def read_members(path: str | Path) -> dict[str, bytes]:
+    """All but the document."""
+    return {name: content for name, content in _members(path).items() if name != DOCUMENT}
+
+
+def field(record: Any, key: str, kind: type, items: type | None = None) -> Any:
+    """`record[key]`, if it is of this kind. No number that is read so is negative."""
+
+    def fits(value: Any, wanted: type) -> bool:
+        found = type(value)
+        return found is wanted and (wanted not in (int, float) or 0 <= value < _LARGEST)
+
+    value: Any = record.get(key) if isinstance(record, dict) else None
+    if not fits(value, kind) or (items and not all(fits(item, items) for item in value)):
+        raise Damaged(f"its '{key}' is missing or wrong")
+    return value
+
+
+def _finite(text: str) -> float:
+    """Any other number could not be written back."""
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _members(path: str | Path, only: str | None = None) -> dict[str, bytes]:
@@ -73,7 +108,8 @@ def _members(path: str | Path, only: str | None = None) -> dict[str, bytes]:
             raise Damaged("it is cut short, or fails its checksums") from None
 
 
-def _array(name: str, content: bytes) -> np.ndarray:
+def as_array(name: str, content: bytes) -> np.ndarray:
+    """A read-only view of a member."""
     header = io.BytesIO(content[:_LONGEST_HEADER])
     try:
         npy.read_magic(header)

@@ -1,20 +1,23 @@
-"""Writing a file so that it is either whole or as it was before."""
+"""Writing an output: past the guard, and so that it is either whole or as it was before."""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
 from bugs_cli.files.guard import Output, check_output, note_output
+from bugs_cli.replacing import replacing
 
 
 @contextmanager
-def atomic_write(path: str | Path, mode: str = "w", output: Output = "result") -> Iterator[IO[Any]]:
+def atomic_write(
+    path: str | Path, mode: str = "w", output: Output = "result", permissions: int | None = None
+) -> Iterator[IO[Any]]:
     """Open a file beside `path` that takes its place only if the block ends without an error.
 
-    `mode` is "w" for UTF-8 text or "wb" for bytes. An OSError names `path`, not the stand-in.
+    `mode` is "w" for UTF-8 text or "wb" for bytes.
     """
     options: dict[str, Any] = {} if "b" in mode else {"encoding": "utf-8", "newline": ""}
     if os.path.exists(path) and not os.path.isfile(path):
@@ -23,21 +26,9 @@ def atomic_write(path: str | Path, mode: str = "w", output: Output = "result") -
             yield file
         return
     check_output(path, output)
-    target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.tmp")
-    try:
-        with open(partial, mode.replace("w", "x"), **options) as file:
-            yield file
-        with suppress(FileNotFoundError):
-            partial.chmod(target.stat().st_mode)
-        os.replace(partial, target)
-        note_output(target)
-    except BaseException as error:
-        with suppress(OSError):
-            partial.unlink()
-        if isinstance(error, OSError) and error.filename == str(partial):
-            raise OSError(error.errno, error.strerror, str(path)) from None
-        raise
+    with replacing(path, mode, permissions, **options) as file:
+        yield file
+    note_output(os.path.realpath(path))
 
 
 def move_to_free_name(path: Path, wanted: Path) -> Path:

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from bugs_cli.characters import printable
 from bugs_cli.errors import BugsError
 from bugs_cli.files.traces import Trace
 
@@ -17,9 +18,9 @@ _MOST_EMPTY = 10_000_000  # values that stand for elements which have no draws
 
 
 def as_text(cell: str) -> str:
-    """A cell that a spreadsheet will not take for a formula."""
+    """A cell that a spreadsheet will not take for a formula, nor a terminal for a command."""
     risky = re.match(r"[=+\-@\t\r]", cell) and not re.fullmatch(r"[-+][\d.]+([eE][-+]?\d+)?", cell)
-    return f"'{cell}" if risky else cell
+    return printable(f"'{cell}" if risky else cell)
 
 
 def write_csv(file: IO[str], traces: Sequence[Trace]) -> None:

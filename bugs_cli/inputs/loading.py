@@ -12,6 +12,7 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice, Source, only_warnings
 from bugs_cli.files.contents import Contents, Layout, Order, Role
 from bugs_cli.files.merging import merge
+from bugs_cli.files.provenance import InputFile
 from bugs_cli.files.reading import read_contents
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Given, Values
@@ -37,6 +38,7 @@ class Inputs(NamedTuple):
     inits: list[Values]
     notices: list[Notice]
     rival: ModelText | None  # JAGS's reading of the colon, if it differs and nothing decides
+    files: tuple[InputFile, ...] = ()
 
 
 def load(
@@ -100,7 +102,8 @@ class Loader:
         dialect: Dialect | None = None,
     ) -> Inputs:
         notices = list(self._notices)
-        parts, chains = self._sorted(self.read_data(data), not data, not inits, notices)
+        data_files = self.read_data(data)
+        parts, chains = self._sorted(data_files, not data, not inits, notices)
         _check_usable(parts + chains, self._model, notices)
         try:
             values = self._values(parts, notices)
@@ -115,7 +118,8 @@ class Loader:
         starts = [unflatten(c, self._model, values, self._layout.order, notices) for c in chains]
         text, rival = decide(self.reading, dialect, parts or chains, notices)
         notices += check_rows(parts, text, values, self._overrides)
-        return Inputs(text, values, [start.values for start in starts], notices, rival)
+        files = _input_files(text.source, [part for file in data_files for part in file], chains)
+        return Inputs(text, values, [start.values for start in starts], notices, rival, files)
 
     def _files(
         self, kind: Role, supplied: Sequence[Supplied]
@@ -192,6 +196,17 @@ def read_further(
     sizes = constants.settle(replace(model, constants=()), data | values, counts, partial=True)
     notices += check_rows(parts, model, sizes, counts)
     return merge([unflatten(p, model, data | values, layout.order, notices) for p in parts], [])
+
+
+def _input_files(
+    model: Source, data: list[Contents], inits: list[Contents]
+) -> tuple[InputFile, ...]:
+    roles = {model: "model"}
+    for role, parts in (("data", data), ("inits", inits)):
+        for part in parts:
+            if part.span:
+                roles.setdefault(part.span.source, role)
+    return tuple(InputFile.of(role, source) for source, role in roles.items())
 
 
 def _file_name(supplied: Supplied) -> str:

@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import os
 import sys
-import tempfile
 from pathlib import Path
+
+from bugs_cli.replacing import replacing
 
 MOST_FILES = 2000
 
@@ -39,9 +40,8 @@ def fetch(key: str) -> bytes | None:
 def keep(key: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=folder(), delete=False) as file:
+        with replacing(folder() / key, "wb", permissions=0o600) as file:
             file.write(_seal(key, code) + code)
-        os.replace(file.name, folder() / key)
         entries = list(os.scandir(folder()))
         if len(entries) > MOST_FILES:
             for entry in sorted(entries, key=lambda e: e.stat().st_mtime)[: MOST_FILES // 2]:

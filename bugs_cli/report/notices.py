@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
 
+from bugs_cli.characters import printable
 from bugs_cli.errors import BugsError, Notice, Span
 from bugs_cli.report.ledger import open_ledger
-from bugs_cli.report.streams import is_terminal, printable, write
+from bugs_cli.report.streams import is_terminal, write
 
 EXCERPT_WIDTH = 160  # a data file may be one line of a million characters
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "hint": "1;32", "margin": "34"}

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bugs_cli.report.streams import is_terminal, printable, write
+from bugs_cli.characters import printable
+from bugs_cli.report.streams import is_terminal, write
 
 
 class Table(NamedTuple):

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from bugs_cli.characters import printable
 from bugs_cli.errors import Notice
 from bugs_cli.files.atomic import atomic_write
 from bugs_cli.files.guard import Output
 from bugs_cli.report import notices, tables
-from bugs_cli.report.streams import printable, write
+from bugs_cli.report.streams import write
 
 
 class Transcript:

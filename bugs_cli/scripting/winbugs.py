@@ -7,11 +7,11 @@ import numpy as np
 from bugs_cli.api import limits
 from bugs_cli.api.monitors import Monitor
 from bugs_cli.api.selecting import select_all
+from bugs_cli.characters import printable
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.guard import check_output
 from bugs_cli.files.traces import Nodes
 from bugs_cli.report.plans import node_counts, sampler_table
-from bugs_cli.report.streams import printable
 from bugs_cli.scripting import classic, winbugs_tables
 from bugs_cli.scripting.binding import Command, Language, accepted, skipped, tuning
 from bugs_cli.scripting.foresight import ends_foresight, updates, writes, writes_coda, writes_file

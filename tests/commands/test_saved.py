@@ -14,7 +14,7 @@ from shell import COMMAND, ROOT, SMALL, Terminal, background, enter_small_model,
 from bugs_cli import BugsError, compile_model, load_run
 from bugs_cli.api import keeping
 from bugs_cli.api.saved import SavedRun
-from bugs_cli.files.archive import read_arrays, read_document, write_archive
+from bugs_cli.files.archive import as_array, read_document, read_members, write_archive
 
 ASTRO = f"run {ROOT / 'models/astro10.bug'} --monitor dy,w[1:2],deviance --chains 2"
 SHORT = f"run {SMALL} --monitor mu,B[2,] --chains 2 --burnin 20 --iter 30 --save a.run"
@@ -32,10 +32,11 @@ def draws(path):
 
 def rewrite(change, path="a.run"):
     """Alter the contents and keep the checksums right, as no accident would."""
-    document, arrays = read_document(path), read_arrays(path)
+    document, members = read_document(path), read_members(path)
+    arrays = {name[:-4]: as_array(name, members[name]) for name in members}
     change(document, arrays)
     with open(path, "wb") as file:
-        write_archive(file, document, arrays)
+        write_archive(file, document, {f"{name}.npy": arrays[name] for name in arrays})
 
 
 def test_an_extended_run_has_the_draws_of_an_unbroken_one_and_needs_no_other_file():
@@ -73,7 +74,9 @@ keeping.Keeper.keep = stall
         process.stdout.readline()
     assert SavedRun("a.run").file.iteration == past + 74
     assert ("unfinished" if past else "no draws yet") in pybugs("summary a.run").err
-    assert pybugs("resume a.run") == unbroken
+    assert pybugs("resume a.run") == unbroken._replace(
+        out=unbroken.out[unbroken.out.index("astro10.bug") :]
+    )
     assert draws("a.run") == draws("whole.run")
 
 
@@ -133,7 +136,7 @@ def test_a_damaged_file_is_refused_or_reads_as_it_was_written():
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        (lambda d, a: d.update(version=2), "newer pybugs"),
+        (lambda d, a: d.update(version=3), "newer pybugs"),
         (lambda d, a: d.update(chains=3), "wrong type or shape"),
         (lambda d, a: d.update(iteration=10**15), "wrong type or shape"),
         (lambda d, a: d.update(dialect="stan"), "unknown"),
@@ -167,8 +170,9 @@ def test_pickles_and_compressed_members_are_never_unpacked(method):
 
     pybugs(SHORT)
     np.save(pickled := io.BytesIO(), np.array([Planted()]), allow_pickle=True)
+    rewrite(lambda _, arrays: arrays.pop("data/0"))
     with zipfile.ZipFile("a.run", "a", method) as archive:
-        archive.writestr("more.npy", pickled.getvalue())
+        archive.writestr("data/0.npy", pickled.getvalue())
     assert "damaged" in pybugs("summary a.run").err and not Path("unpickled").exists()
 
 

@@ -69,9 +69,11 @@ def _data_at(
     """A vector also serves a row or column of a matrix, along the one index that varies."""
     if name not in data:
         guess = nearest(name, data)
-        known = f"they hold {', '.join(list(data)[:30])}" if data else "give them with --data"
         raise BugsError(
-            f"the data have no {name}", hint=f"did you mean {guess}?" if guess else known
+            f"the data have no {name}",
+            notes=[f"they hold {', '.join(list(data)[:30])}"] if data else [],
+            hint=(f"did you mean {guess}? " if guess else "")
+            + "--data FILE adds to them, since a saved run holds only what its model uses",
         )
     array = data[name]
     if array.ndim == 1 < indices.shape[1]:

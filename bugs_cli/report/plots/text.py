@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from plotille import Canvas
 
+from bugs_cli.characters import printable
 from bugs_cli.report.plots.panels import Mark, Panel, Plot
-from bugs_cli.report.streams import printable
 
 COLOURS = {"blue": 34, "red": 31, "green": 32, "magenta": 35, "yellow": 33, "cyan": 36}
 _SIZES = {"wide": (100, 8), "small": (48, 8), "square": (34, 8), "large": (110, 22)}
