@@ -28,6 +28,13 @@ def least_free_energy(joint: Joint, normal: Normal, rng: np.random.Generator) ->
     else:
         return None
     bound = heights.mean() - normal.log_height
+    # Tails that reach far up a wall would give the optimiser slopes that overflow.
+    for _ in range(20):
+        narrower = Normal(normal.mean, normal.root / 2)
+        better = joint.log_density(narrower.at(noise)).mean() - narrower.log_height
+        if not better > bound:
+            break
+        normal, bound = narrower, better
     for _ in range(_PASSES):
         normal, before = _improved(joint, normal, noise), bound
         bound = joint.log_density(normal.at(noise)).mean() - normal.log_height
