@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 HEADINGS = ("mean", "sd", "2.5%", "97.5%", "median", "MC error", "ESS", "R-hat")
 UNDEFINED = "-"
+_LAST_DECIMAL = -7  # beyond this place, figures have an exponent
 
 
 def figure_cells(
@@ -12,8 +13,12 @@ def figure_cells(
 ) -> list[str]:
     """One cell for each of HEADINGS, or with other `quantiles` in place of its three."""
     place = _last_place(row)
-    cells = [_rounded(row[key], place) for key in ("mean", "sd", *quantiles)]
-    error = row["mcse"]
+    error, of_moments = row["mcse"], place
+    if place is not None and place < _LAST_DECIMAL:
+        # The whole interval of a sparse node can lie many orders of magnitude below its mean.
+        of_moments = _least_magnitude(error, row["sd"] / 10)
+    cells = [_rounded(row[key], of_moments) for key in ("mean", "sd")]
+    cells += [_rounded(row[key], place) for key in quantiles]
     return [
         *cells,
         _rounded(error, _magnitude(error) - 1 if 0 < error < math.inf else None),
@@ -25,7 +30,10 @@ def figure_cells(
 def _last_place(row: Mapping[str, float]) -> int | None:
     """The power of ten of the error's first digit; the sd and the interval keep two at least."""
     # Under heavy tails the error of the mean is huge, but the quantiles are still well known.
-    spreads = (row["mcse"], row["sd"] / 10, (row["q97.5"] - row["q2.5"]) / 10)
+    return _least_magnitude(row["mcse"], row["sd"] / 10, (row["q97.5"] - row["q2.5"]) / 10)
+
+
+def _least_magnitude(*spreads: float) -> int | None:
     return min((_magnitude(spread) for spread in spreads if 0 < spread < math.inf), default=None)
 
 
@@ -38,6 +46,6 @@ def _rounded(value: float, place: int | None) -> str:
         return UNDEFINED
     if place is None or math.isinf(value):
         return f"{value:.6g}"
-    if place >= -7 and abs(value) < 1e9:
+    if place >= _LAST_DECIMAL and abs(value) < 1e9:
         return f"{value:z.{max(0, -place)}f}"
     return f"{value:.{min(max(_magnitude(value) - place, 1), 16)}e}" if value else "0"

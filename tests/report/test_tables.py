@@ -17,6 +17,12 @@ def test_a_row_in_the_order_of_the_paper():
     assert cells(2.71234, 0.27123, 0.00812) == expected
 
 
+def test_a_mean_far_above_its_interval_has_only_its_own_digits():
+    values = (6.2016461e-4, 0.020644261, 2.3e-4, 0, 0, 1.8123e-23, 5800, 870, 1.0)
+    row = figure_cells(dict(zip(FIGURES, values, strict=True)))
+    assert row[:5] == ["0.0006", "0.0206", "0", "1.8e-23", "0"]
+
+
 @pytest.mark.parametrize(
     ("mean", "sd", "mcse", "text"),
     [
