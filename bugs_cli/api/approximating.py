@@ -95,7 +95,11 @@ def _summary(
     model: Model, found: Approximation, chosen: list[Nodes], rng: np.random.Generator
 ) -> Summary:
     joint, cells = found.joint, join(nodes.cells for nodes in chosen)
-    compute = Probe(joint.tape, model.engine.recorder(cells).steps, joint.cells, cells, rng)
+    probe = Probe(joint.tape, model.engine.recorder(cells).steps, joint.cells, cells, rng)
+
+    def compute(states: np.ndarray) -> np.ndarray:
+        return model.engine.factors.logic.as_numbers(cells, probe(states))
+
     columns = {figure: np.full(len(cells), math.nan) for figure in FIGURES}
     if found.normal:
         count = min(_DRAWS, max(_MOST_VALUES // (len(cells) + joint.size), 1000))

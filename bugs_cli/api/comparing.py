@@ -117,7 +117,7 @@ class _Entrant:
         if forward:
             seed = np.random.SeedSequence(self.job.schedule.seed, spawn_key=(2**32,))
             values = forward.draw(columns(states, forward.needs), seed)
-            self.averaged = as_traces(self._chosen, values)
+            self.averaged = as_traces(self._chosen, forward.as_numbers(values))
             if traces:  # models of one seed err together at the same iterations
                 kept = traces[0].iterations
                 self.averaged = [trace._replace(iterations=kept) for trace in self.averaged]

@@ -42,7 +42,7 @@ def fake_data(
         if name in simulator.source.graph.variables
     }
     cells = join(graph.variables[name].offset + own for name, own in places.items())
-    traces = simulator.draw(nodes_at(graph, cells), count, apart=True)
+    traces = simulator.draw(nodes_at(graph, cells), count, for_files=True)
     if fault := undefined_draws(traces):
         raise BugsError(fault.message, notes=fault.notes, hint=fault.hint)
     for number in range(count):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from bugs_cli.sampling.engine import Chain
 
 TRACE = "trace"  # the purpose of an ordinary monitor
+# Monitors for other purposes serve further calculations, and keep the codes of extreme values.
+_SHOWN = (TRACE, "summary", "mean", "variance")
 _SCRATCH_VALUES = 1 << 22
 
 
@@ -79,6 +81,7 @@ class Recording:
         self._blocks = [np.empty(shape) for shape in shapes]
 
         self.cells = np.concatenate([m.nodes.cells for group in self._members for m in group])
+        self._shown = np.concatenate([_shown_cells(m) for group in self._members for m in group])
         start = min(start for start, _ in rhythms)
         step = math.gcd(*(n for first, every in rhythms for n in (first - start, every)))
         self._recorded = range(start, self._end, step)
@@ -97,6 +100,7 @@ class Recording:
             self._blocks[0][number, rows] if direct else np.empty((len(recorded), self.cells.size))
         )
         chain.advance(count, recorder, out, recorded.step, recorded.start - at)
+        chain.engine.factors.logic.as_numbers(self._shown, out)
         if direct:
             return
         column = 0
@@ -115,6 +119,11 @@ class Recording:
                 width = len(monitor.nodes.cells)
                 monitor.extend(values[:, :, column : column + width])
                 column += width
+
+
+def _shown_cells(monitor: Monitor) -> np.ndarray:
+    """Cell 0, which holds no code, stands for those that are to be left as they are."""
+    return monitor.nodes.cells * (monitor.purpose in _SHOWN)
 
 
 def _rows(kept: range, at: int, count: int) -> slice:

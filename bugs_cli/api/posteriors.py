@@ -55,12 +55,21 @@ class Posterior:
         found = [t.take(np.flatnonzero(np.isin(t.nodes.cells, cells))) for t in stored]
         kept = self.graph.tape.mask(*(trace.nodes.cells for trace in found))
         lacking = [nodes.variable for nodes in wanted if not kept[nodes.cells].all()]
-        if not lacking:
+        codes = self.model.engine.factors.logic.codes
+        rounded = [
+            t.nodes.variable
+            for t in found
+            if codes and codes.have_lost_logs(t.nodes.cells, t.values)
+        ]
+        if not lacking and not rounded:
             return [trace for trace in found if trace.nodes.names]
+        why = f"no draws of {', '.join(lacking)}"
+        if not lacking:
+            why = f"draws of {', '.join(dict.fromkeys(rounded))} that have rounded to 0 or 1"
         length = len(stored[0].iterations) * self.schedule.thin
         message = (
-            f"{self.name} has no draws of {', '.join(lacking)}, so its chains go on for {length} "
-            "iterations; the file is left as it is"
+            f"{self.name} has {why}, so its chains go on for {length} iterations; "
+            "the file is left as it is"
         )
         self._tell(Notice(message, severity="note"))
         run = self.saved.restore(self.model, self._tell)

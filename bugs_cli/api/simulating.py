@@ -87,8 +87,11 @@ class Simulator:
                 cells.append(own[~graph.tape.known[own]])
         return nodes_at(graph, join(cells))
 
-    def draw(self, chosen: list[Nodes], count: int | None, apart: bool = False) -> list[Trace]:
-        """By default one draw for each that is saved. `apart` takes saved draws at random."""
+    def draw(self, chosen: list[Nodes], count: int | None, for_files: bool = False) -> list[Trace]:
+        """By default one draw for each that is saved.
+
+        Draws `for_files` take saved ones at random, and do not round to an impossible 0 or 1.
+        """
         source, wanted = self.source, join(nodes.cells for nodes in chosen)
         chains, length = (1, count or DEFAULT_DRAWS) if count or not source.saved else source.size
         forward = Forward(self.scenario, wanted, source.graph if source.saved else None)
@@ -103,12 +106,13 @@ class Simulator:
             if count:
                 pooled = parents.reshape(-1, parents.shape[2])
                 rows = np.arange(count) * len(pooled) // count
-                if apart:
+                if for_files:
                     rows = (rows + np.random.default_rng(picking).integers(len(pooled))) % len(
                         pooled
                     )
                 parents = pooled[None, rows]
-        return as_traces(chosen, forward.draw(parents, drawing))
+        values = forward.draw(parents, drawing)
+        return as_traces(chosen, values if for_files else forward.as_numbers(values))
 
 
 def for_new_inputs(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -50,6 +51,7 @@ class Forward:
         for plate in self.plates:
             _check(graph, plate, carried)
         logic = Logic(graph)
+        self.as_numbers = partial(logic.as_numbers, wanted)
         added = forward_draws(logic, self.plates, SIDE_STREAM)
         if self._conditions:
             weight = graph.tape.allocate(1)

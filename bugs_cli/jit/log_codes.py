@@ -3,7 +3,7 @@
 Within an edge of the end, which is too near for any sum or printed figure to tell from it, the
 doubles are given a second meaning: they are spread evenly over the log of minus that logarithm. The
 code keeps the order of values. It needs no second cell, so it survives copies, indexing at run
-time, snapshots and stored draws.
+time and snapshots. Draws that users see are turned into plain numbers.
 """
 
 from __future__ import annotations

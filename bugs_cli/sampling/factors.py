@@ -54,9 +54,17 @@ class Logic:
         self.inliner = DecodingInliner(
             self.tape, self.tape.definitions, self.tape.sealed, self._simplify, self._notice
         )
+        self.codes: Codes | None = None
         if any(any(plate.coded) for plate in graph.plates):
-            self.inliner.decode(Codes(graph, self.intervals))
+            self.codes = Codes(graph, self.intervals)
+            self.inliner.decode(self.codes)
         self.definitions = self.inliner.definitions
+
+    def as_numbers(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The cells' values as users are to see them, changed in place."""
+        if self.codes:
+            self.codes.to_numbers(cells, values)
+        return values
 
     def _can_be_zero(self, plate: Plate) -> bool:
         """A continuous node can round to an end of its support, or be fixed by a constraint."""

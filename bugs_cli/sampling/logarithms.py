@@ -8,7 +8,7 @@ logarithms, which products, powers, choices and sums pass on.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
 from typing import NamedTuple, TypeGuard
 
@@ -19,7 +19,7 @@ from bugs_cli.jit.definitions import Definitions, Family, mark_reads
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.inlining import Inliner
 from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.log_codes import NEAR_0
+from bugs_cli.jit.log_codes import NEAR_0, NEAR_1
 from bugs_cli.jit.nodes import (
     ONE,
     ZERO,
@@ -34,12 +34,13 @@ from bugs_cli.jit.nodes import (
 )
 from bugs_cli.jit.primitives import exp, log, zmul
 from bugs_cli.jit.steps import Definition, Kernel
-from bugs_cli.jit.traced import Traced, node_of, write
+from bugs_cli.jit.traced import Traced, elementwise, node_of, write
 from bugs_cli.library.logs import log_sum
 
 _PRODUCTS = ("mul", "zmul", "div")
 _DECODING = ("log_near_0", "log_near_1")
 _LONGEST_COMPLEMENT = 32
+_Places = tuple[np.ndarray, ...]
 
 
 class Scaled(NamedTuple):
@@ -115,6 +116,12 @@ class _Reading:
             form = self.extreme.get(node)
             self._scaled[node] = form() if form else Scaled(self.exact[node], ZERO)
         return self._scaled[node]
+
+    def coded(self, node: Node) -> Node:
+        """A large factor or a root can bring an extreme value back among the plain ones."""
+        scaled = self.scaled(node)
+        is_tiny = apply("seam", scaled.exponent < 0.4 * math.log(NEAR_0.edge))
+        return apply("near_0", select(is_tiny, scaled.value, self.exact[node]), scaled.log)
 
     def _form(self, node: Node) -> Callable[[], Scaled] | None:
         op, args = node.op, node.args
@@ -239,6 +246,24 @@ class Codes:
         low, high = self.intervals(leaf)
         return high <= 1 if end else low >= 0
 
+    def _near_ends(self, cells: np.ndarray, values: np.ndarray) -> Iterator[tuple[int, _Places]]:
+        """For each end, where the values of coded cells (the last axis) are within its edge."""
+        for end, code in enumerate((NEAR_0, NEAR_1)):
+            columns = np.flatnonzero(self._coded[end].take(cells, mode="clip"))
+            *rows, found = np.nonzero(np.abs(values[..., columns] - end) < code.edge)
+            if len(found):
+                yield end, (*rows, columns[found])
+
+    def to_numbers(self, cells: np.ndarray, values: np.ndarray) -> None:
+        """Replace each code among the cells' values by the double nearest to what it stands for."""
+        for end, places in self._near_ends(cells, values):
+            distance = np.exp(elementwise(_DECODING[end], values[places]))
+            values[places] = 1 - distance if end else distance
+
+    def have_lost_logs(self, cells: np.ndarray, numbers: np.ndarray) -> bool:
+        """Whether some of these plain numbers were codes, and so cannot serve as a state."""
+        return any(True for _ in self._near_ends(cells, numbers))
+
     def log_of_sum(self, node: Node) -> Node | None:
         """The cells that hold its logarithm, if the node is a long sum of codes."""
         if node.op != "cell":
@@ -295,10 +320,7 @@ class Codes:
         self._coded[0, cells] = able
         if not able:
             return None
-        return [
-            kernel.with_values([apply("near_0", r.exact[kernel.value], r.scaled(kernel.value).log)])
-            for kernel, r in pairs
-        ]
+        return [kernel.with_values([reading.coded(kernel.value)]) for kernel, reading in pairs]
 
     def _definition(self, definition: Definition) -> Definition:
         if not isinstance(definition, Kernel) or not self._reads_codes(definition):
