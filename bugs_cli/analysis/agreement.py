@@ -8,6 +8,7 @@ from bugs_cli.analysis.diagnostics import effective_size, normal_scores, split
 
 LEAST_COMPARED = 20  # draws a chain, on each side
 FALSE_ALARMS = 1e-3  # the chance of finding a difference where there is none, over all nodes
+_LEAST_SIZE = 10  # effective draws, below which a variance says little
 _VALUES_AT_ONCE = 1 << 20
 _MANTISSA = 2.0**40  # values that are equal to this precision differ only by rounding
 
@@ -16,7 +17,7 @@ def p_values(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """For each node of two arrays of (chain, draw, node), of the hypothesis that they agree.
 
     The means of the draws, of their normal scores and of the scores' sizes are each put to
-    Welch's test, with effective sample sizes. A node with undefined draws passes.
+    a t test, with effective sample sizes. A node with undefined draws passes.
     """
     step = max(1, _VALUES_AT_ONCE // (len(one) * (one.shape[1] + other.shape[1])))
     found = np.ones(one.shape[2])
@@ -24,7 +25,7 @@ def p_values(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         nodes = slice(start, start + step)
         both = np.concatenate([one[:, :, nodes], other[:, :, nodes]], axis=1).transpose(2, 0, 1)
         with np.errstate(all="ignore"):
-            tests = [_welch(*np.split(view, [one.shape[1]], axis=2)) for view in _views(both)]
+            tests = [_t_test(*np.split(view, [one.shape[1]], axis=2)) for view in _views(both)]
         least = np.nan_to_num(tests, nan=1.0).min(axis=0)
         found[nodes] = np.where(np.isnan(both).any(axis=(1, 2)), 1.0, len(tests) * least)
     return np.minimum(found, 1.0)
@@ -38,19 +39,22 @@ def _views(draws: np.ndarray) -> Iterator[np.ndarray]:
     yield np.abs(scores)
 
 
-def _welch(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+def _t_test(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     from scipy.special import stdtr
 
     sides = (one, other)
     counts = np.array([[side[0].size] for side in sides])
     varies = np.array([np.ptp(side, axis=(1, 2)) > 0 for side in sides])
     efficiency = np.where(varies, [effective_size(split(side)) for side in sides], np.nan) / counts
-    # Both sides mix alike, unless an engine is better, so a constant side is taken to be like the
-    # other. If they agree they have one variance too, which a short side may show too little of.
+    # A side that is constant, perhaps by chance, is taken to mix as the other does.
     efficiency = np.where(np.isnan(efficiency), efficiency[::-1], efficiency)
     sizes = np.maximum(counts * np.fmin(efficiency, 1.0), 2.0)
-    variance = np.max([side.var(axis=(1, 2)) for side in sides], axis=0)
-    freedom = (1 / sizes).sum(axis=0) ** 2 / (1 / (sizes**2 * (sizes - 1))).sum(axis=0)
+    # If they agree they have one variance. The larger is the safer, unless its chains are stuck.
+    variances = np.array([side.var(axis=(1, 2)) for side in sides])
+    stuck = sizes < np.minimum(_LEAST_SIZE, sizes[::-1] / _LEAST_SIZE)
+    chosen = np.where(stuck, -1.0, variances).argmax(axis=0), np.arange(len(one))
+    error = np.sqrt(variances[chosen] * (1 / sizes).sum(axis=0))
     gap = np.abs(one.mean(axis=(1, 2)) - other.mean(axis=(1, 2)))
-    tail = stdtr(freedom, -gap / np.sqrt(variance * (1 / sizes).sum(axis=0)))
-    return np.where(varies.any(axis=0), 2 * tail, one[:, 0, 0] == other[:, 0, 0])
+    two_constants = np.abs(one[:, 0, 0] - other[:, 0, 0]) > 0
+    freedom = sizes[chosen] / 2  # the effective sizes are no better known than the variance
+    return np.where(varies.any(axis=0), 2 * stdtr(freedom, -gap / error), ~two_constants)

@@ -10,6 +10,7 @@ def test_file_changes_only_at_the_end(tmp_path):
     with atomic_write(path, "wb") as file:
         file.write(b"new")
         assert path.read_text() == "old"
+        assert not any(each.stat().st_mode & 0o007 for each in tmp_path.iterdir())
     assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
 
 

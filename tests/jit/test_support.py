@@ -46,6 +46,18 @@ def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):
     assert cache.fetch("key") is cache.fetch("other") is cache.fetch("absent") is None
 
 
+def test_a_failed_write_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr(cache, "folder", lambda: tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+    try:
+        cache.keep("key", bytes(1000))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("place", range(3))
 def test_a_call_is_needed_for_any_one_of_its_results(place):
     tape = Tape()
