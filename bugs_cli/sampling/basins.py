@@ -21,6 +21,8 @@ _CHANCE = 0.7  # in the log of a standard deviation
 _FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
 _APART = 2.5  # times the sum of two standard deviations
 _DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
+_CROSSED_DIP = 5.0  # in log density: a default run passes through such a state several times
+_LONGEST_WALK = 16
 
 
 class Basin(NamedTuple):
@@ -168,6 +170,23 @@ class Surveyor:
         floor = min(self._log_density(a.mean), self._log_density(b.mean)) - _DIP
         between = (a.mean + share * (b.mean - a.mean) for share in (0.5, 0.23, 0.77))
         return floor == -math.inf or any(self._log_density(point) <= floor for point in between)
+
+    def are_joined_by_steps(self, a: Basin, b: Basin) -> bool:
+        """They differ only in discrete nodes, which can go over one at a time by likely states."""
+        landscape, apart = self.landscape, self.gaps(a, b) > 0
+        if (apart & ~landscape.discrete).any():
+            return False
+        state, goal = a.states[-1], b.states[-1]
+        differing = np.flatnonzero(landscape.discrete & (state != goal))
+        waiting = differing[np.argsort(-np.abs(a.mean - b.mean)[differing])][:_LONGEST_WALK]
+        path = [landscape.log_density(state)]
+        while len(waiting) and (state != goal)[apart].any():
+            moves = [np.where(np.arange(len(state)) == place, goal, state) for place in waiting]
+            densities = [landscape.log_density(move) for move in moves]
+            best = int(np.argmax(densities))
+            state, waiting = moves[best], np.delete(waiting, best)
+            path.append(densities[best])
+        return not (state != goal)[apart].any() and min(path) > path[0] - _CROSSED_DIP
 
     def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
         """Whether the cells have the same values in both, in some order."""

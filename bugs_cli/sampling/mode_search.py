@@ -168,7 +168,8 @@ class _Search:
                 scouts[1:] = [s for s in scouts[1:] if self._stays_apart(scouts[0].basin, s.basin)]
         self.basins, best = scouts, scouts[0].basin
         rivals = [scout.basin for scout in scouts[1:] if _has_a_share(scout.basin, best)]
-        return [basin for basin in rivals if self.surveyor.lasting_gaps(best, basin).any()]
+        rivals = [basin for basin in rivals if self.surveyor.lasting_gaps(best, basin).any()]
+        return [basin for basin in rivals if not self.surveyor.are_joined_by_steps(best, basin)]
 
     def _serves(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
