@@ -21,7 +21,7 @@ _CHANCE = 0.7  # in the log of a standard deviation
 _FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
 _APART = 2.5  # times the sum of two standard deviations
 _DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
-_CROSSED_DIP = 5.0  # in log density: a default run passes through such a state several times
+_CROSSED_DIP = 6.0  # in log density: a default run passes through such a state a few times
 _LONGEST_WALK = 16
 
 
@@ -176,17 +176,27 @@ class Surveyor:
         landscape, apart = self.landscape, self.gaps(a, b) > 0
         if (apart & ~landscape.discrete).any():
             return False
-        state, goal = a.states[-1], b.states[-1]
-        differing = np.flatnonzero(landscape.discrete & (state != goal))
-        waiting = differing[np.argsort(-np.abs(a.mean - b.mean)[differing])][:_LONGEST_WALK]
-        path = [landscape.log_density(state)]
-        while len(waiting) and (state != goal)[apart].any():
-            moves = [np.where(np.arange(len(state)) == place, goal, state) for place in waiting]
-            densities = [landscape.log_density(move) for move in moves]
-            best = int(np.argmax(densities))
-            state, waiting = moves[best], np.delete(waiting, best)
-            path.append(densities[best])
-        return not (state != goal)[apart].any() and min(path) > path[0] - _CROSSED_DIP
+        start, goal = a.states[-1], b.states[-1]
+        differing = np.flatnonzero(landscape.discrete & (start != goal))
+        waiting = list(differing[np.argsort(-np.abs(a.mean - b.mean)[differing])][:_LONGEST_WALK])
+
+        def log_density_after(steps: list[int]) -> float:
+            state = start.copy()
+            state[steps] = goal[steps]
+            return landscape.log_density(state)
+
+        def lowest_along(steps: list[int]) -> float:
+            return min(log_density_after(steps[:k]) for k in range(len(steps) + 1))
+
+        walk: list[int] = []
+        while waiting and apart[walk].sum() < apart.sum():
+            walk.append(max(waiting, key=lambda place: log_density_after([*walk, place])))
+            waiting.remove(walk[-1])
+        # The greedy walk also takes easy steps that the crossing does not need.
+        for step in [place for place in reversed(walk) if not apart[place]]:
+            walk = max([place for place in walk if place != step], walk, key=lowest_along)
+        floor = landscape.log_density(start) - _CROSSED_DIP
+        return bool(apart[walk].sum() == apart.sum() and lowest_along(walk) > floor)
 
     def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
         """Whether the cells have the same values in both, in some order."""
