@@ -1,29 +1,21 @@
 """Check the default sampler on random models, and exit 1 if a fault is confirmed."""
 
 import argparse
-import faulthandler
 import multiprocessing
 import os
 import sys
 import tempfile
-import warnings
 from collections import Counter
 from functools import partial
 from pathlib import Path
 
 import pebble
 
-from bugs_cli import BugsWarning
 from calibration import coverage
-from calibration.campaign import MOST_SECONDS, Campaign, carry_out, lost
+from calibration.campaign import MOST_SECONDS, Campaign, carry_out, lost, prepare_worker
 from calibration.motifs import MOTIFS
 
 ENOUGH_TO_COVER = 1000  # models; fewer are not expected to meet every sampler often
-
-
-def _prepare():
-    faulthandler.enable()
-    warnings.simplefilter("ignore", BugsWarning)
 
 
 def _outcomes(pool, tasks):
@@ -51,7 +43,7 @@ def main():
         os.environ |= {"XDG_CACHE_HOME": cache, "OPENBLAS_NUM_THREADS": "1"}
         # Native code is never unloaded, so workers are renewed.
         context = multiprocessing.get_context("spawn")
-        with pebble.ProcessPool(args.workers, 200, _prepare, context=context) as pool:
+        with pebble.ProcessPool(args.workers, 200, prepare_worker, context=context) as pool:
             say = partial(print, file=sys.stderr, flush=True)
             campaign = Campaign(args.seed, partial(_outcomes, pool), say, args.keep)
             campaign.survey(args.models, args.motif)

@@ -1,13 +1,16 @@
 """Many models checked, and whatever looks wrong tried again on fresh seeds."""
 
+import faulthandler
 import signal
 import traceback
+import warnings
 from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli import BugsWarning
 from calibration import coverage, invariants
 from calibration.composing import Composed, Recipe
 from calibration.fitting import default_run, ranks
@@ -40,6 +43,11 @@ class Outcome(NamedTuple):
     plans: set
     checks: Counter
     faults: list
+
+
+def prepare_worker():
+    faulthandler.enable()
+    warnings.simplefilter("ignore", BugsWarning)
 
 
 def _hung(*_):
