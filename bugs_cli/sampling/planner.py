@@ -195,8 +195,11 @@ def _stage(
     updates: list[Update] = []
     flips: list[Update] = []
     if sampler == "auto":
+        # A later stage reads these nodes at every sweep, so they must stay in the chain.
+        passed_on = factors.tape.mask(factors.logic.graph.cuts)
+        factors.logic.definitions.upstream(passed_on)
         # The updates of tied nodes have been made, and may read any node.
-        for plate in () if tied else joint:
+        for plate in () if tied else [p for p in joint if not passed_on[p.cells].any()]:
             if (found := collapsed(factors, plate, roles.free)) is not None:
                 factors, joint = found[0], _without(joint, [plate])
                 roles.summed.insert(0, (plate, found[1]))
@@ -209,6 +212,7 @@ def _stage(
             # A node that is summed out has no value for a map to read.
             needed = _read_by_maps(factors, joint)
             alone = [plate for plate in alone if not needed[plate.cells].any()]
+            alone = [plate for plate in alone if not passed_on[plate.cells].any()]
             factors = _sum_out(factors, roles, alone)
         if roles.summed:
             discrete = _without(discrete, [plate for plate, _ in roles.summed])

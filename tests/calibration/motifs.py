@@ -229,6 +229,13 @@ addend(
     weight=0.4,
 )
 addend(
+    "cut of classes",
+    "b@ + 2 * held@",
+    "a@ ~ dt(0, 1, 4)\nz@[k] ~ dbern(0.4)\ny@[k] ~ dt(a@ + 2 * z@[k], 1, 4)\n"
+    "held@ <- cut(z@[1])\nb@ ~ dnorm(-2 * held@, 1)",
+    weight=0.3,
+)
+addend(
     "total of amounts",
     "a@ * x[i]",
     "a@ ~ dnorm(0, 1)\nb@ ~ dgamma(2, 2)\ny@ ~ dsum(a@, b@)",

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sampling.chains import SAMPLERS, assert_means, engine_for, sample, start
+from sampling.chains import SAMPLERS, assert_alike, assert_means, engine_for, sample, start
 
 ABOVE = "a ~ dnorm(0, 1)  y ~ dnorm(a, 1)  held <- cut(a)\n"  # with y = 2, a is N(1, 1 / 2)
 
@@ -34,6 +34,21 @@ def test_cuts_in_series_are_settled_in_turn():
     gaps = np.column_stack([b - a, first - b, second - 2 * b])
     assert_means(moments(gaps), np.repeat([0, np.pi**2 / 1200], 3))
     assert not engine.notices
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "m ~ dt(0, 1, 3)  for (i in 1:6) { a[i] ~ dbern(0.4)  y[i] ~ dt(m + 2 * a[i], 1, 4) }",
+        "m ~ dgamma(0.5, 0.5)  for (i in 1:6) { a[i] ~ dgamma(m, 1)  y[i] ~ dpois(a[i]) }",
+    ],
+    ids=["classes", "conjugate effects"],
+)
+def test_nodes_that_a_cut_reads_are_not_summed_out(above):
+    y = [1, 2, 0, 1, 3, 1]
+    alone = sample(engine_for(above, y=y), "a")[:, :1]
+    body = above + "b ~ dflat()  z ~ dnorm(b - cut(a[1]), 1.0E8)"
+    assert_alike(sample(engine_for(body, y=y, z=0), "b", 4000).round(2), alone.round(2))
 
 
 def test_the_draws_below_a_cut_do_not_depend_on_the_batches():
