@@ -23,6 +23,7 @@ from bugs_cli.files.runfile import (
     write_run_file,
 )
 from bugs_cli.identity import engine_digest
+from bugs_cli.replacing import permissions_of
 
 if TYPE_CHECKING:
     from bugs_cli.api.grids import Cell
@@ -56,8 +57,9 @@ class Shelf:
         return found
 
     def store(self, cell: Cell, content: bytes, tell: Callable[[Notice], None]) -> None:
+        permissions = permissions_of(self.path(cell))
         self._set_aside(cell, tell)
-        save_run_file(self.path(cell), content)
+        save_run_file(self.path(cell), content, permissions)
 
     def _set_aside(self, cell: Cell, tell: Callable[[Notice], None]) -> None:
         """A run in the cell's place may be longer, or another model's, so none is replaced."""

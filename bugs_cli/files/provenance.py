@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from bugs_cli.errors import Source
+from bugs_cli.files.recognising import holds_foreign_values
 from bugs_cli.files.text import as_text
 
 _ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s'"])(?:[A-Za-z]:[\\/]|/|\\\\)(?:[^\s\\/]++[\\/])++""")
@@ -30,6 +31,10 @@ def is_among(path: str | Path, inputs: Collection[InputFile]) -> bool:
     if not inputs:
         return False
     if _path_digest(path) in {file.path_digest for file in inputs}:
+        return True
+    # Of a file that has been both moved and edited, only the name is left.
+    names = {bare_name(file.name) for file in inputs}
+    if bare_name(os.path.realpath(path)) in names and holds_foreign_values(path):
         return True
     with open(path, "rb") as file, as_text(file) as stream:
         digest = _digest(iter(lambda: stream.read(_CHARACTERS_AT_ONCE), ""))

@@ -40,6 +40,11 @@ def is_own_state(path: str | Path) -> bool:
     return bool(values) and text in (format_list(values), format_dump(values))
 
 
+def holds_foreign_values(path: str | Path) -> bool:
+    """Whether it reads as data or inits, and is not what pybugs writes."""
+    return bool(_values(_text(path))) and not is_own_state(path)
+
+
 def holds_data(path: str | Path, data: Mapping[str, np.ndarray]) -> bool:
     """Whether it gives some of these variables, and each of those with exactly these values."""
     values = _values(_text(path))

@@ -156,6 +156,14 @@ def test_a_cell_that_makes_way_is_kept_and_found_again():
     assert stored_lengths() == [500, 600, 900]
 
 
+def test_a_cell_is_as_private_as_the_one_whose_place_it_takes():
+    line, cell = f"{SWEEP} --out cells --grid centre=1 --iter", Path("cells/centre=1.run")
+    assert spawn(f"{line} 500").status == 0
+    cell.chmod(0o600)
+    assert spawn(f"{line} 600").status == 0
+    assert cell.stat().st_mode & 0o777 == 0o600
+
+
 def test_runs_that_no_sweep_made_are_all_kept():
     Path("cells").mkdir()
     for length in (300, 400):
