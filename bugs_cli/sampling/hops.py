@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, groups_of, join
 from bugs_cli.jit.nodes import cells_in
-from bugs_cli.jit.steps import Kernel
+from bugs_cli.jit.steps import Definition, Kernel
 from bugs_cli.sampling.dispersal import DATA, MAGNITUDES, MODEST, PRIOR, Dispersal
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.ridges import linear_products
@@ -21,15 +21,19 @@ _MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
 _ROUNDING, _DIP, _CLEAR_GAIN = 1e-4, 1.5, 5.0  # in log density
 
 
-def _multiplied(landscape: Landscape) -> tuple[np.ndarray, np.ndarray]:
+def _multiplied(
+    landscape: Landscape, kernels: Iterable[Definition]
+) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of cells of either sign, in both orders, that stand on the two sides of a product."""
-    factors, tape = landscape.starter.factors, landscape.graph.tape
+    tape = landscape.graph.tape
     signed = (landscape.lower < 0) & (landscape.upper > 0) & ~landscape.discrete
+    signed[join(landscape.matrices)] = False
     place = np.full(tape.size, -1, np.int32)
     place[landscape.cells[signed]] = np.flatnonzero(signed)
     linear = tape.mask(landscape.cells) | tape.known
-    kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
-    products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, linear))
+    products = (
+        (k, node) for k in kernels if isinstance(k, Kernel) for node in linear_products(k, linear)
+    )
     tails, heads = [], []
     for kernel, product in islice(products, _MOST_PRODUCTS):
         first, second = (cells_in(arg) for arg in product.args)
@@ -50,14 +54,39 @@ def _connected(size: int, tails: np.ndarray, heads: np.ndarray) -> list[np.ndarr
     return [joined[some] for some in groups_of(component[joined])]
 
 
+def _factors(
+    landscape: Landscape, tails: np.ndarray, heads: np.ndarray, measuring: np.ndarray
+) -> list[np.ndarray]:
+    """Sets of cells that change sign together, the largest first.
+
+    Factors meet in a joint prior, a regression or an interaction, yet each can turn alone. So the
+    `measuring` pairs of a score and a loading come first, and later pairs join only the cells left.
+    """
+    unequal = landscape.siblings[tails] != landscape.siblings[heads]
+    factors, left = list[np.ndarray](), np.ones(landscape.size, bool)
+    for kind in (unequal & measuring, unequal, True):
+        pairs = kind & left[tails] & left[heads]
+        factors += _connected(landscape.size, tails[pairs], heads[pairs])
+        left[tails[pairs]] = False
+    return sorted(factors, key=len, reverse=True)[:_MOST_FACTORS]
+
+
+def _crosses(square: np.ndarray) -> list[np.ndarray]:
+    """Each row of a matrix with its column, less the diagonal: the covariances of one variable."""
+    return [np.setxor1d(row, column) for row, column in zip(square, square.T, strict=True)]
+
+
 class SignFlips:
     """A factor's scores and loadings can change sign together, and so can an item's parameters."""
 
     def __init__(self, landscape: Landscape) -> None:
         self.landscape, sizes = landscape, landscape.siblings
-        tails, heads = _multiplied(landscape)
-        self.factors = _connected(landscape.size, tails, heads)
-        self.factors = sorted(self.factors, key=len, reverse=True)[:_MOST_FACTORS]
+        joint = landscape.starter.factors
+        likelihood = [term.kernel for term in joint.terms if term.plate.observed]
+        priors = [term.kernel for term in joint.terms if not term.plate.observed]
+        in_data = _multiplied(landscape, [*likelihood, *joint.definitions])
+        tails, heads = map(join, zip(in_data, _multiplied(landscape, priors), strict=True))
+        self.factors = _factors(landscape, tails, heads, np.arange(len(tails)) < len(in_data[0]))
         is_score = sizes == sizes[tails].max(initial=0)
         own = ~is_score[tails] & ~is_score[heads]
         # These are the loadings, and others such as the factors' correlations.
@@ -66,6 +95,8 @@ class SignFlips:
         )
         self.parts = _connected(landscape.size, tails[own], heads[own])[:_MOST_PARTS]
         self.parts += list(np.flatnonzero(singles)[:, None])
+        squares = islice(chain.from_iterable(landscape.matrices), _MOST_FACTORS)
+        self.parts += [cross for square in squares for cross in _crosses(square)][:_MOST_PARTS]
 
     def _negated(self, state: np.ndarray, places: np.ndarray) -> np.ndarray:
         other = state.copy()

@@ -12,6 +12,7 @@ from bugs_cli.sampling import search_effort
 from bugs_cli.sampling.basins import Surveyor
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.classes import Classes
+from bugs_cli.sampling.hops import SignFlips
 from bugs_cli.sampling.landscape import Landscape
 
 rng = np.random.default_rng(11)
@@ -97,6 +98,48 @@ def test_the_first_chain_starts_in_the_heaviest_basin(name, sampler):
         chain = start(engine, seed)
         chain.advance(100)
         assert is_right(chain.values()) and not chain.notices
+
+
+def factor_model(scores, count):
+    """Each factor has three items, whose loadings are all 0.8. Only the first must be positive."""
+    draws = np.random.default_rng(2)
+    made = (draws.normal(size=(120, count)) + 0.8 * draws.normal(size=(120, 1))) / 1.28
+    return engine_for(
+        f"""{scores}
+        for (k in 1:K) {{ b[1, k] ~ dnorm(0, 1) T(0, )  for (j in 2:3) {{ b[j, k] ~ dnorm(0, 1) }}
+          for (j in 1:3) {{ tau[j, k] ~ dgamma(1, 0.5)
+            for (i in 1:120) {{ y[i, 3 * k - 3 + j] ~ dnorm(b[j, k] * f[i, k], tau[j, k]) }} }} }}
+        for (k in 1:K) {{ zero[k] <- 0  for (j in 1:K) {{ R[j, k] <- equals(j, k) }} }}""",
+        y=0.8 * np.repeat(made, 3, 1) + 0.5 * draws.normal(size=(120, 3 * count)),
+        K=count,
+    )
+
+
+JOINT_SCORES = "for (i in 1:120) { f[i, 1:K] ~ dmnorm(zero[], Q[, ]) }"
+LINKED_FACTORS = {
+    "a correlation": (
+        f"""{JOINT_SCORES}  rho ~ dunif(-1, 1)  Q[1:2, 1:2] <- inverse(S[, ])
+            S[1, 1] <- 1  S[2, 2] <- 1  S[1, 2] <- rho  S[2, 1] <- rho""",
+        2,
+    ),
+    "a Wishart prior": (f"{JOINT_SCORES}  Q[1:K, 1:K] ~ dwish(R[, ], 4)", 3),
+    "a shared slope": (
+        """g ~ dnorm(0, 1)  for (i in 1:120) { f[i, 1] ~ dnorm(0, 1)
+             for (k in 2:K) { f[i, k] ~ dnorm(g * f[i, k - 1], 1) } }""",
+        3,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LINKED_FACTORS)
+def test_linked_factors_turn_one_at_a_time(name):
+    engine = factor_model(*LINKED_FACTORS[name])
+    for seed in range(5):
+        chain = start(engine, seed)
+        chain.advance(100)
+        assert chain.values()["b"].min() > 0.2 and not chain.notices
+    flips = SignFlips(Landscape(engine.starter, chain.memory))
+    assert [len(factor) for factor in flips.factors] == [120 + 2] * LINKED_FACTORS[name][1]
 
 
 def test_without_the_search_those_chains_are_trapped(monkeypatch):
