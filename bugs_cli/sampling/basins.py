@@ -13,6 +13,7 @@ import numpy as np
 
 from bugs_cli.jit.grouping import distinct, groups_of, join
 from bugs_cli.sampling.classes import Classes
+from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.landscape import Landscape
 
 _MOST_JOINT = 24  # cells whose entropy comes from the covariance of their draws
@@ -21,8 +22,7 @@ _CHANCE = 0.7  # in the log of a standard deviation
 _FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
 _APART = 2.5  # times the sum of two standard deviations
 _DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
-_CROSSED_DIP = 6.0  # in log density: a default run passes through such a state a few times
-_LONGEST_WALK = 16
+_LOCAL = 0.1  # a share of the terms of the joint density
 
 
 class Basin(NamedTuple):
@@ -57,6 +57,10 @@ def _longest(landscape: Landscape, mask: np.ndarray) -> list[np.ndarray]:
     places = np.flatnonzero(mask)
     variables = [places[some] for some in groups_of(landscape.variable[places]) if len(some)]
     return sorted(variables, key=len)[-_MOST_GROUPS:]
+
+
+def _densities(factors: Factors) -> int:
+    return sum(term.kernel.rows for term in factors.terms if term.kind == "density")
 
 
 class Surveyor:
@@ -171,32 +175,16 @@ class Surveyor:
         between = (a.mean + share * (b.mean - a.mean) for share in (0.5, 0.23, 0.77))
         return floor == -math.inf or any(self._log_density(point) <= floor for point in between)
 
-    def are_joined_by_steps(self, a: Basin, b: Basin) -> bool:
-        """They differ only in discrete nodes, which can go over one at a time by likely states."""
+    def differ_locally(self, a: Basin, b: Basin) -> bool:
+        """Only in discrete nodes that few of the terms read, such as one animal's last states.
+
+        Among many such nodes, a short run is bound to leave a few in an unlikely state.
+        """
         landscape, apart = self.landscape, self.gaps(a, b) > 0
         if (apart & ~landscape.discrete).any():
             return False
-        start, goal = a.states[-1], b.states[-1]
-        differing = np.flatnonzero(landscape.discrete & (start != goal))
-        waiting = list(differing[np.argsort(-np.abs(a.mean - b.mean)[differing])][:_LONGEST_WALK])
-
-        def log_density_after(steps: list[int]) -> float:
-            state = start.copy()
-            state[steps] = goal[steps]
-            return landscape.log_density(state)
-
-        def lowest_along(steps: list[int]) -> float:
-            return min(log_density_after(steps[:k]) for k in range(len(steps) + 1))
-
-        walk: list[int] = []
-        while waiting and apart[walk].sum() < apart.sum():
-            walk.append(max(waiting, key=lambda place: log_density_after([*walk, place])))
-            waiting.remove(walk[-1])
-        # The greedy walk also takes easy steps that the crossing does not need.
-        for step in [place for place in reversed(walk) if not apart[place]]:
-            walk = max([place for place in walk if place != step], walk, key=lowest_along)
-        floor = landscape.log_density(start) - _CROSSED_DIP
-        return bool(apart[walk].sum() == apart.sum() and lowest_along(walk) > floor)
+        joint = landscape.starter.factors
+        return _densities(joint.around(landscape.cells[apart])) <= _LOCAL * _densities(joint)
 
     def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
         """Whether the cells have the same values in both, in some order."""

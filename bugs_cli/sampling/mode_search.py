@@ -158,18 +158,34 @@ class _Search:
         surveyor = self.surveyor
         return bool(surveyor.lasting_gaps(a, b).any() or surveyor.gaps(a, b).max() > _WIDE_GAP)
 
+    def _run_on(self, sweeps: int) -> None:
+        if len(self.basins) > 1:
+            ranked = self._distinct(self._prolong(self.basins, sweeps))
+            best, *others = self._contenders(ranked) or self.basins[:1]
+            self.basins = [best, *(s for s in others if self._stays_apart(best.basin, s.basin))]
+
+    def _rivals(self) -> list[Basin]:
+        surveyor, (best, *others) = self.surveyor, (scout.basin for scout in self.basins)
+        return [
+            basin
+            for basin in others
+            if _has_a_share(basin, best)
+            and surveyor.lasting_gaps(best, basin).any()
+            and not surveyor.differ_locally(best, basin)
+        ]
+
+    def _mirror_the_best(self, rivals: list[Basin]) -> bool:
+        return all(self.surveyor.are_mirror_images(self.basins[0].basin, r) for r in rivals)
+
     def weigh(self) -> list[Basin]:
         """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
-        scouts = self._distinct(self.basins)[: self.effort.finalists]
+        self.basins = self._distinct(self.basins)[: self.effort.finalists]
         for sweeps in _ROUNDS:
-            if len(scouts) > 1:
-                ranked = self._distinct(self._prolong(scouts, sweeps))
-                scouts = self._contenders(ranked) or scouts[:1]
-                scouts[1:] = [s for s in scouts[1:] if self._stays_apart(scouts[0].basin, s.basin)]
-        self.basins, best = scouts, scouts[0].basin
-        rivals = [scout.basin for scout in scouts[1:] if _has_a_share(scout.basin, best)]
-        rivals = [basin for basin in rivals if self.surveyor.lasting_gaps(best, basin).any()]
-        return [basin for basin in rivals if not self.surveyor.are_joined_by_steps(best, basin)]
+            self._run_on(sweeps)
+        # A scout on its way out of a poor basin can pass for a rival, but not twice.
+        if not self._mirror_the_best(self._rivals()):
+            self._run_on(_ROUNDS[-1])
+        return self._rivals()
 
     def _serves(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
@@ -225,7 +241,7 @@ class _Search:
             return notices
         gaps = self.surveyor.lasting_gaps(best, rivals[0])
         notice = other_modes(self.landscape, best, rivals, gaps)
-        if not all(self.surveyor.are_mirror_images(best, rival) for rival in rivals):
+        if not self._mirror_the_best(rivals):
             return [notice]
         self.chain.mirror = Mirror(notice, self.landscape.cells, [best, *rivals])
         return []
