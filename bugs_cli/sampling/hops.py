@@ -1,9 +1,11 @@
-"""States from which another mode may be reached: mirror images, and peaks along single axes."""
+"""States from which another mode may be reached: mirror images, swaps, and peaks along axes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from heapq import nlargest
+from itertools import chain, islice, product
+from operator import itemgetter
 
 import numpy as np
 
@@ -18,7 +20,8 @@ from bugs_cli.sampling.ridges import linear_products
 _MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 20, 100
 _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
 _MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
-_ROUNDING, _DIP, _CLEAR_GAIN = 1e-4, 1.5, 5.0  # in log density
+_MOST_SWAPS = 500
+_ROUNDING, _DIP, _CLEAR_GAIN, _WORST_SWAP = 1e-4, 1.5, 5.0, 8.0  # in log density
 
 
 def _multiplied(
@@ -35,8 +38,8 @@ def _multiplied(
         (k, node) for k in kernels if isinstance(k, Kernel) for node in linear_products(k, linear)
     )
     tails, heads = [], []
-    for kernel, product in islice(products, _MOST_PRODUCTS):
-        first, second = (cells_in(arg) for arg in product.args)
+    for kernel, node in islice(products, _MOST_PRODUCTS):
+        first, second = (cells_in(arg) for arg in node.args)
         if set(first) & set(second):
             continue
         for a, b in ((a, b) for a in first for b in second):
@@ -121,6 +124,31 @@ class SignFlips:
         images = [self._negated(state, factor) for factor in self.factors]
         for image in sorted(images, key=self.landscape.log_density, reverse=True):
             yield self._mended(image)[0]
+
+
+def swaps(landscape: Landscape, state: np.ndarray, among: np.ndarray) -> Iterator[np.ndarray]:
+    """The likeliest states with one indicator off and another on, as for collinear covariates."""
+    binary = among & landscape.discrete & (landscape.upper - landscape.lower == 1)
+    is_on, floor = state == landscape.upper, landscape.log_density(state) - _WORST_SWAP
+    variables = [v[np.argsort(landscape.cells[v])] for v in groups_of(landscape.variable)]
+    free = [v for v in variables if not (landscape.discrete | landscape.constrained)[v].any()]
+
+    def candidates() -> Iterator[np.ndarray]:
+        for flags in (v for v in variables if binary[v].all()):
+            # Any variable of the same length may hold the coefficients, which must move too.
+            groups = [
+                np.array([flags]),
+                *(np.array([flags, v]) for v in free if len(v) == len(flags)),
+            ]
+            pairs = product(np.flatnonzero(is_on[flags]), np.flatnonzero(~is_on[flags]))
+            for (on, off), group in ((pair, group) for pair in pairs for group in groups):
+                other, places = state.copy(), group[:, [on, off]]
+                other[places] = state[places[:, ::-1]]
+                if landscape.holds(other[places], places).all():
+                    yield other
+
+    scored = ((landscape.log_density(s), s) for s in islice(candidates(), _MOST_SWAPS))
+    yield from (s for found, s in nlargest(2, scored, key=itemgetter(0)) if found > floor)
 
 
 def _other_peaks(profile: np.ndarray, own: int, dip: float) -> np.ndarray:

@@ -17,7 +17,7 @@ from bugs_cli.errors import Notice
 from bugs_cli.sampling.basins import Basin, Surveyor
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.dispersal import Dispersal
-from bugs_cli.sampling.hops import AxisScans, SignFlips
+from bugs_cli.sampling.hops import AxisScans, SignFlips, swaps
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.rival_modes import Mirror, other_modes, poor_inits
 from bugs_cli.sampling.scouts import Scout
@@ -113,6 +113,7 @@ class _Search:
     def _hops(self, flips: SignFlips) -> Iterator[np.ndarray]:
         for best in self.basins[:1]:
             yield from flips.of(best.basin.states[-1])
+            yield from swaps(self.landscape, best.basin.states[-1], self.surveyor.counted)
             yield from self._peaks(best, _MOST_PEAKS)
 
     def explore(self) -> None:

@@ -230,6 +230,36 @@ def test_relabellings_get_no_warning():
     assert not any(chain.notices or chain.mirror for chain in chains)
 
 
+@pytest.mark.parametrize(("differing", "is_local"), [(2, True), (20, False)])
+def test_a_few_latent_states_of_many_do_not_part_modes(differing, is_local):
+    engine = engine_for(
+        """z[1] ~ dbern(0.5)  for (i in 2:60) { z[i] ~ dbern(0.1 + 0.8 * z[i - 1]) }
+           for (i in 1:60) { y[i] ~ dnorm(z[i], 1) }""",
+        y=np.zeros(60),
+    )
+    landscape = Landscape(engine.starter, start(engine).memory)
+    surveyor, states = Surveyor(landscape, np.random.default_rng(0)), np.zeros((2, 30, 60))
+    states[1, :, :differing] = 1
+    with np.errstate(all="ignore"):
+        basins = [surveyor.basin(some) for some in states]
+    assert surveyor.are_parted(*basins) and surveyor.differ_locally(*basins) == is_local
+
+
+def test_either_of_two_equal_covariates_makes_a_mode():
+    draws = np.random.default_rng(0)
+    x = draws.normal(size=(60, 30))
+    x[:, 1] = x[:, 0]
+    engine = engine_for(
+        """for (j in 1:30) { g[j] ~ dbern(0.1) }
+           for (i in 1:60) { y[i] ~ dnorm(3 * inprod(g[], x[i, ]), 4) }""",
+        x=x,
+        y=3 * x[:, 0] + 0.5 * draws.normal(size=60),
+    )
+    for seed in range(3):
+        (notice,) = start(engine, seed).notices
+        assert "separate modes that differ in g[1]" in notice.message
+
+
 def test_initial_values_in_a_minor_mode_are_kept_with_a_warning():
     chain = start(engine_for(SQUARE, m=8, y=9), x=-3.0)
     (notice,) = chain.notices
@@ -293,7 +323,7 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
 
 def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):
     start(engine_for(WAVE, **WAVE_DATA))
-    assert sum(sweeps) <= 2000 + 4 * 160  # to explore, and to weigh four basins
+    assert sum(sweeps) <= 2000 + 4 * 280  # to explore, and to weigh four basins
 
 
 def test_nodes_that_bound_each_other_start_spread_over_their_range(monkeypatch):
