@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from bugs_cli.jit.steps import Call
 from bugs_cli.jit.traced import Traced
 from bugs_cli.sampling.curvature import is_log_concave
+from bugs_cli.sampling.effort import solver_steps
 from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.roles import cells_of
 
@@ -19,7 +19,7 @@ _LINEAR_SWEEPS = 400
 RUGGED = 3  # times the effort, once the posterior is seen to have separate basins
 FURTHER_SWEEPS = 120  # for each chain after the first
 _DEAR_SWEEP, DEAREST_SWEEP = 1e7, 5e7  # in operations: half the effort, and none
-_CALL, _SOLVER_STEPS = 2e4, 100  # operations in a call from Python, and steps in a solver
+_CALL = 2e4  # operations in a call from Python
 _EXACT = ("conjugate", "normal block", "enumeration")
 
 
@@ -61,8 +61,7 @@ def _is_linear(engine: Engine) -> bool:
 def costs(engine: Engine) -> tuple[float, float]:
     """The operations in a sweep, and in an evaluation of the joint density."""
     factors = engine.starter.factors
-    calls = [step for step in factors.definitions if isinstance(step, Call)]
-    steps = _SOLVER_STEPS if any(isinstance(a, list) for c in calls for a in c.args) else 1
+    steps = solver_steps(factors)
     density = steps * operations([*factors.definitions, *factors.kernels])
     sweep = steps * sum(operations(u.usual_steps or u.steps) for u in engine.updates)
     # A sweep may work on a few statistics, but to weigh its draws takes all the data.
