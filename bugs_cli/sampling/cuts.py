@@ -7,6 +7,7 @@ swept until it has forgotten where it was. The burn-in measures how many sweeps 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -30,7 +31,8 @@ from bugs_cli.sampling.updates import Update
 # A block lasts this many times the lag at which autocorrelations fall below the level, after which
 # they are about 0.02.
 _LAGS_IN_A_BLOCK, _LEVEL = 2.5, 0.2
-_MOST_SWEEPS, _MOST_BLOCKS = 200, 100
+_MOST_SWEEPS, _MOST_IN_ALL, _PATIENCE = 200, 20_000, 100  # sweeps
+_LEARNING_RATE = 0.1
 _LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 10, 64
 _LEAST_TUNING = 200
 
@@ -84,21 +86,38 @@ def bypassed_cuts(factors: Factors, plates: Sequence[Plate]) -> list[Notice]:
 
 @routine
 def _settle(
-    memory: Memory, sweep: Steps, evaluate: Steps, log_density: Floats, length: Floats
+    memory: Memory,
+    sweep: Steps,
+    evaluate: Steps,
+    log_density: Floats,
+    length: Floats,
+    usual: Floats,
 ) -> None:
-    """Blocks of sweeps until the log density stops rising, and then one that ends regardless."""
+    """Blocks of sweeps until the log density stops rising, and then one that ends regardless.
+
+    In a heavy tail the rise is slow beside the noise, so below the `usual` log density of a
+    settled stage it takes many blocks without a new best to show that it has stopped.
+    """
     run(memory, evaluate)
+    sweeps = min(max(int(length[0]), 1), _MOST_SWEEPS)
+    best = log_density[0]
+    idle = 0
     last = False
-    for _ in range(_MOST_BLOCKS):
-        before = log_density[0]
-        for _sweep in range(min(max(int(length[0]), 1), _MOST_SWEEPS)):
+    for _ in range(_MOST_IN_ALL // sweeps):
+        for _sweep in range(sweeps):
             run(memory, sweep)
             if memory[FAULT]:
                 return
-        if last:
-            return
         run(memory, evaluate)
-        last = not log_density[0] > before
+        if last:
+            break
+        idle += 1
+        if log_density[0] > best:
+            best = log_density[0]
+            idle = 0
+        last = idle > 0 and (best > usual[0] or idle * sweeps >= _PATIENCE)
+    if abs(log_density[0]) < math.inf:
+        usual[0] += _LEARNING_RATE * (log_density[0] - usual[0])
 
 
 def _memory_lengths(draws: np.ndarray) -> np.ndarray:
@@ -120,10 +139,10 @@ class _Nested:
         # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
-        log_density, self.length, self.slowest = tape.allocate(3, 1)
+        log_density, self.length, usual, self.slowest = tape.allocate(4, 1)
         tape.values[self.length] = 3
         prepare, evaluate = total_density(factors.around(np.unique(cells)), log_density)
-        regions = region(log_density), region(self.length)
+        regions = region(log_density), region(self.length), region(usual)
         self.call = Call(_settle, self.steps, prepare + evaluate, *regions)
 
     @cached_property
@@ -166,8 +185,10 @@ def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
         return list(updates)
     stage = _Nested(factors, updates)
     whole = Update("nested sweeps", stage.watched[:0], [stage.call], stage.tune, _LEAST_TUNING)
-    each = 2 * operations(stage.steps)  # a draw takes at least two blocks of sweeps
+    each = operations(stage.steps)
+    # A draw takes at least two blocks of sweeps, and about every other one waits for a new best.
     whole = whole._replace(
-        work=lambda memory: each * float(memory[stage.length[0]]), doubts=stage.doubts
+        work=lambda memory: each * (2 * float(memory[stage.length[0]]) + _PATIENCE / 2),
+        doubts=stage.doubts,
     )
     return [*(update._replace(steps=[], tune=None) for update in updates), whole]

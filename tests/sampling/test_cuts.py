@@ -72,3 +72,13 @@ def test_nodes_that_cannot_keep_up_are_reported():
     chain = start(engine_for(body, "gibbs", y=2, w=0, z=0))
     chain.end_adaptation()
     assert "is below a cut and moves too slowly" in chain.notices[0].message
+
+
+@pytest.mark.parametrize("sampler", ["auto", "gibbs"])
+@pytest.mark.parametrize(
+    ("error", "variance"), [("dt(b - 100 * held, 1, 9)", 9 / 7), ("ddexp(b - 100 * held, 1)", 2)]
+)
+def test_a_conditional_is_reached_from_far_out_in_a_heavy_tail(sampler, error, variance):
+    body = ABOVE + f"b ~ dflat()  z ~ {error}"
+    a, b = sample(engine_for(body, sampler, y=2, z=0), "ab", 4000).T
+    assert_means(moments(b - 100 * a), [0, variance])
