@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -15,13 +16,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bugs_cli.errors import BugsError
+from bugs_cli.graph.conditions import require
 from bugs_cli.graph.expressions import Evaluator
 from bugs_cli.graph.plates import Plate, take_rows
 from bugs_cli.graph.rows import by_shape
 from bugs_cli.graph.variables import Piece, Variable
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
-from bugs_cli.language.syntax import Stochastic
+from bugs_cli.language.syntax import Call, Logical, Stochastic
 from bugs_cli.library.functions.scalar import dround
 from bugs_cli.library.registry import Distribution, Domain, Param
 
@@ -68,6 +70,41 @@ def _rounding_to(seen: np.ndarray, digits: Value) -> tuple[Value, Value, Value]:
     return lower, ops.where(possible, upper, lower), possible
 
 
+def _sorted_cells(builder: Builder) -> Iterator[np.ndarray]:
+    """The results of `sort`, a row each."""
+    for piece in (piece for variable in builder.variables.values() for piece in variable.pieces):
+        match piece.placed.statement:
+            case Logical(value=Call(name="sort")):
+                yield piece.cells.reshape(piece.count, -1)
+
+
+def _may_cross(builder: Builder, cuts: Traced, seen: np.ndarray) -> np.ndarray:
+    """Whether each cut point may pass the next, with no `sort` or observation to stop it."""
+    shape = (len(seen), cuts.shape[1])
+    held = cuts.node.op == "cell"
+    names = cuts.node.array if held else np.arange(math.prod(cuts.shape)).reshape(cuts.shape)
+
+    def pairs(rows: np.ndarray) -> np.ndarray:
+        return rows[:, :-1] + 1j * rows[:, 1:]
+
+    neighbours = pairs(np.broadcast_to(names, shape))
+    ordered = [neighbours[seen[:, None] == np.arange(1, shape[1])]]
+    ordered += [pairs(cells).ravel() for cells in _sorted_cells(builder) if held]
+    return np.asarray(~np.isin(neighbours, np.concatenate(ordered)).all(axis=0))
+
+
+def _between(builder: Builder, cuts: Value, seen: np.ndarray) -> tuple[Value, Value]:
+    """The interval of each category. It is empty where unknown cut points are out of order."""
+    ends = np.array([[math.inf]])
+    points = ops.concatenate([-ends, cuts, ends])
+    lower, upper = (ops.take(points, seen + k) for k in (1, 2))
+    if isinstance(cuts, Traced):
+        # The test is a wall that NUTS cannot take, so it is made only where it can fail.
+        for k in np.flatnonzero(_may_cross(builder, cuts, seen)).tolist():
+            upper = ops.where(cuts[:, k + 1] < cuts[:, k], lower, upper)
+    return lower, upper
+
+
 def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     statement, evaluator = piece.placed.statement, Evaluator(builder, piece.rows)
     assert isinstance(statement, Stochastic)
@@ -78,11 +115,11 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     seen = builder.tape.values[cells].reshape(piece.count, -1)
     if call.name == "dinterval":
         value = evaluator.shaped(call.arguments[0], 0, "dinterval's first argument")
-        ends = np.array([[math.inf]])
-        points = ops.concatenate(
-            [-ends, evaluator.shaped(call.arguments[1], 1, "the cut points"), ends]
-        )
-        lower, upper = (ops.take(points, seen[:, 0] + k)[:, None] for k in (1, 2))
+        cuts = evaluator.shaped(call.arguments[1], 1, "the cut points")
+        if not isinstance(cuts, Traced):
+            ascending = ~(cuts[:, 1:] < cuts[:, :-1]).any(axis=1)
+            require(builder, ascending, call, rows, "dinterval: the cut points must not decrease")
+        lower, upper = (end[:, None] for end in _between(builder, cuts, seen[:, 0]))
     elif call.name == "dround":
         value = evaluator.value(call.arguments[0])
         digits = evaluator.shaped(call.arguments[1], 0, "the digits")[:, None]

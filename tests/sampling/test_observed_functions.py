@@ -1,8 +1,8 @@
-"""Observed `dsum` and `dround` at the extremes of scale, and at ties."""
+"""Observed `dsum` and `dround` at extreme scales and at ties, and the order of cut points."""
 
 import numpy as np
 import pytest
-from sampling.chains import assert_means, engine_for, sample
+from sampling.chains import assert_means, engine_for, sample, samplers_of
 from scipy import stats
 
 from bugs_cli.errors import BugsError
@@ -68,3 +68,27 @@ def test_a_value_that_rounding_cannot_give_is_refused():
 def test_a_double_just_below_a_tie_rounds_down():
     values = dround(np.array([2.675, -2.675, 0.125, 0.375, 1e308]), np.array(2.0))
     assert values == pytest.approx([2.67, -2.67, 0.12, 0.38, 1e308], rel=1e-15)
+
+
+ORDINAL = """for (k in 1:2) { c[k] ~ dnorm(0, 1) }  sorted[1:2] <- sort(c[])
+             for (i in 1:length(y)) { x[i] ~ dnorm(0, 1)  y[i] ~ dinterval(%s) }"""
+
+
+@pytest.mark.parametrize("arguments", ["x[i], c[]", "x[i] + i, c[] + i", "x[i], sorted[]"])
+def test_cut_points_keep_their_order_around_an_empty_category(arguments):
+    low, high = np.meshgrid(*[np.linspace(-6, 6, 1201)] * 2)
+    weight = stats.norm.pdf(low) * stats.norm.pdf(high) * stats.norm.cdf(low) * stats.norm.sf(high)
+    gap = np.average(np.abs(high - low), weights=weight * np.heaviside(high - low, 0.5))
+    engine = engine_for(ORDINAL % arguments, y=[0, 2])
+    draws = sample(engine, ["sorted" if "sorted" in arguments else "c"], 8000)
+    assert_means(np.diff(draws), [gap], slack=1e-3)
+
+
+@pytest.mark.parametrize(("cuts", "seen"), [("c[]", [0, 1, 2]), ("sorted[]", [0, 2])])
+def test_cut_points_that_cannot_cross_stay_smooth(cuts, seen):
+    assert samplers_of(engine_for(ORDINAL % f"x[i], {cuts}", y=seen), "c") == {"NUTS"}
+
+
+def test_cut_points_in_the_data_must_not_decrease():
+    with pytest.raises(BugsError, match="cut points must not decrease"):
+        engine_for("x ~ dnorm(0, 1)  y ~ dinterval(x, c[])", y=0, c=[1, -1, 2])
