@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import Summary
 from bugs_cli.api.selecting import node_list
-from bugs_cli.errors import BugsError, nearest
+from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.coda import find_coda, read_coda
 from bugs_cli.files.text import similar_file
@@ -37,6 +39,12 @@ class Draws(NamedTuple):
         """The first and the last iteration."""
         kept = [trace.iterations for trace in self.traces]
         return min(each[0] for each in kept), max(each[-1] for each in kept)
+
+    def verdict(self, summary: Summary) -> list[Notice]:
+        """The warnings of the run that made the draws, and those about their figures."""
+        if self.saved:
+            return [*self.saved.notices, *self.saved.verdict(summary)]
+        return convergence_warnings(summary, self.chains)
 
     def window(self, first: int | None, last: int | None, thin: int) -> Draws:
         inside = [trace.window(first or 0, last, thin) for trace in self.traces]

@@ -35,10 +35,12 @@ def export(
     coda: str | None,
 ) -> None:
     """Write the draws of NODES, or all, from DRAWS: a saved run, or CODA files."""
+    from bugs_cli.analysis.summary import summarise
     from bugs_cli.api.draws import open_draws
     from bugs_cli.files.atomic import atomic_write
     from bugs_cli.files.coda import write_coda
     from bugs_cli.files.exporting import netcdf_bytes, write_csv
+    from bugs_cli.report.notices import tell_new
     from bugs_cli.report.streams import reader_may_leave
 
     if csv is None and netcdf is None and coda is None:
@@ -59,6 +61,8 @@ def export(
             file.write(content)
     if coda is not None:
         write_coda(chosen.traces, coda)
+    if chosen.saved:
+        tell_new(chosen.verdict(summarise(chosen.traces)))
 
 
 def _data_groups(saved: SavedRun) -> dict[str, dict[str, np.ndarray]]:

@@ -13,7 +13,7 @@ from bugs_cli.commands.extras import require
 from bugs_cli.commands.options import draws_options
 from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.errors import BugsError
-from bugs_cli.report.notices import tell
+from bugs_cli.report.notices import tell, tell_new
 from bugs_cli.report.streams import is_terminal, write
 
 if TYPE_CHECKING:
@@ -78,6 +78,8 @@ def plot(
     else:
         check_outputs(out=out)
         _save(made, out, suffix)
+    if stored.saved:
+        tell_new(stored.saved.notices)
 
 
 def _fit(

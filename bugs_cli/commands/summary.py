@@ -37,7 +37,6 @@ def summary(
     style: str,
 ) -> None:
     """Summarise NODES, or all, from DRAWS: a saved run, or the index or stem of CODA files."""
-    from bugs_cli.analysis.convergence import convergence_warnings
     from bugs_cli.analysis.summary import summarise
     from bugs_cli.api.draws import open_draws
     from bugs_cli.report.summaries import show_summary
@@ -51,7 +50,4 @@ def summary(
             f"{draws} is unfinished, at iteration {saved.file.iteration} of {saved.schedule.end}"
         )
         tell(Notice(message, severity="note"))
-    if saved:
-        tell_new([*saved.notices, *saved.verdict(figures)])
-    else:
-        tell_new(convergence_warnings(figures, chosen.chains))
+    tell_new(chosen.verdict(figures))

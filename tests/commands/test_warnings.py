@@ -34,6 +34,8 @@ def test_a_warning_from_sampling_is_shown_once_and_saved_with_its_place():
         assert reply.status == 0 and reply.err.count(UNDEFINED) == 1
     assert [notice.message for notice in load_run("a.run").warnings] == [UNDEFINED]
     assert UNDEFINED in messages(json.loads(pybugs("simulate a.run --format json").out))
+    for line in ("export a.run --csv a.csv", "plot trace a.run t"):
+        assert UNDEFINED in pybugs(line).err
 
 
 def test_each_cell_of_a_sweep_has_its_own_warnings_even_when_it_is_reused():
