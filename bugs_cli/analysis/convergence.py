@@ -30,6 +30,7 @@ class Findings(NamedTuple):
     uncentred: Mapping[str, list[str]] = {}  # for a variable, such covariates that it multiplies
     ordered: tuple[str, ...] = ()  # variables that hold relabelled ones, sorted
     stopped: tuple[Notice, ...] = ()  # why the run went no further
+    flat: tuple[str, ...] = ()  # variables whose prior is flat without end
 
 
 NO_FINDINGS = Findings()
@@ -112,6 +113,8 @@ def _unconverged(rhats: dict[str, float], findings: Findings) -> Notice:
     hint = f"try a longer burn-in and more iterations{centring}"
     if rhats[worst[0]] > _RHAT_APART and not centring:
         hint = f"give initial values or a longer burn-in, and {_MODES}"
+    if flat := [name for name in _variables(worst) if name in findings.flat]:
+        hint += f"; under dflat there may be no posterior, so try a proper prior for {some(flat)}"
     message = f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {some(shown)}"
     return Notice(message, hint=hint)
 

@@ -53,6 +53,7 @@ def examine(run: Run, traces: Sequence[Trace], summary: Summary) -> Findings:
         return Findings()
 
     from bugs_cli.graph.covariates import uncentred_covariates
+    from bugs_cli.inference.requirements import improper_priors
 
     unsettled = _influential(unsettled, sentinels, watched)
     relabelled: dict[str, Mixing] = {}
@@ -66,7 +67,10 @@ def examine(run: Run, traces: Sequence[Trace], summary: Summary) -> Findings:
     }
     graph = run.model.graph
     ordered = _sorted_from(graph, {name.partition("[")[0] for name in relabelled})
-    return Findings((), unmonitored, relabelled, uncentred_covariates(graph), ordered)
+    # The improper priors of maps are flat in one direction only, which a constraint removes.
+    flat = [p.variable.name for p in improper_priors(run.model.engine) if not p.distribution.axes]
+    uncentred = uncentred_covariates(graph)
+    return Findings((), unmonitored, relabelled, uncentred, ordered, flat=tuple(flat))
 
 
 def _sorted_from(graph: Graph, names: set[str]) -> tuple[str, ...]:

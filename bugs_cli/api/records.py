@@ -59,6 +59,7 @@ def findings_record(findings: Findings, model: Source) -> Record:
         "uncentred": dict(findings.uncentred),
         "ordered": list(findings.ordered),
         "stopped": notice_records(findings.stopped, model),
+        "flat": list(findings.flat),
     }
 
 
@@ -75,4 +76,5 @@ def read_findings(record: Record, model: Source) -> Findings:
         {name: field(uncentred, name, list, str) for name in uncentred},
         tuple(field(record, "ordered", list, str)),
         tuple(read_notices(record, "stopped", model)),
+        tuple(field(record, "flat", list, str)),
     )

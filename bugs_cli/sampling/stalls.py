@@ -122,7 +122,7 @@ class Trial:
         for plate in (plate for plate in self.plates if not plate.distribution.discrete):
             values = self.start[plate.unknown_cells[:, 0]]
             with np.errstate(all="ignore"):
-                logs = values if logged else np.log(values)
+                logs = values if logged else np.log(np.where(values == 0, _TINY, values))
             rows = np.flatnonzero(np.isfinite(logs) & (np.abs(logs) > _EXTREME))
             for cell, lower, upper in self._candidates(plate, rows):
                 if (lower < 0) == logged and (collapse := self._probe(cell, lower, upper)):
@@ -131,7 +131,7 @@ class Trial:
 
     def _probe(self, cell: int, lower: float, upper: float) -> Collapse | None:
         value, logged = float(self.start[cell]), lower < 0
-        log = value if logged else math.log(value)
+        log = value if logged else math.log(value or _TINY)
         size = min(abs(log), _ABSURD)  # beyond it, arithmetic overflows
         logs = math.copysign(1, log) * (size + _STRIDE * np.arange(-2, 2))
         points = logs if logged else np.exp(logs)

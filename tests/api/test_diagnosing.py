@@ -93,6 +93,22 @@ def test_a_collapse_that_breaks_the_arithmetic_is_given_as_the_cause():
     assert caught.value.notice.notes[-1].startswith("s has collapsed")
 
 
+def test_a_scale_that_falls_to_exactly_zero_is_given_as_the_cause():
+    body = """for (i in 1:6) { y[i] ~ dnorm(a + b * x[i], 1 / (s * s)) }
+              a ~ dnorm(0, 0.01)  b ~ dnorm(0, 0.01)  s ~ dunif(0, 5)"""
+    x = np.array([0, 0, 1, 2, 4, 8])
+    with pytest.raises(BugsError) as caught:
+        sample(body, data={"x": x, "y": 1 + 2 * x})
+    assert caught.value.notice.notes[-1].startswith("s has collapsed")
+
+
+@pytest.mark.parametrize(("bounds", "named"), [("", True), ("I(-1.0E6, 1.0E6)", False)])
+def test_a_proper_prior_is_advised_only_for_a_node_that_lacks_one(bounds, named):
+    body = f"a ~ dflat() {bounds}  b ~ dnorm(a, 1)  y ~ dbern(ilogit(b))"
+    advice = said(sample(body, "a", sampler="gibbs", data={"y": 1}, iterations=500))
+    assert "not converged" in advice and ("proper prior for a" in advice) == named
+
+
 def test_chains_stuck_apart_get_no_absurd_figures():
     body = "z ~ dbern(0.5)  m ~ dnorm(100 * z, 1)  y ~ dnorm(m, 0.0001)"
     inits = [{"z": 0, "m": 0}, {"z": 1, "m": 100}]
