@@ -18,6 +18,8 @@ from bugs_cli.files.traces import Trace
 if TYPE_CHECKING:
     from bugs_cli.api.ranking import Weighed
 
+SECONDS_BETWEEN_COUNTS = 2  # of the workers, which may join and leave a cluster
+
 
 class Outcome(NamedTuple):
     """A failed cell has no result, and its last notice is the error."""
@@ -69,12 +71,26 @@ def run_cells(
     """Yield each cell's position and outcome as it finishes. No failure of one harms the others."""
     running: dict[Future, tuple[int, Task, list[Notice]]] = {}
     orphans: list[tuple[int, Task, list[Notice]]] = []
+    last_try: Future | None = None
 
-    def gather(most_left: int) -> Iterator[tuple[int, Outcome]]:
-        while done := wait(running, None if len(running) > most_left else 0, FIRST_COMPLETED).done:
+    def most_left() -> int:
+        """A waiting cell may hold a copy of the data, so only a few are handed out ahead.
+
+        On a cluster none is, since Dask blames a worker's death on those that wait for it too.
+        """
+        size = workers.size()
+        return max(size - 1, 0) if workers.remote else 2 * size + 1
+
+    def gather(to_the_end: bool) -> Iterator[tuple[int, Outcome]]:
+        while running:
+            full = len(running) > most_left() or to_the_end
+            done = wait(running, SECONDS_BETWEEN_COUNTS if full else 0, FIRST_COMPLETED).done
+            if not (done or full):
+                return
             for future in done:
                 n, task, notices = running.pop(future)
-                if not future.cancelled() and lost_its_worker(future.exception()):
+                lost = not future.cancelled() and lost_its_worker(future.exception())
+                if lost and future is not last_try:
                     orphans.append((n, task, notices))
                 else:
                     yield n, _received(future, notices, cells[n], shelf)
@@ -96,20 +112,22 @@ def run_cells(
             else:
                 task = partial(run_cell, job, with_draws, key)
                 task = partial(weigh_cell, job, task) if with_evidence else task
-            running[workers.submit(task)] = n, task, notices
+            future = workers.submit(task)
+            # Dask itself tries a cell several times, which is enough if it runs alone throughout.
+            last_try = future if workers.remote and not running else None
+            running[future] = n, task, notices
         except Exception as error:
             yield n, Outcome(None, [*notices, mishap(error)])
-        # A waiting cell may hold a copy of the data, so only a few are handed out ahead.
-        yield from gather(2 * workers.size() + 1)
-    yield from gather(0)
+        yield from gather(to_the_end=False)
+    yield from gather(to_the_end=True)
     # A worker may die of a neighbour's memory, so a cell is blamed only when it has run alone.
     for n, task, notices in orphans:
         try:
-            future = workers.submit(task)
+            last_try = workers.submit(task)
+            running[last_try] = n, task, notices
         except Exception as error:
             yield n, Outcome(None, [*notices, mishap(error)])
-        else:
-            yield n, _received(future, notices, cells[n], shelf)
+        yield from gather(to_the_end=True)
 
 
 def _received(future: Future, notices: list[Notice], cell: Cell, shelf: Shelf | None) -> Outcome:

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import closing, contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 from bugs_cli.api import limits
@@ -55,12 +56,17 @@ def cluster_workers(address: str, tell: Callable[[Notice], None]) -> Iterator[Wo
         def submit(task: Task) -> Future:
             return executor.submit(_on_worker, _engine(), pickle.dumps(task))
 
+        @cache  # it is said once
+        def tell_of_waiting() -> None:
+            tell(Notice(f"waiting for a worker to join {address}", severity="note"))
+
         def count() -> int:
             known = client.scheduler_info() if client.status == "running" else {}
-            return known.get("n_workers", len(known.get("workers", ())))
+            number = known.get("n_workers", len(known.get("workers", ())))
+            if known and not number:
+                tell_of_waiting()
+            return number
 
-        if not count():
-            tell(Notice(f"waiting for a worker to join {address}", severity="note"))
         yield Workers(submit, count, remote=True)
 
 

@@ -1,5 +1,6 @@
 """A worker that dies costs a sweep no cell but the one that kills it."""
 
+import itertools
 import multiprocessing
 import os
 import pickle
@@ -66,6 +67,33 @@ def test_only_a_cell_that_kills_its_worker_alone_is_blamed(death, tmp_path, monk
     assert [outcomes[n].result is None for n in range(3)] == [False, True, False]
     assert "died" in outcomes[1].notices[-1].message
     assert tried == ["1", "2", "3", "1", "2"]
+
+
+def test_no_cell_waits_behind_another_on_a_cluster_or_kills_more_workers_than_it_must(
+    tmp_path, monkeypatch
+):
+    enter_small_model(tmp_path, monkeypatch)
+    monkeypatch.setattr(sweeps, "SECONDS_BETWEEN_COUNTS", 0)
+    job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
+    cells, futures, counts = grid_cells(job, {"centre": ["1", "2"]}), [], itertools.count()
+
+    def submit(task):
+        future = Future()
+        if futures:
+            assert futures[0].done()
+            future.set_result(task())
+        futures.append(future)
+        return future
+
+    def size():
+        """The first cell kills the only worker, after a while."""
+        if next(counts) == 5:
+            futures[0].set_exception(KilledWorker())
+        return 1
+
+    outcomes = dict(sweeps.run_cells(cells, workers.Workers(submit, size, remote=True)))
+    assert "died" in outcomes[0].notices[-1].message and outcomes[1].result
+    assert len(futures) == 2
 
 
 def test_a_worker_with_another_engine_of_the_same_release_refuses(monkeypatch):

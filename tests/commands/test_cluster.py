@@ -1,6 +1,7 @@
 """Sweeps on a real Dask scheduler and workers, which listen on loopback only."""
 
 import json
+import select
 import signal
 import socket
 import subprocess
@@ -72,6 +73,19 @@ def test_a_worker_killed_in_mid_sweep_changes_no_result(dask):
     assert len(list(Path("cells").iterdir())) == 6
     here, there = (Path(f"{stem}centre=6_precision=1_chain1.txt") for stem in ("here", "there"))
     assert here.read_text() == there.read_text()
+
+
+def test_a_sweep_that_has_lost_every_worker_says_that_it_waits(dask):
+    _, address = start_scheduler(dask)
+    worker = dask(f"worker {address} --nthreads 1 --no-nanny --local-directory .")
+    with Client(address) as client:
+        client.wait_for_workers(1, PATIENCE)
+        worker.send_signal(signal.SIGSTOP)
+        with start_sweep(f"--scheduler {address}") as sweep:
+            wait_until(lambda: any(client.processing().values()))
+            worker.kill()
+            assert select.select([sweep.stderr], [], [], PATIENCE)[0]
+            assert "waiting for a worker" in sweep.stderr.readline()
 
 
 def test_a_lost_scheduler_ends_the_sweep_with_a_message(dask):
