@@ -108,7 +108,7 @@ def run_cells(
                 if not with_evidence:
                     yield n, outcome
                     continue
-                task = partial(weigh_cell, job, outcome)
+                task: Task = partial(weigh_cell, job, outcome)
             else:
                 task = partial(run_cell, job, with_draws, key)
                 task = partial(weigh_cell, job, task) if with_evidence else task
