@@ -10,7 +10,6 @@ from bugs_cli.analysis.diagnostics import LEAST_DRAWS
 from bugs_cli.api import limits
 from bugs_cli.errors import Notice
 from bugs_cli.sampling.chain import WINDOWS
-from bugs_cli.sampling.effort import iteration_operations
 
 if TYPE_CHECKING:
     from bugs_cli.api.run import Run
@@ -67,7 +66,7 @@ def _within_the_cap(run: Run, schedule: Schedule, wanted: int, reason: str) -> S
 
 def _within_the_budget(run: Run, schedule: Schedule, wanted: int, discard: bool) -> Schedule | None:
     """Draws that have not converged may still depend on the start, or on a poor tuning."""
-    work = 1 + sum(map(iteration_operations, run.chains))
+    work = 1 + sum(chain.iteration_operations() for chain in run.chains)
     affordable = int(limits.BUDGET_OPERATIONS / work) // 100 * 100
     end = min(limits.BUDGET_ITERATIONS, affordable)
     wanted = min(wanted, _room(run, schedule, limits.BUDGET_VALUES))

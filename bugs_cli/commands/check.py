@@ -14,8 +14,9 @@ from bugs_cli.report.tables import show
 
 @click.command(epilog="\b\nExample:\n  pybugs check astro10.bug --sampler gibbs")
 @model_options
+@click.option("--why", is_flag=True, help="Give the reason for each sampler.")
 @format_option("json")
-def check(style: str, **options: Any) -> None:
+def check(why: bool, style: str, **options: Any) -> None:
     """Compile MODEL without sampling.
 
     Shows the number of nodes, the sampler chosen for each variable, and any unused data.
@@ -28,15 +29,12 @@ def check(style: str, **options: Any) -> None:
         tell(notice)
     dialect, unused = model.inputs.model.dialect, list(model.graph.unused_data)
     if style == "json":
-        samplers = [
-            {"variable": row.variable, "nodes": int(row.nodes), "sampler": row.sampler}
-            for row in model.engine.assignments()
-        ]
+        samplers = [row._asdict() for row in model.engine.assignments()]
         counts = {kind: int(count) for kind, count in model.graph.counts().items()}
         write_json(
             {"dialect": dialect, "counts": counts, "samplers": samplers, "unused_data": unused}
         )
         return
-    show(sampler_table(model, f"{job.model} ({dialect}): {node_counts(model)}"))
+    show(sampler_table(model, f"{job.model} ({dialect}): {node_counts(model)}", why))
     if unused:
         write(f"\nunused data: {printable(', '.join(unused))}")

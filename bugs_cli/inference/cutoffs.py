@@ -19,7 +19,7 @@ from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.engine import Engine
-from bugs_cli.sampling.recording import forward_draws
+from bugs_cli.sampling.forward import forward_draws
 
 _DRAWS, _MOST_DRAWS = 100_000, 3_200_000
 _MOST_WORK = 2e8  # values drawn

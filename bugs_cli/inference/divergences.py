@@ -16,7 +16,7 @@ from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.jit.steps import accumulate
 from bugs_cli.sampling.factors import Logic
-from bugs_cli.sampling.recording import forward_draws
+from bugs_cli.sampling.forward import forward_draws
 
 
 class Penalties(NamedTuple):

@@ -21,7 +21,7 @@ from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.factors import Logic
-from bugs_cli.sampling.recording import forward_draws
+from bugs_cli.sampling.forward import forward_draws
 from bugs_cli.sampling.roles import assign_roles, cells_of
 
 _MOST_TRIES = 1000  # for each draw that is accepted

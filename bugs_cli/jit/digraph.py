@@ -132,12 +132,20 @@ class Digraph:
         self._run(_claim, [owner], np.empty(self.size, np.int32), roots, len(roots))
         return owner
 
+    @property
+    def tails(self) -> np.ndarray:
+        return np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.starts))
+
+    def undirected(self) -> Digraph:
+        """With each edge in both directions, so that components are the connected ones."""
+        ends = [self.tails, self.heads]
+        return Digraph(self.size, np.concatenate(ends), np.concatenate(ends[::-1]))
+
     def successors(self, vertex: int) -> np.ndarray:
         return self.heads[self.starts[vertex] : self.starts[vertex + 1]]
 
     def on_cycles(self, component: np.ndarray) -> np.ndarray:
         """A mask of the vertices that lead back to themselves."""
-        tails = np.repeat(np.arange(self.size, dtype=np.int32), np.diff(self.starts))
-        mask = np.zeros(self.size, bool)
+        tails, mask = self.tails, np.zeros(self.size, bool)
         mask[tails[component[tails] == component[self.heads]]] = True
         return mask

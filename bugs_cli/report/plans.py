@@ -14,6 +14,7 @@ def node_counts(model: Model) -> str:
     return ", ".join(f"{count} {kind}" for kind, count in model.graph.counts().items()) + " nodes"
 
 
-def sampler_table(model: Model, title: str = "") -> Table:
-    rows = [[row.variable, str(row.nodes), row.sampler] for row in model.engine.assignments()]
-    return Table(["variable", "nodes", "sampler"], rows, title, left=(0, 2))
+def sampler_table(model: Model, title: str = "", why: bool = False) -> Table:
+    columns = ["variable", "nodes", "sampler", "why"][: 3 + why]
+    rows = [list(map(str, row[: len(columns)])) for row in model.engine.assignments()]
+    return Table(columns, rows, title, left=(0, 2, 3))

@@ -26,6 +26,7 @@ from bugs_cli.jit.routines import (
     run,
 )
 from bugs_cli.sampling.diagnosis import failed_update, undefined_draws
+from bugs_cli.sampling.effort import solver_steps
 from bugs_cli.sampling.recording import Recorder
 
 if TYPE_CHECKING:
@@ -89,13 +90,20 @@ class Chain:
     def end_adaptation(self) -> None:
         """After too short a burn-in, the samplers first take the sweeps that they need."""
         if self.adapting:
-            needed = max((update.least_tuning for update in self.engine.updates), default=0)
+            needed = self.engine.plan.sweep.least_tuning
             iteration = self.iteration
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
             self.engine.watch.forgive(self.memory)
-            for update in self.engine.updates:
-                self.notices += update.doubts(self.memory) if update.doubts else []
+            self._gather_notices()
+
+    def _gather_notices(self) -> None:
+        found = self.engine.plan.sweep.notices(self.memory)
+        self.notices += [notice for notice in found if notice not in self.notices]
+
+    def iteration_operations(self) -> float:
+        """At the rate that the chain has kept so far."""
+        return solver_steps(self.engine.factors) * self.engine.plan.sweep.work_in(self.memory)
 
     def renew_adaptation(self) -> None:
         """The draws so far become part of the burn-in."""
@@ -134,11 +142,9 @@ class Chain:
             self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
             kept = len(range(skip, batch, thin)) if recorder else 0
             rows, count, skip = rows + kept, count - batch, skip + kept * thin - batch
-            for update in self.engine.updates if swept + batch == window else ():
-                if update.tune:
-                    update.tune(self.memory)
-        found = (update.notice(self.memory) for update in self.engine.updates if update.notice)
-        self.notices += [notice for notice in found if notice and notice not in self.notices]
+            if swept + batch == window:
+                self.engine.plan.sweep.tune(self.memory)
+        self._gather_notices()
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
             self._undefined = True
             self._explain_undefined(recorder, int(np.isnan(out[:rows]).any(0).argmax()), rows)
@@ -185,7 +191,7 @@ class Chain:
         if self.memory[FAULT] > 1:
             trial = self.memory.copy()
             trial[[FAULT, FAULT_CELL]] = 0
-            for update in self.engine.updates:
+            for update in self.engine.plan.updates:
                 link(update.steps)[0](trial)
                 if trial[FAULT]:
                     return trial

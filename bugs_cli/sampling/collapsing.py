@@ -7,7 +7,7 @@ form, which this finds from the algebra of their terms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from bugs_cli.library.logs import log_rising
 from bugs_cli.sampling.conjugate import LOG_COMPLEMENTS, LOGS
 from bugs_cli.sampling.expansion import CONSTANT, Expander, X, basis_of
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of, written_out
+from bugs_cli.sampling.protocol import Part, Reduction
 from bugs_cli.sampling.roles import cells_of
 
 # Each takes the prior's parameters, and then what the data add to them.
@@ -98,7 +99,14 @@ def _has_unknown_shape(plate: Plate) -> bool:
     return is_plain and tape_of(*plate.distribution.end_shapes(*plate.params)) is not None
 
 
-def collapsed(
+def integrate_out_conjugate_effects(part: Part) -> Iterator[Reduction]:
+    for plate in part.removable([plate for plate in part.smooth if _has_unknown_shape(plate)]):
+        if found := _collapsed(part.factors, plate, part.untied):
+            reason = "it is conjugate, its shape is unknown, and only data lie below it"
+            yield Reduction(plate, "collapsed", reason, *found)
+
+
+def _collapsed(
     factors: Factors, plate: Plate, free: Sequence[Plate]
 ) -> tuple[Factors, Program] | None:
     """The posterior without the plate, and the steps that draw it back, if only data lie below it.
@@ -106,8 +114,6 @@ def collapsed(
     A discrete node beside the data would come to share terms with others, and so rules it out.
     """
     tape, logic = factors.tape, factors.logic
-    if not _has_unknown_shape(plate):
-        return None
     own = tape.mask(plate.unknown_cells)
     others = [
         part

@@ -6,13 +6,18 @@ are updated one at a time. The chance of that does not depend on their values, s
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import partial
+
 from bugs_cli.graph.observables import Within
 from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.terms import Term
 from bugs_cli.jit.nodes import ZERO, cell
 from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
 from bugs_cli.jit.steps import Call, Program, accumulate, assign, region
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.singly import plate_updates
 from bugs_cli.sampling.updates import Update
 
@@ -24,16 +29,27 @@ def _together_if_possible(memory: Memory, together: Steps, breach: Floats, singl
         run(memory, singly)
 
 
-def discrete_updates(factors: Factors, plate: Plate) -> list[Update]:
-    singly, tape = plate_updates(factors, plate, "auto"), factors.tape
-    if len(singly) < 4 or plate.distribution.axes:
+def _limits_on(conditional: Factors) -> list[Term]:
+    return [term for term in conditional.terms if isinstance(term.plate.distribution, Within)]
+
+
+def bounded_sum(part: Part) -> Iterator[Claim]:
+    for plate in part.unclaimed(part.discrete) if _limits_on(part.factors) else ():
+        if not plate.distribution.axes and _limits_on(part.factors.around(plate.cells)):
+            build = partial(_updates, part.factors, plate)
+            yield Claim([plate], "it is discrete, and an observed interval limits it", build)
+
+
+def _updates(factors: Factors, plate: Plate) -> list[Update]:
+    singly, tape = plate_updates(factors, plate), factors.tape
+    if len(singly) < 4:
         return singly
     conditional = factors.around(plate.cells)
-    limits = [term for term in conditional.terms if isinstance(term.plate.distribution, Within)]
+    limits = _limits_on(conditional)
     others = [term for term in conditional.terms if not isinstance(term.plate.distribution, Within)]
     unlimited = Factors(factors.logic, others, conditional.definitions)
-    together = plate_updates(unlimited, plate, "auto") if limits else []
-    if [update.sampler for update in together] != ["enumeration"]:
+    together = plate_updates(unlimited, plate)
+    if len(together) != 1 or not together[0].is_exact:
         return singly
     own, kept, breach = cell(plate.cells), cell(tape.allocate(plate.count)), tape.allocate(1)
     attempt: Program = [
@@ -45,4 +61,4 @@ def discrete_updates(factors: Factors, plate: Plate) -> list[Update]:
     ]
     retreat = [assign(plate.count, own, kept), *(step for part in singly for step in part.steps)]
     call = Call(_together_if_possible, attempt, region(breach), retreat)
-    return [together[0]._replace(steps=[call], usual_steps=attempt)]
+    return [together[0]._replace(steps=[call], usual_steps=attempt, is_exact=False)]

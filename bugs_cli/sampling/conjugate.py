@@ -21,6 +21,7 @@ from bugs_cli.library.distributions.multivariate import Dirichlet, Wishart
 from bugs_cli.library.registry import Distribution
 from bugs_cli.sampling.expansion import STEP, X
 from bugs_cli.sampling.factors import Conditional, Factors
+from bugs_cli.sampling.lockstep import Lockstep
 from bugs_cli.sampling.statistics import Statistics
 from bugs_cli.sampling.supports import Support
 from bugs_cli.sampling.updates import Update, commit
@@ -94,7 +95,12 @@ def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.nd
     # Coefficients that are taken about the present values need what is computed from those.
     current = with_sums_by_lines(conditional.definitions).program()
     steps = [*current, *gathering, *schedule(definitions), last]
-    return Update(f"conjugate {name}", cells.ravel(), steps)
+    return Update(f"conjugate {name}", cells.ravel(), steps, is_exact=True)
+
+
+def conjugate_update(group: Lockstep) -> Update | None:
+    family = family_of(group.statistics, group.support)
+    return family and exact_update(group.statistics, *family, group.cells)
 
 
 def _companions(conditional: Conditional, plate: Plate) -> np.ndarray:

@@ -16,17 +16,16 @@ import numpy as np
 from bugs_cli.errors import Notice
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.definitions import touching
-from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import Linked, link
-from bugs_cli.jit.routines import FAULT, Floats, Memory, Steps, routine, run
+from bugs_cli.jit.routines import ADAPTING, FAULT, Floats, Memory, Steps, routine, run
 from bugs_cli.jit.steps import Call, region
+from bugs_cli.sampling.effort import operations
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.lockstep import total_density
-from bugs_cli.sampling.repeating import operations
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.smoothness import split_by_mask
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.updates import Update, in_turn
 
 # A block lasts this many times the lag at which autocorrelations fall below the level, after which
 # they are about 0.02.
@@ -45,9 +44,7 @@ def _below_a_cut(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
     conditional = factors.around(cells)
     rows = zip(conditional.kernels, conditional.row_starts, strict=False)
     sources = join(first + np.flatnonzero(touching(kernel, passed_on)) for kernel, first in rows)
-    influence = conditional.influence
-    tails, tips = np.repeat(np.arange(influence.size), np.diff(influence.starts)), influence.heads
-    linked = Digraph(influence.size, join([tails, tips]), join([tips, tails]))
+    linked = conditional.influence.undirected()
     return tape.mask(cells[linked.reach(sources)[cells]])
 
 
@@ -133,21 +130,19 @@ def _memory_lengths(draws: np.ndarray) -> np.ndarray:
 
 class _Nested:
     def __init__(self, factors: Factors, updates: Sequence[Update]) -> None:
-        tape, self.updates = factors.tape, updates
-        self.steps = [step for update in updates for step in update.steps]
-        cells = join(update.cells for update in updates)
+        tape, self.inner = factors.tape, in_turn(updates)
         # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
         log_density, self.length, usual, self.slowest = tape.allocate(4, 1)
         tape.values[self.length] = 3
-        prepare, evaluate = total_density(factors.around(np.unique(cells)), log_density)
+        prepare, evaluate = total_density(factors.around(np.unique(self.inner.cells)), log_density)
         regions = region(log_density), region(self.length), region(usual)
-        self.call = Call(_settle, self.steps, prepare + evaluate, *regions)
+        self.call = Call(_settle, self.inner.steps, prepare + evaluate, *regions)
 
     @cached_property
     def _sweep(self) -> Linked:
-        return link(self.steps)[0]
+        return link(self.inner.steps)[0]
 
     def tune(self, memory: np.ndarray) -> None:
         """A trial with the earlier stages held, from which the samplers learn one conditional."""
@@ -161,34 +156,41 @@ class _Nested:
         lags = _memory_lengths(draws)
         memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * lags.max()), _MOST_SWEEPS)
         memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > _MOST_SWEEPS / 2 else 0
-        for update in self.updates:
-            if update.tune:
-                update.tune(memory)
+        self.inner.tune(memory)
 
-    def doubts(self, memory: np.ndarray) -> list[Notice]:
-        cell = int(memory[self.slowest[0]])
-        if not cell or (variable := self.graph.variable_at(cell)) is None:
-            return []
+    def notices(self, memory: np.ndarray) -> list[Notice]:
+        cell, found = int(memory[self.slowest[0]]), self.inner.notices(memory)
+        if memory[ADAPTING] or not cell or (variable := self.graph.variable_at(cell)) is None:
+            return found
         return [
+            *found,
             Notice(
                 f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
                 "nodes above it, so its draws may be biased",
                 variable.pieces_at(cell)[0].placed.statement.span,
                 hint="make the nodes below the cut less correlated, or try --sampler nuts",
-            )
+            ),
         ]
 
 
-def nested(factors: Factors, updates: Sequence[Update]) -> list[Update]:
-    """A later stage's updates without their steps, and after them one that runs all those."""
+def nested(factors: Factors, updates: Sequence[Update]) -> Update:
+    """Runs a later stage's updates until they have forgotten where they were."""
     if not any(update.steps for update in updates):
-        return list(updates)
+        return in_turn(updates)
     stage = _Nested(factors, updates)
-    whole = Update("nested sweeps", stage.watched[:0], [stage.call], stage.tune, _LEAST_TUNING)
-    each = operations(stage.steps)
-    # A draw takes at least two blocks of sweeps, and about every other one waits for a new best.
-    whole = whole._replace(
-        work=lambda memory: each * (2 * float(memory[stage.length[0]]) + _PATIENCE / 2),
-        doubts=stage.doubts,
+    each = operations(stage.inner.steps)
+
+    def work(memory: np.ndarray) -> float:
+        # A draw takes two blocks of sweeps or more, and about every other one waits for a new best.
+        sweeps = 2 * float(memory[stage.length[0]]) + _PATIENCE / 2
+        return stage.inner.work_in(memory) + each * sweeps
+
+    return Update(
+        "nested sweeps",
+        stage.inner.cells,
+        [stage.call],
+        tune=stage.tune,
+        least_tuning=_LEAST_TUNING,
+        work=work,
+        notices=stage.notices,
     )
-    return [*(update._replace(steps=[], tune=None) for update in updates), whole]

@@ -8,14 +8,12 @@ and each connected set of them is accepted or not by the terms that remain.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from bugs_cli.graph.generating import can_draw
 from bugs_cli.graph.plates import Plate
-from bugs_cli.jit.digraph import Digraph
-from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import apply, cell, select
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.schedule import clear
@@ -24,7 +22,8 @@ from bugs_cli.jit.streamline import fuse
 from bugs_cli.jit.traced import Traced
 from bugs_cli.library.registry import PROBABILITY
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of
-from bugs_cli.sampling.recording import forward_draws
+from bugs_cli.sampling.forward import forward_draws
+from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.smoothness import outside_the_joint, split_by_mask
 from bugs_cli.sampling.supports import support_of
@@ -58,10 +57,7 @@ def _fixing_parents(factors: Factors, plate: Plate, others: Sequence[Plate]) -> 
 
 def _connected_sets(conditional: Conditional) -> tuple[np.ndarray, list[np.ndarray]]:
     """The number of each cell's set, and of the set of each row of each term."""
-    influence = conditional.influence
-    tails = np.repeat(np.arange(influence.size, dtype=np.int32), np.diff(influence.starts))
-    both_ways = join([tails, influence.heads]), join([influence.heads, tails])
-    component, _ = Digraph(influence.size, *both_ways).components()
+    component, _ = conditional.influence.undirected().components()
     found, sets = np.unique(component[conditional.cells], return_inverse=True)
     rows = np.split(component, conditional.row_starts[:-1])[1:]
     return sets, [np.searchsorted(found, part) for part in rows]
@@ -100,21 +96,23 @@ def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
     return Update("joint redraw", cells, steps)
 
 
-def redraw_updates(factors: Factors, plates: Sequence[Plate]) -> list[Update]:
+def joint_redraw(part: Part) -> Iterator[Claim]:
     """One for all such counts and their parents, so that a parent's counts move at once."""
+    factors = part.factors
     discrete = [
         plate
-        for plate in plates
-        if plate.distribution.discrete and not plate.distribution.axes and can_draw(plate)
+        for plate in part.discrete
+        if not plate.distribution.axes and can_draw(plate)
         if plate.bounding not in ("censored", "confined")
     ]
     if len({plate.variable for plate in discrete}) < 2:
-        return []
+        return
     discrete, _ = split_by_mask(discrete, outside_the_joint(factors))
     chosen = factors.tape.mask()
     for plate in discrete:
         others = [other for other in discrete if other.variable is not plate.variable]
         if parents := _fixing_parents(factors, plate, others):
             chosen[cells_of([plate, *parents])] = True
-    _, together = split_by_mask(discrete, chosen)
-    return [_update(factors, together)] if together else []
+    if together := part.plates_at(np.flatnonzero(chosen)):
+        reason = "a discrete node can fix the value of a count below it"
+        yield Claim(together, reason, lambda: [_update(factors, together)])

@@ -1,18 +1,26 @@
-"""The counted cost of a chain's iterations, for budgets that must not depend on a clock."""
+"""The counted cost of programs, for budgets that must not depend on a clock."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from bugs_cli.jit.primitives import cost
 from bugs_cli.jit.steps import Call, Program, definitions_in
-from bugs_cli.sampling.repeating import operations
-
-if TYPE_CHECKING:
-    from bugs_cli.sampling.chain import Chain
-    from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.factors import Factors
 
 _SOLVER_STEPS = 100
 _PER_ELEMENT = 4  # operations, in a routine that passes once over its matrix
+
+
+def operations(program: Program) -> float:
+    """A rough count. A routine is taken to run each of its programs a few times."""
+    total = 0.0
+    for step in definitions_in(program):
+        if isinstance(step, Call):
+            inner = [operations(arg) for arg in step.args if isinstance(arg, list)]
+            sizes = sum(region.size for region in (*step.regions("read"), *step.regions("work")))
+            total += step.rows * (200 + 6 * max(inner, default=0) + (0 if inner else 40 * sizes))
+        else:
+            total += 150 + step.rows * (8 + cost(*step.values))
+    return total
 
 
 def solver_steps(factors: Factors) -> int:
@@ -36,11 +44,3 @@ def gradient_operations(program: Program) -> float:
                 work = min(work, step.rows * (200 + _PER_ELEMENT * most))
         total += work
     return total
-
-
-def iteration_operations(chain: Chain) -> float:
-    """At the rate that the chain has kept so far."""
-    return solver_steps(chain.engine.factors) * sum(
-        update.work(chain.memory) if update.work else operations(update.usual_steps or update.steps)
-        for update in chain.engine.updates
-    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
@@ -14,17 +14,20 @@ from bugs_cli.files.values import Values
 from bugs_cli.graph.graph import Graph
 from bugs_cli.identity import engine_digest
 from bugs_cli.jit import cache, native
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.sampling.chain import Chain, sweeps
 from bugs_cli.sampling.cuts import bypassed_cuts
 from bugs_cli.sampling.factors import posterior
+from bugs_cli.sampling.forward import forward_draws
 from bugs_cli.sampling.given import unused
 from bugs_cli.sampling.mode_search import find_best_basin
-from bugs_cli.sampling.planner import plan
-from bugs_cli.sampling.recording import Recorder, drawn_back, forward_draws, recorder_for
+from bugs_cli.sampling.planner import Choice, Plan
+from bugs_cli.sampling.recording import Recorder, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
 from bugs_cli.sampling.starts import Starter, runner
+from bugs_cli.sampling.strategies import STRATEGIES
 from bugs_cli.sampling.watch import Watch
 
 __all__ = ["Assignment", "Chain", "Engine"]
@@ -34,6 +37,7 @@ class Assignment(NamedTuple):
     variable: str
     nodes: int
     sampler: str
+    reason: str
 
 
 class Engine:
@@ -48,32 +52,38 @@ class Engine:
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
-        self.updates = plan(self.factors, self.roles, sampler)
+        self.plan = Plan(self.factors, self.roles, STRATEGIES[sampler])
         self.notices += bypassed_cuts(self.factors, self.roles.free)
         logic = self.factors.logic
-        self.steps = [step for update in self.updates for step in update.steps]
+        self.steps = list(self.plan.sweep.steps)
         if self.roles.simulated:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
-            self.steps += drawn_back(self.roles) + logic.complete(draws).program()
+            self.steps += self.plan.draw_back + logic.complete(draws).program()
         self.watch = Watch(logic)
         self.steps += self.watch.steps
         self.state_size = self.tape.size
 
     def assignments(self) -> list[Assignment]:
-        ways = [(update.sampler, update.cells) for update in self.updates]
-        ways += [("summed out", cells_of(plate for plate, _ in self.roles.summed))]
-        ways += [("integrated out", cells_of(self.roles.integrated))]
-        ways += [("forward draw", cells_of(self.roles.forward))]
+        integrated, forward = map(cells_of, (self.roles.integrated, self.roles.forward))
+        choices = [
+            *self.plan.choices,
+            Choice("integrated out", "it is censored, and has no children", integrated),
+            Choice("forward draw", "no data lie at or below it", forward),
+        ]
         heads = self.tape.mask(*(plate.heads for plate in self.roles.unknown))
-        variables = [self.graph.variables[name] for name in self.graph.unobserved()]
-        counts: Counter[tuple[int, str]] = Counter()
-        for sampler, cells in ways:
-            cells = cells[heads[cells]]
-            for k, variable in enumerate(variables):
+        rows = []
+        for name in self.graph.unobserved():
+            variable, found = self.graph.variables[name], defaultdict(list)
+            for method, reason, cells in choices:
                 inside = (cells >= variable.offset) & (cells < variable.offset + variable.size)
-                counts[k, sampler] += int(inside.sum())
-        rows = sorted(counts.items(), key=lambda row: row[0][0])
-        return [Assignment(variables[k].name, n, sampler) for (k, sampler), n in rows if n]
+                if count := int(heads[cells[inside]].sum()):
+                    found[method].append((count, reason))
+            for method, pairs in found.items():
+                counts, reasons = zip(*pairs, strict=True)
+                rows.append(
+                    Assignment(name, sum(counts), method, "; ".join(dict.fromkeys(reasons)))
+                )
+        return rows
 
     @cached_property
     def sweep(self) -> Linked:
@@ -87,14 +97,13 @@ class Engine:
     @cached_property
     def unsampled(self) -> Recorder | None:
         """Draws every unknown node that the sweeps leave alone."""
-        roles = self.roles
-        cells = cells_of([*roles.forward, *roles.integrated, *(plate for plate, _ in roles.summed)])
+        cells = join([cells_of([*self.roles.forward, *self.roles.integrated]), self.plan.summed])
         return self.recorder(cells) if len(cells) else None
 
     @cached_property
     def state_recorder(self) -> Recorder:
         """Of every node that has a sampler, with a fresh draw of those that are summed out."""
-        return Recorder(cells_of(self.roles.free), link(drawn_back(self.roles))[0])
+        return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0])
 
     def compile(self) -> None:
         _ = self.sweep, self.starter, self.state_recorder
@@ -104,7 +113,7 @@ class Engine:
         runner(self.factors.logic.definitions.program())(memory)
 
     def recorder(self, cells: np.ndarray) -> Recorder:
-        return recorder_for(self.factors.logic, self.roles, cells)
+        return recorder_for(self.factors.logic, self.roles, self.plan, cells)
 
     def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
         self.compile()
@@ -124,5 +133,5 @@ class Engine:
 
     def fingerprint(self) -> str:
         """For one model and its data, equal only where a snapshot goes on with the same draws."""
-        samplers = [update.sampler for update in self.updates]
+        samplers = [update.method for update in self.plan.updates]
         return cache.digest(f"{native.platform()} {self.state_size} {samplers} {engine_digest()}")

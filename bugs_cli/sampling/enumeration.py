@@ -140,7 +140,8 @@ def enumeration_update(group: Lockstep, stream: int = MAIN_STREAM) -> Update:
     values = int((support.upper - support.lower).max()) + 1
     assert group.owners is not None
     if values <= MOST_UNROLLED and (found := by_value(group.conditional, group.owners, support)):
-        return Update("enumeration", group.cells, _unrolled(group, found, values, stream))
+        steps = _unrolled(group, found, values, stream)
+        return Update("enumeration", group.cells, steps, is_exact=True)
     assert stream == MAIN_STREAM
     trials, upper = tape.allocate(count), const(support.upper)
     wanted = const(support.lower) + cell(trials)
@@ -149,4 +150,4 @@ def enumeration_update(group: Lockstep, stream: int = MAIN_STREAM) -> Update:
     regions = map(region, (trials, group.log_density, tape.allocate(count, values)))
     call = Call(_enumerate, evaluate, *regions, count, values, int(group.cells[0]))
     steps = [*prepare, call, assign(count, cell(group.cells), value)]
-    return Update("enumeration", group.cells, steps)
+    return Update("enumeration", group.cells, steps, is_exact=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -11,14 +11,17 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.adjoints import Adjoints
 from bugs_cli.jit.derivatives import gradient
 from bugs_cli.jit.grouping import distinct
-from bugs_cli.jit.nodes import Node, cell, const, total
+from bugs_cli.jit.nodes import Node, cell, cells_in, const, total
 from bugs_cli.jit.steps import Call, Kernel, Program, accumulate, assign, region
 from bugs_cli.jit.streamline import by_lines, fuse, with_sums_by_lines
 from bugs_cli.sampling.factors import Conditional
-from bugs_cli.sampling.quadratic import Design, Product, designs_of, moving_leaves
+from bugs_cli.sampling.protocol import Claim, Part, without
+from bugs_cli.sampling.quadratic import Design, Product, designs_of, moving_leaves, quadratic_form
+from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.sparse import Pattern, block_draw, pattern_of
 from bugs_cli.sampling.statistics import factorised
 from bugs_cli.sampling.updates import Update
@@ -145,17 +148,45 @@ class GaussianBlock:
         regions = map(region, (matrix, factors, work, failures))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
         call = Call(block_draw, assemble, *regions, *indices, len(cells))
-        notice = partial(_singular, conditional.logic.graph, failures)
-        return Update("normal block", cells, [*conditional.fixed.program(), call], notice=notice)
+        steps = [*conditional.fixed.program(), call]
+        notices = partial(_singular, conditional.logic.graph, failures)
+        return Update("normal block", cells, steps, is_exact=True, notices=notices)
 
 
-def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> Notice | None:
+def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[Notice]:
     count, blamed = np.nan_to_num(memory[failures]).astype(int)
     if count < _MANY_FAILURES or (variable := graph.variable_at(blamed)) is None:
-        return None
-    return Notice(
+        return []
+    notice = Notice(
         f"neither the data nor the priors tell {variable.element(blamed)} apart from other "
         "coefficients, within the 16 digits of a double, so their draws cannot be trusted",
         hint="drop a redundant term, give it a proper prior, or centre a covariate before taking "
         "its powers",
     )
+    return [notice]
+
+
+def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
+    """As many as are normal together given all else, with the largest plates tried first."""
+    members: list[Plate] = []
+    for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
+        trial = [*members, plate]
+        if part.is_unbounded(plate) and quadratic_form(part.factors.around(cells_of(trial))):
+            members = trial
+    return members
+
+
+def gaussian_block(part: Part) -> Iterator[Claim]:
+    """No claim is made if another smooth node moves the means, since NUTS then does better."""
+    factors, smooth = part.factors, part.unclaimed(part.smooth)
+    if not (members := jointly_normal(part, smooth)):
+        return
+    conditional = factors.around(cells_of(members))
+    form = quadratic_form(conditional) or []
+    means = cells_in(*(node for _, product in form for node in product[1:]))
+    in_means = factors.tape.mask(*(leaf.array for leaf in means))
+    factors.definitions.upstream(in_means)
+    if in_means[cells_of(without(smooth, members))].any():
+        return
+    if (block := GaussianBlock(conditional, form)).pattern:
+        yield Claim(members, "it is jointly normal given the other nodes", lambda: [block.update()])

@@ -6,7 +6,7 @@ move. Given the effects in units of that scale it is then free, so this follows 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -21,6 +21,7 @@ from bugs_cli.jit.steps import Call, assign, region
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.library.distributions.continuous import Symmetric
 from bugs_cli.sampling.factors import Factors, rows_of, written_out
+from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.rescaling import location_and_precision, scale_parents
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.singly import groups_of
@@ -63,18 +64,31 @@ def _review(state: np.ndarray, memory: np.ndarray) -> None:
         memory[state[[OWN_JUMPS, OTHER_JUMPS]]] = 0
 
 
-def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
-    """`scales` are the plates that may be moved."""
-    tape, logic = factors.tape, factors.logic
-    parents, found = scale_parents(logic, effects), location_and_precision(effects)
-    if parents is None or found is None or not isinstance(effects.distribution, Symmetric):
+def interweaving(part: Part) -> Iterator[Claim]:
+    plates = without(part.smooth, part.moved_by_gradient())
+    for effects in plates:
+        if scales := _scales_of(part.factors, effects, without(plates, [effects])):
+            reason = f"it sets the spread of {effects.variable.name}, which NUTS does not move"
+            yield Claim(scales, reason, partial(_updates, part.factors, effects, scales))
+
+
+def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list[Plate]:
+    logic = factors.logic
+    if not isinstance(effects.distribution, Symmetric):
         return []
-    plain = [p for p in scales if not p.distribution.axes]
-    chosen = [part for plate in plain for part in plate.where(parents[plate.cells])]
-    cells = cells_of(chosen)
-    shaped = logic.parents(*effects.params[2:])[cells].any()
-    if shaped or not 0 < len(cells) <= _MOST_SCALES:
+    if (parents := scale_parents(logic, effects)) is None:
         return []
+    scalars = [plate for plate in among if not plate.distribution.axes]
+    scales = [part for plate in scalars for part in plate.where(parents[plate.cells])]
+    cells = cells_of(scales)
+    sets_shape = logic.parents(*effects.params[2:])[cells].any()
+    return [] if sets_shape or len(cells) > _MOST_SCALES else scales
+
+
+def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
+    tape, logic, cells = factors.tape, factors.logic, cells_of(scales)
+    found = location_and_precision(effects)
+    assert found is not None
     own = tape.mask(effects.cells)
     near = factors.around(np.concatenate([effects.cells, cells]))
     # In standard units the effects' own density is a constant.
@@ -99,7 +113,7 @@ def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plat
     standard = Factors(logic, written_out(terms, inliner), inliner.definitions)
     parts = [
         slice_update(group)
-        for plate in chosen
+        for plate in scales
         for support in support_of(plate, logic.intervals).by_kind()
         for group in groups_of(standard, support)
     ]
@@ -110,4 +124,4 @@ def interweaving_updates(factors: Factors, effects: Plate, scales: Sequence[Plat
     ]
     state = tape.allocate(FIELDS + len(cells))
     call = Call(_on_trial, steps, region(state), cells, len(cells))
-    return [Update("interwoven slice", cells, [call], partial(_review, state))]
+    return [Update("interwoven slice", cells, [call], tune=partial(_review, state))]

@@ -121,3 +121,12 @@ class Lockstep:
         effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
         evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]
         return prepare + direct.prepare, evaluate
+
+
+def separable(conditional: Conditional, support: Support) -> Lockstep | None:
+    """The cells as one group, if their statistics are all there is to their conditional."""
+    cycles = conditional.logic.graph.cycles
+    if support.discrete or (cycles.take(support.cells, mode="clip") >= 0).any():
+        return None
+    group = Lockstep(conditional, support, None)
+    return None if group.statistics.direct else group

@@ -130,4 +130,5 @@ def nuts_update(
     """
     nuts = _Nuts(factors, plates, alone, shared)
     steps = [nuts.call, *nuts.target.leave]
-    return Update("NUTS", nuts.cells, steps, nuts.tune, 200 if nuts.is_cheap else 0, work=nuts.work)
+    least = 200 if nuts.is_cheap else 0
+    return Update("NUTS", nuts.cells, steps, tune=nuts.tune, least_tuning=least, work=nuts.work)

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from bugs_cli.jit.primitives import cost
 from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, routine, run
-from bugs_cli.jit.steps import Call, Program, definitions_in, region
+from bugs_cli.jit.steps import Call, region
 from bugs_cli.jit.tape import Tape
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.effort import operations
+from bugs_cli.sampling.updates import Update, in_turn
 
 MOST_REPEATS = 16
 REPEATS, COUNT, HEADER = range(3)
@@ -36,19 +35,6 @@ def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
             own[LAST] = value
 
 
-def operations(program: Program) -> float:
-    """A rough count. A routine is taken to run each of its programs a few times."""
-    total = 0.0
-    for step in definitions_in(program):
-        if isinstance(step, Call):
-            inner = [operations(arg) for arg in step.args if isinstance(arg, list)]
-            sizes = sum(region.size for region in (*step.regions("read"), *step.regions("work")))
-            total += step.rows * (200 + 6 * max(inner, default=0) + (0 if inner else 40 * sizes))
-        else:
-            total += 150 + step.rows * (8 + cost(*step.values))
-    return total
-
-
 def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     sums = memory[state[HEADER:]].reshape(-1, FIELDS)
     moved = sums[sums[:, JUMPS] > 0]
@@ -60,21 +46,23 @@ def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     memory[state[HEADER:]] = sums.ravel()
 
 
-def repeated(tape: Tape, updates: Sequence[Update]) -> list[Update]:
-    """The updates without their steps, and after them one that runs all those."""
-    steps = [step for update in updates for step in update.steps]
-    work = sum(operations(update.usual_steps or update.steps) for update in updates)
+def repeated(tape: Tape, updates: Sequence[Update]) -> Update:
+    """Runs them all in order, as many times as the burn-in shows to be worth while."""
+    sweep = in_turn(updates)
+    work = operations(sweep.usual_steps or [])
     most = int(min(_BUDGET // (1 + work), MOST_REPEATS))
-    if most < 2 or not steps:
-        return list(updates)
+    if most < 2 or not sweep.steps:
+        return sweep
     # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
     cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
     state = tape.allocate(HEADER + FIELDS * len(cells))
-    call = Call(_repeat, steps, region(state), cells, len(cells))
+
+    def tune(memory: np.ndarray) -> None:
+        sweep.tune(memory)
+        _review(state, most, memory)
 
     def repeated_work(memory: np.ndarray) -> float:
-        return work * max(float(memory[state[REPEATS]]), 1)
+        return sweep.work_in(memory) + work * max(float(memory[state[REPEATS]]) - 1, 0)
 
-    review = partial(_review, state, most)
-    whole = Update("repeats", cells[:0], [call], review, 0, steps, repeated_work)
-    return [*(update._replace(steps=[]) for update in updates), whole]
+    call = Call(_repeat, sweep.steps, region(state), cells, len(cells))
+    return sweep._replace(method="repeats", steps=[call], tune=tune, work=repeated_work)

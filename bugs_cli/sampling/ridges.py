@@ -9,6 +9,7 @@ and Sabatti 2000).
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ from bugs_cli.jit.routines import (
 from bugs_cli.jit.steps import Call, Kernel, region
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.lockstep import total_density
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.updates import Update
 
 # Each unknown that must shrink thins the tail by a further power, so many leave no tail.
@@ -116,7 +119,8 @@ def _factor(kernel: Kernel, linear: Node) -> Factor | None:
     return Factor(cells, projection) if np.allclose(rows[:, :-1] @ projection, rows) else None
 
 
-def _ridges(factors: Factors, free: np.ndarray) -> list[tuple[Factor, Factor]]:
+def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]:
+    free = factors.tape.mask(moving)
     kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
     products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, free))
     found = {}
@@ -129,7 +133,7 @@ def _ridges(factors: Factors, free: np.ndarray) -> list[tuple[Factor, Factor]]:
     return list(found.values())[:_MOST_RIDGES]
 
 
-def _update(factors: Factors, first: Factor, second: Factor) -> Update:
+def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:
     tape, cells, growing = factors.tape, join([first.cells, second.cells]), len(first.cells)
     matrix = np.zeros((len(cells), len(cells) + 1))
     matrix[:growing, [*range(growing), -1]] = first.projection
@@ -139,9 +143,13 @@ def _update(factors: Factors, first: Factor, second: Factor) -> Update:
     prepare, evaluate = total_density(factors.around(cells), height)
     regions = map(region, (height, projection, before))
     call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))
-    return Update("ridge move", cells, [*prepare, call])
+    return [Update("ridge move", cells, [*prepare, call])]
 
 
-def ridge_updates(factors: Factors, cells: np.ndarray) -> list[Update]:
-    """`cells` are those that may move, and must range over the whole real line."""
-    return [_update(factors, *pair) for pair in _ridges(factors, factors.tape.mask(cells))]
+def scale_move(part: Part) -> Iterator[Claim]:
+    # Under improper priors a ridge can be level for ever, and strides would run off along it.
+    plates = [p for p in part.moved_by_gradient() if p.distribution.proper and part.is_unbounded(p)]
+    for first, second in _ridges(part.factors, cells_of(plates)) if plates else ():
+        moved = part.plates_at(join([first.cells, second.cells]))
+        build = partial(_updates, part.factors, first, second)
+        yield Claim(moved, "it is a factor in a product of unknowns", build)

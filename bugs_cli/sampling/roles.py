@@ -11,7 +11,6 @@ from bugs_cli.graph.generating import can_draw
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.steps import Program
 
 
 class Roles(NamedTuple):
@@ -20,8 +19,6 @@ class Roles(NamedTuple):
     integrated: list[Plate]  # censored, and the parents of nothing that is informed
     forward: list[Plate]  # with no evidence at or below them
     simulated: list[Plate]  # taken as data, and drawn afresh after every sweep
-    # Free nodes that the planner sums out, with the steps that draw them back. In this order.
-    summed: list[tuple[Plate, Program]]
 
     @property
     def unknown(self) -> list[Plate]:
@@ -34,7 +31,7 @@ def cells_of(plates: Iterable[Plate]) -> np.ndarray:
 
 def assign_roles(graph: Graph, simulated: Collection[str] = ()) -> Roles:
     """`simulated` names variables, for tests of the samplers against the joint distribution."""
-    roles, evidence, unknown = Roles([], [], [], [], [], []), [], []
+    roles, evidence, unknown = Roles([], [], [], [], []), [], []
     for plate in graph.plates:
         if plate.observed or plate.variable.name in simulated:
             (roles.observed if plate.observed else roles.simulated).append(plate)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bugs_cli.jit.traced import Traced
 from bugs_cli.sampling.curvature import is_log_concave
-from bugs_cli.sampling.effort import solver_steps
-from bugs_cli.sampling.repeating import operations
+from bugs_cli.sampling.effort import operations, solver_steps
 from bugs_cli.sampling.roles import cells_of
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ RUGGED = 3  # times the effort, once the posterior is seen to have separate basi
 FURTHER_SWEEPS = 120  # for each chain after the first
 _DEAR_SWEEP, DEAREST_SWEEP = 1e7, 5e7  # in operations: half the effort, and none
 _CALL = 2e4  # operations in a call from Python
-_EXACT = ("conjugate", "normal block", "enumeration")
 
 
 class Effort(NamedTuple):
@@ -35,8 +33,8 @@ class Effort(NamedTuple):
 
 def has_one_mode(engine: Engine) -> bool:
     """True only where that is proved, or where one exact draw makes the start immaterial."""
-    updates, free = [u for u in engine.updates if len(u.cells)], engine.roles.free
-    if len(updates) == 1 and not engine.roles.summed and updates[0].sampler.startswith(_EXACT):
+    plan, free = engine.plan, engine.roles.free
+    if not plan.reductions and all(sweep.is_exact for sweep in plan.part_sweeps):
         return True
     if any(plate.distribution.discrete for plate in free):
         return False
@@ -63,7 +61,7 @@ def costs(engine: Engine) -> tuple[float, float]:
     factors = engine.starter.factors
     steps = solver_steps(factors)
     density = steps * operations([*factors.definitions, *factors.kernels])
-    sweep = steps * sum(operations(u.usual_steps or u.steps) for u in engine.updates)
+    sweep = steps * operations(engine.plan.sweep.usual_steps or [])
     # A sweep may work on a few statistics, but to weigh its draws takes all the data.
     return max(sweep, 2 * density), density
 
@@ -71,7 +69,7 @@ def costs(engine: Engine) -> tuple[float, float]:
 def effort_for(engine: Engine, chain_number: int) -> Effort | None:
     """None where there is to be no search."""
     # Across a cut no joint density says which basin is the heavier.
-    if not engine.updates or engine.roles.simulated or len(engine.graph.cuts):
+    if not engine.plan.updates or engine.roles.simulated or len(engine.graph.cuts):
         return None
     sweep, density = costs(engine)
     if sweep > DEAREST_SWEEP or has_one_mode(engine):

@@ -48,7 +48,7 @@ class Trial:
         self.chain: Chain = engine.restore(chain.snapshot(), chain.number)
         self.start: np.ndarray = self.chain.memory.copy()
         # A total may leave a node no choice, and its sampler moves any that has one.
-        untied = [update.cells for update in engine.updates if "total" not in update.sampler]
+        untied = [update.cells for update in engine.plan.updates if not update.may_rest]
         sampled = engine.tape.mask(*untied)
         self.plates = [p for p in engine.roles.free if sampled[p.unknown_cells].any()]
         self._sampled = sampled

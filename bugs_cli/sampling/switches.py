@@ -7,7 +7,9 @@ the new indicator. Where that is normal, this is a flip with the coefficient int
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -28,8 +30,12 @@ from bugs_cli.jit.routines import (
 from bugs_cli.jit.steps import Call, Kernel, Program, region
 from bugs_cli.sampling.factors import Conditional, Factors, Group
 from bugs_cli.sampling.lockstep import total_density
+from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.quadratic import quadratic_form
+from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.running_sums import turns
+from bugs_cli.sampling.smoothness import outside_the_joint, split_by_mask
+from bugs_cli.sampling.supports import support_of
 from bugs_cli.sampling.updates import Update
 
 # Pairs are updated one after another, which pays only where each bears on many data.
@@ -122,16 +128,28 @@ def _in_pairs(block: Conditional, pairs: np.ndarray) -> Iterator[Group]:
         yield pair, terms, [np.zeros(term.kernel.rows, np.int32) for term in terms]
 
 
-def switch_updates(
-    factors: Factors, indicators: np.ndarray, ends: float, coefficients: np.ndarray
-) -> list[Update]:
-    """The indicators have two values, which sum to `ends`. The coefficients must be unbounded."""
+def spike_and_slab(part: Part) -> Iterator[Claim]:
+    factors, by_ends = part.factors, defaultdict(list)
+    for plate in split_by_mask(part.discrete, outside_the_joint(factors))[0]:
+        lower, upper = support_of(plate, factors.logic.intervals).common_ends
+        if upper - lower == 1 and not plate.distribution.axes:
+            by_ends[lower + upper].append(plate)
+    for ends, plates in by_ends.items():
+        indicators, coefficients = (
+            cells_of(plates),
+            cells_of(filter(part.is_unbounded, part.smooth)),
+        )
+        if not len(coefficients) or len(indicators) > _MOST_PAIRS:
+            continue
+        pairs = _pairs(factors.around(indicators), factors.tape.mask(coefficients))
+        if len(pairs) and sum(k.rows for k in factors.around(pairs[0]).kernels) >= _LEAST_ROWS:
+            build = partial(_updates, factors, pairs, ends)
+            yield Claim(part.plates_at(pairs), "an indicator switches a coefficient on", build)
+
+
+def _updates(factors: Factors, pairs: np.ndarray, ends: float) -> list[Update]:
+    """The indicators have two values, which sum to `ends`."""
     tape = factors.tape
-    if not len(coefficients) or not 0 < len(indicators) <= _MOST_PAIRS:
-        return []
-    pairs = _pairs(factors.around(indicators), tape.mask(coefficients))
-    if not len(pairs) or sum(k.rows for k in factors.around(pairs[0]).kernels) < _LEAST_ROWS:
-        return []
     fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else _MOST_FITS
     block, height, fit = factors.around(pairs.ravel()), tape.allocate(1), tape.allocate(FIELDS)
     steps: Program = []

@@ -6,7 +6,7 @@ nodes. Any other tie is kept by solving it for a node that it is linear in, its 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.observables import Total
 from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.nodes import ONE, apply, cell, const, select
 from bugs_cli.jit.schedule import clear
 from bugs_cli.jit.steps import Call, Program, accumulate, assign, region
@@ -23,10 +24,10 @@ from bugs_cli.sampling import exchanges as native
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of
 from bugs_cli.sampling.lattice import Lattice
 from bugs_cli.sampling.lockstep import streamlined
+from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.slice import FIELDS
-from bugs_cli.sampling.smoothness import split_by_mask
 from bugs_cli.sampling.supports import support_of
-from bugs_cli.sampling.ties import Ties, tying_plates
+from bugs_cli.sampling.ties import Ties
 from bugs_cli.sampling.updates import Update
 
 if TYPE_CHECKING:
@@ -34,14 +35,6 @@ if TYPE_CHECKING:
 
 _MOST_ROUNDS, _MOST_TURNS = 60, 5
 Absorber = tuple[int, float]  # a node's position among the tied ones, and its coefficient
-
-
-def _components(size: int, tails: np.ndarray, tips: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    edges = coo_array((np.ones(len(tails), bool), (tails, tips)), (size, size))
-    return connected_components(edges, directed=False)[1]
 
 
 def _unsolvable(plate: Plate, row: int) -> BugsError:
@@ -111,7 +104,7 @@ class _Tied:
         for node, _ in absorbers.values():
             del vectors[node]
         size, (ties, nodes) = len(self.cells), self.slopes.nonzero()
-        families = _components(size + len(self.linear), nodes, size + ties)
+        families, _ = Digraph(size + len(self.linear), nodes, size + ties).undirected().components()
         numbers = np.array(sorted(vectors, key=families.__getitem__), int)
         _, kin, place, counts = np.unique(
             families[numbers], return_index=True, return_inverse=True, return_counts=True
@@ -139,9 +132,7 @@ class _Tied:
         if not len(vectors):
             return []
         conditional = self._conditional()
-        influence = conditional.influence
-        tails = np.repeat(np.arange(influence.size), np.diff(influence.starts))
-        labels = _components(influence.size, tails, influence.heads)
+        labels, _ = conditional.influence.undirected().components()
         used, unit_of = np.unique(labels[self.cells], return_inverse=True)
         units = len(used)
         densities, owners, points, heights = tape.allocate(4, units)
@@ -179,15 +170,13 @@ class _Tied:
         for turn in range(turns):
             chosen = {tie: some[turn % len(some)] for tie, some in candidates.items()}
             steps += self._steps({t: node for t, node in chosen.items() if node is not None}, turns)
-        return Update("slice within a total" if steps else "fixed by a total", self.cells, steps)
+        method = "slice within a total" if steps else "fixed by a total"
+        return Update(method, self.cells, steps, may_rest=True)
 
 
-def tied_updates(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Update], list[Plate]]:
-    """Updates for the nodes that sums tie together, and the plates of all the others."""
-    if not (tying := tying_plates(factors)):
-        return [], list(plates)
-    ties = Ties(factors, tying, plates)
-    others, tied = split_by_mask(plates, factors.tape.mask(ties.slopes.indices))
-    if any(plate.distribution.constraint == "positive definite" for plate in tied):
-        raise _unsolvable(tying[0], 0)
-    return [_Tied(factors, ties, tied).update()] if tied else [], others
+def fixed_sum(part: Part) -> Iterator[Claim]:
+    if part.ties and (tied := part.unclaimed(part.tied)):
+        if any(plate.distribution.constraint == "positive definite" for plate in tied):
+            raise _unsolvable(part.ties.guards[0].plate, 0)
+        block = _Tied(part.factors, part.ties, tied)
+        yield Claim(tied, "it is part of a sum that must be kept", lambda: [block.update()])

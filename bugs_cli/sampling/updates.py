@@ -1,17 +1,19 @@
-"""What every sampler gives the engine."""
+"""What every sampler builds: steps that move some cells, and the way to tune them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.errors import Notice
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.nodes import Node, apply, cell, const, select
 from bugs_cli.jit.routines import FAULT, FAULT_CELL
 from bugs_cli.jit.steps import Effect, Kernel, Program
+from bugs_cli.sampling.effort import operations
 
 
 class Update(NamedTuple):
@@ -20,15 +22,40 @@ class Update(NamedTuple):
     One that cannot go on adds 1 to the cell FAULT, and a cell of its own to FAULT_CELL.
     """
 
-    sampler: str
+    method: str  # as `pybugs check` shows it
     cells: np.ndarray
     steps: Program
-    tune: Callable[[np.ndarray], None] | None = None  # called with the memory after each window
+    is_exact: bool = False  # an independent draw from the cells' conditional
+    may_rest: bool = False  # a node that it never moves may have no other value to take
+    tune: Callable[[np.ndarray], None] = lambda memory: None  # called after each window
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
     usual_steps: Program | None = None  # if the others are seldom run
     work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
-    doubts: Callable[[np.ndarray], list[Notice]] | None = None  # asked when adaptation ends
-    notice: Callable[[np.ndarray], Notice | None] | None = None  # from a chain's memory
+    notices: Callable[[np.ndarray], list[Notice]] = lambda memory: []  # asked after each batch
+
+    def work_in(self, memory: np.ndarray) -> float:
+        """The operations in an iteration, at the rate that a chain has kept so far."""
+        return self.work(memory) if self.work else operations(self.usual_steps or self.steps)
+
+
+def in_turn(updates: Sequence[Update]) -> Update:
+    """One update that runs them all in order."""
+
+    def tune(memory: np.ndarray) -> None:
+        for update in updates:
+            update.tune(memory)
+
+    return Update(
+        "sweep",
+        join(update.cells for update in updates),
+        [step for update in updates for step in update.steps],
+        is_exact=len(updates) == 1 and updates[0].is_exact,
+        tune=tune,
+        least_tuning=max((update.least_tuning for update in updates), default=0),
+        usual_steps=[step for update in updates for step in update.usual_steps or update.steps],
+        work=lambda memory: sum(update.work_in(memory) for update in updates),
+        notices=lambda memory: [notice for update in updates for notice in update.notices(memory)],
+    )
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:

@@ -12,7 +12,7 @@ from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.linker import new_memory
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.sampling.factors import Logic
-from bugs_cli.sampling.recording import forward_draws
+from bugs_cli.sampling.forward import forward_draws
 from calibration.motifs import MOTIFS, UNITS
 
 _FITTED_ONLY = re.compile(r"\[\[(.*?\))\]\]")

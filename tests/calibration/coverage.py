@@ -16,7 +16,7 @@ UNNAMED = {
 KNOWN = {
     *UNNAMED,
     *("forward draw", "integrated out", "summed out", "nested sweeps", "repeats"),
-    "collapsed effects",
+    "collapsed",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),
     *("interwoven slice", "ridge move", "joint flip", "joint redraw", "fixed by a total"),
@@ -32,10 +32,10 @@ def planned(text, data):
         }
         model = compiled(text, data)
     features = {name for name, spy in spies.items() if spy.called}
-    if any(not plate.distribution.discrete for plate, _ in model.engine.roles.summed):
-        features.add("collapsed effects")
     features |= {row.sampler for row in model.engine.assignments()}
-    return model, frozenset(features | {update.sampler for update in model.engine.updates})
+    return model, frozenset(
+        features | {sweep.method for sweep in model.engine.plan.part_sweeps} - {"sweep"}
+    )
 
 
 def _pairs(features):

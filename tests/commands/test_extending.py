@@ -10,7 +10,6 @@ from shell import pybugs
 from bugs_cli import compile_model, load_run
 from bugs_cli.api import keeping, limits
 from bugs_cli.api.run import Run
-from bugs_cli.sampling.effort import iteration_operations
 
 # One node at a time, a and b crawl along their ridge. Each has mean y / (2 + 1 / t).
 RIDGE = "model { a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  y ~ dnorm(a + b, t) }"
@@ -95,7 +94,7 @@ def test_the_budget_counts_the_steps_of_solvers_and_of_nuts():
                             c <- integral(F(x), 0, 1, 0.000001)  y ~ dnorm({mean} + b, t) }}"""
         run = compile_model(text=text, data={"y": 1, "t": ridge}, sampler=sampler).start()
         run.advance(30)
-        return iteration_operations(run.chains[0])
+        return run.chains[0].iteration_operations()
 
     assert cost("c", "gibbs") > 50 * cost("exp(a)", "gibbs")
     assert cost("exp(a)", "nuts", ridge=1e5) > 2 * cost("exp(a)", "nuts")

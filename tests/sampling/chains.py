@@ -94,8 +94,8 @@ def assert_alike(these, those):
 def joint_samples(body, sampler, count=20_000, seed=1, dialect=None, **data):
     """Geweke's test: the engine, its draws while y is redrawn, and independent forward draws."""
     forward = engine_for(body, "gibbs", (), dialect, **data)
-    assert not forward.updates
+    assert not forward.plan.updates
     names = list(forward.graph.unobserved())
     engine = engine_for(body, sampler, [name for name in names if name[0] == "y"], dialect, **data)
-    assert engine.updates
+    assert engine.plan.updates
     return engine, sample(engine, names, count, seed), sample(forward, names, count, seed + 1, 0)

@@ -28,8 +28,8 @@ def test_samplers_keep_the_joint_distribution(name, sampler):
 def test_enumeration_is_unrolled_for_few_values_and_looped_for_more(values, looped):
     body = f"for (i in 1:2) {{ z[i] ~ dcat(w[])  y[i] ~ dnorm(z[i] / {values}, 9) }}"
     engine, chained, independent = joint_samples(body, "gibbs", w=np.arange(values) + 1.0)
-    (update,) = engine.updates
-    assert update.sampler == "enumeration"
+    (update,) = engine.plan.updates
+    assert update.method == "enumeration"
     assert any(isinstance(step, Call) for step in update.steps) == looped
     assert_alike(chained, independent)
 

@@ -93,7 +93,7 @@ def test_a_grid_of_effects_is_the_same_line_by_line():
 def test_rescaled_effects_keep_the_joint_distribution(body):
     data = {"R": [[1.0, 0.3], [0.3, 2.0]], "zero": [0, 0]} if "R[" in body else {}
     engine, chain, forward = joint_samples(body, "auto", **data)
-    assert any(update.sampler == "NUTS" for update in engine.updates)
+    assert any(update.method == "NUTS" for update in engine.plan.updates)
     assert_alike(chain, forward)
 
 

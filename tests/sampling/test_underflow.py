@@ -219,7 +219,7 @@ def test_many_conjugate_effects_are_integrated_out_of_their_shape(family):
     y = np.array([y[1]] * 199 + [{"gamma": 4, "beta": 4, "Dirichlet": [3, 3, 0]}[family]])
     body = f"u ~ dunif(-60, 0)  a <- exp(u)  for (i in 1:200) {{ {effects} }}"
     engine = engine_for(body, one=np.ones(3), y=y)
-    assert [plate.variable.name for plate, _ in engine.roles.summed] == ["x"]
+    assert samplers_of(engine, "x") == {"collapsed"}
     grid = np.linspace(-20, -2, 300)
     expected = mean_of(grid, [log_likelihood(y, a) for a in np.exp(grid)])
     assert_means(sample(engine, ["u"], 2000), expected)
@@ -231,7 +231,7 @@ def test_effects_that_are_integrated_out_are_drawn_back():
             for (j in 1:2) { y[i, j] ~ dpois(x[i] * exp(j * b)) } }"""
     y = np.array([[1, 4], [0, 0]])
     engine = engine_for(body, y=y)
-    assert engine.roles.summed
+    assert engine.plan.reductions
     a, b = np.mgrid[0.005:3:0.01, -0.995:1:0.01].reshape(2, -1)
     exposure = np.exp(b) + np.exp(2 * b)
     weights = stats.nbinom.logpmf(y.sum(1)[:, None], a, 2 / (2 + exposure)).sum(0)

@@ -1,0 +1,118 @@
+"""What a sampler or a reduction is given, and what it gives back.
+
+A sampler is a function of a `Part` that yields a `Claim` for each block of nodes that it wants to
+update. A reduction is one that yields a `Reduction` for each plate that it takes out of the chain.
+Neither changes the part: the planner does that, after each result.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.definitions import mark_reads
+from bugs_cli.jit.steps import Program
+from bugs_cli.sampling.conditional_forms import Form, form_of
+from bugs_cli.sampling.factors import Factors
+from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.smoothness import smooth_and_rough, split_by_mask
+from bugs_cli.sampling.supports import support_of
+from bugs_cli.sampling.ties import Ties, tying_plates
+from bugs_cli.sampling.updates import Update
+
+
+class Claim(NamedTuple):
+    plates: Sequence[Plate]
+    reason: str  # for `pybugs check --why`
+    build: Callable[[], Iterable[Update]]  # called when all the part's claims are known
+    uses_gradient: bool = False
+
+
+class Reduction(NamedTuple):
+    plate: Plate
+    method: str  # as `pybugs check` shows it
+    reason: str
+    factors: Factors  # the part's density without the plate
+    draw_back: Program  # draws the plate given the nodes that are left
+
+
+class Part:
+    """Unknown nodes that share no term with the rest of the model, and their density.
+
+    Each node is in one of four lists: `tied` by a sum that must be kept, `discrete`, `smooth` if
+    the density has a gradient in it, and otherwise `rough`.
+    """
+
+    def __init__(self, factors: Factors, plates: Sequence[Plate], has_fixed_inputs: bool) -> None:
+        """`has_fixed_inputs` promises that no other part's sweep changes this one's density."""
+        self.factors, self.has_fixed_inputs = factors, has_fixed_inputs
+        tying = tying_plates(factors)
+        self.ties = Ties(factors, tying, plates) if tying else None
+        tied = factors.tape.mask(*([self.ties.slopes.indices] if self.ties else []))
+        self.untied, self.tied = split_by_mask(plates, tied)
+        self.discrete = [plate for plate in self.untied if plate.distribution.discrete]
+        self.smooth, self.rough = smooth_and_rough(factors, without(self.untied, self.discrete))
+        self.claims: list[Claim] = []
+        self._forms: dict[Plate, Form] = {}
+
+    def removable(self, plates: Sequence[Plate]) -> list[Plate]:
+        """Those that only the density reads. Ties and cuts need a value at every sweep."""
+        logic = self.factors.logic
+        passed_on = logic.tape.mask(logic.graph.cuts)
+        logic.definitions.upstream(passed_on)
+        return [] if self.ties else [plate for plate in plates if not passed_on[plate.cells].any()]
+
+    def reduce(self, reduction: Reduction) -> None:
+        self.factors, self._forms = reduction.factors, {}
+        gone = self.factors.tape.mask(reduction.plate.unknown_cells)
+        self.untied, self.discrete, self.smooth = (
+            split_by_mask(plates, gone)[0] for plates in (self.untied, self.discrete, self.smooth)
+        )
+
+    def unclaimed(self, plates: Sequence[Plate]) -> list[Plate]:
+        claimed = self.factors.tape.mask(*(cells_of(claim.plates) for claim in self.claims))
+        return split_by_mask(plates, claimed)[0]
+
+    def moved_by_gradient(self) -> list[Plate]:
+        return [plate for claim in self.claims if claim.uses_gradient for plate in claim.plates]
+
+    def plates_at(self, cells: np.ndarray) -> list[Plate]:
+        return split_by_mask(self.untied, self.factors.tape.mask(cells))[1]
+
+    def neighbours(self, plates: Sequence[Plate], among: Sequence[Plate]) -> list[Plate]:
+        """Those of `among` that share a term with one of the plates."""
+        if not plates or not among:
+            return []
+        near = self.factors.around(cells_of(plates))
+        read = mark_reads([*near.kernels, *near.definitions], self.factors.tape.mask())
+        return [plate for plate in among if read[plate.unknown_cells].any()]
+
+    def form(self, plate: Plate) -> Form:
+        if plate not in self._forms:
+            self._forms[plate] = form_of(self.factors, plate)
+        return self._forms[plate]
+
+    def is_unbounded(self, plate: Plate) -> bool:
+        ends = support_of(plate, self.factors.logic.intervals).common_ends
+        return ends == (-math.inf, math.inf) and not plate.distribution.constraint
+
+
+Sampler = Callable[[Part], Iterable[Claim]]
+
+
+class Strategy(NamedTuple):
+    """Each list is tried in order. Samplers claim unclaimed nodes, and moves claim nodes again."""
+
+    reductions: Sequence[Callable[[Part], Iterable[Reduction]]]
+    samplers: Sequence[Sampler]
+    moves: Sequence[Sampler]
+    repeats: bool = False  # whether an iteration may be made of several sweeps
+
+
+def without(plates: Sequence[Plate], *others: Sequence[Plate]) -> list[Plate]:
+    gone = {plate for some in others for plate in some}
+    return [plate for plate in plates if plate not in gone]
