@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench calibrate
+.PHONY: demo test lint bench calibrate plans
 
 demo: $(VENV)/.installed
 	$(BIN)/pybugs run astro10.bug --burnin 500 --iter 1000
@@ -19,6 +19,10 @@ lint: $(VENV)/.installed-dev
 # Options go in ARGS, as in `make calibrate ARGS='--models 600 --seed 2'`.
 calibrate: $(VENV)/.installed-dev
 	PYTHONPATH=tests $(BIN)/python -m calibration $(ARGS)
+
+# Rewrites the snapshot of which sampler each node of the test models gets.
+plans: $(VENV)/.installed-dev
+	PYTHONPATH=tests $(BIN)/python tests/sampling/test_plans.py
 
 # It is installed as users have it, with its bytecode, and apart from the tests' packages.
 bench:

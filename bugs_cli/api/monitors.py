@@ -12,7 +12,7 @@ from bugs_cli.api.limits import check_storage
 from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
-    from bugs_cli.sampling.engine import Chain
+    from bugs_cli.sampling.chain import Chain
 
 TRACE = "trace"  # the purpose of an ordinary monitor
 # Monitors for other purposes serve further calculations, and keep the codes of extreme values.

@@ -62,12 +62,17 @@ class Run:
         self._issued: set[Notice] = set()  # through Python's `warnings`
         self._draws_at_issue = 0
 
+        from bugs_cli.sampling.chain import Chain
+        from bugs_cli.sampling.starting import start_chain
+
         began = perf_counter()
         model.engine.compile()
         compiled = perf_counter()
         streams = SeedSequence(self.seed, spawn_key=(offset,) if offset else ()).spawn(len(starts))
         self.chains = [
-            model.engine.restore(start, n) if restored else model.engine.start(start, streams[n], n)
+            Chain.restored(model.engine, start, n)
+            if restored
+            else start_chain(model.engine, start, streams[n], n)
             for n, start in enumerate(starts)
         ]
         self.seconds = {
@@ -302,5 +307,5 @@ class Run:
     def _warn_of_mirrors(self, recorder: Any) -> None:
         shown = np.concatenate([m.nodes.cells for m in self.monitors if m.purpose != SENTINEL])
         for chain in self.chains:
-            if chain.mirror and chain.mirror.shows(chain, recorder._replace(cells=shown)):
+            if chain.mirror and chain.shows_mirror(recorder._replace(cells=shown)):
                 self.note(chain.mirror.notice)

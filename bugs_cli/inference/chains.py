@@ -12,8 +12,10 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
-from bugs_cli.sampling.engine import Chain, Engine
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.roles import cells_of
+from bugs_cli.sampling.starting import start_chain
 
 _PILOT = 500  # sweeps
 _MOST_PILOT_CELLS = 5000  # beyond these, the pilot is thinned to save memory
@@ -33,9 +35,8 @@ class Chains:
         self.chains = [self._start(number) for number in range(len(inits))]
 
     def _start(self, number: int) -> Chain:
-        return self.engine.start(
-            self.inits[number % len(self.inits)], self.seed.spawn(1)[0], number
-        )
+        inits = self.inits[number % len(self.inits)]
+        return start_chain(self.engine, inits, self.seed.spawn(1)[0], number)
 
     @property
     def notices(self) -> list[Notice]:

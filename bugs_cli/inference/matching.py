@@ -13,7 +13,8 @@ import numpy as np
 
 from bugs_cli.inference.probes import Probe, Total
 from bugs_cli.inference.symmetries import Move, Search, transposition
-from bugs_cli.sampling.engine import Chain, Engine
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.roles import cells_of
 
 _SWEEPS = 24  # of a copy of each chain, for states to try the relabellings on
@@ -38,7 +39,7 @@ def match_labels(chains: Sequence[Chain], cells: np.ndarray, draws: np.ndarray) 
     recorder = engine.recorder(free)
     states = np.empty((min(len(chains), _MOST_CHAINS), _SWEEPS, len(free)))
     for chain, out in zip(chains, states, strict=False):
-        engine.restore(chain.snapshot()).advance(_SWEEPS, recorder, out)
+        chain.copy().advance(_SWEEPS, recorder, out)
     samples = states[:, :: _SWEEPS // 6].reshape(-1, len(free))
     images = list(_images(engine, Search(engine, free, states), samples))
     if not images:

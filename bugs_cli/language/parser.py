@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from bugs_cli.characters import plain
@@ -95,6 +96,7 @@ def parse_expression(source: Source) -> Expression:
     return expression
 
 
+@lru_cache(maxsize=256)
 def parse_reference(text: str) -> Reference:
     """A variable or a part of one, as a monitor names it: `w`, `w[1:3]`, `Sigma[1,]`."""
     hint = "name a variable or a part of one: dy, w[2], w[1:3], Sigma[1,]"

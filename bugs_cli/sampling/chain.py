@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,50 +18,16 @@ from bugs_cli.jit.routines import (
     LAST_CELL,
     STREAMS,
     SWEEPS,
-    Floats,
-    Ints,
-    Memory,
-    Steps,
-    routine,
-    run,
 )
 from bugs_cli.sampling.diagnosis import failed_update, undefined_draws
 from bugs_cli.sampling.effort import solver_steps
+from bugs_cli.sampling.engine import Engine, sweeps
 from bugs_cli.sampling.recording import Recorder
-
-if TYPE_CHECKING:
-    from bugs_cli.sampling.engine import Engine
-    from bugs_cli.sampling.rival_modes import Mirror
+from bugs_cli.sampling.rival_modes import Mirror
 
 # Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
 WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
 _MOST_PROBES = 500
-
-
-@routine
-def sweeps(
-    memory: Memory,
-    sweep: Steps,
-    count: int,
-    record: Steps,
-    cells: Ints,
-    width: int,
-    out: Floats,
-    due: int,
-    thin: int,
-) -> int:
-    """Returns the number of sweeps that were completed."""
-    for done in range(count):
-        run(memory, sweep)
-        if memory[FAULT]:
-            return done
-        memory[SWEEPS] += 1
-        if done == due:
-            run(memory, record)
-            for k in range(width):
-                out[k] = memory[cells[k]]
-            out, due = out[width:], due + thin
-    return count
 
 
 class Chain:
@@ -153,7 +119,7 @@ class Chain:
     def _explain_undefined(self, recorder: Recorder, column: int, tries: int) -> None:
         """The state that gave a NaN is gone, so a copy of the chain looks for another."""
         engine, cell = self.engine, int(recorder.cells[column])
-        probe, row = engine.restore(self.snapshot()), np.zeros((1, len(recorder.cells)))
+        probe, row = self.copy(), np.zeros((1, len(recorder.cells)))
         with suppress(BugsError):
             for _ in range(min(10 * tries, _MOST_PROBES)):
                 if not np.isnan(row[0, column]):
@@ -222,7 +188,7 @@ class Chain:
         return found
 
     def snapshot(self) -> dict[str, np.ndarray]:
-        """All that `restore` needs, for an engine with the same fingerprint."""
+        """All that `restored` needs, for an engine with the same fingerprint."""
         memory = self.memory[: self.engine.state_size].copy()
         memory[:STREAMS] = 0
         states = [stream.state for stream in self.streams]
@@ -230,15 +196,27 @@ class Chain:
         streams = np.array([[int(word) for word in row] for row in words], np.uint64)
         return {"memory": memory, "streams": streams, "iteration": np.array(self.iteration)}
 
-    def restore(self, snapshot: dict[str, np.ndarray]) -> None:
-        last = self.memory[LAST_CELL]
-        self.memory[: self.engine.state_size] = snapshot["memory"]
-        self.memory[LAST_CELL], self.iteration = last, int(snapshot["iteration"])
-        for stream, words in zip(self.streams, snapshot["streams"], strict=True):
+    def copy(self) -> Chain:
+        return Chain.restored(self.engine, self.snapshot(), self.number)
+
+    def shows_mirror(self, recorder: Recorder) -> bool:
+        """Whether a recorded node differs between its mode and that mode's mirror image."""
+        copy = self.copy()  # the recorder draws from its streams
+        return self.mirror is not None and self.mirror.shows(copy.memory, recorder)
+
+    @staticmethod
+    def restored(engine: Engine, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:
+        engine.compile()
+        chain = Chain(engine, np.random.SeedSequence(0), number)
+        last = chain.memory[LAST_CELL]
+        chain.memory[: engine.state_size] = snapshot["memory"]
+        chain.memory[LAST_CELL], chain.iteration = last, int(snapshot["iteration"])
+        for stream, words in zip(chain.streams, snapshot["streams"], strict=True):
             stream.state = {
                 "bit_generator": "SFC64",
                 "state": {"state": words[:4]},
                 "has_uint32": int(words[4]),
                 "uinteger": int(words[5]),
             }
-        self._point_to_streams()
+        chain._point_to_streams()
+        return chain

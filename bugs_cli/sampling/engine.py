@@ -10,19 +10,25 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.errors import Notice
-from bugs_cli.files.values import Values
 from bugs_cli.graph.graph import Graph
 from bugs_cli.identity import engine_digest
 from bugs_cli.jit import cache, native
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import Linked, link
-from bugs_cli.jit.routines import MAIN_STREAM
-from bugs_cli.sampling.chain import Chain, sweeps
+from bugs_cli.jit.routines import (
+    FAULT,
+    MAIN_STREAM,
+    SWEEPS,
+    Floats,
+    Ints,
+    Memory,
+    Steps,
+    routine,
+    run,
+)
 from bugs_cli.sampling.cuts import bypassed_cuts
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.forward import forward_draws
-from bugs_cli.sampling.given import unused
-from bugs_cli.sampling.mode_search import find_best_basin
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recording import Recorder, recorder_for
 from bugs_cli.sampling.roles import assign_roles, cells_of
@@ -30,7 +36,31 @@ from bugs_cli.sampling.starts import Starter, runner
 from bugs_cli.sampling.strategies import STRATEGIES
 from bugs_cli.sampling.watch import Watch
 
-__all__ = ["Assignment", "Chain", "Engine"]
+
+@routine
+def sweeps(
+    memory: Memory,
+    sweep: Steps,
+    count: int,
+    record: Steps,
+    cells: Ints,
+    width: int,
+    out: Floats,
+    due: int,
+    thin: int,
+) -> int:
+    """Returns the number of sweeps that were completed."""
+    for done in range(count):
+        run(memory, sweep)
+        if memory[FAULT]:
+            return done
+        memory[SWEEPS] += 1
+        if done == due:
+            run(memory, record)
+            for k in range(width):
+                out[k] = memory[cells[k]]
+            out, due = out[width:], due + thin
+    return count
 
 
 class Assignment(NamedTuple):
@@ -114,22 +144,6 @@ class Engine:
 
     def recorder(self, cells: np.ndarray) -> Recorder:
         return recorder_for(self.factors.logic, self.roles, self.plan, cells)
-
-    def start(self, inits: Values, seed: np.random.SeedSequence, number: int = 0) -> Chain:
-        self.compile()
-        chain = Chain(self, seed, number)
-        rng = np.random.default_rng(seed)
-        with self.watch.starting(chain.memory):
-            moved = self.starter.start(chain.memory, inits, rng)
-        chain.notices += [*unused(self.graph, inits), *moved, *find_best_basin(chain, rng)]
-        self.watch.forgive(chain.memory)
-        return chain
-
-    def restore(self, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:
-        self.compile()
-        chain = Chain(self, np.random.SeedSequence(0), number)
-        chain.restore(snapshot)
-        return chain
 
     def fingerprint(self) -> str:
         """For one model and its data, equal only where a snapshot goes on with the same draws."""

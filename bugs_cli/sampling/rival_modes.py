@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,6 @@ from bugs_cli.errors import Notice, Span
 from bugs_cli.sampling.basins import Basin
 from bugs_cli.sampling.landscape import Landscape
 from bugs_cli.sampling.recording import Recorder
-
-if TYPE_CHECKING:
-    from bugs_cli.sampling.chain import Chain
 
 _MOST_NAMED, _MOST_COMPARED = 3, 16
 
@@ -82,13 +78,11 @@ class Mirror:
         self.notice, self.cells = notice, cells
         self.states = [b.states[:: max(len(b.states) // _MOST_COMPARED, 1)].copy() for b in basins]
 
-    def shows(self, chain: Chain, recorder: Recorder) -> bool:
-        copy = chain.engine.restore(chain.snapshot())
-
+    def shows(self, memory: np.ndarray, recorder: Recorder) -> bool:
         def recorded(state: np.ndarray) -> np.ndarray:
-            copy.memory[self.cells] = state
-            recorder.steps(copy.memory)
-            return copy.memory[recorder.cells]
+            memory[self.cells] = state
+            recorder.steps(memory)
+            return memory[recorder.cells]
 
         first, *others = (np.array(list(map(recorded, states))) for states in self.states)
         with np.errstate(all="ignore"):

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bugs_cli.jit.traced import Traced
 from bugs_cli.sampling.curvature import is_log_concave
 from bugs_cli.sampling.effort import operations, solver_steps
+from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.roles import cells_of
-
-if TYPE_CHECKING:
-    from bugs_cli.sampling.engine import Engine
 
 # Where sweeps are cheap there are more of them, up to a number of operations.
 LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 2000, 4e7

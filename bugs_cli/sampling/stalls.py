@@ -9,17 +9,15 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.linker import aligned
+from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.supports import support_of
-
-if TYPE_CHECKING:
-    from bugs_cli.sampling.chain import Chain
 
 TRIAL_SWEEPS = 100
 _EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))  # logs of sizes, and of a step
@@ -45,7 +43,7 @@ class Collapse(NamedTuple):
 class Trial:
     def __init__(self, chain: Chain) -> None:
         self.engine = engine = chain.engine
-        self.chain: Chain = engine.restore(chain.snapshot(), chain.number)
+        self.chain: Chain = chain.copy()
         self.start: np.ndarray = self.chain.memory.copy()
         # A total may leave a node no choice, and its sampler moves any that has one.
         untied = [update.cells for update in engine.plan.updates if not update.may_rest]

@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 from bugs_cli.errors import Source
 from bugs_cli.inputs import load
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.starting import start_chain
 
 SAMPLERS = ("auto", "gibbs", "metropolis", "nuts")
 BATCHES = 100
@@ -20,7 +21,7 @@ def engine_for(body, sampler="auto", simulated=(), dialect=None, **data):
 
 def start(engine, seed=1, **inits):
     given = load(Source("m.bug", "model { x ~ dexp(1) }"), [], [inits]).inits[0] if inits else {}
-    return engine.start(given, np.random.SeedSequence(seed))
+    return start_chain(engine, given, np.random.SeedSequence(seed))
 
 
 def cells_named(graph, names):

@@ -5,6 +5,7 @@ import pytest
 from sampling.chains import SAMPLERS, cells_named, engine_for, record, start
 
 from bugs_cli.errors import BugsError
+from bugs_cli.sampling.chain import Chain
 
 MODEL = """
     m ~ dnorm(0, 1)  t ~ dgamma(2, 2)  w[1:2] ~ ddirch(a[])
@@ -64,7 +65,7 @@ def test_a_snapshot_goes_on_with_the_same_draws_in_a_new_engine(engine, kind, ad
     if not adapting:
         chain.end_adaptation()
     other = build_engine(kind)
-    restored = other.restore(chain.snapshot())
+    restored = Chain.restored(other, chain.snapshot())
     assert other.fingerprint() == engine.fingerprint()
     assert (restored.iteration, restored.adapting) == (45, adapting)
     assert np.array_equal(draws(restored, 150, names), draws(chain, 150, names))

@@ -14,6 +14,7 @@ from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.classes import Classes
 from bugs_cli.sampling.hops import SignFlips
 from bugs_cli.sampling.landscape import Landscape
+from bugs_cli.sampling.starting import start_chain
 
 rng = np.random.default_rng(11)
 TIMES = np.sort(rng.uniform(0, 50, 45))
@@ -277,7 +278,7 @@ def test_the_nodes_without_initial_values_are_still_searched():
 
 def test_further_chains_stay_dispersed():
     engine = engine_for(SQUARE, m=0.5, y=9)
-    chains = [engine.start({}, np.random.SeedSequence(n), n) for n in range(1, 13)]
+    chains = [start_chain(engine, {}, np.random.SeedSequence(n), n) for n in range(1, 13)]
     assert np.ptp([abs(chain.values()["x"]) for chain in chains]) > 1
     for chain in chains:
         chain.advance(50)

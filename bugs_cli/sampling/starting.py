@@ -1,0 +1,23 @@
+"""A new chain: possible values for its nodes, and then the basin with most mass."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.files.values import Values
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.given import unused
+from bugs_cli.sampling.mode_search import find_best_basin
+
+
+def start_chain(
+    engine: Engine, inits: Values, seed: np.random.SeedSequence, number: int = 0
+) -> Chain:
+    engine.compile()
+    chain, rng = Chain(engine, seed, number), np.random.default_rng(seed)
+    with engine.watch.starting(chain.memory):
+        moved = engine.starter.start(chain.memory, inits, rng)
+    chain.notices += [*unused(engine.graph, inits), *moved, *find_best_basin(chain, rng)]
+    engine.watch.forgive(chain.memory)
+    return chain
