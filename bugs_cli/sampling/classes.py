@@ -12,7 +12,7 @@ from itertools import islice
 import numpy as np
 
 from bugs_cli.jit.interpreter import values_of
-from bugs_cli.sampling.enumeration import MOST_UNROLLED
+from bugs_cli.sampling.by_value import MOST_UNROLLED
 from bugs_cli.sampling.factors import Group
 from bugs_cli.sampling.landscape import Landscape
 

@@ -7,7 +7,7 @@ form, which this finds from the algebra of their terms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,10 +23,8 @@ from bugs_cli.jit.traced import Traced, Value, node_of, tape_of, write
 from bugs_cli.library.distributions.continuous import Beta, Gamma
 from bugs_cli.library.distributions.multivariate import Dirichlet
 from bugs_cli.library.logs import log_rising
-from bugs_cli.sampling.conjugate import LOG_COMPLEMENTS, LOGS
-from bugs_cli.sampling.expansion import CONSTANT, Expander, X, basis_of
+from bugs_cli.sampling.expansion import CONSTANT, LOG_COMPLEMENTS, LOGS, Expander, X, basis_of
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of, written_out
-from bugs_cli.sampling.protocol import Part, Reduction
 from bugs_cli.sampling.roles import cells_of
 
 # Each takes the prior's parameters, and then what the data add to them.
@@ -94,19 +92,12 @@ def _totals(tape: Tape, cells: np.ndarray, additions: Sequence[Kernel]) -> Value
     return fixed.reshape(cells.shape) + varying
 
 
-def _has_unknown_shape(plate: Plate) -> bool:
+def has_unknown_shape(plate: Plate) -> bool:
     is_plain = type(plate.distribution) in _FAMILIES and not plate.bounding and any(plate.coded)
     return is_plain and tape_of(*plate.distribution.end_shapes(*plate.params)) is not None
 
 
-def integrate_out_conjugate_effects(part: Part) -> Iterator[Reduction]:
-    for plate in part.removable([plate for plate in part.smooth if _has_unknown_shape(plate)]):
-        if found := _collapsed(part.factors, plate, part.untied):
-            reason = "it is conjugate, its shape is unknown, and only data lie below it"
-            yield Reduction(plate, "collapsed", reason, *found)
-
-
-def _collapsed(
+def collapsed(
     factors: Factors, plate: Plate, free: Sequence[Plate]
 ) -> tuple[Factors, Program] | None:
     """The posterior without the plate, and the steps that draw it back, if only data lie below it.

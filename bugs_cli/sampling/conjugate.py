@@ -11,7 +11,7 @@ import numpy as np
 from bugs_cli.graph.plates import CodedEnds, Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import Node, apply, cell
+from bugs_cli.jit.nodes import Node, cell
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.schedule import schedule
 from bugs_cli.jit.streamline import with_sums_by_lines
@@ -19,7 +19,7 @@ from bugs_cli.jit.traced import Value, flatten, node_of, wrap
 from bugs_cli.library.distributions.continuous import Beta, Gamma
 from bugs_cli.library.distributions.multivariate import Dirichlet, Wishart
 from bugs_cli.library.registry import Distribution
-from bugs_cli.sampling.expansion import STEP, X
+from bugs_cli.sampling.expansion import LOG_COMPLEMENTS, LOGS, STEP, X
 from bugs_cli.sampling.factors import Conditional, Factors
 from bugs_cli.sampling.lockstep import Lockstep
 from bugs_cli.sampling.statistics import Statistics
@@ -27,9 +27,6 @@ from bugs_cli.sampling.supports import Support
 from bugs_cli.sampling.updates import Update, commit
 
 SQUARE = STEP * STEP
-# Each logarithm as it is read from a plain value, and from a coded one.
-LOGS = apply("log", X), apply("log_near_0", X)
-LOG_COMPLEMENTS = apply("log", 1 - X), apply("log_near_1", X)
 # Draws stay off the ends of the support, where logarithms are infinite.
 _TINY, _NEARLY_ONE = 1e-300, 1 - 2**-53
 _LEAST_SHAPE = 2.0**-54  # a smaller one is lost when 1 is taken from it

@@ -26,7 +26,7 @@ from bugs_cli.jit.routines import (
     routine,
     run,
 )
-from bugs_cli.sampling.cuts import bypassed_cuts
+from bugs_cli.sampling.cut_stages import bypassed_cuts
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.forward import forward_draws
 from bugs_cli.sampling.planner import Choice, Plan

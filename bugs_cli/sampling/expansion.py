@@ -14,6 +14,9 @@ from bugs_cli.jit.intervals import Intervals
 from bugs_cli.jit.nodes import ONE, ZERO, Node, apply, select, substitute, symbol, walk
 
 X = symbol("value")
+# Each logarithm as it is read from a plain value, and from a coded one.
+LOGS = apply("log", X), apply("log_near_0", X)
+LOG_COMPLEMENTS = apply("log", 1 - X), apply("log_near_1", X)
 # X's present value, and X less that. Expanding about that point keeps large values from cancelling.
 ORIGIN, STEP = symbol("origin"), symbol("step")
 

@@ -15,7 +15,7 @@ from bugs_cli.jit.grouping import groups_of, number_rows
 from bugs_cli.jit.inlining import MOST_PATTERNS
 from bugs_cli.jit.nodes import ZERO, Node, apply, cell, select, take, total, walk
 from bugs_cli.jit.steps import Kernel, accumulate
-from bugs_cli.sampling.enumeration import MOST_UNROLLED, Cases, by_value
+from bugs_cli.sampling.by_value import MOST_UNROLLED, Cases, by_value
 from bugs_cli.sampling.factors import Factors, rows_of
 from bugs_cli.sampling.smoothness import outside_the_joint
 from bugs_cli.sampling.supports import support_of

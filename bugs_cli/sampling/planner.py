@@ -8,7 +8,8 @@ import numpy as np
 
 from bugs_cli.jit.steps import Program
 from bugs_cli.sampling.connected import connected_parts
-from bugs_cli.sampling.cuts import nested, stages_of
+from bugs_cli.sampling.cut_stages import stages_of
+from bugs_cli.sampling.cuts import nested
 from bugs_cli.sampling.factors import Factors
 from bugs_cli.sampling.protocol import Claim, Part, Reduction, Strategy
 from bugs_cli.sampling.repeating import repeated

@@ -32,8 +32,8 @@ from bugs_cli.jit.routines import (
     uniform,
 )
 from bugs_cli.jit.steps import Call, Kernel, region
+from bugs_cli.sampling.conditional_code import total_density
 from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.lockstep import total_density
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.updates import Update

@@ -6,7 +6,7 @@ block, and nodes with no standard conditional go to NUTS, with the conjugate one
 """
 
 from bugs_cli.sampling import nuts_claims, singly
-from bugs_cli.sampling.collapsing import integrate_out_conjugate_effects
+from bugs_cli.sampling.collapsed_effects import integrate_out_conjugate_effects
 from bugs_cli.sampling.confined import bounded_sum
 from bugs_cli.sampling.dependent_counts import joint_redraw
 from bugs_cli.sampling.gaussian import gaussian_block

@@ -28,8 +28,8 @@ from bugs_cli.jit.routines import (
     sqrt,
 )
 from bugs_cli.jit.steps import Call, Kernel, Program, region
+from bugs_cli.sampling.conditional_code import total_density
 from bugs_cli.sampling.factors import Conditional, Factors, Group
-from bugs_cli.sampling.lockstep import total_density
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.quadratic import quadratic_form
 from bugs_cli.sampling.roles import cells_of

@@ -13,8 +13,8 @@ from bugs_cli.jit.schedule import clear, sums_in
 from bugs_cli.jit.steps import Kernel, assign
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.sampling.carriers import Chart, carry
+from bugs_cli.sampling.conditional_code import streamlined
 from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.lockstep import streamlined
 
 
 class Target:

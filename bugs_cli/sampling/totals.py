@@ -21,9 +21,9 @@ from bugs_cli.jit.steps import Call, Program, accumulate, assign, region
 from bugs_cli.jit.streamline import fuse
 from bugs_cli.jit.traced import node_of
 from bugs_cli.sampling import exchanges as native
+from bugs_cli.sampling.conditional_code import streamlined
 from bugs_cli.sampling.factors import Conditional, Factors, rows_of
 from bugs_cli.sampling.lattice import Lattice
-from bugs_cli.sampling.lockstep import streamlined
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.slice import FIELDS
 from bugs_cli.sampling.supports import support_of

@@ -10,7 +10,7 @@ from bugs_cli.jit.interpreter import interpret, values_of
 from bugs_cli.jit.linker import new_memory
 from bugs_cli.jit.nodes import cell
 from bugs_cli.jit.schedule import schedule
-from bugs_cli.sampling.enumeration import by_value
+from bugs_cli.sampling.by_value import by_value
 from bugs_cli.sampling.factors import posterior
 from bugs_cli.sampling.roles import assign_roles
 from bugs_cli.sampling.singly import groups_of
