@@ -7,7 +7,7 @@ from problems import Problem
 from programs import Result
 
 from bugs_cli.analysis.summary import summarise
-from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.draws.traces import Nodes, Trace
 
 
 def nutpie_result(problem: Problem, burnin: int, draws: int) -> Result:

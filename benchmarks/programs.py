@@ -12,7 +12,7 @@ import numpy as np
 from problems import Arrays, Problem
 
 from bugs_cli.analysis.summary import Summary, summarise
-from bugs_cli.files.coda import read_coda
+from bugs_cli.files.draws.coda import read_coda
 
 PYBUGS = str(Path(sys.executable).with_name("pybugs"))
 

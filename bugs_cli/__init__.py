@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bugs_cli.api.model import Model, compile_model
     from bugs_cli.api.run import Run
-    from bugs_cli.api.saved import load_run
+    from bugs_cli.api.stored.saved import load_run
     from bugs_cli.errors import BugsError, BugsWarning
 
 __all__ = ["BugsError", "BugsWarning", "Model", "Run", "compile_model", "load_run"]
@@ -17,7 +17,7 @@ _HOMES = {
     "Model": "api.model",
     "Run": "api.run",
     "compile_model": "api.model",
-    "load_run": "api.saved",
+    "load_run": "api.stored.saved",
 }
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.analysis import diagnostics
-from bugs_cli.files.traces import Trace
+from bugs_cli.files.draws.traces import Trace
 
 FIGURES = ("mean", "sd", "mcse", "q2.5", "median", "q97.5", "ess_bulk", "ess_tail", "rhat")
 _VALUES_AT_ONCE = 1 << 17  # keeps the working arrays in the processor's cache

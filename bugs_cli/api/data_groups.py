@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.meanings import DATA, Meaning
+from bugs_cli.graph.meanings.assign import DATA, Meaning
 from bugs_cli.language.names import names_of
 
 Arrays = dict[str, np.ndarray]

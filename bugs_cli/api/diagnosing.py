@@ -14,13 +14,13 @@ from bugs_cli.analysis.convergence import RHAT_LIMIT, Findings, Mixing, least_es
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api.sentinels import SENTINEL
 from bugs_cli.errors import BugsError, Notice, Span
-from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.variables import Selection
 from bugs_cli.jit.grouping import join
 from bugs_cli.language.names import statements, variables
 from bugs_cli.language.syntax import Call, Logical
-from bugs_cli.sampling.roles import cells_of
+from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.stalls import Collapse, Trial, has_moved
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def examine(run: Run, traces: Sequence[Trace], summary: Summary) -> Findings:
     if not failing and not unsettled:
         return Findings()
 
-    from bugs_cli.graph.covariates import uncentred_covariates
+    from bugs_cli.graph.warnings.covariates import uncentred_covariates
     from bugs_cli.inference.requirements import improper_priors
 
     unsettled = _influential(unsettled, sentinels, watched)
@@ -212,7 +212,7 @@ def _joined(traces: Sequence[Trace], thin: int) -> tuple[Nodes, np.ndarray]:
 
 
 def _relabelled(run: Run, traces: Sequence[Trace]) -> dict[str, Mixing]:
-    from bugs_cli.inference.matching import match_labels
+    from bugs_cli.inference.labels.matching import match_labels
 
     thin = math.ceil(sum(trace.values.size for trace in traces) / _MOST_VALUES)
     nodes, draws = _joined(traces, min(thin, len(traces[0].iterations) // _ENOUGH_DRAWS or 1))

@@ -14,7 +14,7 @@ from bugs_cli.inputs import Inputs, load
 from bugs_cli.language.syntax import Dialect
 
 if TYPE_CHECKING:
-    from bugs_cli.api.saved import SavedRun
+    from bugs_cli.api.stored.saved import SavedRun
 
 
 class Job(NamedTuple):

@@ -16,7 +16,7 @@ from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.guard import active_guard, guarding
 from bugs_cli.files.values import Values
 from bugs_cli.graph.build import build_graph
-from bugs_cli.graph.unobserved import prior_only
+from bugs_cli.graph.warnings.unobserved import prior_only
 from bugs_cli.inputs import Inputs, load
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.sampling.engine import Engine

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bugs_cli.api.limits import check_storage
-from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.draws.traces import Nodes, Trace
 
 if TYPE_CHECKING:
     from bugs_cli.sampling.chain import Chain

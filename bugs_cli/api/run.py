@@ -22,12 +22,12 @@ from bugs_cli.api.monitors import TRACE, Monitor, Recording
 from bugs_cli.api.selecting import arrange, node_list, select, select_all
 from bugs_cli.api.sentinels import SENTINEL, with_sentinels
 from bugs_cli.errors import BugsError, BugsWarning, Notice, only_warnings
+from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.files.guard import guarding
-from bugs_cli.files.traces import Nodes, Trace
 
 if TYPE_CHECKING:
-    from bugs_cli.api.inheriting import Inheritance
     from bugs_cli.api.model import Model
+    from bugs_cli.api.stored.earlier_draws import Inheritance
 
 Progress = Callable[[int], None]  # told the run's iteration count after every batch
 
@@ -129,7 +129,7 @@ class Run:
 
     def write_coda(self, stem: str | os.PathLike[str]) -> None:
         """Write STEMindex.txt, STEMchain1.txt, ... as JAGS does."""
-        from bugs_cli.files.coda import write_coda
+        from bugs_cli.files.draws.coda import write_coda
 
         with guarding(self.model.guard):
             write_coda(self.traces(), os.fspath(stem))
@@ -137,8 +137,8 @@ class Run:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, data, draws and chains to one file, which `load_run` opens."""
-        from bugs_cli.api.saved import contents
-        from bugs_cli.files.runfile import save_run_file
+        from bugs_cli.api.stored.saved import contents
+        from bugs_cli.files.draws.runfile import save_run_file
 
         with guarding(self.model.guard):
             save_run_file(os.fspath(path), contents(self))
@@ -249,7 +249,7 @@ class Run:
         for monitor in self._monitors_of(nodes.variable, purpose):
             nodes = nodes.take(np.flatnonzero(~np.isin(nodes.cells, monitor.nodes.cells)))
         if self.model.graph.deviance.offset in nodes.cells:
-            from bugs_cli.graph.likelihood import deviance_caveats
+            from bugs_cli.graph.meanings.likelihood import deviance_caveats
 
             for caveat in deviance_caveats(self.model.graph.meanings):
                 self.model.note(caveat)

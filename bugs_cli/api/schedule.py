@@ -10,12 +10,12 @@ from bugs_cli.api import limits
 from bugs_cli.api.extending import next_round
 from bugs_cli.api.selecting import select_all, select_default
 from bugs_cli.errors import Notice
-from bugs_cli.files.traces import Nodes
+from bugs_cli.files.draws.traces import Nodes
 
 if TYPE_CHECKING:
-    from bugs_cli.api.keeping import Keeper
     from bugs_cli.api.model import Model
     from bugs_cli.api.run import Progress, Run
+    from bugs_cli.api.stored.checkpoints import Keeper
 
 
 class Schedule(NamedTuple):

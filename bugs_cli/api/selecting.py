@@ -11,7 +11,7 @@ import numpy as np
 
 from bugs_cli.api.limits import LONGEST_DEFAULT_MONITOR
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.traces import Nodes, Trace
+from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.language.parser import parse_reference
 from bugs_cli.language.syntax import Range
 

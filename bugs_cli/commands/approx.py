@@ -42,7 +42,7 @@ from bugs_cli.report.notices import tell, tell_new
 @strict_option
 def approx(method: str, no_prior: bool, starts: int | None, style: str, **options: Any) -> None:
     """Approximate the posterior of MODEL without sampling it, and check the result."""
-    from bugs_cli.api.approximating import approximate
+    from bugs_cli.api.tasks.approx import approximate
     from bugs_cli.report.approximations import show_approximation
 
     if no_prior and method != "mode":

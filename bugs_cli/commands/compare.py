@@ -65,7 +65,7 @@ def compare(
 
     A model is run with four chains by default, and a saved run gives the draws that it holds.
     """
-    from bugs_cli.api import comparing
+    from bugs_cli.api.tasks import compare as comparing
     from bugs_cli.files.archive import is_archive
     from bugs_cli.report.comparisons import show_comparison
 

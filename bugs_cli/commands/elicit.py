@@ -34,6 +34,6 @@ def elicit(family: str, quantiles: list[tuple], name: str) -> None:
 
     P=VALUE says that the node is below VALUE with probability P, written as 0.9 or 90%.
     """
-    from bugs_cli.analysis import elicitation
+    from bugs_cli.inference import elicitation
 
     write(f"{printable(name)} ~ {elicitation.elicit(family, *quantiles)}")

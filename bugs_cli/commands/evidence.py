@@ -24,8 +24,8 @@ def evidence(style: str, coda: str | None, **options: Any) -> None:
     It runs four chains by default, and doubles --iter until the standard error is small.
     With --monitor or --coda, an ordinary run is made and summarised too.
     """
-    from bugs_cli.api.evidence import evidence_of
-    from bugs_cli.files.coda import write_coda
+    from bugs_cli.api.tasks.evidence import evidence_of
+    from bugs_cli.files.draws.coda import write_coda
     from bugs_cli.report.evidence import show_evidence
 
     job = job_from(options)

@@ -14,7 +14,7 @@ from bugs_cli.commands.outputs import check_outputs
 if TYPE_CHECKING:
     import numpy as np
 
-    from bugs_cli.api.saved import SavedRun
+    from bugs_cli.api.stored.saved import SavedRun
 
 _OUTPUT = click.Path(dir_okay=False, readable=False, allow_dash=True)
 
@@ -36,10 +36,10 @@ def export(
 ) -> None:
     """Write the draws of NODES, or all, from DRAWS: a saved run, or CODA files."""
     from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.draws import open_draws
+    from bugs_cli.api.stored.draws import open_draws
     from bugs_cli.files.atomic import atomic_write
-    from bugs_cli.files.coda import write_coda
-    from bugs_cli.files.exporting import netcdf_bytes, write_csv
+    from bugs_cli.files.draws.coda import write_coda
+    from bugs_cli.files.draws.exporting import netcdf_bytes, write_csv
     from bugs_cli.report.notices import tell_new
     from bugs_cli.report.streams import reader_may_leave
 

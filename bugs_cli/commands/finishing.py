@@ -13,10 +13,10 @@ from bugs_cli.report.progress import progress_bar
 from bugs_cli.report.results import show_result
 
 if TYPE_CHECKING:
-    from bugs_cli.api.keeping import Keeper
     from bugs_cli.api.run import Run
     from bugs_cli.api.schedule import Schedule
-    from bugs_cli.files.traces import Nodes
+    from bugs_cli.api.stored.checkpoints import Keeper
+    from bugs_cli.files.draws.traces import Nodes
 
 
 def finish(
@@ -69,7 +69,7 @@ def finish(
 
 
 def _write_coda(run: Run, stem: str, interrupted: bool) -> None:
-    from bugs_cli.files.coda import LAYOUTS, write_coda
+    from bugs_cli.files.draws.coda import LAYOUTS, write_coda
 
     index = LAYOUTS["jags"].index_path(stem)
     if interrupted and index.exists():

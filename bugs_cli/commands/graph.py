@@ -60,8 +60,8 @@ def graph(
     if independent:
         _answer(inputs, *independent, given, given_data)
         return
-    from bugs_cli.analysis.diagram import Diagram
     from bugs_cli.graph.build import build_graph
+    from bugs_cli.structure.diagram import Diagram
 
     compiled = None
     with suppress(BugsError):  # a model is drawn even without its data
@@ -71,11 +71,11 @@ def graph(
 
 
 def _answer(inputs: Inputs, x: str, y: str, given: tuple[str, ...], given_data: bool) -> None:
-    from bugs_cli.analysis.independence import Network
     from bugs_cli.api.selecting import node_list
     from bugs_cli.graph.build import build_graph
     from bugs_cli.jit.grouping import join
     from bugs_cli.language.parser import parse_reference
+    from bugs_cli.structure.d_separation import Network
 
     network = Network(build_graph(inputs.model, inputs.data, inputs.rival))
     first, second, known = (

@@ -31,7 +31,7 @@ def _checked(option: str, name: str, chains: int) -> Sequence[str | Path]:
     if not os.access(folder, os.W_OK) and (os.path.isfile(name) or not os.path.exists(name)):
         raise BugsError(f"cannot write {name} for --{option}: permission denied in {folder}")
     if option == "coda":
-        from bugs_cli.files.coda import check_coda
+        from bugs_cli.files.draws.coda import check_coda
 
         return check_coda(name, "jags", chains)
     check_output(name, "saved run" if option == "save" else "result")

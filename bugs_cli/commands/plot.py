@@ -17,7 +17,7 @@ from bugs_cli.report.notices import tell, tell_new
 from bugs_cli.report.streams import is_terminal, write
 
 if TYPE_CHECKING:
-    from bugs_cli.api.draws import Draws
+    from bugs_cli.api.stored.draws import Draws
     from bugs_cli.report.plots.panels import Plot
 
 KINDS = ("trace", "density", "autocorrelation", "caterpillar", "pairs", "fit")
@@ -53,7 +53,7 @@ def plot(
 
     KIND is trace, density, autocorrelation, caterpillar, pairs or fit.
     """
-    from bugs_cli.api.draws import open_draws
+    from bugs_cli.api.stored.draws import open_draws
     from bugs_cli.report.plots.kinds import plot_of
 
     suffix = os.path.splitext(out or "")[1][1:].lower()
@@ -91,7 +91,7 @@ def _fit(
     sd: str | None,
     data: tuple[str, ...],
 ) -> Plot:
-    from bugs_cli.files.reading import read_values
+    from bugs_cli.files.data.reading import read_values
     from bugs_cli.files.text import read_source
     from bugs_cli.report.plots.fit import Noise, fit
 

@@ -18,8 +18,8 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.report.notices import tell
 
 if TYPE_CHECKING:
-    from bugs_cli.api.saved import SavedRun
     from bugs_cli.api.schedule import Schedule
+    from bugs_cli.api.stored.saved import SavedRun
 
 
 @click.command(epilog="\b\nExample:\n  pybugs resume astro.run --more 5000")
@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 @strict_option
 def resume(file: str, style: str, coda: str | None, **lengths: int | None) -> int:
     """Finish or extend the saved run in FILE, keep FILE current, and summarise it."""
-    from bugs_cli.api.keeping import Keeper, unfinished_runs
-    from bugs_cli.api.saved import SavedRun
+    from bugs_cli.api.stored.checkpoints import Keeper, unfinished_runs
+    from bugs_cli.api.stored.saved import SavedRun
     from bugs_cli.commands.finishing import finish
 
     if lengths["iterations"] and lengths["more"]:

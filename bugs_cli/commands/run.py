@@ -37,7 +37,7 @@ def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     model = job.compile(tell)
     check_outputs(len(model.chain_inits(job.schedule.chains)), coda=coda, save=save)
     if save is not None:
-        from bugs_cli.api.keeping import Keeper
+        from bugs_cli.api.stored.checkpoints import Keeper
 
         keeper = Keeper.of_new_run(save, tell)
     chains, chosen = job.schedule.begin(model, tell)

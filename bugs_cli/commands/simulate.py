@@ -22,7 +22,7 @@ from bugs_cli.report.notices import tell
 from bugs_cli.report.progress import progress_bar
 
 if TYPE_CHECKING:
-    from bugs_cli.api.simulating import Simulator
+    from bugs_cli.api.tasks.simulate import Simulator
 
 MOST_DATA_SETS = 10_000
 _FILE = click.Path(readable=False)
@@ -71,7 +71,7 @@ def simulate(
     **options: Any,
 ) -> None:
     """Draw from the prior of MODEL or, if it is a saved run, draw replicates or predictions."""
-    from bugs_cli.api.simulating import Changes, Simulator
+    from bugs_cli.api.tasks.simulate import Changes, Simulator
     from bugs_cli.files.archive import is_archive
 
     job = job_from(options)
@@ -100,9 +100,9 @@ def _summarise(
     simulator: Simulator, monitor: tuple[str, ...], draws: int | None, style: str, coda: str | None
 ) -> None:
     from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.simulating import undefined_draws
-    from bugs_cli.files.coda import write_coda
-    from bugs_cli.inference.checks import check_nodes, check_statistics
+    from bugs_cli.api.tasks.simulate import undefined_draws
+    from bugs_cli.files.draws.coda import write_coda
+    from bugs_cli.inference.predict.predictive_checks import check_nodes, check_statistics
     from bugs_cli.report.simulations import show_simulation
 
     source = simulator.source
@@ -128,9 +128,9 @@ def _write_data(
     output: str,
     truth: str | None,
 ) -> None:
-    from bugs_cli.api.faking import fake_data
+    from bugs_cli.api.tasks.fake_data import fake_data
     from bugs_cli.files.atomic import atomic_write
-    from bugs_cli.files.writing import format_dump, format_list
+    from bugs_cli.files.data.writing import format_dump, format_list
 
     outputs, truths = _numbered(output, count), _numbered(truth, count) if truth else []
     check_outputs(output=outputs, truth=truths)

@@ -38,7 +38,7 @@ def summary(
 ) -> None:
     """Summarise NODES, or all, from DRAWS: a saved run, or the index or stem of CODA files."""
     from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.draws import open_draws
+    from bugs_cli.api.stored.draws import open_draws
     from bugs_cli.report.summaries import show_summary
 
     chosen = open_draws(draws).select(nodes).window(first, last, thin)

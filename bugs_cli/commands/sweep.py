@@ -26,12 +26,12 @@ from bugs_cli.report.notices import failure_notice, tell
 from bugs_cli.report.progress import progress_bar
 
 if TYPE_CHECKING:
-    from bugs_cli.api.grids import Cell, Grid
-    from bugs_cli.api.sweeps import Outcome
+    from bugs_cli.api.sweep.grids import Cell, Grid
+    from bugs_cli.api.sweep.run import Outcome
 
 
 def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Grid:
-    from bugs_cli.api.grids import grid_values
+    from bugs_cli.api.sweep.grids import grid_values
 
     given = assignments(context, option, texts)
     try:
@@ -78,11 +78,11 @@ def sweep(
 
     A cell that fails is reported, and the others are kept.
     """
-    from bugs_cli.api.grids import grid_cells
-    from bugs_cli.api.shelf import Shelf
-    from bugs_cli.api.sweeps import run_cells
-    from bugs_cli.api.workers import cluster_workers, local_workers
-    from bugs_cli.files.coda import write_coda
+    from bugs_cli.api.sweep.grids import grid_cells
+    from bugs_cli.api.sweep.result_cache import Shelf
+    from bugs_cli.api.sweep.run import run_cells
+    from bugs_cli.api.sweep.workers import cluster_workers, local_workers
+    from bugs_cli.files.draws.coda import write_coda
     from bugs_cli.report.results import show_sweep
 
     if both := grid.keys() & options["overrides"].keys():
@@ -118,7 +118,7 @@ def sweep(
     finished = [(cells[n], outcomes[n]) for n in sorted(outcomes)]
     refusal = None
     if evidence:
-        from bugs_cli.api.ranking import rank
+        from bugs_cli.api.sweep.ranking import rank
         from bugs_cli.report.evidence import show_ranking
 
         show_ranking(job.model, grid, finished, ranking := rank(finished), style)

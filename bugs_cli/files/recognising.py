@@ -33,7 +33,7 @@ def is_model(path: str | Path) -> bool:
 
 def is_own_state(path: str | Path) -> bool:
     """Whether it is, to the letter, what a script writes for a chain with its values."""
-    from bugs_cli.files.writing import format_dump, format_list
+    from bugs_cli.files.data.writing import format_dump, format_list
 
     text = _text(path)
     values = _values(text)
@@ -58,7 +58,7 @@ def _same_values(one: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _values(text: str) -> dict[str, np.ndarray]:
-    from bugs_cli.files.reading import read_values
+    from bugs_cli.files.data.reading import read_values
 
     if "\0" in text or text.startswith("chain,iteration,"):  # a long export is slow to read
         return {}

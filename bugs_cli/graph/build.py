@@ -10,22 +10,22 @@ import numpy as np
 from bugs_cli import library
 from bugs_cli.errors import BugsError, Span, nearest
 from bugs_cli.files.values import Given, Values
-from bugs_cli.graph import explain, layout
-from bugs_cli.graph.dummies import Dummies, head_reference, is_head
+from bugs_cli.graph import explain, unrolling
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
 from bugs_cli.graph.folding import fold
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.limits import size_limit
-from bugs_cli.graph.observables import OBSERVABLE, absorb_intervals, observed_plates
 from bugs_cli.graph.plates import Plate, plates_of
 from bugs_cli.graph.rows import Placed, Rows, by_shape, place
-from bugs_cli.graph.special_forms import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
+from bugs_cli.graph.special.calls import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
+from bugs_cli.graph.special.dummies import Dummies, head_reference, is_head
+from bugs_cli.graph.special.observables import OBSERVABLE, absorb_intervals, observed_plates
 from bugs_cli.graph.variables import LOGICAL, OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.digraph import Digraph
-from bugs_cli.jit.nodes import cell
-from bugs_cli.jit.schedule import Cycle
-from bugs_cli.jit.tape import Groups, Tape
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.memory import Groups, Tape
+from bugs_cli.jit.ir.schedule import Cycle
 from bugs_cli.jit.traced import Traced, Value, write
 from bugs_cli.language.syntax import (
     Call,
@@ -97,7 +97,7 @@ class Builder:
         rows = Rows(1, {})
         for loop in placed.loops:
             if id(loop) not in self._rows:
-                self._rows[id(loop)] = layout.unroll(self, rows, loop)
+                self._rows[id(loop)] = unrolling.unroll(self, rows, loop)
             rows = self._rows[id(loop)]
         return rows
 
@@ -112,9 +112,9 @@ class Builder:
                 raise self._sized_by_itself(reference)
             self._sizing.append(name)
             statements = self.definers.get(name, [])
-            variable = self.variables[name] = layout.new_variable(self, reference, statements)
+            variable = self.variables[name] = unrolling.new_variable(self, reference, statements)
             self._sizing.pop()
-            layout.add_pieces(self, variable, statements)
+            unrolling.add_pieces(self, variable, statements)
             self._note_groups(variable)
         return self.variables[name]
 
@@ -162,7 +162,7 @@ class Builder:
                     Groups("sum", cells, self.tape.constants(np.ones(len(cells))))
                 )
             elif side > 1 and side * side == cells.shape[1] and len(cells):
-                from bugs_cli.library.matrices import logdet
+                from bugs_cli.library.linalg.matrices import logdet
 
                 companions, square = self.tape.allocate(len(cells)), cells.reshape(-1, side, side)
                 write(self.tape, companions, logdet(Traced(cell(square), square.shape, self.tape)))
@@ -276,7 +276,7 @@ class Builder:
                 variable.roles[piece.cells - variable.offset] = LOGICAL
             by_shape(self.tape, piece, self._assign)
         if self.generator is not None:
-            from bugs_cli.graph.generating import drawn
+            from bugs_cli.graph.forward_draws import drawn
 
             for plate in self.plates(variable):
                 if not plate.observed:
@@ -284,7 +284,7 @@ class Builder:
 
     def define_all(self) -> None:
         """Lay out every variable, and define or compute every logical node."""
-        layout.check_loops(self)
+        unrolling.check_loops(self)
         for family in self._families():
             mark = len(self.tape.definitions)
             for name in family:

@@ -10,10 +10,10 @@ from bugs_cli.errors import BugsError
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import interpret, values_of
-from bugs_cli.jit.nodes import cell, cells_in
-from bugs_cli.jit.schedule import Dependence, schedule
-from bugs_cli.jit.steps import accumulate
-from bugs_cli.jit.tape import Alarm
+from bugs_cli.jit.ir.expressions import cell, cells_in
+from bugs_cli.jit.ir.memory import Alarm
+from bugs_cli.jit.ir.programs import accumulate
+from bugs_cli.jit.ir.schedule import Dependence, schedule
 from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call
 

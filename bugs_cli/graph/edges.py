@@ -9,11 +9,11 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.ir.expressions import cells_in
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import Call
+from bugs_cli.jit.ir.schedule import heads_of
 from bugs_cli.jit.routines import Ints, routine
-from bugs_cli.jit.schedule import heads_of
-from bugs_cli.jit.steps import Call
-from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import Traced
 
 Edges = tuple[np.ndarray, np.ndarray]  # children, and for each its parent or its row of parents

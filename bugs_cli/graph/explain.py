@@ -10,13 +10,13 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.expressions import Evaluator
-from bugs_cli.graph.observables import Within
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.rows import Placed, Rows, place
+from bugs_cli.graph.special.observables import Within
 from bugs_cli.graph.terms import density_values
 from bugs_cli.graph.variables import OBSERVED, Variable
 from bugs_cli.jit.interpreter import values_of
-from bugs_cli.jit.nodes import compact
+from bugs_cli.jit.ir.expressions import compact
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import (
     Call,

@@ -9,14 +9,14 @@ import numpy as np
 
 from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
-from bugs_cli.graph import special_forms
 from bugs_cli.graph.conditions import require
 from bugs_cli.graph.limits import MOST_ELEMENTS, MOST_ROWS
 from bugs_cli.graph.rows import Ragged, Rows
+from bugs_cli.graph.special import calls as special_forms
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import number_rows
-from bugs_cli.jit.tape import check_size
+from bugs_cli.jit.ir.memory import check_size
 from bugs_cli.jit.traced import Traced, Value, read, tape_of
 from bugs_cli.language.syntax import Call, Expression, Number, Range, Reference, walk
 from bugs_cli.library.registry import Function, Misuse

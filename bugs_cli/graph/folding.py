@@ -9,10 +9,10 @@ import numpy as np
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
-from bugs_cli.jit.primitives import RANDOM
-from bugs_cli.jit.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
-from bugs_cli.jit.steps import Call, Definition, Kernel
-from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.primitives import RANDOM
+from bugs_cli.jit.ir.programs import Call, Definition, Kernel
+from bugs_cli.jit.ir.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
 
 _MOST_INTERPRETED = 3000
 _LONGEST_WRITTEN_OUT = 12  # rows of a recurrence that may be substituted into its readers
@@ -50,7 +50,7 @@ def _compute(
         interpret(program, tape.values, generator)
         tape.check_alarms(tape.values)
     else:
-        from bugs_cli.jit.linker import link, new_memory
+        from bugs_cli.jit.codegen.linker import link, new_memory
 
         memory = new_memory(tape.values)
         link(program)[0](memory)

@@ -20,14 +20,14 @@ from bugs_cli.graph.terms import Term
 from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, UNKNOWN, Selection, Variable
 from bugs_cli.jit.grouping import distinct, join
-from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.schedule import trace_cycle
+from bugs_cli.jit.ir.schedule import trace_cycle
+from bugs_cli.jit.passes.intervals import Intervals
 from bugs_cli.jit.traced import node_of
 from bugs_cli.language.syntax import Reference
 
 if TYPE_CHECKING:
     from bugs_cli.graph.build import Builder
-    from bugs_cli.graph.meanings import Meanings
+    from bugs_cli.graph.meanings.assign import Meanings
 
 
 class Graph:
@@ -52,7 +52,7 @@ class Graph:
         self.cycles = self._cycles()
         self._refuse_random_parents()
         self.plates = with_coded_ends(self)
-        from bugs_cli.graph.slips import find_slips
+        from bugs_cli.graph.warnings.slips import find_slips
 
         self.notices += find_slips(self)
 
@@ -115,12 +115,12 @@ class Graph:
 
     @cached_property
     def meanings(self) -> Meanings:
-        from bugs_cli.graph.meanings import Meanings
+        from bugs_cli.graph.meanings.assign import Meanings
 
         return Meanings(self)
 
     def likelihood_terms(self) -> list[Term]:
-        from bugs_cli.graph.likelihood import likelihood_terms
+        from bugs_cli.graph.meanings.likelihood import likelihood_terms
 
         return likelihood_terms(self.meanings)
 

@@ -13,7 +13,7 @@ from bugs_cli.errors import BugsError, nearest
 from bugs_cli.graph.conditions import require
 from bugs_cli.graph.expressions import Evaluator, squeezed, with_rank
 from bugs_cli.graph.rows import Rows, by_shape
-from bugs_cli.graph.special_forms import PREDICTIONS
+from bugs_cli.graph.special.calls import PREDICTIONS
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import groups_of, number_rows
@@ -147,7 +147,7 @@ def _parameters(
     call, values = statement.distribution, []
     borrowed: list[Value] = []
     if call.name in PREDICTIONS and len(call.arguments) == 4:
-        from bugs_cli.graph.node_functions import prediction
+        from bugs_cli.graph.special.node_functions import prediction
 
         distribution, borrowed = prediction(evaluator, call)
     else:

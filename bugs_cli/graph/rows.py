@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from bugs_cli.jit.grouping import groups_of, number_rows
-from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.language.syntax import Equation, Logical, Loop, Statement, Stochastic
 
 

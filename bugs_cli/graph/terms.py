@@ -11,9 +11,9 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
-from bugs_cli.jit.nodes import ZERO, cell, compact
-from bugs_cli.jit.steps import Kernel, accumulate
-from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.ir.expressions import ZERO, cell, compact
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
 from bugs_cli.library.registry import Misuse
 

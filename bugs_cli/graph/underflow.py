@@ -2,7 +2,7 @@
 
 A gamma node of shape 0.001 is below 1e-300 half of the time, and a beta node of shapes 0.03 rounds
 to 1 in a sixth of its draws. Their shapes are informed by just those logarithms, so such nodes are
-stored in the codes of `jit/log_codes.py`.
+stored in the codes of `jit/ir/log_codes.py`.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs_cli.graph.observables import Total
 from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate
+from bugs_cli.graph.special.observables import Total
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.intervals import Intervals
-from bugs_cli.jit.nodes import Node, cells_in
-from bugs_cli.jit.schedule import Dependence
+from bugs_cli.jit.ir.expressions import Node, cells_in
+from bugs_cli.jit.ir.schedule import Dependence
+from bugs_cli.jit.passes.intervals import Intervals
 from bugs_cli.jit.traced import Traced, Value, node_of
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.errors import Notice
-from bugs_cli.graph.generating import can_draw, drawn
+from bugs_cli.graph.forward_draws import can_draw, drawn
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.meanings import Meaning
+from bugs_cli.graph.meanings.assign import Meaning
+from bugs_cli.graph.meanings.verdicts import written_with_c
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.verdicts import written_with_c
 from bugs_cli.inference.joint import Visits
 from bugs_cli.inference.requirements import with_fixed_inputs
 from bugs_cli.inference.wording import listed

@@ -12,9 +12,9 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
+from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
-from bugs_cli.sampling.roles import cells_of
 from bugs_cli.sampling.starting import start_chain
 
 _PILOT = 500  # sweeps

@@ -12,21 +12,21 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
-from bugs_cli.inference.elimination import Elimination, TooManyCombinations
 from bugs_cli.inference.normals import Normal
-from bugs_cli.inference.probes import Probe, Total, possible
-from bugs_cli.jit.definitions import Definitions
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import cells_in
-from bugs_cli.jit.steps import Program
+from bugs_cli.jit.ir.definitions import Definitions
+from bugs_cli.jit.ir.expressions import cells_in
+from bugs_cli.jit.ir.programs import Program
 from bugs_cli.jit.traced import Value, node_of
-from bugs_cli.sampling.carriers import Chart, carry, charts_of
-from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.marginal import summed_out
-from bugs_cli.sampling.roles import cells_of
-from bugs_cli.sampling.smoothness import split_by_mask
-from bugs_cli.sampling.supports import Support, support_of
-from bugs_cli.sampling.target import Target
+from bugs_cli.posterior.evaluate import Probe, Total, possible
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.marginal.independent import summed_out
+from bugs_cli.posterior.marginal.variable_elimination import Elimination, TooManyCombinations
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.smoothness import split_by_mask
+from bugs_cli.posterior.supports import Support, support_of
+from bugs_cli.posterior.transforms.unconstrain import Chart, carry, charts_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.inference.probes import log_sum
+from bugs_cli.posterior.evaluate import log_sum
 
 _MOST_PARTS = 8
 _DRAWS_FOR_A_PART = 20  # for each dimension

@@ -8,16 +8,16 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.observables import Total
 from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.special.observables import Total
 from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import values_of
-from bugs_cli.jit.nodes import cells_in
+from bugs_cli.jit.ir.expressions import cells_in
 from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Logical, Stochastic, walk
+from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.engine import Engine
-from bugs_cli.sampling.roles import cells_of
 
 
 def require_joint(engine: Engine, result: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, Source, Span, nearest
-from bugs_cli.files.contents import shape_text
+from bugs_cli.files.data.contents import shape_text
 from bugs_cli.files.values import Given, Values
 from bugs_cli.language.names import Names, variables
 from bugs_cli.language.parser import parse_expression

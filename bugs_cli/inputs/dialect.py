@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bugs_cli.errors import Notice, Span
-from bugs_cli.files.contents import Contents
+from bugs_cli.files.data.contents import Contents
 from bugs_cli.language.dialects import Clue
 from bugs_cli.language.names import names_of, statements, variables
 from bugs_cli.language.parser import Reading

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.contents import Contents, Format, Order
-from bugs_cli.files.lists import unknown_order
+from bugs_cli.files.data.contents import Contents, Format, Order
+from bugs_cli.files.data.lists import unknown_order
 from bugs_cli.files.values import Values
 from bugs_cli.inputs.constants import declared_shapes
 from bugs_cli.language.syntax import ModelText

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, Source, only_warnings
-from bugs_cli.files.contents import Contents, Layout, Order, Role
-from bugs_cli.files.merging import merge
-from bugs_cli.files.provenance import InputFile
-from bugs_cli.files.reading import read_contents
+from bugs_cli.files.data.contents import Contents, Layout, Order, Role
+from bugs_cli.files.data.merging import merge
+from bugs_cli.files.data.reading import read_contents
+from bugs_cli.files.draws.provenance import InputFile
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Given, Values
 from bugs_cli.inputs import constants

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 
 from bugs_cli.errors import Span
-from bugs_cli.files.contents import Contents
+from bugs_cli.files.data.contents import Contents
 from bugs_cli.files.values import Given, Values
 from bugs_cli.inputs.constants import formulas, size_of
 from bugs_cli.language.names import names_of, operands, variables

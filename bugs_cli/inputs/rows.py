@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.contents import Contents, EmptyRows
+from bugs_cli.files.data.contents import Contents, EmptyRows
 from bugs_cli.files.values import Values
 from bugs_cli.language.syntax import ModelText
 

@@ -1,3 +1,4 @@
 """Traced arithmetic, derivatives and native code; knows nothing of BUGS."""
 
-from bugs_cli.jit import primitives, rewrites  # noqa: F401  (they teach `nodes.apply` its rules)
+# These teach `expressions.apply` its rules.
+from bugs_cli.jit.ir import primitives, simplify  # noqa: F401

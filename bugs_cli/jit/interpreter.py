@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bugs_cli.jit.nodes import Node
-from bugs_cli.jit.primitives import evaluate
-from bugs_cli.jit.steps import Call, Definition, Interleaved, Kernel, Program, Region
+from bugs_cli.jit.ir.expressions import Node
+from bugs_cli.jit.ir.primitives import evaluate
+from bugs_cli.jit.ir.programs import Call, Definition, Interleaved, Kernel, Program, Region
 
 MOST_POISSON = 1e18
 

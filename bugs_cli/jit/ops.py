@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit.nodes import apply, cell, compact, const, map_leaves
+from bugs_cli.jit.ir.expressions import apply, cell, compact, const, map_leaves
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import Call, Effect, Kernel, Region, accumulate
 from bugs_cli.jit.routines import Routine
-from bugs_cli.jit.steps import Call, Effect, Kernel, Region, accumulate
-from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import (
     Traced,
     Value,

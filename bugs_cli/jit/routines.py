@@ -42,7 +42,7 @@ class Routine:
         return self.function(*args)
 
     def native(self, *args: Any) -> Any:
-        from bugs_cli.jit.native import call_routine
+        from bugs_cli.jit.codegen.native import call_routine
 
         return call_routine(self, *args)
 

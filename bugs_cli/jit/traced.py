@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bugs_cli.jit.nodes import FOLDS, Node, apply, cell, const, map_leaves
-from bugs_cli.jit.steps import assign
-from bugs_cli.jit.tape import Tape, check_size
+from bugs_cli.jit.ir.expressions import FOLDS, Node, apply, cell, const, map_leaves
+from bugs_cli.jit.ir.memory import Tape, check_size
+from bugs_cli.jit.ir.programs import assign
 
 Value = Any  # a Traced, a numpy array or a number
 

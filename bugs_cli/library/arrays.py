@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.nodes import cell
+from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.routines import Floats, Routine, routine
 from bugs_cli.jit.traced import Traced, Value
 

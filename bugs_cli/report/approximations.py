@@ -12,8 +12,8 @@ from bugs_cli.report.streams import write
 from bugs_cli.report.tables import Table, show
 
 if TYPE_CHECKING:
-    from bugs_cli.api.approximating import Approximated
-    from bugs_cli.inference.approximations import Approximation
+    from bugs_cli.api.tasks.approx import Approximated
+    from bugs_cli.inference.approx.fit import Approximation
 
 _TITLES = {
     "mode": "the posterior mode (under mean and median), with the spread that its curvature gives",

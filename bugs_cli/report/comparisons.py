@@ -2,7 +2,7 @@
 
 import math
 
-from bugs_cli.api.comparing import FIGURES, Comparison
+from bugs_cli.api.tasks.compare import FIGURES, Comparison
 from bugs_cli.report.figures import UNDEFINED
 from bugs_cli.report.results import summary_table, write_figures, write_json
 from bugs_cli.report.streams import plural, write

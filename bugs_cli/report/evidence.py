@@ -17,9 +17,9 @@ from bugs_cli.report.streams import plural, write
 from bugs_cli.report.tables import Table, show
 
 if TYPE_CHECKING:
-    from bugs_cli.api.grids import Grid
-    from bugs_cli.api.ranking import Ranking
-    from bugs_cli.inference.evidence import Evidence
+    from bugs_cli.api.sweep.grids import Grid
+    from bugs_cli.api.sweep.ranking import Ranking
+    from bugs_cli.inference.evidence.estimate import Evidence
     from bugs_cli.report.results import Finished
 
 COLUMNS = ("log_evidence", "se", "reliable")

@@ -14,9 +14,9 @@ from bugs_cli.report.streams import plural, write
 from bugs_cli.report.tables import Table, show
 
 if TYPE_CHECKING:
-    from bugs_cli.api.grids import Cell, Grid
     from bugs_cli.api.jobs import Result
-    from bugs_cli.api.sweeps import Outcome
+    from bugs_cli.api.sweep.grids import Cell, Grid
+    from bugs_cli.api.sweep.run import Outcome
 
     Finished = Sequence[tuple[Cell, Outcome]]
 
@@ -112,7 +112,7 @@ def write_figures(
     """As CSV."""
     import csv
 
-    from bugs_cli.files.exporting import as_text
+    from bugs_cli.files.draws.exporting import as_text
 
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

@@ -3,7 +3,7 @@
 import math
 
 from bugs_cli.analysis.summary import FIGURES, Summary
-from bugs_cli.inference.checks import CHECK_FIGURES
+from bugs_cli.inference.predict.predictive_checks import CHECK_FIGURES
 from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
 from bugs_cli.report.results import summary_table, write_figures, write_json
 from bugs_cli.report.streams import plural

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bugs_cli.analysis.summary import Summary, quantiles
-from bugs_cli.api.draws import Draws
+from bugs_cli.api.stored.draws import Draws
 from bugs_cli.report.figures import HEADINGS, figure_cells
 from bugs_cli.report.results import summary_table, write_figures, write_json
 from bugs_cli.report.streams import plural

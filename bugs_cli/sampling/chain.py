@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.jit import native
-from bugs_cli.jit.linker import link, new_memory
+from bugs_cli.jit.codegen import native
+from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.routines import (
     ADAPTING,
     DIVERGENCES,
@@ -19,11 +19,11 @@ from bugs_cli.jit.routines import (
     STREAMS,
     SWEEPS,
 )
-from bugs_cli.sampling.diagnosis import failed_update, undefined_draws
-from bugs_cli.sampling.effort import solver_steps
+from bugs_cli.sampling.cost import solver_steps
 from bugs_cli.sampling.engine import Engine, sweeps
-from bugs_cli.sampling.recording import Recorder
-from bugs_cli.sampling.rival_modes import Mirror
+from bugs_cli.sampling.failures import failed_update, undefined_draws
+from bugs_cli.sampling.modes.rivals import Mirror
+from bugs_cli.sampling.recorder import Recorder
 
 # Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
 WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)

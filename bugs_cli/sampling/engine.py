@@ -12,9 +12,9 @@ import numpy as np
 from bugs_cli.errors import Notice
 from bugs_cli.graph.graph import Graph
 from bugs_cli.identity import engine_digest
-from bugs_cli.jit import cache, native
+from bugs_cli.jit.codegen import cache, native
+from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.linker import Linked, link
 from bugs_cli.jit.routines import (
     FAULT,
     MAIN_STREAM,
@@ -26,15 +26,15 @@ from bugs_cli.jit.routines import (
     routine,
     run,
 )
-from bugs_cli.sampling.cut_stages import bypassed_cuts
-from bugs_cli.sampling.factors import posterior
-from bugs_cli.sampling.forward import forward_draws
+from bugs_cli.posterior.cut_stages import bypassed_cuts
+from bugs_cli.posterior.factors import posterior
+from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.roles import assign_roles, cells_of
+from bugs_cli.sampling.alarms import Watch
+from bugs_cli.sampling.inits.search import Starter, runner
 from bugs_cli.sampling.planner import Choice, Plan
-from bugs_cli.sampling.recording import Recorder, recorder_for
-from bugs_cli.sampling.roles import assign_roles, cells_of
-from bugs_cli.sampling.starts import Starter, runner
+from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import STRATEGIES
-from bugs_cli.sampling.watch import Watch
 
 
 @routine

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.jit.steps import Program
-from bugs_cli.sampling.connected import connected_parts
-from bugs_cli.sampling.cut_stages import stages_of
-from bugs_cli.sampling.cuts import nested
-from bugs_cli.sampling.factors import Factors
+from bugs_cli.jit.ir.programs import Program
+from bugs_cli.posterior.connected import connected_parts
+from bugs_cli.posterior.cut_stages import stages_of
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.sampling.protocol import Claim, Part, Reduction, Strategy
-from bugs_cli.sampling.repeating import repeated
-from bugs_cli.sampling.roles import Roles, cells_of
+from bugs_cli.sampling.sweeps.nested import nested
+from bugs_cli.sampling.sweeps.repeated import repeated
 from bugs_cli.sampling.updates import Update, in_turn
 
 

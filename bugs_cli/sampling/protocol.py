@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.jit.definitions import mark_reads
-from bugs_cli.jit.steps import Program
-from bugs_cli.sampling.conditional_forms import Form, form_of
-from bugs_cli.sampling.factors import Factors
-from bugs_cli.sampling.roles import cells_of
-from bugs_cli.sampling.smoothness import smooth_and_rough, split_by_mask
-from bugs_cli.sampling.supports import support_of
-from bugs_cli.sampling.ties import Ties, tying_plates
+from bugs_cli.jit.ir.definitions import mark_reads
+from bugs_cli.jit.ir.programs import Program
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.smoothness import smooth_and_rough, split_by_mask
+from bugs_cli.posterior.sum_constraints import Ties, tying_plates
+from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling.samplers.conditional_forms import Form, form_of
 from bugs_cli.sampling.updates import Update
 
 

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.codegen.linker import aligned
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.linker import aligned
+from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.supports import support_of
 
 TRIAL_SWEEPS = 100
 _EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))  # logs of sizes, and of a step

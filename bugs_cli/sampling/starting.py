@@ -7,8 +7,8 @@ import numpy as np
 from bugs_cli.files.values import Values
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
-from bugs_cli.sampling.given import unused
-from bugs_cli.sampling.mode_search import find_best_basin
+from bugs_cli.sampling.inits.from_user import unused
+from bugs_cli.sampling.modes.search import find_best_basin
 
 
 def start_chain(

@@ -5,17 +5,18 @@ dependence, at several gradients a draw. So by default nodes that are jointly no
 block, and nodes with no standard conditional go to NUTS, with the conjugate ones that they touch.
 """
 
-from bugs_cli.sampling import nuts_claims, singly
-from bugs_cli.sampling.collapsed_effects import integrate_out_conjugate_effects
-from bugs_cli.sampling.confined import bounded_sum
-from bugs_cli.sampling.dependent_counts import joint_redraw
-from bugs_cli.sampling.gaussian import gaussian_block
-from bugs_cli.sampling.interweaving import interweaving
 from bugs_cli.sampling.protocol import Strategy
-from bugs_cli.sampling.ridges import scale_move
-from bugs_cli.sampling.summing_out import sum_out_classes
-from bugs_cli.sampling.switches import spike_and_slab
-from bugs_cli.sampling.totals import fixed_sum
+from bugs_cli.sampling.reductions.collapsing import integrate_out_conjugate_effects
+from bugs_cli.sampling.reductions.summing_out import sum_out_classes
+from bugs_cli.sampling.samplers import single_site
+from bugs_cli.sampling.samplers.bounded_sum import bounded_sum
+from bugs_cli.sampling.samplers.fixed_sum.sampler import fixed_sum
+from bugs_cli.sampling.samplers.gaussian_block import gaussian_block
+from bugs_cli.sampling.samplers.interweaving import interweaving
+from bugs_cli.sampling.samplers.joint_redraw import joint_redraw
+from bugs_cli.sampling.samplers.nuts.claims import nuts_where_needed, nuts_wherever_smooth
+from bugs_cli.sampling.samplers.scale_move import scale_move
+from bugs_cli.sampling.samplers.spike_and_slab import spike_and_slab
 
 STRATEGIES = {
     "auto": Strategy(
@@ -24,19 +25,19 @@ STRATEGIES = {
             fixed_sum,
             bounded_sum,
             gaussian_block,
-            nuts_claims.where_needed,
-            singly.best_method,
+            nuts_where_needed,
+            single_site.best_method,
         ],
         moves=[joint_redraw, spike_and_slab, interweaving, scale_move],
         repeats=True,
     ),
     "nuts": Strategy(
         reductions=[],
-        samplers=[fixed_sum, bounded_sum, nuts_claims.wherever_smooth, singly.best_method],
+        samplers=[fixed_sum, bounded_sum, nuts_wherever_smooth, single_site.best_method],
         moves=[joint_redraw],
     ),
-    "gibbs": Strategy(reductions=[], samplers=[fixed_sum, singly.gibbs], moves=[joint_redraw]),
+    "gibbs": Strategy(reductions=[], samplers=[fixed_sum, single_site.gibbs], moves=[joint_redraw]),
     "metropolis": Strategy(
-        reductions=[], samplers=[fixed_sum, singly.metropolis], moves=[joint_redraw]
+        reductions=[], samplers=[fixed_sum, single_site.metropolis], moves=[joint_redraw]
     ),
 }

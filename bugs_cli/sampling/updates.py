@@ -10,10 +10,10 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.nodes import Node, apply, cell, const, select
+from bugs_cli.jit.ir.expressions import Node, apply, cell, const, select
+from bugs_cli.jit.ir.programs import Effect, Kernel, Program
 from bugs_cli.jit.routines import FAULT, FAULT_CELL
-from bugs_cli.jit.steps import Effect, Kernel, Program
-from bugs_cli.sampling.effort import operations
+from bugs_cli.sampling.cost import operations
 
 
 class Update(NamedTuple):

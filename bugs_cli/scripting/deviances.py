@@ -10,15 +10,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from bugs_cli.api import limits
-from bugs_cli.api.posteriors import nodes_at
+from bugs_cli.api.stored.draw_sources import nodes_at
 from bugs_cli.errors import BugsError
-from bugs_cli.files.traces import Trace
-from bugs_cli.inference.cases import Cases
-from bugs_cli.inference.divergences import Penalties, penalties
-from bugs_cli.inference.pointwise import Pointwise
+from bugs_cli.files.draws.traces import Trace
+from bugs_cli.inference.compare.plummer_penalties import Penalties, penalties
+from bugs_cli.inference.compare.pointwise import Pointwise
+from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.replay import States
 from bugs_cli.jit.grouping import join
-from bugs_cli.sampling.roles import cells_of
+from bugs_cli.posterior.roles import cells_of
 from bugs_cli.scripting.session import Session
 
 _MOST_AN_ITERATION = 2000  # R front ends always ask for DIC, so a large model's parents are thinned

@@ -15,14 +15,14 @@ from bugs_cli.api.monitors import TRACE
 from bugs_cli.api.run import Run
 from bugs_cli.api.selecting import select, select_all
 from bugs_cli.errors import BugsError, Notice, Source
-from bugs_cli.files.coda import DIGITS, write_coda
-from bugs_cli.files.contents import Order
+from bugs_cli.files.data.contents import Order
+from bugs_cli.files.data.reading import read_values
+from bugs_cli.files.data.writing import format_dump, format_list
+from bugs_cli.files.draws.coda import DIGITS, write_coda
+from bugs_cli.files.draws.traces import Trace
 from bugs_cli.files.guard import Output
-from bugs_cli.files.reading import read_values
 from bugs_cli.files.text import read_source
-from bugs_cli.files.traces import Trace
 from bugs_cli.files.values import Values
-from bugs_cli.files.writing import format_dump, format_list
 from bugs_cli.inputs.loading import Inputs, Loader, load, read_inits
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.report.progress import progress_bar
@@ -200,7 +200,7 @@ class Session:
         self.start().save(path)
 
     def load_run(self, path: str, language: str) -> None:
-        from bugs_cli.api.saved import SavedRun
+        from bugs_cli.api.stored.saved import SavedRun
 
         saved = SavedRun(path)
         run = saved.restore(saved.compile(), self.transcript.tell)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bugs_cli.analysis.summary import summarise
-from bugs_cli.files.traces import Trace
+from bugs_cli.files.draws.traces import Trace
 from bugs_cli.scripting.session import Session
 
 _DIGITS = 4

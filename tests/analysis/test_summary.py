@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from made_up import trace
+from given_traces import trace
 from scipy import signal, stats
 
 from bugs_cli.analysis import diagnostics

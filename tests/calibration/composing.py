@@ -4,15 +4,15 @@ import re
 from typing import NamedTuple
 
 import numpy as np
-from built import build
+from small_graphs import build
 
-from bugs_cli.files.writing import format_list
-from bugs_cli.jit.definitions import Definitions
+from bugs_cli.files.data.writing import format_list
+from bugs_cli.jit.codegen.linker import new_memory
 from bugs_cli.jit.interpreter import interpret
-from bugs_cli.jit.linker import new_memory
+from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.sampling.factors import Logic
-from bugs_cli.sampling.forward import forward_draws
+from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.forward import forward_draws
 from calibration.motifs import MOTIFS, UNITS
 
 _FITTED_ONLY = re.compile(r"\[\[(.*?\))\]\]")

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from itertools import combinations
 from unittest import mock
 
-from bugs_cli.sampling import nuts
+from bugs_cli.sampling.samplers.nuts import sampler as nuts
 from calibration.fitting import compiled
 
 # Shortcuts that `pybugs check` does not name, by the function that is called to take them.

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from bugs_cli import compile_model
+from bugs_cli.jit.codegen.linker import new_memory
 from bugs_cli.jit.interpreter import interpret, values_of
-from bugs_cli.jit.linker import new_memory
-from bugs_cli.jit.schedule import schedule
+from bugs_cli.jit.ir.schedule import schedule
 
 RANKED_DRAWS = 100  # a run with no warning has at least as many effective ones
 FURTHER_ITERATIONS = (3000, 12_000)

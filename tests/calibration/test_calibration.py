@@ -7,7 +7,7 @@ from shell import pybugs
 
 from bugs_cli.jit import ops
 from bugs_cli.library.distributions.continuous import Normal
-from bugs_cli.sampling import summing_out
+from bugs_cli.sampling.reductions import summing_out
 from calibration import campaign, invariants
 from calibration.campaign import Campaign, Task, carry_out
 from calibration.composing import Composed, Recipe

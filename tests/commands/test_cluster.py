@@ -13,7 +13,7 @@ import pytest
 from distributed import Client
 from shell import COMMAND, PATIENCE, SMALL, background, enter_small_model, pybugs, spawn, wait_until
 
-from bugs_cli.api import workers
+from bugs_cli.api.sweep import workers
 
 SWEEP = f"sweep {SMALL} --monitor mu,B --grid centre=1:6 --grid precision=1,-1 --format csv"
 LOOPBACK = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"

@@ -2,9 +2,9 @@ import re
 
 import numpy as np
 import pytest
-from built import build
 from scipy import stats
 from shell import pybugs
+from small_graphs import build
 
 LAWS = {
     "dbeta": stats.beta,

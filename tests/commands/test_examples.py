@@ -9,8 +9,8 @@ import pytest
 from scipy import optimize, special, stats
 from shell import ROOT, pybugs
 
+from bugs_cli.files.data.reading import read_values
 from bugs_cli.files.examples import bundled_examples
-from bugs_cli.files.reading import read_values
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,9 @@ import pytest
 from shell import pybugs
 
 from bugs_cli import compile_model, load_run
-from bugs_cli.api import keeping, limits
+from bugs_cli.api import limits
 from bugs_cli.api.run import Run
+from bugs_cli.api.stored import checkpoints
 
 # One node at a time, a and b crawl along their ridge. Each has mean y / (2 + 1 / t).
 RIDGE = "model { a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  y ~ dnorm(a + b, t) }"
@@ -82,7 +83,7 @@ def test_a_resumed_run_stops_where_an_unbroken_one_would(monkeypatch, stop):
 
     with monkeypatch.context() as patch:
         patch.setattr(Run, "advance", interrupted)
-        patch.setattr(keeping, "SECONDS_BETWEEN", 0)
+        patch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
         assert pybugs(f"run {CALL} --inits far.txt --save broken.run").status == 130
     assert run("--format json", "resume broken.run") == whole
     assert np.array_equal(*(load_run(f"{name}.run").draws("a") for name in ("whole", "broken")))

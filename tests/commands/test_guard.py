@@ -16,7 +16,7 @@ from shell import ROOT, pybugs, script
 from bugs_cli import BugsError, Model, Run, compile_model, load_run
 from bugs_cli.commands.main import pybugs as group
 from bugs_cli.files.recognising import is_model
-from bugs_cli.inference.forward import Forward
+from bugs_cli.inference.predict.forward import Forward
 from bugs_cli.scripting import foresight
 from bugs_cli.scripting.languages import LANGUAGES
 
@@ -331,7 +331,7 @@ def test_no_module_opens_a_file_for_writing_past_the_guard():
         if isinstance(node, ast.Call) and writes(node)
     }
     # The others open a member of an archive and the null device, and keep the code cache.
-    others = {"files/archive.py", "report/streams.py", "jit/cache.py"}
+    others = {"files/archive.py", "report/streams.py", "jit/codegen/cache.py"}
     assert found - others == {"files/atomic.py", "replacing.py"}
 
 

@@ -9,7 +9,7 @@ from shell import COMMAND, ROOT, SMALL, Terminal, enter_small_model, pybugs, spa
 
 from bugs_cli import compile_model
 from bugs_cli.analysis.summary import FIGURES
-from bugs_cli.files.coda import find_coda, read_coda
+from bugs_cli.files.draws.coda import find_coda, read_coda
 
 
 @pytest.fixture(autouse=True)

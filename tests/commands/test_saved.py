@@ -12,8 +12,8 @@ import pytest
 from shell import COMMAND, ROOT, SMALL, Terminal, background, enter_small_model, pybugs, wait_until
 
 from bugs_cli import BugsError, compile_model, load_run
-from bugs_cli.api import keeping
-from bugs_cli.api.saved import SavedRun
+from bugs_cli.api.stored import checkpoints
+from bugs_cli.api.stored.saved import SavedRun
 from bugs_cli.files.archive import as_array, read_document, read_members, write_archive
 
 ASTRO = f"run {ROOT / 'models/astro10.bug'} --monitor dy,w[1:2],deviance --chains 2"
@@ -59,15 +59,16 @@ def test_a_killed_run_is_finished_with_the_same_draws(past):
     unbroken = pybugs(f"{line} --save whole.run")
     # The run saves after every short batch, and waits to be killed once it is past an iteration.
     stalling = f"""import time
-from bugs_cli.api import batches, keeping
-keeping.SECONDS_BETWEEN = keeping.SAMPLING_TO_SAVING = 0
-batches.GROWTH, keep = 2, keeping.Keeper.keep
+from bugs_cli.api import batches
+from bugs_cli.api.stored import checkpoints
+checkpoints.SECONDS_BETWEEN = checkpoints.SAMPLING_TO_SAVING = 0
+batches.GROWTH, keep = 2, checkpoints.Keeper.keep
 batches.Pacer.size = property(lambda _: 37, lambda *_: None)
 def stall(self, run, schedule):
     keep(self, run, schedule)
     if run.iteration > {past} + 50:
         print(flush=True), time.sleep(600)
-keeping.Keeper.keep = stall
+checkpoints.Keeper.keep = stall
 """
     arguments = [*COMMAND[:2], stalling + COMMAND[2], *line.split(), "--save", "a.run"]
     with background(arguments, stdout=subprocess.PIPE) as process:
@@ -108,7 +109,7 @@ def test_a_full_disk_spares_the_last_good_state_and_the_table(monkeypatch):
     pybugs(SHORT)
     earlier, files = Path("a.run").read_bytes(), os.listdir()
     monkeypatch.setattr(os, "fsync", full)
-    monkeypatch.setattr(keeping, "SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN", 0)
     reply = pybugs("resume a.run --more 2000")
     assert reply.status == 1 and "2030 iterations" in reply.out
     assert (

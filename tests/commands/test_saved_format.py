@@ -12,9 +12,9 @@ from shell import MODEL, ROOT, SMALL, enter_small_model, pybugs
 
 from bugs_cli import BugsWarning, compile_model, load_run
 from bugs_cli.api.run import Run
-from bugs_cli.api.saved import SavedRun
+from bugs_cli.api.stored.saved import SavedRun
 from bugs_cli.files.archive import as_array, read_document, read_members, write_archive
-from bugs_cli.files.provenance import without_folders
+from bugs_cli.files.draws.provenance import without_folders
 
 SHORT = f"run {SMALL} --monitor mu,B[2,] --chains 2 --burnin 20 --iter 200 --save a.run"
 SECRET = 1234567891

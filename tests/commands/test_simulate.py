@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from shell import pybugs
 
-from bugs_cli.files.reading import read_values
+from bugs_cli.files.data.reading import read_values
 
 X, Y = "c(1, 2, 3, 4, 10)", "c(1.1, 2.3, 2.8, 4.2, 9.9)"
 LINE = """model {

@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, stats
 from shell import pybugs
 
-from bugs_cli.files.reading import read_values
+from bugs_cli.files.data.reading import read_values
 
 NA = None
 SHORT = "--burnin 200 --iter 500"

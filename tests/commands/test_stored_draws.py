@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from made_up import trace
+from given_traces import trace
 from shell import SMALL, Terminal, enter_small_model, pybugs
 
 from bugs_cli import load_run
 from bugs_cli.commands.plot import KINDS
-from bugs_cli.files.coda import write_coda
+from bugs_cli.files.draws.coda import write_coda
 
 FIT = "B[1,] --x at --observed seen --sd mu --data more.dat"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from shell import COMMAND, PATIENCE, SMALL, enter_small_model, pybugs
 
-from bugs_cli.api.saved import SavedRun
+from bugs_cli.api.stored.saved import SavedRun
 
 
 @pytest.fixture(autouse=True)

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from shell import SMALL, Terminal, enter_small_model, pybugs, spawn
 
-from bugs_cli.api import shelf
 from bugs_cli.api.jobs import Job
-from bugs_cli.api.saved import SavedRun
 from bugs_cli.api.schedule import Schedule
-from bugs_cli.api.shelf import inputs_key
+from bugs_cli.api.stored.saved import SavedRun
+from bugs_cli.api.sweep import result_cache
+from bugs_cli.api.sweep.result_cache import inputs_key
 
 SWEEP = f"sweep {SMALL} --monitor mu"
 
@@ -176,5 +176,5 @@ def test_runs_that_no_sweep_made_are_all_kept():
 def test_another_engine_has_other_keys(monkeypatch):
     job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
     key = inputs_key(job)
-    monkeypatch.setattr(shelf, "engine_digest", lambda: "another")
+    monkeypatch.setattr(result_cache, "engine_digest", lambda: "another")
     assert inputs_key(job) != key

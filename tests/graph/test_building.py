@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from built import State, build, constant, parents, refusal
 from numpy.testing import assert_allclose
+from small_graphs import State, build, constant, parents, refusal
 
 from bugs_cli.language.parser import parse_reference
 

@@ -6,12 +6,12 @@ import re
 
 import numpy as np
 import pytest
-from built import State, build
+from small_graphs import State, build
 
 from bugs_cli import library
 from bugs_cli.errors import BugsError
-from bugs_cli.graph import special_forms
-from bugs_cli.graph.generating import can_draw, drawn
+from bugs_cli.graph.forward_draws import can_draw, drawn
+from bugs_cli.graph.special import calls as special_forms
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.jit.ops import TracedDraws
 

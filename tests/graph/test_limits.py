@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from built import build, refusal
+from small_graphs import build, refusal
 
 from bugs_cli.graph import edges
 

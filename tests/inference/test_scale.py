@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from evidence_checks import agrees, evidence, model_of
 from scipy import stats
-from weighing import agrees, evidence, model_of
 
-from bugs_cli.api.approximating import approximate
+from bugs_cli.api.tasks.approx import approximate
 
 NOISE = np.random.default_rng(5).normal(size=12).round(2)
 MOVES = [(1e11, 1), (0, 1e-15), (0, 1e15)]

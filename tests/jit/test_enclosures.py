@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from bugs_cli.jit.enclosures import OPAQUE, STATE, TIME, Enclosure
 from bugs_cli.jit.interpreter import interpret
-from bugs_cli.jit.nodes import FOLDS, apply, cell
-from bugs_cli.jit.steps import assign
-from bugs_cli.jit.tape import Tape
+from bugs_cli.jit.ir.expressions import FOLDS, apply, cell
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import assign
+from bugs_cli.jit.passes.enclosures import OPAQUE, STATE, TIME, Enclosure
 
 ROWS = 300
 ANYWHERE = {

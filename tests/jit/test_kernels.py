@@ -7,20 +7,21 @@ from functools import partial
 
 import numpy as np
 import pytest
-from built import with_streams
 from numpy.testing import assert_allclose
 from scipy import special, stats
+from small_graphs import with_streams
 
-from bugs_cli.jit import native, ops
-from bugs_cli.jit.derivatives import gradient, gradient_over_rows
+from bugs_cli.jit import ops
+from bugs_cli.jit.autodiff.derivatives import gradient, gradient_over_rows
+from bugs_cli.jit.codegen import native
+from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.interpreter import interpret, values_of
-from bugs_cli.jit.linker import link, new_memory
-from bugs_cli.jit.nodes import apply, cell, const
-from bugs_cli.jit.primitives import PRIMITIVES, cost
+from bugs_cli.jit.ir.expressions import apply, cell, const
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.primitives import PRIMITIVES, cost
+from bugs_cli.jit.ir.programs import Effect, Kernel, accumulate, assign
+from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.routines import LAST_CELL, RESERVED_CELLS
-from bugs_cli.jit.schedule import schedule
-from bugs_cli.jit.steps import Effect, Kernel, accumulate, assign
-from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import elementwise, read, write
 
 FIRST = RESERVED_CELLS

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
 
-from bugs_cli.jit import cache, native
-from bugs_cli.jit.definitions import Definitions
+from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
+from bugs_cli.jit.ir.definitions import Definitions
+from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.routines import axpy, dot
-from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import read
 from bugs_cli.library.arrays import cumulative
 

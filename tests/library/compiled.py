@@ -3,14 +3,14 @@
 import numpy as np
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.derivatives import gradient
-from bugs_cli.jit.linker import link, new_memory
-from bugs_cli.jit.nodes import apply, cell, walk
+from bugs_cli.jit.autodiff.derivatives import gradient
+from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.ir.expressions import apply, cell, walk
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import Call, Effect, Kernel
+from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.ops import TracedDraws
 from bugs_cli.jit.routines import MAIN_STREAM
-from bugs_cli.jit.schedule import schedule
-from bugs_cli.jit.steps import Call, Effect, Kernel
-from bugs_cli.jit.tape import Tape
 from bugs_cli.jit.traced import Traced, read, write
 
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 import pytest
-from built import State, build
+from small_graphs import State, build
 
 from bugs_cli import library
 

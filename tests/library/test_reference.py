@@ -5,7 +5,7 @@ import runpy
 from pathlib import Path
 
 from bugs_cli import library
-from bugs_cli.graph.special_forms import ARGUMENTS
+from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.library.registry import FUNCTIONS
 
 TABLES = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_tables.py"))

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from made_up import trace
+from given_traces import trace
 from scipy import signal, stats
 
 from bugs_cli.analysis import curves
-from bugs_cli.api.draws import Draws
+from bugs_cli.api.stored.draws import Draws
 from bugs_cli.report.plots.fit import Noise, fit
 from bugs_cli.report.plots.kinds import KINDS, plot_of
 from bugs_cli.report.plots.panels import Mark, Panel, Plot

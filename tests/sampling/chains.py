@@ -1,8 +1,8 @@
 """Short runs of an engine, and comparisons of their draws within Monte Carlo error."""
 
 import numpy as np
-from built import build
 from scipy.stats import rankdata
+from small_graphs import build
 
 from bugs_cli.errors import Source
 from bugs_cli.inputs import load

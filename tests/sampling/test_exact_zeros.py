@@ -7,8 +7,8 @@ import pytest
 from sampling.chains import assert_means, engine_for, sample
 from scipy.stats import bernoulli, binom, hypergeom, nbinom, norm, poisson
 
-from bugs_cli.jit.nodes import select
-from bugs_cli.jit.primitives import PRIMITIVES
+from bugs_cli.jit.ir.expressions import select
+from bugs_cli.jit.ir.primitives import PRIMITIVES
 
 GRID = (np.arange(400) + 0.5) / 400
 

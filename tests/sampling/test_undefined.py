@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from built import State, build, constant
 from sampling.chains import SAMPLERS, assert_means, engine_for, sample, samplers_of
 from scipy import integrate
 from scipy.stats import norm
+from small_graphs import State, build, constant
 
-from bugs_cli.jit.nodes import walk
+from bugs_cli.jit.ir.expressions import walk
 
 NAN = math.nan
 # With z = 0, v = (0, 1) and u = log(z - 1), which is undefined.

@@ -6,8 +6,8 @@ import pytest
 from shell import ROOT, enter_small_model, pybugs, script, spawn
 
 from bugs_cli import compile_model
-from bugs_cli.files.coda import find_coda, read_coda
-from bugs_cli.files.reading import read_values
+from bugs_cli.files.data.reading import read_values
+from bugs_cli.files.draws.coda import find_coda, read_coda
 from bugs_cli.scripting.languages import LANGUAGES
 
 ASTRO = f'compile("{ROOT / "models/astro10.bug"}")\nupdate(500)\nmonitor(dy)\n'

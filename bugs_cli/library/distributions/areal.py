@@ -11,8 +11,8 @@ from bugs_cli.jit.ops import Draws, log, sqrt
 from bugs_cli.jit.traced import Value
 from bugs_cli.library.arrays import diagonal, distinct
 from bugs_cli.library.distributions.multivariate import definite
+from bugs_cli.library.linalg.matrices import logdet, matvec
 from bugs_cli.library.logs import LOG_ROOT_2PI
-from bugs_cli.library.matrices import logdet, matvec
 from bugs_cli.library.neighbours import Pairs, dependence, pairs, ranks
 from bugs_cli.library.registry import (
     COUNT,

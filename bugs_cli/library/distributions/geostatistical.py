@@ -18,8 +18,8 @@ from bugs_cli.library.arrays import diagonal, distinct, stored
 from bugs_cli.library.distributions.continuous import NORMAL
 from bugs_cli.library.distributions.families import Reparametrised
 from bugs_cli.library.distributions.multivariate import covariance_form
+from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matvec, whiten
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI
-from bugs_cli.library.matrices import cholesky, inverse, logdet, matvec, whiten
 from bugs_cli.library.registry import (
     POSITIVE,
     REAL,

@@ -10,11 +10,11 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, exp, lgamma, log, sqrt, where, xlogy
 from bugs_cli.jit.traced import Traced, Value
-from bugs_cli.library import matrices
 from bugs_cli.library.arrays import cumulative, diagonal, distinct, known_zeros, stored
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT
+from bugs_cli.library.linalg import matrices
+from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matmul, matvec
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_normalised, log_rising
-from bugs_cli.library.matrices import cholesky, inverse, logdet, matmul, matvec
 from bugs_cli.library.registry import (
     COUNT,
     NON_NEGATIVE,

@@ -15,6 +15,7 @@ from bugs_cli.library.arrays import count, diagonal
 from bugs_cli.library.distributions.continuous import NORMAL, Beta, Logistic
 from bugs_cli.library.distributions.discrete import Categorical, Poisson
 from bugs_cli.library.distributions.families import ByQuantile, Reparametrised
+from bugs_cli.library.linalg.eigen import exponential
 from bugs_cli.library.logs import log_between, log_choose, log_rising
 from bugs_cli.library.registry import (
     COUNT,
@@ -28,7 +29,6 @@ from bugs_cli.library.registry import (
     distribution,
 )
 from bugs_cli.library.series import log_series
-from bugs_cli.library.spectra import exponential
 
 
 class BySeries(Distribution):

@@ -18,7 +18,7 @@ from bugs_cli.library.distributions.multivariate import (
     log_wishart_constant,
 )
 from bugs_cli.library.functions.sorting import ranks
-from bugs_cli.library.matrices import logdet, matmul
+from bugs_cli.library.linalg.matrices import logdet, matmul
 from bugs_cli.library.registry import (
     COUNT,
     POSITIVE,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value
-from bugs_cli.library import matrices
+from bugs_cli.library.linalg import matrices
 from bugs_cli.library.registry import Misuse, Rule, function
 
 SYMMETRIC = Rule("the matrix must be symmetric", matrices.is_symmetric, "error")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.jit.traced import Value, tape_of
-from bugs_cli.library import spectra
 from bugs_cli.library.functions.matrix import SYMMETRIC, square
+from bugs_cli.library.linalg import eigen
 from bugs_cli.library.neighbours import dependence
 from bugs_cli.library.registry import Misuse, function
 
@@ -14,13 +14,13 @@ from bugs_cli.library.registry import Misuse, function
 @function("eigen.vals", axes=(2,), rules=(SYMMETRIC,))
 def eigenvalues(a: Value) -> Value:
     """The eigenvalues of a symmetric matrix, in ascending order."""
-    return spectra.eigenvalues(square("eigen.vals", a))
+    return eigen.eigenvalues(square("eigen.vals", a))
 
 
 @function("mexp", axes=(2,))
 def mexp(a: Value) -> Value:
     """The matrix exponential."""
-    return spectra.exponential(square("mexp", a))
+    return eigen.exponential(square("mexp", a))
 
 
 def _spectrum(name: str, *args: Value) -> np.ndarray:

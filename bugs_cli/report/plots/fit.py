@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.api.draws import Draws
 from bugs_cli.api.selecting import node_list
+from bugs_cli.api.stored.draws import Draws
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.report.plots.kinds import drawable
 from bugs_cli.report.plots.panels import Mark, Panel, Plot

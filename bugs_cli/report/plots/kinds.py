@@ -7,7 +7,7 @@ import numpy as np
 
 from bugs_cli.analysis import curves
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.traces import Trace
+from bugs_cli.files.draws.traces import Trace
 from bugs_cli.report.plots.panels import Mark, Panel, Plot, segments
 
 LAGS = 50

@@ -1,0 +1,121 @@
+"""A saved run kept current while its chains go on."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Callable
+from itertools import count
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from bugs_cli.api.batches import HeldInterrupt
+from bugs_cli.api.stored.saved import contents
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.archive import document_digest, is_archive
+from bugs_cli.files.draws.runfile import RunFile, save_run_file
+from bugs_cli.replacing import permissions_of
+
+if TYPE_CHECKING:
+    from bugs_cli.api.run import Run
+    from bugs_cli.api.schedule import Schedule
+    from bugs_cli.api.stored.saved import SavedRun
+
+SECONDS_BETWEEN = 5.0
+SAMPLING_TO_SAVING = 20  # as the file grows it is written less often
+UNFINISHED = ".unfinished"
+_UNFINISHED_ENDING = re.compile(rf"{re.escape(UNFINISHED)}(?:-\d+)?$")
+
+
+def unfinished_runs(path: str) -> list[str]:
+    """Those that were to take the place of the run at `path`."""
+    found = glob.glob(glob.escape(path + UNFINISHED) + "*")
+    return sorted(name for name in found if _UNFINISHED_ENDING.fullmatch(name, len(path)))
+
+
+class Keeper:
+    """Keeps a run at `working_path`, and puts it at `path` when it is finished."""
+
+    def __init__(self, path: str, tell: Callable[[Notice], None]) -> None:
+        self.path = self.working_path = path
+        self.due = 0.0  # by perf_counter
+        self._tell = tell
+        self._warned = False
+        self._written = False
+        self._replaces: str | None = None  # the digest of the run that is at `path` meanwhile
+        self._resumed: RunFile | None = None
+
+    @classmethod
+    def of_new_run(cls, path: str, tell: Callable[[Notice], None]) -> Keeper:
+        """A file at `path` is another run, which only a finished one may replace."""
+        keeper = cls(path, tell)
+        if os.path.exists(path) and (os.path.getsize(path) or not os.path.isfile(path)):
+            if not is_archive(path):
+                raise BugsError(
+                    f"{path} exists and is not a saved run, so it is not replaced",
+                    hint="save under another name",
+                )
+            names = (path + UNFINISHED + (f"-{n}" if n > 1 else "") for n in count(1))
+            keeper.working_path = next(name for name in names if not os.path.lexists(name))
+            keeper._replaces = document_digest(path)
+        for other in unfinished_runs(path):
+            message = f"an earlier run is in {other}, which is left as it is"
+            tell(Notice(message, hint="resume it, or delete it", severity="note"))
+        return keeper
+
+    @classmethod
+    def of_resumed_run(cls, saved: SavedRun, tell: Callable[[Notice], None]) -> Keeper:
+        keeper = cls(saved.path, tell)
+        keeper._resumed, keeper._replaces = saved.file, saved.file.replaces
+        keeper._written = True
+        return keeper
+
+    def keep(self, run: Run, schedule: Schedule) -> None:
+        """A failure does not stop the chains: the disk may have room again when they end."""
+        began = perf_counter()
+        try:
+            self.save(run, schedule, finished=False)
+        except OSError as error:
+            if not self._warned:
+                message = f"cannot keep {self.working_path} current: {error.strerror or error}"
+                self._tell(Notice(message, hint="the run goes on, and will try again"))
+            self._warned = True
+        now = perf_counter()
+        self.due = now + max(SECONDS_BETWEEN, SAMPLING_TO_SAVING * (now - began))
+
+    def save(self, run: Run, schedule: Schedule, finished: bool) -> None:
+        path = self._final_path() if finished else self.working_path
+        with HeldInterrupt():
+            file = contents(run, schedule)._replace(replaces=None if finished else self._replaces)
+            permissions = permissions_of(self.path) or permissions_of(self.working_path)
+            try:
+                save_run_file(path, self._with_all_it_held(file), permissions)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, path) from None
+            if path != self.working_path and self._written:
+                os.remove(self.working_path)
+            self._written = True
+        if self._resumed and path != self.working_path:
+            message = f"{self.working_path} is finished, and has taken the place of {path}"
+            self._tell(Notice(message, severity="note"))
+
+    def _final_path(self) -> str:
+        """A resumed run replaces the one that it was to replace, and no later work."""
+        path = _UNFINISHED_ENDING.sub("", self.path)
+        if not (self._resumed and self._replaces) or path == self.path:
+            return self.path
+        if not os.path.lexists(path) or document_digest(path) == self._replaces:
+            self.path = path
+        else:
+            message = f"{path} has changed since this run began, so this one stays in {self.path}"
+            self._tell(Notice(message, severity="note"))
+        return self.path
+
+    def _with_all_it_held(self, file: RunFile) -> RunFile:
+        """Going on takes nothing out of a file, which may be the only copy of its data."""
+        if (before := self._resumed) is None:
+            return file
+        same_cell = before.cell and before.engine == file.engine
+        cell = {"inputs": (before.cell or {}).get("inputs")} if same_cell else None
+        return file._replace(model=before.model, data=before.data, cell=cell)

@@ -1,0 +1,123 @@
+"""Draws from a saved run or from CODA files, chosen by node and iteration without a model."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from bugs_cli.analysis.convergence import convergence_warnings
+from bugs_cli.analysis.summary import Summary
+from bugs_cli.api.selecting import node_list
+from bugs_cli.errors import BugsError, Notice, nearest
+from bugs_cli.files.archive import is_archive
+from bugs_cli.files.draws.coda import find_coda, read_coda
+from bugs_cli.files.draws.traces import Nodes, Trace
+from bugs_cli.files.text import similar_file
+
+if TYPE_CHECKING:
+    from bugs_cli.api.stored.saved import SavedRun
+
+_INDEX = r"(?:\d{1,9}(?::\d{1,9})?)?"
+
+
+class Draws(NamedTuple):
+    name: str
+    traces: list[Trace]  # never empty, and each has a draw
+    saved: SavedRun | None
+
+    @property
+    def chains(self) -> int:
+        return len(self.traces[0].values)
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and the last iteration."""
+        kept = [trace.iterations for trace in self.traces]
+        return min(each[0] for each in kept), max(each[-1] for each in kept)
+
+    def verdict(self, summary: Summary) -> list[Notice]:
+        """The warnings of the run that made the draws, and those about their figures."""
+        if self.saved:
+            return [*self.saved.notices, *self.saved.verdict(summary)]
+        return convergence_warnings(summary, self.chains)
+
+    def window(self, first: int | None, last: int | None, thin: int) -> Draws:
+        inside = [trace.window(first or 0, last, thin) for trace in self.traces]
+        if not any(trace.iterations for trace in inside):
+            raise BugsError(
+                f"no draws of {self.name} lie in the chosen window",
+                hint="its iterations run from {} to {}".format(*self.span),
+            )
+        return self._replace(traces=[trace for trace in inside if trace.iterations])
+
+    def select(self, nodes: Sequence[str]) -> Draws:
+        """These nodes in this order, each once; with none, all."""
+        chosen: list[Trace] = []
+        seen: set[str] = set()
+        for text in node_list(nodes):
+            for trace in self.matching(text):
+                fresh = np.flatnonzero([name not in seen for name in trace.nodes.names])
+                chosen += [trace.take(fresh)] if fresh.size else []
+                seen.update(trace.nodes.names)
+        return self._replace(traces=chosen or self.traces)
+
+    def matching(self, text: str) -> list[Trace]:
+        """The stored elements of `w`, `w[2]`, `w[1:3]` or `Sigma[1,]`."""
+        text = "".join(text.split())
+        found = [
+            trace.take(positions)
+            for trace in self.traces
+            if (positions := _positions(trace.nodes, text)).size
+        ]
+        if not found:
+            variables = list(dict.fromkeys(trace.nodes.variable for trace in self.traces))
+            guess = nearest(text, variables) if text.partition("[")[0] not in variables else None
+            listed = ", ".join(variables[:30]) + (", ..." if len(variables) > 30 else "")
+            raise BugsError(
+                f"{self.name} has no draws of '{text[:60]}'",
+                hint=f"did you mean {guess}?" if guess else f"it has draws of {listed}",
+            )
+        return found
+
+
+def open_draws(name: str) -> Draws:
+    """`name` is a saved run, or the index or stem of CODA files."""
+    if not is_archive(name):
+        try:
+            index, chains = find_coda(name)
+        except BugsError as error:
+            guess = None if os.path.exists(name) else similar_file(Path(name))
+            raise BugsError(
+                f"{name} is neither a saved run nor the index or stem of CODA files",
+                hint=f"did you mean {guess}?" if guess else error.notice.hint,
+            ) from None
+        return Draws(name, read_coda(index, chains), None)
+    from bugs_cli.api.stored.saved import SavedRun
+
+    saved = SavedRun(name)
+    traces = [trace for trace in saved.traces if trace.iterations]
+    if not traces:
+        raise BugsError(
+            f"{name} has no draws yet: it was saved at iteration {saved.file.iteration}",
+            hint="pybugs resume goes on with it",
+        )
+    return Draws(name, traces, saved)
+
+
+def _positions(nodes: Nodes, text: str) -> np.ndarray:
+    match = re.fullmatch(rf"([^[]+)\[({_INDEX}(?:,{_INDEX})*)\]", text)
+    variable, indices = match.groups() if match else (text, "")
+    inside = np.full(len(nodes.names), variable == nodes.variable)
+    if indices and indices.count(",") + 1 != len(nodes.shape):
+        inside[:] = False
+    elif indices:
+        for column, index in zip(nodes.indices.T, indices.split(","), strict=True):
+            if index:
+                ends = list(map(int, index.split(":")))
+                inside &= (ends[0] <= column) & (column <= ends[-1])
+    return np.flatnonzero(inside)

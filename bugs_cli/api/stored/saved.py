@@ -1,0 +1,238 @@
+"""Runs written to a file and taken up again."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast, get_args
+
+import numpy as np
+
+from bugs_cli.analysis.convergence import Findings, convergence_warnings
+from bugs_cli.api import limits
+from bugs_cli.api.monitors import TRACE, Monitor
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.api.stored.earlier_draws import Inheritance
+from bugs_cli.api.stored.records import findings_record, notice_records, read_findings, read_notices
+from bugs_cli.api.stored.saved_inputs import model_alone, used_data
+from bugs_cli.errors import BugsError, Notice, only_warnings
+from bugs_cli.files.archive import Damaged, field
+from bugs_cli.files.draws.provenance import is_among
+from bugs_cli.files.draws.runfile import Arrays, RunFile, read_run_file, reporting_damage
+from bugs_cli.files.draws.traces import Nodes, Trace
+from bugs_cli.files.guard import guarding, note_inputs_of_run
+from bugs_cli.files.recognising import holds_data
+from bugs_cli.files.values import Given, Values
+from bugs_cli.identity import VERSION, engine_digest
+from bugs_cli.language.syntax import Dialect
+
+if TYPE_CHECKING:
+    from bugs_cli.analysis.summary import Summary
+    from bugs_cli.api.model import Model
+    from bugs_cli.api.run import Run
+    from bugs_cli.inputs import Inputs
+
+
+def load_run(path: str | os.PathLike[str]) -> Run:
+    """The run that `Run.save` or `pybugs run --save` wrote, ready to be read or updated."""
+    with guarding():
+        saved = SavedRun(path)
+        model = saved.compile()
+    return saved.restore(model, model.note)
+
+
+def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
+    """All that a file keeps of a run. Without a schedule, the run counts as finished."""
+    run.check_level()
+    model, inputs, past = run.model, run.model.inputs, run.inheritance
+    finished = schedule is None or run.iteration >= schedule.end
+    schedule = (schedule or _schedule_so_far(run)).after(past.set_aside if past else 0)
+    source, data = inputs.model.source, used_data(inputs, model.graph)
+    return RunFile(
+        model=model_alone(inputs.model),
+        dialect=model.graph.model.dialect,
+        sampler=model.sampler,
+        inputs=inputs.files,
+        needs=[],
+        data=data,
+        overridden=[name for name in data if inputs.data[name].origin == "--set"],
+        schedule=schedule._asdict(),
+        chains=len(run.chains),
+        iteration=run.iteration,
+        divergences=run.divergences,
+        seconds=dict(run.seconds),
+        monitors=[(monitor.purpose, monitor.trace()) for monitor in run.monitors],
+        warnings=notice_records(only_warnings(run.notices), source),
+        findings=findings_record(run.assessment()[1], source) if finished else None,
+        engine={"version": VERSION, "digest": engine_digest()},
+        inherited=past.until if past else 0,
+        values=_stacked(run.values()),
+        fingerprint=model.fingerprint,
+        state=_stacked([chain.snapshot() for chain in run.chains]),
+        other_keys=past.file.other_keys if past else {},
+        other_members=past.members if past else {},
+    )
+
+
+class SavedRun:
+    """A saved run, opened. Its draws and data are at hand; the model is compiled on request."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self.file = file = read_run_file(self.path)
+        note_inputs_of_run(self.path, self._was_made_from)
+        with reporting_damage(self.path):
+            if file.dialect not in get_args(Dialect) and not file.needs:
+                raise Damaged("its dialect is unknown")
+            if not 1 <= file.chains <= limits.MAX_CHAINS:
+                raise Damaged("its number of chains is out of range")
+            self.schedule = _read_schedule(file)
+            self.notices = read_notices({"warnings": file.warnings}, "warnings", file.model)
+            self.findings = (
+                read_findings(file.findings, file.model) if file.findings else Findings()
+            )
+
+    @property
+    def traces(self) -> list[Trace]:
+        """Their nodes' `cells` are positions in the variable; see `nodes_in` for a graph's."""
+        return [trace for purpose, trace in self.file.monitors if purpose == TRACE]
+
+    @property
+    def finished(self) -> bool:
+        return self.file.iteration >= self.schedule.end
+
+    def verdict(self, summary: Summary) -> list[Notice]:
+        """What the diagnostics say of the figures of some of its draws."""
+        return convergence_warnings(summary, self.file.chains, self.file.divergences, self.findings)
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The model and its data, with each chain's last values as its inits."""
+        from bugs_cli.inputs import Inputs
+        from bugs_cli.language.parser import parse_model
+
+        file = self.file
+        if file.needs:
+            raise self._beyond_this_release(f"its model needs {', '.join(file.needs)}")
+        model = parse_model(file.model, cast(Dialect, file.dialect))
+        inits = [self._given(_of_chain(file.values, n)) for n in range(file.chains)]
+        data = self._given(file.data)
+        for name in data.keys() & file.overridden:
+            data[name] = Given(data[name].array, "--set")
+        return Inputs(model, data, inits, [], None, file.inputs)
+
+    def compile(self) -> Model:
+        from bugs_cli.api.model import Model
+
+        # Replicates and criteria need only the graph, whichever sampler made the draws.
+        sampler = self.file.sampler
+        return Model(self.inputs, sampler if sampler in limits.SAMPLERS else "auto")
+
+    def restore(self, model: Model, tell: Callable[[Notice], None]) -> Run:
+        """The chains of `compile()`'s model as they were, or failing that tuned afresh."""
+        from bugs_cli.api.run import Run
+
+        file, seed = self.file, self.schedule.seed
+        if file.sampler != model.sampler:  # another might miss the modes that it was chosen for
+            raise self._beyond_this_release(f"its chains need the sampler '{file.sampler}'")
+        monitors = [
+            Monitor.holding(trace._replace(nodes=self.nodes_in(model, trace.nodes)), purpose)
+            for purpose, trace in file.monitors
+        ]
+        if file.fingerprint == model.fingerprint:
+            run = Run(model, self._snapshots(model), seed, restored=True)
+        else:
+            tuning = min(file.iteration, self.schedule.burnin)
+            message = (
+                f"{self.path} was saved by another release or on another processor, so the chains "
+                f"go on from their last values, after {tuning} uncounted iterations of tuning"
+            )
+            tell(Notice(message, severity="note"))
+            run = Run(model, self.inputs.inits, seed, offset=file.iteration)
+            run.advance(tuning)
+        run.iteration, run.monitors = file.iteration, monitors
+        same_engine = file.engine["digest"] == engine_digest()
+        run.inheritance = Inheritance(file, file.inherited if same_engine else file.iteration)
+        for notice in self.notices:
+            run.note(notice)
+        run.earlier_divergences = file.divergences - run.divergences
+        run.seconds = {key: run.seconds[key] + spent for key, spent in file.seconds.items()}
+        return run
+
+    def nodes_in(self, model: Model, nodes: Nodes) -> Nodes:
+        """Saved nodes with the cells that they have in a compiled model."""
+        graph = model.graph
+        variable = {"deviance": graph.deviance, **graph.variables}.get(nodes.variable)
+        with reporting_damage(self.path):
+            if variable is None or tuple(variable.shape) != nodes.shape:
+                raise Damaged(f"its draws of {nodes.variable} do not fit its model")
+        return nodes._replace(cells=variable.cells.ravel()[nodes.cells])
+
+    def _was_made_from(self, path: str | Path) -> bool:
+        return is_among(path, self.file.inputs) or holds_data(path, self.file.data)
+
+    def _beyond_this_release(self, what: str) -> BugsError:
+        return BugsError(
+            f"{self.path} was saved by pybugs {self.file.engine['version']}, and {what}, which "
+            "this release lacks",
+            hint="upgrade pybugs; meanwhile summary, plot and export --csv read its draws",
+        )
+
+    def _given(self, arrays: Arrays) -> Values:
+        return {name: Given(np.array(array), self.path) for name, array in arrays.items()}
+
+    def _snapshots(self, model: Model) -> list[Arrays]:
+        """Native code works on these, so they must have the form of a new chain's, and its data."""
+        from bugs_cli.jit.routines import RESERVED_CELLS
+        from bugs_cli.sampling.chain import Chain
+
+        def form(snapshot: Arrays) -> dict[str, Any]:
+            return {key: (array.dtype, array.shape) for key, array in snapshot.items()}
+
+        def sound(memory: np.ndarray) -> bool:
+            counters = memory[:RESERVED_CELLS]
+            same_data = np.array_equal(memory[known], blank["memory"][known], equal_nan=True)
+            return same_data and bool(((counters >= 0) & (counters < 2**53)).all())
+
+        blank = Chain(model.engine, np.random.SeedSequence(0), 0).snapshot()
+        snapshots = [_of_chain(self.file.state, n) for n in range(self.file.chains)]
+        known = np.flatnonzero(model.graph.tape.known[: model.engine.state_size])
+        with reporting_damage(self.path):
+            for snapshot in snapshots:
+                if form(snapshot) != form(blank) or not sound(snapshot["memory"]):
+                    raise Damaged("the state of its samplers does not fit its model")
+        return snapshots
+
+
+def _stacked(chains: list[Arrays]) -> Arrays:
+    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
+
+
+def _of_chain(arrays: Arrays, number: int) -> Arrays:
+    return {name: array[number, ...] for name, array in arrays.items()}
+
+
+def _schedule_so_far(run: Run) -> Schedule:
+    kept = [monitor for monitor in run.monitors if monitor.purpose == TRACE]
+    burnin = min((monitor.first - 1 for monitor in kept), default=run.iteration)
+    thin = min((monitor.thin for monitor in kept), default=1)
+    return Schedule((), burnin, run.iteration - burnin, thin, len(run.chains), run.seed)
+
+
+def _read_schedule(file: RunFile) -> Schedule:
+    record = file.schedule
+    counts = ["burnin", "iterations", "thin", "seed", "max_iterations"]
+    counts += ["until_ess"] if record.get("until_ess") is not None else []
+    schedule = Schedule(
+        monitor=tuple(field(record, "monitor", list, str)),
+        chains=file.chains,
+        **{key: field(record, key, bool) for key in ("may_extend", "may_discard")},
+        **{key: field(record, key, int) for key in counts},
+    )
+    try:
+        schedule.check(least_iterations=0)
+    except BugsError as error:
+        raise Damaged(error.notice.message) from None
+    return schedule

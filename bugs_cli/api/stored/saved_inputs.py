@@ -1,0 +1,41 @@
+"""What a saved run holds of its inputs: no more than it needs, since runs are passed around."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugs_cli.errors import Source
+from bugs_cli.files.draws.provenance import bare_name
+from bugs_cli.language.extent import find_model
+from bugs_cli.language.names import names_of
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.graph import Graph
+    from bugs_cli.inputs import Inputs
+    from bugs_cli.language.syntax import ModelText
+
+
+def used_data(inputs: Inputs, graph: Graph) -> dict[str, np.ndarray]:
+    """With every constant, since the model's text gives those anyway."""
+    model = inputs.model
+    used = {*names_of(model).used, *graph.variables, *(item.name for item in model.constants)}
+    return {
+        name: np.asarray(given.array, float) for name, given in inputs.data.items() if name in used
+    }
+
+
+def model_alone(model: ModelText) -> Source:
+    """Without the lists pasted around it, or its files' folders. All that stays keeps its place."""
+    text, extent = model.source.text, find_model(model.source)
+    if text[extent.end :].strip():
+        text = text[: extent.end] + "\n"
+    above = re.sub(r"(?m)^(?![ \t]*#).+", lambda line: " " * len(line[0]), text[: extent.start])
+    text = above + text[extent.start :]
+    for file in model.files:
+        start, end = file.span.start, file.span.end
+        name = text[start] + bare_name(file.path) + text[end - 1]
+        text = text[:start] + name.ljust(end - start) + text[end:]
+    return Source(model.source.name, text)

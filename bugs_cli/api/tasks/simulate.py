@@ -1,0 +1,209 @@
+"""Draws from a model's prior, or from a saved run's posterior predictive distribution."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.analysis.summary import summarise
+from bugs_cli.api import limits
+from bugs_cli.api.jobs import Job
+from bugs_cli.api.selecting import node_list, select, select_all, select_default
+from bugs_cli.api.stored.draw_sources import Posterior, Tell, Watch, nodes_at, unwatched
+from bugs_cli.errors import BugsError, Notice, Source
+from bugs_cli.files.data.contents import Layout
+from bugs_cli.files.data.reading import read_values
+from bugs_cli.files.draws.traces import Nodes, Trace
+from bugs_cli.files.text import read_source
+from bugs_cli.files.values import Given, Values
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.variables import LOGICAL, UNKNOWN
+from bugs_cli.inference.predict import scenarios
+from bugs_cli.inference.predict.forward import Forward
+from bugs_cli.inference.predict.new_data import predicted
+from bugs_cli.inference.predict.scenarios import Scenario
+from bugs_cli.inference.replay import States
+from bugs_cli.inputs.loading import read_further
+from bugs_cli.jit.grouping import join
+from bugs_cli.language.names import names_of
+
+DEFAULT_DRAWS = 1000
+
+
+class Changes(NamedTuple):
+    """How what is simulated differs from the model as it is given or was fitted."""
+
+    new: tuple[str, ...] = ()  # files of new inputs
+    fix: tuple[str, ...] = ()  # each NODE=VALUE, or a file
+    redraw: tuple[str, ...] = ()
+
+
+class Simulator:
+    def __init__(self, job: Job, changes: Changes, tell: Tell, watch: Watch = unwatched) -> None:
+        self.source = source = Posterior(job, tell, watch)
+        self.seed, self._tell = job.schedule.seed, tell
+        overrides = job.overrides if source.saved else {}
+        self.predicting = bool(changes.new or overrides)
+        redraw = [_variable(source.graph, text) for text in node_list(changes.redraw)]
+        if self.predicting:
+            scenario = for_new_inputs(source, job, changes.new, overrides, redraw, tell)
+        elif source.saved:
+            scenario = scenarios.replicated(source.graph, redraw)
+        else:
+            scenario = scenarios.from_prior(source.graph)
+        for notice in scenario.notices:
+            tell(notice)
+        self.unfixed = scenario.graph
+        self.scenario = scenarios.with_fixed(scenario, _fixed(scenario.graph, changes.fix, job))
+        self.graph = self.scenario.graph
+
+    def choose(self, monitor: Sequence[str]) -> list[Nodes]:
+        """By default the responses of a saved run, and for a prior what a run would monitor."""
+        if monitor:
+            return select_drawn(self.graph, monitor)
+        if not self.source.saved:
+            chosen, notes = select_default(self.graph)
+            for note in notes:
+                self._tell(note)
+            return chosen
+        if not (chosen := self.responses()):
+            message = f"the model of {self.source.name} has no observed node to draw"
+            raise BugsError(message, hint="name the nodes that you want with --monitor")
+        return chosen
+
+    def responses(self) -> list[Nodes]:
+        """Where the data only say which interval a latent value is in, so do these."""
+        graph, fitted, names = self.graph, self.source.graph, self.scenario.responses
+        cells = []
+        for name in names:
+            if not fitted.meanings.usage.records_of(fitted.variables[name]).intersection(names):
+                variable = graph.variables[name]
+                own = variable.cells.ravel()[np.isin(variable.roles, (UNKNOWN, LOGICAL))]
+                cells.append(own[~graph.tape.known[own]])
+        return nodes_at(graph, join(cells))
+
+    def draw(self, chosen: list[Nodes], count: int | None, for_files: bool = False) -> list[Trace]:
+        """By default one draw for each that is saved.
+
+        Draws `for_files` take saved ones at random, and do not round to an impossible 0 or 1.
+        """
+        source, wanted = self.source, join(nodes.cells for nodes in chosen)
+        chains, length = (1, count or DEFAULT_DRAWS) if count or not source.saved else source.size
+        forward = Forward(self.scenario, wanted, source.graph if source.saved else None)
+        limits.check_storage(chains * length * (len(wanted) + len(forward.needs)))
+        picking, drawing = np.random.SeedSequence(self.seed, spawn_key=(2**32,)).spawn(2)
+        parents = np.empty((chains, length, 0))
+        if len(forward.needs):
+            traces = source.traces(forward.needs)
+            for doubt in source.warnings(summarise(traces)):
+                self._tell(replace(doubt, message=f"in {source.name}, {doubt.message}"))
+            parents = columns(source.states(traces), forward.needs)
+            if count:
+                pooled = parents.reshape(-1, parents.shape[2])
+                rows = np.arange(count) * len(pooled) // count
+                if for_files:
+                    rows = (rows + np.random.default_rng(picking).integers(len(pooled))) % len(
+                        pooled
+                    )
+                parents = pooled[None, rows]
+        values = forward.draw(parents, drawing)
+        return as_traces(chosen, values if for_files else forward.as_numbers(values))
+
+
+def for_new_inputs(
+    source: Posterior,
+    job: Job,
+    files: Sequence[str],
+    overrides: Mapping[str, str],
+    redraw: Sequence[str],
+    tell: Tell,
+) -> Scenario:
+    layout = Layout(job.order, job.columns or ())
+    model, data = source.graph.model, source.model.inputs.data
+    new: Values = {}
+    notices: list[Notice] = []
+    for path in files:
+        file = read_source(path, "file of new inputs")
+        if not (values := read_further(model, data, file, layout, notices)):
+            raise BugsError(f"the file of new inputs {path} holds no values")
+        if twice := values.keys() & new.keys():
+            raise BugsError(f"{min(twice)} is among the new inputs twice", values[min(twice)].span)
+        new |= values
+    for notice in notices:
+        tell(notice)
+    return predicted(source.graph, source.model.inputs.data, new, overrides, redraw)
+
+
+def select_drawn(graph: Graph, texts: Sequence[str]) -> list[Nodes]:
+    if "deviance" in node_list(texts) and "deviance" not in graph.variables:
+        raise BugsError("the deviance belongs to a run, and is not simulated or averaged")
+    return select_all(graph, texts)
+
+
+def columns(states: States, cells: np.ndarray) -> np.ndarray:
+    order = np.argsort(states.cells)
+    return states.values[:, :, order[np.searchsorted(states.cells, cells, sorter=order)]]
+
+
+def as_traces(chosen: list[Nodes], values: np.ndarray) -> list[Trace]:
+    ends = np.cumsum([len(nodes.cells) for nodes in chosen])
+    parts = np.split(values, ends[:-1], axis=2)
+    kept = range(1, values.shape[1] + 1)
+    return [Trace(nodes, part, kept) for nodes, part in zip(chosen, parts, strict=True)]
+
+
+def undefined_draws(traces: Sequence[Trace]) -> Notice | None:
+    shares = {t.nodes.variable: (~np.isfinite(t.values)).any(axis=2).mean() for t in traces}
+    listed = [f"{name} ({100 * share:.2g}%)" for name, share in shares.items() if 0 < share < 0.995]
+    listed += [f"{name} (100%)" for name, share in shares.items() if share >= 0.995]
+    if not listed:
+        return None
+    return Notice(
+        f"some draws are infinite or undefined, of {', '.join(listed)}",
+        notes=(
+            "a very vague prior, such as dgamma(0.001, 0.001), gives values beyond the range of "
+            "numbers, and an unbounded one may give a parameter an impossible value",
+        ),
+        hint="hold such nodes with --fix NODE=VALUE, or narrow their priors",
+    )
+
+
+def _variable(graph: Graph, text: str) -> str:
+    name = select(graph, text).variable
+    if name != text or name not in names_of(graph.model).stochastic:
+        raise BugsError(f"--redraw takes whole stochastic variables, and {text} is not one")
+    return name
+
+
+def _fixed(graph: Graph, texts: Sequence[str], job: Job) -> Iterator[tuple[np.ndarray, Given]]:
+    for text in texts:
+        match = re.fullmatch(r"\s*([^=]+?)\s*=\s*(\S.*)", text)
+        if match and not os.path.exists(text):
+            node, origin = match[1], f"--fix {match[1]}"
+            (nodes,) = select_drawn(graph, [node])
+            value = match[2] if match[2].startswith("c(") else f"c({match[2]})"
+            try:
+                values = read_values(Source(origin, f"list(value = {value})"))
+                given = Given(values["value"].array, origin)
+            except (BugsError, KeyError):
+                message = f"{origin} takes a number, or numbers joined by commas, not '{match[2]}'"
+                raise BugsError(message) from None
+            yield nodes.cells, given
+            continue
+        if text in graph.variables and not os.path.exists(text):
+            raise BugsError(f"--fix {text} lacks a value", hint=f"write --fix {text}=VALUE")
+        file = read_source(text, "file of fixed values")
+        fixed = read_further(graph.model, graph.supplied, file, Layout(job.order), [])
+        for name, given in fixed.items():
+            if not name.startswith(".RNG."):
+                select_drawn(graph, [name])
+                variable = graph.variables[name]
+                if given.array.ndim > 1 and given.array.shape != variable.shape:
+                    message = f"{name} has another shape in {given.origin} than in the model"
+                    raise BugsError(message, given.span)
+                yield variable.cells.ravel(), given

@@ -1,0 +1,52 @@
+"""Calls that need more than their arguments' values. The rarer are imported only when used."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.traced import Traced, Value, write
+from bugs_cli.language.syntax import Call
+
+if TYPE_CHECKING:
+    from bugs_cli.graph.expressions import Evaluator
+
+AT_A_VALUE = ("density", "cumulative", "deviance", "hrf", "R")
+FROM_THE_PRIOR = ("replicate.prior", "prior.p.value")
+REPLICATES = ("replicate.post", "replicate.postM", "post.p.value", "p.valueM", *FROM_THE_PRIOR)
+PREDICTIONS = ("spatial.pred", "spatial.unipred")
+ARGUMENTS = {
+    "cut": ("value",),
+    **dict.fromkeys(AT_A_VALUE, ("node", "value")),
+    **dict.fromkeys(REPLICATES, ("node",)),
+    **dict.fromkeys(("integral", "solution"), ("F(x)", "lower", "upper", "tolerance")),
+    "ode": ("start[]", "times[]", "D(C[], t)", "first time", "tolerance"),
+}
+
+
+def evaluate(evaluator: Evaluator, call: Call) -> Value:
+    if len(call.arguments) != len(wanted := ARGUMENTS[call.name]):
+        indexed = call.name in evaluator.builder.names
+        hint = f"indices go in square brackets: {call.name}[...]" if indexed else ""
+        message = f"{call.name} is written {call.name}({', '.join(wanted)})"
+        raise evaluator.error(message, call, hint=hint)
+    if call.name == "cut":
+        return _cut(evaluator, call)
+    if call.name in (*AT_A_VALUE, *REPLICATES):
+        from bugs_cli.graph.special.node_functions import at_value, replicate
+
+        return (at_value if call.name in AT_A_VALUE else replicate)(evaluator, call)
+    from bugs_cli.graph.special.solver_calls import functional
+
+    return functional(evaluator, call)
+
+
+def _cut(evaluator: Evaluator, call: Call) -> Value:
+    value, tape = evaluator.value(call.arguments[0]), evaluator.tape
+    if not isinstance(value, Traced):
+        return value
+    cells = tape.allocate(*value.shape)
+    write(tape, cells, value)
+    tape.sealed.add(tape.definitions[-1])
+    evaluator.builder.cuts.append(cells)
+    return Traced(cell(cells), cells.shape, tape)

@@ -1,0 +1,319 @@
+"""`ode`, `integral` and `solution`: a solver that calls a small program of the model's own.
+
+The program is traced once for all rows of a call. It reads only the cells of its frame, to which
+the solver copies each row's inputs, so the graph sees a routine of those inputs and nothing more.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph import unrolling
+from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.limits import LONGEST_INNER_CHAIN, MOST_INNER_NODES
+from bugs_cli.graph.rows import Rows, alike
+from bugs_cli.graph.special.dummies import dummies_of, head_reference, is_head
+from bugs_cli.graph.special.solver_failures import Failure, Input
+from bugs_cli.graph.variables import Variable, shape_words
+from bugs_cli.jit import ops
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir import programs
+from bugs_cli.jit.ir.expressions import Node, cell, compact
+from bugs_cli.jit.ir.memory import Alarm
+from bugs_cli.jit.ir.programs import Definition, Effect, Kernel, Region
+from bugs_cli.jit.ir.schedule import schedule
+from bugs_cli.jit.passes.enclosures import OPAQUE, STATE, TIME, Enclosure
+from bugs_cli.jit.routines import Routine
+from bugs_cli.jit.traced import Traced, Value, node_of
+from bugs_cli.language.syntax import Call, Expression, Logical, Reference
+from bugs_cli.library.arrays import flat
+from bugs_cli.library.solvers import equations, quadrature, roots, stepping
+from bugs_cli.library.solvers.frames import FAILURES, GIVEN
+from bugs_cli.library.solvers.switches import (
+    EARLIEST,
+    FIELDS,
+    LATEST,
+    STATE_SWITCHES,
+    TIME_SWITCHES,
+)
+
+
+class _Frame:
+    """The function of one call. Its cells are the state, the time if any, and the results."""
+
+    def __init__(self, outside: Evaluator, call: Call, head: Call) -> None:
+        self.call = call
+        self.outside, self.builder, self.tape = outside, outside.builder, outside.tape
+        self.head, self.dummies = head, [dummy.name for dummy in dummies_of(head)]
+        self.mark = len(self.tape.definitions)
+        self.inputs: dict[tuple[Node, tuple[int, ...]], tuple[Value, np.ndarray]] = {}
+        self.sources: dict[tuple[Node, tuple[int, ...]], tuple[Expression, Rows]] = {}
+        self.elements: dict[tuple[bytes, int], Value | None] = {}
+        self.depth = 0
+        self.variable = self.inner_variable(head_reference(head))
+        self.targets = self.places(outside.rows, self.variable, head_reference(head))
+        self.size = math.prod(self.targets.shape[1:])
+        self.cells = self.tape.allocate(2 * self.size + len(self.dummies) - 1)
+        if call.name != "ode" and self.size != 1:
+            raise outside.error(f"{call.name} takes a function of a single number", head)
+        self.definitions = self._trace()
+
+    def inner_variable(self, reference: Reference) -> Variable:
+        laid_out, name = self.builder.inner_variables, reference.name
+        if name not in self.builder.dummies.definers:
+            hint = f"write {reference.span.text} <- ..., for each element if there are several"
+            raise BugsError(f"{reference.span.text} is not defined", reference.span, hint=hint)
+        if name not in laid_out:
+            statements = self.builder.dummies.definers[name]
+            laid_out[name] = unrolling.new_variable(self.builder, reference, statements)
+            unrolling.add_pieces(self.builder, laid_out[name], statements)
+        return laid_out[name]
+
+    def places(self, rows: Rows, variable: Variable, reference: Reference) -> np.ndarray:
+        evaluator = Evaluator(self.builder, rows)
+        cells, choice = evaluator.locate(variable, reference)
+        if choice is not None:
+            message = f"the indices of {reference.span.text} must follow from the data"
+            raise evaluator.error(message, reference)
+        evaluator.require_defined(variable, cells, reference)
+        return np.broadcast_to(cells, (rows.count, *cells.shape[1:]))
+
+    def traced(self, cells: np.ndarray) -> Traced:
+        return Traced(cell(cells), cells.shape, self.tape)
+
+    def imported(self, value: Value, source: tuple[Expression, Rows] | None = None) -> Value:
+        if not isinstance(value, Traced) and compact(value).ndim < value.ndim:
+            return value[:1]
+        key = node_of(value), value.shape[1:]
+        if key not in self.inputs:
+            self.inputs[key] = flat(value), self.tape.allocate(1, *value.shape[1:])
+        if source:
+            self.sources.setdefault(key, source)
+        return self.traced(self.inputs[key][1])
+
+    def state(self, rows: Rows, reference: Reference) -> Value:
+        cells = self.places(rows, self.variable, reference)
+        matches = flat(cells)[:, :, None] == flat(self.targets)[:, None, :]
+        if not (found := matches.any(2).all(1)).all():
+            message = f"{reference.span.text} is not among the elements in {self.head.span.text}"
+            raise BugsError(message, reference.span, rows.label(int(found.argmin())))
+        return self.traced(self.cells[alike(matches.argmax(2))].reshape(1, *cells.shape[1:]))
+
+    def element(self, variable: Variable, cells: np.ndarray, reference: Reference) -> Value:
+        """The value of one inner node, which may be another in each row."""
+        key = cells.tobytes(), variable.offset
+        if key in self.elements:
+            if self.elements[key] is None:
+                raise BugsError(f"{variable.element(cells[0])} depends on itself", reference.span)
+            return self.elements[key]
+        if len(self.elements) >= MOST_INNER_NODES or self.depth > LONGEST_INNER_CHAIN:
+            message = (
+                f"{self.head.span.text} is too large: the limits are {MOST_INNER_NODES:,} nodes "
+                f"that depend on a dummy, in chains of {LONGEST_INNER_CHAIN}"
+            )
+            raise BugsError(message, self.head.span)
+        self.elements[key] = None
+        piece = variable.rows_defining(cells, Logical)
+        if piece is None:
+            raise self.builder.dummies.misplaced(reference)
+        self.depth += 1
+        value = self.builder.computed(_Body(self, piece.rows), piece)
+        self.depth -= 1
+        place = int(alike((flat(piece.cells) == cells[:, None]).argmax(1)))
+        self.elements[key] = flat(value)[:, place]
+        return self.elements[key]
+
+    def _trace(self) -> list[Definition]:
+        """What the function needs, taken off the tape, and last what sets its results."""
+        reference = head_reference(self.head)
+        values = [self.element(self.variable, cells, reference) for cells in flat(self.targets).T]
+        inside = np.zeros(self.tape.size, bool)
+        inside[join([self.cells, *(slots for _, slots in self.inputs.values())])] = True
+        own, others = [], []
+        for definition in self.tape.definitions[self.mark :]:
+            if inside[join(definition.reads())].any():
+                inside[join(definition.writes())] = True
+                own.append(definition)
+            else:
+                others.append(definition)
+        self.tape.definitions[self.mark :] = others
+        results = zip(self.cells[-self.size :], values, strict=True)
+        effects = [Effect("set", cell(place), node_of(value)) for place, value in results]
+        return [*own, Kernel(1, effects)]
+
+    def enclosure(self) -> tuple[Enclosure, np.ndarray]:
+        """Bounds for the function, and the box through which a solver asks for them."""
+        n, box = self.size, self.tape.allocate(FIELDS + 4 * self.size)
+        enclosure = Enclosure(self.tape, {TIME: box[TIME_SWITCHES], STATE: box[STATE_SWITCHES]})
+        lows, highs, *results = box[FIELDS:].reshape(4, n)
+        if len(self.dummies) > 1:
+            enclosure.place(self.cells[:n], lows, highs, STATE)
+        else:
+            results = [lows, highs]
+        enclosure.place(self.cells[-n - 1], box[EARLIEST], box[LATEST], TIME)
+        enclosure.place(self.cells[-n:], *results)
+        for definition in self.definitions:
+            enclosure.add(definition)
+        return enclosure, box
+
+    def solve(
+        self, solver: Routine, arguments: dict[int, Value], shape: tuple[int, ...], *rest: Any
+    ) -> Value:
+        """`rest` are the solver's last arguments: numbers, programs, and cells for all rows."""
+        tape, outside, inputs = self.tape, self.outside, list(self.inputs.values())
+        parts = [*map(flat, arguments.values()), *(value for value, _ in inputs)]
+        given = ops.store(tape, ops.concatenate(parts), 1)
+        rows, slots = len(given), join(cells for _, cells in inputs)
+        results, record = (
+            tape.allocate(rows, math.prod(shape)),
+            tape.allocate(GIVEN + given.shape[1]),
+        )
+        written: list[tuple[Expression | None, Rows]]
+        written = [(self.call.arguments[k], outside.rows) for k in arguments]
+        written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
+        told = [Input(part.shape[1], *source) for part, source in zip(parts, written, strict=True)]
+        failure = Failure(self.builder, self.call, outside.rows, told, record)
+        tape.alarms.append(Alarm(int(record[FAILURES]), failure.error))
+
+        def shared(cells: np.ndarray) -> Region:
+            return Region(np.full(rows, cells.flat[0], np.int32), cells.size)
+
+        call = programs.Call(
+            solver,
+            Region(np.ascontiguousarray(given[:, 0]), given.shape[1], "read"),
+            Region(np.ascontiguousarray(results[:, 0]), results.shape[1], "write"),
+            shared(self.cells),
+            [*schedule(self.definitions[:-1]), self.definitions[-1]],
+            *(
+                slots,
+                len(slots),
+                shared(record),
+                Region(tape.constants(np.arange(rows)), 1),
+            ),
+            *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
+            rows=rows,
+        )
+        tape.define(call)
+        return self.traced(results.reshape(rows, *shape))
+
+
+class _Body(Evaluator):
+    """Values inside a frame. They have one row, which stands for whichever is being solved."""
+
+    def __init__(self, frame: _Frame, rows: Rows) -> None:
+        super().__init__(frame.builder, rows)
+        self.frame = frame
+
+    def at(self, rows: Rows) -> Evaluator:
+        return _Body(self.frame, rows)
+
+    def imported(self, value: Value) -> Value:
+        return self.frame.imported(self.frame.outside.imported(value))
+
+    def repeats(self, call: Call) -> None:
+        return None
+
+    def varies(self, expression: Expression) -> bool:
+        behind = self.builder.dummies.behind(expression, self.rows.counters)
+        return not behind.isdisjoint(self.frame.dummies)
+
+    def value(self, expression: Expression) -> Value:
+        if self.varies(expression):
+            return super().value(expression)
+        value = self.frame.outside.at(self.rows).value(expression)
+        return self.frame.imported(value, (expression, self.rows))
+
+    def call(self, call: Call) -> Value:
+        return super().call(call) if self.varies(call) else self.value(call)
+
+    def reference(self, reference: Reference) -> Value:
+        frame, indices = self.frame, list(reference.indices or ())
+        if moving := [k for k, index in enumerate(indices) if index and self.varies(index)]:
+            return self.looked_up(reference, indices, moving)
+        if reference.name == frame.dummies[0]:
+            return frame.state(self.rows, reference)
+        if reference.name in frame.dummies:
+            return frame.traced(frame.cells[frame.size : frame.size + 1])
+        variable = frame.inner_variable(reference)
+        cells = frame.places(self.rows, variable, reference)
+        elements = [frame.element(variable, column, reference) for column in flat(cells).T]
+        return with_shape(ops.stack(elements), cells.shape[1:]) if cells.ndim > 1 else elements[0]
+
+    def looked_up(
+        self, reference: Reference, indices: list[Expression | None], moving: list[int]
+    ) -> Value:
+        """An element of a table, chosen by an index that depends on a dummy."""
+        index, indices[moving[0]] = indices[moving[0]], None
+        assert index is not None
+        table = None if moving[1:] else self.value(reference._replace(indices=tuple(indices)))
+        if table is None or table.ndim != 2:
+            message = "an index that depends on a dummy must choose one element, along one axis"
+            raise self.error(message, reference)
+        return ops.take(table, self.shaped(index, 0, "an index"))
+
+
+def _frame(evaluator: Evaluator, call: Call, position: int, form: str) -> _Frame:
+    head = call.arguments[position]
+    if not (isinstance(head, Call) and is_head(head) and head.name == form[0]):
+        raise evaluator.error(f"argument {position + 1} of {call.name} must be like {form}", head)
+    if head_reference(head).name in (solving := evaluator.builder.solving):
+        raise evaluator.error(f"{head.span.text} is defined in terms of itself", head)
+    solving.append(head_reference(head).name)
+    return _Frame(evaluator, call, head)
+
+
+def _arguments(evaluator: Evaluator, call: Call, *ranks: tuple[int, int]) -> dict[int, Value]:
+    return {
+        k: evaluator.shaped(call.arguments[k], rank, f"argument {k + 1} of {call.name}")
+        for k, rank in ranks
+    }
+
+
+def _between_ends(evaluator: Evaluator, call: Call) -> Value:
+    arguments = _arguments(evaluator, call, (1, 0), (2, 0), (3, 0))
+    frame, tape = _frame(evaluator, call, 0, "F(x)"), evaluator.tape
+    if call.name == "solution":
+        return frame.solve(roots.find_root, arguments, ())
+    enclosure, box = frame.enclosure()
+    bounded = int(not enclosure.kind(frame.cells) & OPAQUE)
+    programs = map(enclosure.program, (box[[TIME_SWITCHES]], box[FIELDS:] if bounded else box[:0]))
+    rules = tape.constants(quadrature.rules())
+    table = tape.allocate(quadrature.MOST_PIECES, quadrature.COLUMNS)
+    return frame.solve(quadrature.integrate, arguments, (), *programs, box, bounded, rules, table)
+
+
+def _ode(evaluator: Evaluator, call: Call) -> Value:
+    arguments = _arguments(evaluator, call, (0, 1), (3, 0), (4, 0), (1, 1))
+    start, _, _, grid = arguments.values()
+    frame, tape = _frame(evaluator, call, 2, "D(C[1:n], t)"), evaluator.tape
+    n, times = frame.size, grid.shape[1]
+    if start.shape[1] != n or len(squeezed(frame.targets.shape[1:])) > 1:
+        message = (
+            f"ode starts from {shape_words(start.shape[1:])}, but {frame.head.span.text} is "
+            f"{shape_words(frame.targets.shape[1:])}"
+        )
+        raise evaluator.error(message, call)
+    enclosure, box = frame.enclosure()
+    timed = [i for i in range(n) if enclosure.kind(frame.cells[i - n]) & (TIME | OPAQUE) == TIME]
+    results = box[FIELDS + 2 * n :].reshape(2, n)
+    tape.values[results] = math.nan  # the bounds that are never computed raise no doubt
+    wanted = box[[TIME_SWITCHES]], results[:, timed].ravel(), box[[STATE_SWITCHES]]
+    switches, bounds, crossings = map(enclosure.program, wanted)
+    risks = equations.PULSES * bool(bounds) + equations.CROSSINGS * bool(crossings)
+    weights = tape.constants(stepping.dormand_prince())
+    work, control = tape.allocate(stepping.work_rows(n), n), tape.allocate(equations.CONTROLS)
+    rest = switches, bounds, crossings, box, risks, weights, work, control, n, times
+    return frame.solve(equations.solve_equations, arguments, (times, n), *rest)
+
+
+def functional(evaluator: Evaluator, call: Call) -> Value:
+    solving = evaluator.builder.solving
+    depth = len(solving)
+    try:
+        return (_ode if call.name == "ode" else _between_ends)(evaluator, call)
+    finally:
+        del solving[depth:]

@@ -1,0 +1,65 @@
+"""Newton's method along a peak's own axes, for peaks that are ill scaled in the model's.
+
+Differences along the coordinates lose a peak that is tiny, huge, far from 0, or a narrow ridge such
+as that of a polynomial in years. Along the axes of a rough normal fit, none of that matters.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.inference.normals import Normal
+from bugs_cli.inference.optimise import Slope, Summit
+
+_MOST_STEPS = 25
+_MOST_GROWTH = 100.0  # of an axis in one step
+_NEAR = 1e-3  # a squared distance from the peak, in sds
+_COARSE = 1e-11  # a `Normal.resolution` at which differences along the coordinates begin to fail
+_USUAL_SDS = (1e-7, 1e4)
+
+
+def is_ill_scaled(normal: Normal) -> bool:
+    sds, (least, most) = normal.conditional_sds, _USUAL_SDS
+    inflation = (np.linalg.norm(normal.root, axis=1) / sds).max()
+    return bool(
+        normal.resolution > _COARSE or inflation > 1e3 or sds.min() < least or sds.max() > most
+    )
+
+
+def sharpen(slope: Slope, normal: Normal) -> Summit | None:
+    """The peak near a rough fit, if there is one that is smooth and falls away on every side."""
+    before = np.inf
+    for _ in range(_MOST_STEPS):
+        position = normal.mean
+        (height,), (gradient,) = slope(position[None])
+        if not np.isfinite(height) or (found := _refitted(slope, normal)) is None:
+            return None
+        root, steady = found
+        pull = gradient @ root
+        distance = pull @ pull
+        # Near the peak each step gains many digits, until only rounding is left.
+        if steady and distance < _NEAR and not 1e-14 < distance < before / 4:
+            sides = slope(position + np.vstack([root.T, -root.T]))[0]
+            none = np.zeros(len(position))
+            summit = Summit(position, float(height), root, none, none > 0, True)
+            return summit if (sides < height - 0.05).all() else None
+        trials = position + np.outer(0.5 ** np.arange(30), root @ pull)
+        better = (u for u in trials if distance < _NEAR or slope(u[None])[0][0] > height)
+        normal, before = Normal(next(better, position), root), distance
+    return None
+
+
+def _refitted(slope: Slope, normal: Normal) -> tuple[np.ndarray, bool] | None:
+    """Axes along which the curvature is 1, and whether the given ones were nearly so already."""
+    if not np.isfinite(normal.log_height):
+        return None
+    reach = normal.difference_step
+    ahead, behind = normal.mean + reach * normal.root.T, normal.mean - reach * normal.root.T
+    axes = (ahead - behind) / (2 * reach)  # as they are after rounding
+    with np.errstate(invalid="ignore", over="ignore"):
+        curvature = (slope(behind)[1] - slope(ahead)[1]) @ axes.T / (2 * reach)
+    if not np.isfinite(curvature).all():
+        return None
+    bends, turn = np.linalg.eigh((curvature + curvature.T) / 2)
+    root = axes.T @ turn / np.sqrt(np.maximum(np.abs(bends), _MOST_GROWTH**-2))
+    return root, bool((np.abs(bends - 1) < 0.2).all())

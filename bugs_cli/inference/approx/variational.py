@@ -1,0 +1,66 @@
+"""Ensemble learning: the normal distribution of least variational free energy."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.inference.joint import Joint
+from bugs_cli.inference.normals import Normal, balanced_noise
+from bugs_cli.inference.optimise import ascend
+
+_MOST_DRAWS, _LEAST_DRAWS = 4000, 200
+_WORK = 2e7  # rows of terms, for one value of the free energy
+_PASSES = 5
+
+
+def least_free_energy(joint: Joint, normal: Normal, rng: np.random.Generator) -> Normal | None:
+    """The expectation is over fixed draws, so that an ordinary optimiser can be used.
+
+    Each pass works in the coordinates in which the last one's result is standard.
+    """
+    count = max(min(int(_WORK / joint.gradient_cost), _MOST_DRAWS), _LEAST_DRAWS)
+    noise = balanced_noise(count, joint.size, rng)
+    for _ in range(20):
+        heights, gradients = joint.gradient(normal.at(noise))
+        if np.isfinite(heights).all() and np.isfinite(gradients).all():
+            break
+        normal = Normal(normal.mean, normal.root / 2)
+    else:
+        return None
+    bound = heights.mean() - normal.log_height
+    # Tails that reach far up a wall would give the optimiser slopes that overflow.
+    for _ in range(20):
+        narrower = Normal(normal.mean, normal.root / 2)
+        better = joint.log_density(narrower.at(noise)).mean() - narrower.log_height
+        if not better > bound:
+            break
+        normal, bound = narrower, better
+    for _ in range(_PASSES):
+        normal, before = _improved(joint, normal, noise), bound
+        bound = joint.log_density(normal.at(noise)).mean() - normal.log_height
+        if bound - before < 0.01:
+            break
+    return normal
+
+
+def _improved(joint: Joint, normal: Normal, noise: np.ndarray) -> Normal:
+    size = joint.size
+    below, diagonal = np.tril_indices(size, -1), np.diag_indices(size)
+
+    def unpack(parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        root = np.diag(np.exp(parameters[size : 2 * size].clip(-50, 50)))
+        root[below] = parameters[2 * size :]
+        return parameters[:size], root
+
+    def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shift, root = unpack(rows[0])
+        heights, gradients = joint.gradient(normal.at(shift + noise @ root.T))
+        with np.errstate(all="ignore"):
+            gradients = gradients @ normal.root
+            products = gradients.T @ noise / len(noise)
+            parts = [gradients.mean(0), products[diagonal] * root[diagonal] + 1, products[below]]
+            bound = heights.mean() + np.log(root[diagonal]).sum()
+        return np.array([bound]), np.concatenate(parts)[None]
+
+    shift, root = unpack(ascend(slope, np.zeros(size * (size + 3) // 2), tolerance=1e-8))
+    return Normal(normal.at(shift), normal.root @ root)

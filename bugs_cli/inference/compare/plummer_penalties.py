@@ -1,0 +1,74 @@
+"""Plummer's (2008) penalties, from how far a node's distribution differs between two chains."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.terms import terms_of
+from bugs_cli.inference.observed_cases import Cases
+from bugs_cli.inference.replay import Replay, States
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.programs import accumulate
+from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.forward import forward_draws
+
+
+class Penalties(NamedTuple):
+    pd: np.ndarray  # (draws, cases)
+    popt: np.ndarray  # for each case
+
+
+def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: int) -> Penalties:
+    """Censored cases have none. Each divergence is estimated from a replicate under each chain."""
+    draw, weigh = _replicating(cases)
+    # The chains share their random numbers, so that most of the replicates' noise cancels.
+    chains = [States(states.cells, own[None]) for own in states.values]
+    replicates = [draw.at(chain, np.random.SeedSequence(seed)) for chain in chains]
+
+    def height(chain: int, replicate: int) -> np.ndarray:
+        values = np.concatenate([chains[chain].values, replicates[replicate]], axis=2)
+        return weigh.at(States(join([states.cells, draw.wanted]), values))[0]
+
+    own = [height(n, n) for n in range(len(chains))]
+    pairs = list(combinations(range(len(chains)), 2))
+    least = log_likelihood.min(axis=(0, 1))
+    total = np.zeros(own[0].shape)
+    weighted, weights = np.zeros((2, len(cases.heads)))
+    for i, j in pairs:
+        both_ways = own[i] - height(j, i) + own[j] - height(i, j)
+        weight = np.exp(2 * least - log_likelihood[i] - log_likelihood[j])
+        total += both_ways
+        weighted += (weight * both_ways).sum(axis=0)
+        weights += weight.sum(axis=0)
+    return Penalties(total / (2 * len(pairs)), weighted / weights)
+
+
+def _replicating(cases: Cases) -> tuple[Replay, Replay]:
+    """Code to draw a replicate of each observed node, and code for its log density."""
+    graph = cases.graph
+    tape, logic, position = graph.tape, Logic(graph), cases.positions
+    totals = tape.allocate(len(cases.heads))
+    observed = [plate for plate in cases.plates if plate.observed]
+    copies = [
+        replace(p, cells=tape.allocate(*p.cells.shape), unknown=np.ones_like(p.unknown))
+        for p in observed
+    ]
+    sums = []
+    with tape.aside() as helpers:
+        for plate, copy in zip(observed, copies, strict=True):
+            for term in terms_of(tape, copy):
+                for piece in logic.inliner.expand(term.kernel):
+                    rows = (piece.writes()[0] - copy.heads[0]) // copy.unknown.size
+                    target = cell(totals[position[plate.heads[rows]]])
+                    sums.append(accumulate(piece.rows, target, piece.value))
+    draws = forward_draws(logic, copies, SIDE_STREAM)
+    return (
+        Replay(logic, draws, join(copy.cells for copy in copies)),
+        Replay(logic, [*logic.expand(helpers), *sums], totals),
+    )

@@ -1,0 +1,93 @@
+"""Modes that no simple move joins, as when a mixture's means are written a and a + b."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import permutations
+
+import numpy as np
+
+from bugs_cli.inference.chains import Chains
+from bugs_cli.inference.evidence.label_switching import Labellings
+from bugs_cli.inference.labels.symmetries import Labels, transposition
+from bugs_cli.inference.optimise import ascend
+from bugs_cli.jit.grouping import join
+from bugs_cli.posterior.evaluate import Probe, log_sum, possible
+from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.smoothness import smooth_and_rough
+
+MOST_PERMUTED = 4  # labels
+_APART = 5  # times the sum of two chains' standard deviations
+_NEGLIGIBLE = 15.0  # a loss of log density
+
+
+def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
+    """Sets of chains that are far from all the others, the most probable first."""
+    joint = labellings.joint
+    draws = joint.positions(chains.visits(joint.cells), np.random.default_rng(0))
+    draws = draws.reshape(len(chains.chains), -1, joint.size)
+    heights = [log_sum(labellings.heights(own[::20])) for own in draws]
+    draws = labellings.aligned(draws)[..., : joint.size - len(joint.rounded)]
+    means, spreads = draws.mean(1), draws.std(1)
+    modes: list[list[int]] = []
+    for number, (mean, spread) in enumerate(zip(means, spreads, strict=True)):
+        near = (np.abs(means - mean) <= _APART * (spreads + spread)).all(1)
+        joined = [other for mode in modes if near[mode].any() for other in mode]
+        modes = [*(mode for mode in modes if not near[mode].any()), [*joined, number]]
+    modes.sort(key=lambda mode: -max(np.median(heights[number]) for number in mode))
+    floor = min(heights[number].min() for number in modes[0]) - _NEGLIGIBLE - joint.size
+    return [mode for mode in modes if any(heights[number].max() >= floor for number in mode)]
+
+
+class Scouts:
+    """Starts chains where the continuous nodes best fit the labels once those are permuted."""
+
+    def __init__(self, labellings: Labellings, chains: Chains) -> None:
+        self.labellings, self.joint, self.chains = labellings, labellings.joint, chains
+        self.state = chains.pilot[0, -1]
+        self.size = len(self.joint.cells)  # the state's continuous part
+        recent = self.joint.positions(chains.pilot[0, ::20, : self.size])
+        self.origin, self.floor = recent[-1], self.joint.log_density(recent).min() - _NEGLIGIBLE
+
+    @cached_property
+    def _given_labels(self) -> Probe | None:
+        factors, size = self.chains.engine.factors, self.joint.size
+        if smooth_and_rough(factors, self.joint.plates)[1]:
+            return None
+        target = Target(factors, self.joint.charts, whole=True)
+        given = join([target.position[:size], self.chains.cells[self.size :]])
+        wanted = join([target.log_density, target.gradient[:size]])
+        return Probe(factors.tape, [*target.prepare, *target.evaluate], given, wanted)
+
+    def explore(self, labels: Labels) -> bool:
+        """Whether exchanging labels leads to another mode. If so, every order is tried."""
+        orders = [transposition(labels.size, k) for k in labels.unexplained[: MOST_PERMUTED - 1]]
+        if not self._send(labels, orders):
+            return False
+        if len(separate_modes(self.labellings, self.chains)) == 1:
+            return False
+        if labels.size <= MOST_PERMUTED:
+            every = list(permutations(range(labels.size)))[1:]
+            self._send(labels, [order for order in every if order not in orders])
+        return True
+
+    def _send(self, labels: Labels, orders: Sequence[tuple[int, ...]]) -> bool:
+        states = [state for order in orders if (state := self._start(labels, order)) is not None]
+        self.chains.extend(states)
+        return bool(states)
+
+    def _start(self, labels: Labels, order: tuple[int, ...]) -> np.ndarray | None:
+        if (probe := self._given_labels) is None:
+            return None
+        state = labels.permuted(self.state, order)
+
+        def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            found = probe(np.concatenate([rows[0], state[self.size :]])[None])
+            return possible(found[:, 0]), found[:, 1:]
+
+        if not np.isfinite(slope(self.origin[None])[0][0]):
+            return None
+        position = ascend(slope, self.origin)[None]
+        state[: self.size] = self.joint.values(position)[0]
+        return state if self.joint.log_density(position)[0] > self.floor else None

@@ -1,0 +1,173 @@
+"""Drawing a scenario's unknown nodes from their parents, some of which a posterior supplies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.forward_draws import can_draw
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings.assign import Meaning
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.variables import UNKNOWN
+from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight
+from bugs_cli.inference.predict.fitted_copies import FITTED
+from bugs_cli.inference.predict.scenarios import Scenario
+from bugs_cli.inference.replay import Replay, States
+from bugs_cli.inference.wording import first_node
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.roles import assign_roles, cells_of
+
+_MOST_TRIES = 1000  # for each draw that is accepted
+_SPARE = 50  # draws' worth of tries before any is
+
+
+class Forward:
+    """Draws of the `wanted` cells. `needs` are the cells of the `fitted` graph that they take."""
+
+    def __init__(self, scenario: Scenario, wanted: np.ndarray, fitted: Graph | None = None) -> None:
+        self.graph = graph = scenario.graph
+        _refuse_uncertain(scenario, wanted)
+        pairs = list(_carried(scenario, fitted)) if fitted else []
+        sources, targets = join(pair[0] for pair in pairs), join(pair[1] for pair in pairs)
+        carried = np.zeros(graph.parents.size, bool)
+        carried[targets] = True
+        needed = graph.parents.reach(wanted[~carried[wanted]], carried)
+        drawn_heads = graph.tape.mask(*(p.heads for p in graph.plates if not p.observed))
+        self._conditions = _conditions(scenario, needed, carried, drawn_heads[: graph.size])
+        self.plates = [
+            as_drawn(part)
+            for plate in graph.plates
+            if not plate.observed
+            for part in plate.where(needed[plate.unknown_cells].any(1))
+        ]
+        self.plates.sort(key=lambda plate: graph.depth[plate.heads].min())
+        for plate in self.plates:
+            _check(graph, plate, carried)
+        logic = Logic(graph)
+        self.as_numbers = partial(logic.as_numbers, wanted)
+        added = forward_draws(logic, self.plates, SIDE_STREAM)
+        if self._conditions:
+            weight = graph.tape.allocate(1)
+            added, wanted = (
+                added + log_weight(logic, self._conditions, weight),
+                join([wanted, weight]),
+            )
+        absent = drawn_heads[: graph.size] & ~(needed | carried)[: graph.size]
+        alarms = [
+            cell
+            for cell, _ in graph.tape.alarms
+            if cell < graph.size
+            and not (graph.parents.reach(np.array([cell]), carried)[: graph.size] & absent).any()
+        ]
+        self._replay = Replay(logic, added, wanted, alarms)
+        read = self._replay.reads[targets]
+        self.needs, self._targets = sources[read], targets[read]
+
+    def draw(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
+        """One draw for each of `parents`, which is (chains, draws, the cells of `needs`)."""
+        if not self._conditions:
+            return self._replay.at(States(self._targets, parents), seed)
+        chains, length, width = parents.shape
+        accepted = self._by_rejection(parents.reshape(chains * length, width), seed)
+        return accepted.reshape(chains, length, -1)
+
+    def _by_rejection(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
+        rng, waiting = np.random.default_rng(seed), np.arange(len(parents))
+        found, tries = np.empty((len(parents), len(self._replay.wanted) - 1)), 0
+        while len(waiting):
+            if tries > _MOST_TRIES * (len(parents) - len(waiting) + _SPARE):
+                first = self._conditions[0]
+                raise BugsError(
+                    f"the prior cannot be drawn from, because fewer than 1 in {_MOST_TRIES} draws "
+                    f"meet its bounds and constraints, such as that of {first_node(first)}",
+                    first.statement.span,
+                    hint=f"{HINT}; or hold the nodes with --fix",
+                )
+            rows = np.tile(waiting, -(-_MOST_TRIES // len(waiting)))
+            (draws,) = self._replay.at(States(self._targets, parents[None, rows]), *seed.spawn(1))
+            kept = draws[:, -1] > -rng.standard_exponential(len(rows))
+            found[rows[kept]] = draws[kept, :-1]
+            waiting, tries = np.setdiff1d(waiting, rows[kept]), tries + len(rows)
+        return found
+
+
+def _conditions(
+    scenario: Scenario, needed: np.ndarray, carried: np.ndarray, unknown: np.ndarray
+) -> list[Plate]:
+    """The bounds and constraints that bear on the `needed` nodes, which grow by their parents."""
+    graph = scenario.graph
+    candidates = [
+        *(
+            p
+            for p in graph.plates
+            if p.bounding in ("censored", "confined") and p.distribution.proper
+        ),
+        *graph.meanings.plates(Meaning.CONSTRAINT, Meaning.FUNCTION),
+    ]
+    held = [p for p in candidates if not p.observed or p.variable.name not in scenario.responses]
+    waiting = []
+    for plate in (part for whole in held for part in whole.where(~carried[whole.heads])):
+        above = graph.parents.reach(plate.heads, carried)
+        drawn = above[: graph.size] & unknown
+        # With no parent to draw, a node is simply drawn between its bounds.
+        parents = graph.parents_of(graph.tape.mask(plate.heads)[: graph.size])
+        moving = graph.parents.reach(parents[~carried[parents]], carried)[: graph.size] & unknown
+        if moving.any() or not (plate.observed or has_mass(plate)):
+            waiting.append((plate, np.flatnonzero(above), np.flatnonzero(drawn)))
+    found = []
+    while linked := [item for item in waiting if needed[item[2]].any()]:
+        for plate, above, _ in linked:
+            needed[above] = True
+            found.append(plate)
+        waiting = [item for item in waiting if item[0] not in found]
+    return found
+
+
+def _refuse_uncertain(scenario: Scenario, wanted: np.ndarray) -> None:
+    variables, asked = scenario.graph.variables, scenario.graph.tape.mask(wanted)
+    for name, why in scenario.refusals:
+        if name in variables and asked[variables[name].cells].any():
+            message = f"{name} cannot be predicted, because {why.message}"
+            raise BugsError(message, why.span, hint=why.hint)
+
+
+def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Cells that the posterior informs, and those of the same elements in the scenario."""
+    informed = fitted.tape.mask(cells_of(assign_roles(fitted).free))
+    for name, variable in scenario.graph.variables.items():
+        old = fitted.variables.get(name.removesuffix(FITTED))
+        if old is None or name in scenario.fresh or len(old.shape) != len(variable.shape):
+            continue
+        shared = tuple(map(slice, np.minimum(old.shape, variable.shape).astype(int)))
+        sources, targets = np.ravel(old.cells[shared]), np.ravel(variable.cells[shared])
+        kept = variable.roles[targets - variable.offset] == UNKNOWN
+        kept &= informed[sources] | name.endswith(FITTED)
+        yield sources[kept], targets[kept]
+
+
+def _check(graph: Graph, plate: Plate, carried: np.ndarray) -> None:
+    node, statement = plate.variable.element(plate.heads[0]), plate.statement
+    name, hint = (
+        statement.distribution.name,
+        f"give it a value with --fix {plate.variable.name}=...",
+    )
+    if (graph.cycles[plate.heads] >= 0).any():
+        why = "it lies on a cycle of nodes whose distributions refer to each other"
+    elif carried[plate.unknown_cells].any():
+        why, hint = f"its {name} node is longer than the one that was fitted", ""
+    elif name == "dloglik":
+        why, hint = "dloglik gives a likelihood, and no distribution", ""
+    elif not plate.distribution.proper:
+        why, hint = f"{name} is an improper prior", f"{hint}, or give it a proper prior"
+    elif not can_draw(plate):
+        why = f"there is no direct way to draw from {name} as it is used here"
+    else:
+        return
+    raise BugsError(f"{node} cannot be drawn, because {why}", statement.span, hint=hint)

@@ -1,0 +1,198 @@
+"""A model rebuilt with its observations unknown, so that they can be drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.values import Given, Values
+from bugs_cli.graph.build import build_graph
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.meanings.assign import DATA, PRIOR, Meaning
+from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Variable
+from bugs_cli.inference.predict.editing import descendants, edited
+from bugs_cli.inference.predict.fitted_summaries import Freezer
+from bugs_cli.language.names import names_of
+from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
+
+
+class Scenario(NamedTuple):
+    graph: Graph
+    responses: list[str]  # the variables that were data, and are now drawn
+    fresh: set[str]  # the variables that take no values from a posterior
+    notices: list[Notice]
+    refusals: tuple[tuple[str, Notice], ...] = ()  # variables whose meaning here is not certain
+
+
+def from_prior(graph: Graph) -> Scenario:
+    """Everything is drawn, but for a parameter that --set gave a value."""
+    graph.meanings.require_certain("what is drawn", unless=PRIOR)
+    held = [name for name in _inputs(graph) if _origin(graph.variables[name]) == "--set"]
+    return unobserved(graph, [name for name in observed(graph) if name not in held], set())
+
+
+def replicated(graph: Graph, redraw: Collection[str] = ()) -> Scenario:
+    """The responses are drawn, and so is whatever is named or depends on what is."""
+    fresh = drawn_again(graph, redraw)
+    names = responses(graph) + [name for name in _inputs(graph) if name in fresh]
+    latents = {variable.name for variable in graph.meanings.latents}
+    return unobserved(graph, names, fresh | set(names) | latents)
+
+
+def drawn_again(graph: Graph, redraw: Collection[str]) -> set[str]:
+    data = observed(graph)
+    return {*redraw, *descendants(graph.model, (n for n in redraw if n not in data), data)}
+
+
+def observed(graph: Graph) -> list[str]:
+    """The variables that hold data."""
+    return _holding(graph, *DATA, Meaning.RECORD)
+
+
+def _holding(graph: Graph, *meanings: Meaning) -> list[str]:
+    variables = (graph.variables[name] for name in graph.builder.definers)
+    return [v.name for v in variables if graph.meanings.within(v, *meanings).any()]
+
+
+def responses(graph: Graph) -> list[str]:
+    inputs = _inputs(graph)
+    return [name for name in observed(graph) if name not in inputs]
+
+
+def _inputs(graph: Graph) -> list[str]:
+    """Observed variables, such as a covariate with a distribution, that explain other ones."""
+    records = _holding(graph, Meaning.RECORD)
+    names = [name for name in observed(graph) if name not in records]
+    below = {name: descendants(graph.model, [name]) for name in names}
+    return [a for a in names if any(b in below[a] and a not in below[b] for b in names)]
+
+
+def _stochastic(graph: Graph) -> set[str]:
+    return names_of(graph.model).stochastic
+
+
+def _origin(variable: Variable) -> str:
+    return variable.given.origin if variable.given else ""
+
+
+def without_observations(graph: Graph, model: ModelText, names: Collection[str]) -> ModelText:
+    """Without what computes these variables from other data, and without their censoring."""
+    computing, censoring = set(), set()
+    for name in names:
+        variable = graph.variables[name]
+        for piece in variable.pieces:
+            statement = piece.placed.statement
+            if isinstance(statement, Logical):
+                if (variable.roles[piece.cells - variable.offset] == OBSERVED).any():
+                    computing.add(statement.span)
+            elif isinstance(statement, Stochastic) and statement.bounds:
+                own = [plate for plate in graph.plates if plate.statement is statement]
+                if all(plate.bounding != "truncated" for plate in own):
+                    censoring.add(statement.span)
+    in_block = {s.span for s in _flat(model.data_block) if s.target.name in names}
+
+    def change(statement: Statement, _: tuple[Loop, ...]) -> Statement | None:
+        if isinstance(statement, Stochastic) and statement.span in censoring:
+            return statement._replace(bounds=None)
+        return None if statement.span in computing | in_block else statement
+
+    return edited(model, change)
+
+
+def _flat(body: Iterable[Statement]) -> Iterable[Stochastic | Logical]:
+    for statement in body:
+        if isinstance(statement, Loop):
+            yield from _flat(statement.body)
+        elif isinstance(statement, Stochastic | Logical):
+            yield statement
+
+
+def blanked(graph: Graph, names: Iterable[str]) -> Values:
+    """These variables' data, with NA for each stochastic element."""
+    found = {}
+    for name in names:
+        variable = graph.variables[name]
+        if variable.given is not None:
+            values = variable.given.array.reshape(variable.shape).copy()
+            drawn = (variable.roles == OBSERVED) & ~graph.meanings.within(
+                variable, Meaning.CONSTRAINT
+            )
+            values[drawn.reshape(variable.shape)] = np.nan
+            found[name] = replace(variable.given, array=values)
+    return found
+
+
+def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
+    """Summaries of `names` are frozen only if the model cannot be drawn from otherwise."""
+    model = without_observations(graph, replace(graph.model, data_block=()), names)
+    data, notices = graph.builder.data | blanked(graph, names), cautions(graph, names)
+    try:
+        rebuilt = build_graph(model, data)
+        if (rebuilt.cycles >= 0).sum() <= (graph.cycles >= 0).sum():
+            return Scenario(rebuilt, names, fresh, notices)
+    except BugsError:
+        pass  # it recurs below, unless a summary of the data was the cause
+    stochastic, freezer = _stochastic(graph), Freezer(graph, model, names)
+    model = freezer.freeze(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
+    rebuilt = rebuild(model, data | freezer.copies, f"{', '.join(names)} is to be drawn here")
+    return Scenario(rebuilt, names, fresh, notices + freezer.notices())
+
+
+def rebuild(model: ModelText, data: Values, *notes: str) -> Graph:
+    """A fault is reported with the `notes`, as the model is not quite as the user wrote it."""
+    try:
+        return build_graph(model, data)
+    except BugsError as error:
+        notice = error.notice
+        notes = (*notice.notes, *notes)
+        raise BugsError(notice.message, notice.span, notice.label, notes, notice.hint) from None
+
+
+def cautions(graph: Graph, names: Collection[str]) -> list[Notice]:
+    found, meanings = {}, graph.meanings
+    for plate in meanings.plates(Meaning.TRICK, Meaning.CENSORED):
+        name = plate.variable.name
+        if name in names and meanings.of(plate) == Meaning.TRICK:
+            message = (
+                f"every value of {name} is the same; if that is the zeros or the ones trick, the "
+                "density that it stands for plays no part in these draws"
+            )
+            found[name] = Notice(message, plate.statement.span)
+        elif name in names and not meanings.usage.records_of(plate.variable):
+            found[name] = Notice(f"{name} is drawn without its censoring", severity="note")
+    return list(found.values())
+
+
+def with_fixed(scenario: Scenario, fixed: Iterable[tuple[np.ndarray, Given]]) -> Scenario:
+    """`fixed` pairs cells of one variable with their values; NaN leaves an element to be drawn."""
+    graph, data = scenario.graph, dict(scenario.graph.builder.data)
+    for cells, given in fixed:
+        variable = graph.variable_at(int(cells[0]))
+        assert variable is not None
+        places, values = cells - variable.offset, given.array.ravel()
+        free = variable.roles[places] == UNKNOWN
+        if not free.any():
+            raise BugsError(
+                f"{variable.element(cells[0])} cannot be fixed, because it is not drawn",
+                given.span,
+                hint="fix the stochastic nodes that it is computed from, or change data with --set",
+            )
+        if len(values) not in (1, free.sum(), len(cells)):
+            message = (
+                f"{given.origin} gives {len(values)} values for the {free.sum()} stochastic "
+                f"elements of {variable.name}"
+            )
+            raise BugsError(message, given.span)
+        before = data.get(variable.name)
+        array = before.array.flatten() if before else np.full(variable.size, np.nan)
+        array[places[free]] = values[free] if len(values) == len(cells) else values
+        data[variable.name] = replace(given, array=array.reshape(variable.shape))
+    if data.keys() == graph.builder.data.keys() and all(
+        given is graph.builder.data[name] for name, given in data.items()
+    ):
+        return scenario
+    return scenario._replace(graph=build_graph(replace(graph.model, data_block=()), data))

@@ -1,0 +1,140 @@
+"""Programs laid out as tables of native functions and their arguments."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import Any
+
+import numpy as np
+
+from bugs_cli.jit.codegen import cache, native
+from bugs_cli.jit.codegen.kernel_ir import formula_function, kernel_function
+from bugs_cli.jit.ir.programs import Call, Definition, Interleaved, Kernel, Program, Region
+from bugs_cli.jit.routines import LAST_CELL, WIDTH, Memory, Steps, routine, run
+
+_FORMULA = re.compile(r"@formula\.(\w+)\.(\d+)\(")
+
+
+@routine
+def _run_once(memory: Memory, steps: Steps) -> None:
+    run(memory, steps)
+
+
+def aligned(size: int) -> np.ndarray:
+    """Zeros that start on a cache line."""
+    raw = np.zeros(size + 8)
+    start = -raw.ctypes.data % 64 // 8
+    return raw[start : start + size]
+
+
+def new_memory(values: np.ndarray) -> np.ndarray:
+    """A copy of the values with room after them, since vectors are read whole."""
+    memory = aligned(len(values) + 2 * WIDTH)
+    used = np.flatnonzero(values.view(np.int64))  # untouched pages stay free
+    memory[used] = values[used]
+    memory[LAST_CELL] = len(values)
+    return memory
+
+
+class Linked:
+    """A program in native form. It keeps alive all that its table points to."""
+
+    def __init__(self, table: np.ndarray, kept: list[Any]) -> None:
+        self.table, self.kept, self.address = table, kept, table.ctypes.data
+        self._run = native.function_of(_run_once)
+
+    def __call__(self, memory: np.ndarray) -> None:
+        self._run(memory.ctypes.data, self.address)
+
+
+class _Linker:
+    def __init__(self) -> None:
+        self.kept: list[Any] = []
+        self.columns: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.texts: dict[str, str] = {}
+        self.pending: list[tuple[np.ndarray, Any, str]] = []  # where each function's address goes
+
+    def column(self, array: np.ndarray) -> int:
+        if id(array) not in self.columns:
+            size = len(array)
+            copy = (
+                aligned(size + WIDTH) if array.dtype == float else np.empty(size + WIDTH, np.int32)
+            )
+            copy[:size], copy[size:] = array, array[-1] if size else 0
+            self.columns[id(array)] = array, copy
+            self.kept.append(copy)
+        return self.columns[id(array)][1].ctypes.data
+
+    def word(self, value: Any) -> int:
+        if isinstance(value, Region):
+            return self.column(value.starts)
+        if isinstance(value, np.ndarray):
+            return self.column(value)
+        if isinstance(value, list):
+            return self.table(value).ctypes.data
+        return struct.unpack("q", struct.pack("d", value))[0] if isinstance(value, float) else value
+
+    def entry(self, definition: Definition) -> tuple[str, int]:
+        if isinstance(definition, Call):
+            native.routine_address(definition.routine, as_step=True)
+            name = f"step.{definition.routine.name}"
+            kinds = [kind for kind in definition.routine.types if kind != "Memory"]
+            pairs = zip(kinds, definition.args, strict=True)
+            args = [float(arg) if kind == "float" else arg for kind, arg in pairs]
+        else:
+            text, args = kernel_function(definition, native.widest_vector())
+            name = f"kernel.{cache.digest(text)}"
+            self.texts[name] = text
+        words = np.array([*map(self.word, args), 0], np.int64)
+        self.kept.append(words)
+        return name, words.ctypes.data
+
+    def table(self, program: Program) -> np.ndarray:
+        parts = []
+        for step in program:
+            if not isinstance(step, Interleaved):
+                step = Interleaved((step,), np.array([[0, 0, step.rows]]))
+            active = np.array([_does_work(member) for member in step.members])
+            parts.append((step.members, active, step.segments[active[step.segments[:, 0]]]))
+        table = np.zeros(1 + 4 * sum(len(part[2]) for part in parts), np.int64)
+        self.kept.append(table)
+        table[0], start = len(table) // 4, 1
+        for members, active, segments in parts:
+            rows = table[start : start + 4 * len(segments)].reshape(-1, 4)
+            rows[:, 2:], start = segments[:, 1:], start + rows.size
+            for number in np.flatnonzero(active):
+                chosen = segments[:, 0] == number
+                name, rows[chosen, 1] = self.entry(members[number])
+                self.pending.append((rows[:, 0], chosen, name))
+        return table
+
+    def finish(self) -> None:
+        new = {name: text for name, text in self.texts.items() if native.address(name) is None}
+
+        def module() -> str:
+            text = "\n".join(f"define void @{name}{body}" for name, body in new.items())
+            called: dict[tuple[str, str], None] = {}
+            while more := [pair for pair in _FORMULA.findall(text) if pair not in called]:
+                called[more[0]] = None
+                text += "\n" + formula_function(more[0][0], int(more[0][1]))
+            return text
+
+        if new:
+            native.load(" ".join(new), module, list(new), optimise=False)
+        for addresses, chosen, name in self.pending:
+            addresses[chosen] = native.address(name)
+
+
+def _does_work(definition: Definition) -> bool:
+    idle = isinstance(definition, Kernel) and all(e.mode == "need" for e in definition.effects)
+    return definition.rows > 0 and not idle
+
+
+def link(*programs: Program) -> list[Linked]:
+    """Compile what the programs need as one module."""
+    with native.lock:
+        linker = _Linker()
+        tables = [linker.table(program) for program in programs]
+        linker.finish()
+    return [Linked(table, linker.kept) for table in tables]

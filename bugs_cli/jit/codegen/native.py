@@ -1,0 +1,149 @@
+"""Modules of IR to callable code: all that touches LLVM or depends on the platform."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import threading
+from collections.abc import Callable, Iterable
+from functools import cache as once
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+import numpy as np
+
+from bugs_cli.jit.codegen import cache
+from bugs_cli.jit.codegen.prelude import GENERATOR_SYMBOLS, with_prelude
+from bugs_cli.jit.routines import Routine
+
+lock = threading.RLock()
+_addresses: dict[str, int] = {}
+_C_TYPES = {"int": ctypes.c_int64, "float": ctypes.c_double, "bool": ctypes.c_bool, "None": None}
+
+
+@once
+def _features() -> str:
+    return str(llvm.get_host_cpu_features().flatten())
+
+
+def widest_vector() -> int:
+    return 8 if "+avx512f" in _features() else 4
+
+
+def _machine() -> Any:
+    target = llvm.Target.from_default_triple()
+    return target.create_target_machine(llvm.get_host_cpu_name(), _features(), opt=2, jit=True)
+
+
+@once
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    from numpy.random import _generator  # type: ignore[attr-defined,unused-ignore]
+
+    library = ctypes.CDLL(_generator.__file__)
+    for name in GENERATOR_SYMBOLS:
+        llvm.add_symbol(name, ctypes.cast(getattr(library, name), ctypes.c_void_p).value)
+    return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+
+
+@once
+def _bind_scipy(name: str) -> None:
+    from scipy.special import cython_special
+
+    api = ctypes.pythonapi
+    signature_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", api)
+    )
+    for key, capsule in cython_special.__pyx_capi__.items():
+        if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key):
+            signature = signature_of(capsule)
+            if re.fullmatch(rb"double \((double, )+int __pyx_skip_dispatch\)", signature):
+                llvm.add_symbol(f"scipy.{name}", pointer_of(capsule, signature))
+                return
+    raise LookupError(f"scipy.special has no {name} of doubles")
+
+
+@once
+def platform() -> str:
+    """Code, and the draws from it, are the same wherever this is."""
+    return cache.digest(
+        f"{llvmlite.__version__} {llvm.get_host_cpu_name()} {_features()} {np.__version__}"
+    )
+
+
+def stamp_of(paths: Iterable[Path]) -> str:
+    """Changes whenever one of the files does."""
+    stats = [(str(path), path.stat()) for path in paths]
+    return cache.digest(str(sorted((name, s.st_size, s.st_mtime_ns) for name, s in stats)))
+
+
+@once
+def source_stamp(package: Path = Path(__file__).parents[1]) -> str:
+    """Of the whole package, because a routine may call one in any of its folders."""
+    return stamp_of(package.rglob("*.py"))
+
+
+def _compile(text: str, optimise: bool) -> bytes:
+    machine = _machine()
+    module = llvm.parse_assembly(with_prelude(text))
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    if optimise:
+        options = llvm.create_pipeline_tuning_options(speed_level=1)
+        options.loop_vectorization = options.slp_vectorization = options.loop_unrolling = False
+        builder = llvm.create_pass_builder(machine, options)
+        builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))
+
+
+def load(identity: str, text: Callable[[], str], names: list[str], optimise: bool) -> None:
+    """Make the named functions known to `address`. `text` is called unless the code is cached."""
+    engine, key = _engine(), cache.digest(f"{platform()} {source_stamp()} {identity}")
+    code = cache.fetch(key)
+    if code is None:
+        code = _compile(text(), optimise)
+        cache.keep(key, code)
+    for name in re.findall(rb"scipy\.(\w+)\0", code):
+        _bind_scipy(name.decode())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    _addresses.update({name: engine.get_function_address(name) for name in names})
+
+
+def address(name: str) -> int | None:
+    return _addresses.get(name)
+
+
+def routine_address(routine: Routine, as_step: bool) -> int:
+    def text() -> str:
+        from bugs_cli.jit.codegen.routine_ir import routine_module
+
+        return routine_module(routine, as_step)
+
+    name = f"step.{routine.name}" if as_step else routine.name
+    with lock:
+        if name not in _addresses:
+            # The routine's own file may lie outside the package.
+            written = stamp_of([Path(routine.function.__code__.co_filename)])
+            load(f"{name} {written}", text, [name], optimise=True)
+    return _addresses[name]
+
+
+@once
+def function_of(routine: Routine) -> Callable[..., Any]:
+    """The routine as a C function, which takes addresses for arrays and releases the GIL."""
+    returns = _C_TYPES[routine.function.__annotations__["return"]]
+    kinds: Any = (_C_TYPES.get(kind, ctypes.c_void_p) for kind in routine.types)
+    return ctypes.CFUNCTYPE(returns, *kinds)(routine_address(routine, as_step=False))
+
+
+def call_routine(routine: Routine, *args: Any) -> Any:
+    passed = []
+    for kind, arg in zip(routine.types, args, strict=True):
+        if kind in ("Ints", "Floats", "Memory"):
+            assert arg.flags.c_contiguous and arg.dtype == (np.int32 if kind == "Ints" else float)
+        passed.append(arg.ctypes.data if isinstance(arg, np.ndarray) else arg)
+    return function_of(routine)(*passed)

@@ -1,0 +1,51 @@
+"""A block's log density and gradient on the unconstrained scale, as a program."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from bugs_cli.jit.autodiff.adjoints import Adjoints
+from bugs_cli.jit.ir.expressions import ZERO, cell
+from bugs_cli.jit.ir.primitives import cost
+from bugs_cli.jit.ir.programs import Kernel, assign
+from bugs_cli.jit.ir.schedule import clear, sums_in
+from bugs_cli.jit.passes.streamline import fuse
+from bugs_cli.jit.routines import padded
+from bugs_cli.posterior.conditional_code import streamlined
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.transforms.unconstrain import Chart, carry
+
+
+class Target:
+    """After `prepare`, `evaluate` sets `log_density` and `gradient` from `position`.
+
+    `enter` sets the position from the nodes, and `leave` the nodes from the position. Both vectors
+    are padded with zeros. With `whole` the density is the joint one, with every constant.
+    """
+
+    def __init__(self, factors: Factors, charts: Sequence[Chart], whole: bool = False) -> None:
+        tape = factors.tape
+        self.size = sum(math.prod(chart.shape) for chart in charts)
+        self.position = tape.allocate_aligned(padded(self.size))
+        self.log_density = tape.allocate(1)
+        carried = carry(factors, charts, self.position, whole)
+        conditional, self.enter, self.leave, self.reenter = carried
+        total = cell(self.log_density)
+        summands = conditional.added_to(total)
+        self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)
+        moving[self.position] = True
+        self.adjoints = Adjoints(tape, moving, changing, kernels)
+        self.gradient = self.adjoints.of(self.position)
+        forward = changing.ordered_steps()
+        fused = fuse(kernels)
+        self.evaluate = [
+            assign(1, total, ZERO),
+            self.adjoints.clearing(),
+            *clear(sums_in(changing)),
+            *forward,
+            *map(self.adjoints.with_slopes, fused),
+            *self.adjoints.backward(forward),
+        ]
+        work = [k for k in (*changing, *fused) if isinstance(k, Kernel)]
+        self.cost = sum(kernel.rows * (1 + cost(*kernel.values)) for kernel in work)

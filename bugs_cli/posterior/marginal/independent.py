@@ -1,0 +1,104 @@
+"""Summing discrete nodes out of the posterior, where they are independent and have few values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial, reduce
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit.grouping import groups_of, number_rows
+from bugs_cli.jit.ir.definitions import touching
+from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, take, total, walk
+from bugs_cli.jit.ir.programs import Kernel, accumulate
+from bugs_cli.jit.passes.inlining import MOST_PATTERNS
+from bugs_cli.posterior.factors import Factors, rows_of
+from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, Cases, by_value
+from bugs_cli.posterior.smoothness import outside_the_joint
+from bugs_cli.posterior.supports import support_of
+
+_MOST_ROWS_EACH, _LARGEST_WRITTEN_OUT = 6, 1200
+
+
+def _log_sum(heights: list[Node]) -> Node:
+    # An impossible value must give no slope, even where its own is infinite.
+    heights = [select(apply("seam", h > -math.inf), h, -math.inf) for h in heights]
+    highest = reduce(partial(apply, "max"), heights)
+    if len(heights) == 2:
+        return highest + apply("softplus", -apply("abs", heights[0] - heights[1]))
+    return highest + apply("log", total(apply("exp", height - highest) for height in heights))
+
+
+def _one_row_each(cases: Cases) -> list[Cases] | None:
+    """Slices of the rows in which no node comes twice."""
+    order = np.argsort(cases.owners, kind="stable")
+    ordered = cases.owners[order]
+    rank = np.arange(len(order)) - np.searchsorted(ordered, ordered)
+    if rank.max() >= _MOST_ROWS_EACH:
+        return None
+    slices = (order[rank == k] for k in range(rank.max() + 1))
+    return [Cases(cases.owners[rows], take(cases.values, rows)) for rows in slices]
+
+
+def _summed(factors: Factors, plate: Plate, found: list[Cases]) -> tuple[list[Term], list[Kernel]]:
+    """Terms with a row for each node, and definitions of the sums that are too long for those."""
+    count, slices, long = plate.count, [], []
+    for cases in found:
+        pieces = _one_row_each(cases)
+        slices += pieces or []
+        long += [] if pieces else [cases]
+    rows = np.full((len(slices) + 1, count), -1)
+    for row, piece in zip(rows, slices, strict=False):
+        row[piece.owners] = np.arange(len(piece.owners))
+    first, pattern = number_rows(list(rows >= 0))
+    size = sum(len(walk(*piece.values)) for piece in slices)
+    if len(first) > MOST_PATTERNS or size > _LARGEST_WRITTEN_OUT:
+        slices, long, pattern = [], found, np.zeros(count, int)
+    values = len(found[0].values)
+    table = factors.tape.allocate(values, count if long else 0)
+    sums = [
+        accumulate(len(cases.owners), cell(table[k, cases.owners]), cases.values[k])
+        for cases in long
+        for k in range(values)
+    ]
+    terms = []
+    for nodes in groups_of(pattern):
+        heights = [cell(row[nodes]) if long else ZERO for row in table]
+        for row, piece in zip(rows, slices, strict=False):
+            if row[nodes[0]] >= 0:
+                parts = take(piece.values, row[nodes])
+                heights = [height + part for height, part in zip(heights, parts, strict=True)]
+        kernel = accumulate(len(nodes), cell(plate.heads[nodes]), _log_sum(heights))
+        terms.append(Term(kernel, "density", plate))
+    return terms, sums
+
+
+def _without(factors: Factors, plate: Plate) -> Factors | None:
+    if not plate.distribution.discrete or plate.distribution.axes:
+        return None
+    support = support_of(plate, factors.logic.intervals)
+    lower, upper = support.common_ends
+    if not upper - lower < MOST_UNROLLED or outside_the_joint(factors)[support.cells].any():
+        return None
+    conditional = factors.around(support.cells)
+    chosen, owners = conditional.owners(support.cells)
+    found = by_value(conditional, owners, support) if len(chosen) == plate.count else None
+    if not found:
+        return None
+    terms, sums = _summed(factors, plate, found)
+    for term in factors.terms:
+        terms += rows_of(term, ~touching(term.kernel, conditional.moving))
+    return Factors(factors.logic, terms, factors.definitions.followed_by(sums))
+
+
+def summed_out(factors: Factors, plates: Sequence[Plate]) -> tuple[Factors, list[Plate]]:
+    """The posterior without those of the plates that can be summed out in turn, and those."""
+    gone = []
+    for plate in plates:
+        if (smaller := _without(factors, plate)) is not None:
+            factors = smaller
+            gone.append(plate)
+    return factors, gone

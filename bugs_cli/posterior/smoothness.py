@@ -1,0 +1,55 @@
+"""Which continuous nodes the posterior is differentiable in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.autodiff.derivatives import behind_jumps
+from bugs_cli.jit.ir.definitions import mark_reads
+from bugs_cli.jit.ir.programs import Kernel
+from bugs_cli.posterior.factors import Factors, rows_of
+from bugs_cli.posterior.roles import cells_of
+
+
+def split_by_mask(plates: Sequence[Plate], mask: np.ndarray) -> tuple[list[Plate], list[Plate]]:
+    """The nodes that have no unknown cell in the mask, and the others."""
+    hits = [(plate, mask[plate.unknown_cells].any(1)) for plate in plates]
+    return (
+        [part for plate, hit in hits for part in plate.where(~hit)],
+        [part for plate, hit in hits for part in plate.where(hit)],
+    )
+
+
+def outside_the_joint(factors: Factors) -> np.ndarray:
+    """Nodes on a cycle or above a cut have conditionals that no joint density agrees with."""
+    graph = factors.logic.graph
+    mask = factors.tape.mask(graph.cuts, np.flatnonzero(graph.cycles >= 0))
+    factors.definitions.upstream(mask)
+    return mask
+
+
+def smooth_and_rough(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Plate], list[Plate]]:
+    """Limits on parameters do not count as jumps: sound models keep well clear of them."""
+    rough = outside_the_joint(factors)
+    densities = [term.kernel for term in factors.terms if term.kind == "density"]
+    for reader in (*factors.definitions, *densities):
+        if isinstance(reader, Kernel):
+            for leaf in behind_jumps(reader.value):
+                rough[leaf.array] = True
+        elif reader.backward is None:
+            mark_reads([reader], rough)
+    count = -1
+    while True:
+        factors.definitions.upstream(rough)
+        smooth, others = split_by_mask(plates, rough)
+        carried = factors.tape.mask(cells_of(smooth))
+        if count == (count := int(carried.sum())):
+            return smooth, others
+        # A node's own bounds are built into its chart. Those of any other node are walls.
+        for term in factors.terms:
+            if term.kind == "support":
+                walls = rows_of(term, ~carried[term.kernel.writes()[0]])
+                mark_reads([wall.kernel for wall in walls], rough)

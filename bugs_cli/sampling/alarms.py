@@ -1,0 +1,62 @@
+"""Watching a chain for the errors that its log density cannot show: the tape's alarms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.jit.codegen.linker import link
+from bugs_cli.jit.ir.expressions import ZERO
+from bugs_cli.jit.ir.programs import Call, Kernel, Program
+from bugs_cli.jit.routines import FAULT, SWEEPS, Ints, Memory, Steps, routine, run
+from bugs_cli.posterior.factors import Logic
+
+_PERIOD = 10  # sweeps from one test of the rules to the next, since a test may be as dear as one
+
+
+@routine
+def _test_rules(memory: Memory, rules: Steps, alarms: Ints, count: int) -> None:
+    if int(memory[SWEEPS]) % _PERIOD == 0:
+        run(memory, rules)
+        for k in range(count):
+            memory[FAULT] += memory[alarms[k]]
+
+
+class Watch:
+    """Rules that hold by the form of the model cost nothing, and add no `steps`."""
+
+    def __init__(self, logic: Logic) -> None:
+        self.tape = tape = logic.tape
+        alarms = np.array([alarm.cell for alarm in tape.alarms], np.int32)
+        self.steps: Program = []
+        if len(alarms):
+            tests = (d for d in logic.definitions.where(tape.mask(alarms)) if isinstance(d, Kernel))
+            cells = alarms[
+                tape.mask(*(t.target.array for t in tests if t.value is not ZERO))[alarms]
+            ]
+            self._rules = logic.definitions.upstream(tape.mask(cells)).program()
+            self.steps += [Call(_test_rules, self._rules, cells, len(cells))] if len(cells) else []
+
+    def forgive(self, memory: np.ndarray) -> None:
+        """A solver that gave up during a search or a burn-in has biased no draw."""
+        self.tape.clear_alarms(memory)
+        memory[FAULT] = 0
+
+    @contextmanager
+    def starting(self, memory: np.ndarray) -> Iterator[None]:
+        """Around the search for a start. An alarm is the best reason why there is none."""
+        try:
+            yield
+        except BugsError:
+            self._check_rules(memory)
+            raise
+        self.forgive(memory)
+        self._check_rules(memory)
+
+    def _check_rules(self, memory: np.ndarray) -> None:
+        if self.steps:
+            link(self._rules)[0](memory)
+        self.tape.check_alarms(memory)

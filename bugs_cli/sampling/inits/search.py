@@ -1,0 +1,247 @@
+"""Initial values: generated where the user gave none, and moved where theirs are impossible."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.values import Values
+from bugs_cli.graph.explain import Witness, check_plate
+from bugs_cli.jit import ops
+from bugs_cli.jit.codegen.linker import link
+from bugs_cli.jit.interpreter import interpret, interpreted_steps
+from bugs_cli.jit.ir.expressions import ZERO, cell
+from bugs_cli.jit.ir.programs import Program, assign
+from bugs_cli.jit.passes.streamline import fuse
+from bugs_cli.jit.traced import Traced, read, write
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.roles import Roles, cells_of
+from bugs_cli.posterior.sum_constraints import Ties, tying_plates
+from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling.failures import impossible_state, moved_inits
+from bugs_cli.sampling.inits.from_prior import Dials, guess
+from bugs_cli.sampling.inits.from_user import initial_values
+
+_SPREADS = (1.0, 0.3, 0.1, 0.01, 1e-4, 1e-7)
+_MOST_INTERPRETED = 200
+_MOST_TRIALS = 40
+# Rounds of guesses on a cycle. Ordered nodes need many to spread out from where all began.
+_FEWEST_ROUNDS, _MOST_ROUNDS, _GUESSES_IN_ROUNDS = 12, 100, 10_000
+_ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
+
+
+def runner(program: Program) -> Callable[[np.ndarray], None]:
+    """Compiling pays only where numpy would take many small steps."""
+    if interpreted_steps(program) > _MOST_INTERPRETED:
+        return link(program)[0]
+    return lambda memory: interpret(program, memory, np.random.default_rng(0))
+
+
+class Starter:
+    def __init__(self, factors: Factors, roles: Roles) -> None:
+        self.ties = None
+        if tying := tying_plates(factors):
+            self.ties = ties = Ties(factors, tying, roles.free)
+            factors = Factors(factors.logic, [*ties.others, *ties.guards], ties.definitions)
+        self.factors, self.roles, tape = factors, roles, factors.tape
+        self.graph = graph = factors.logic.graph
+        self.cells = np.sort(cells_of(roles.unknown))
+        self.noise, self.wishes, self.guesses = tape.allocate(3, len(self.cells))
+        self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
+        self.manner = tape.allocate(2)
+        self.cyclic = graph.cycles[self.cells] >= 0
+        affordable = max(_GUESSES_IN_ROUNDS // (len(self.cells) + 1), _FEWEST_ROUNDS)
+        self.rounds = min(affordable, _MOST_ROUNDS) if self.cyclic.any() else 0
+        counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
+        self.discrete = tape.mask(counts)[self.cells]
+        variables = dict.fromkeys(plate.variable for plate in roles.free)
+        ends = (np.searchsorted(self.cells, [v.offset, v.offset + v.size]) for v in variables)
+        self.spans = [slice(*pair) for pair in ends]
+        with tape.aside() as definitions, np.errstate(all="ignore"):
+            for plate in roles.unknown:
+                places = np.searchsorted(self.cells, plate.cells).clip(max=len(self.cells) - 1)
+                common = (np.broadcast_to(dial, places.shape) for dial in self.manner)
+                dials = (read(tape, c) for c in (self.noise[places], self.wishes[places], *common))
+                value = ops.broadcast_to(guess(plate, Dials(*dials)), plate.cells.shape)
+                # On a cycle, guesses wait beside their cells until all have been made.
+                cells = np.where(self.cyclic[places], self.guesses[places], plate.cells)
+                chosen = np.broadcast_to(plate.unknown, cells.shape)
+                write(tape, cells[chosen], value[chosen])
+        guessing = factors.logic.complete(definitions).program()
+        self.guess, self.define = link(guessing, factors.definitions.program())
+        self.height = tape.allocate(1)
+        summands = factors.added_to(cell(self.height))
+        (self._sum_terms,) = link([assign(1, cell(self.height), ZERO), *fuse(summands)])
+
+    def log_density(self, memory: np.ndarray) -> float:
+        self.define(memory)
+        self._sum_terms(memory)
+        total = float(memory[self.height[0]])
+        return total if math.isfinite(total) else -math.inf
+
+    def place(self, memory: np.ndarray, cells: np.ndarray, values: np.ndarray) -> float:
+        """Give unknown cells new values, and return the log density."""
+        memory[cells] = values
+        return self.log_density(memory)
+
+    def complete(
+        self, memory: np.ndarray, positions: np.ndarray, wishes: np.ndarray, noise: np.ndarray
+    ) -> float:
+        """As `place`, for these `positions` in `cells`, with a guess where a wish is NaN."""
+        memory[self.wishes[positions]], every = wishes, np.zeros(len(self.cells))
+        every[positions] = noise
+        return self._attempt(memory, every, (0, 0))
+
+    def _attempt(self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]) -> float:
+        memory[self.noise], memory[self.manner], memory[self.cells] = noise, manner, 0
+        for _ in range(self.rounds):
+            self.guess(memory)
+            memory[self.cells[self.cyclic]] = memory[self.guesses[self.cyclic]]
+        self.guess(memory)
+        return self.log_density(memory)
+
+    def _scatter(
+        self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]
+    ) -> tuple[float, np.ndarray]:
+        """The widest scatter that is not far less probable than a narrow one, and its height."""
+        narrow = self._attempt(memory, _SPREADS[-1] * noise, manner)
+        least = narrow - 2 * abs(narrow) - 50
+        for spread in _SPREADS:
+            height = self._attempt(memory, spread * noise, manner)
+            if height > least:
+                break
+        values, spreads = memory[self.cells], np.full(len(noise), spread)
+        # One sensitive variable is no reason to keep the others close together.
+        for span in self.spans[:_MOST_TRIALS] if spread < 0.1 and height > least else ():
+            spreads[span] = 1
+            if (wider := self._attempt(memory, spreads * noise, manner)) > least:
+                height, values = wider, memory[self.cells]
+            else:
+                spreads[span] = spread
+        return height, values
+
+    def _search(self, memory: np.ndarray, noise: np.ndarray) -> bool:
+        for lean in (0, 1, -1) if self.discrete.any() else (0,):
+            height, values = self._scatter(memory, noise, (lean, 0))
+            if height < -_ABSURD:
+                other, modest = self._scatter(memory, noise, (lean, 1))
+                if height < -_ABSURD * abs(other):
+                    height, values = other, modest
+            if height > -math.inf:
+                memory[self.cells] = values
+                return True
+        return False
+
+    def _repair(self, memory: np.ndarray, held: np.ndarray, rng: np.random.Generator) -> bool:
+        from bugs_cli.sampling.inits.fixed_sums import balance
+        from bugs_cli.sampling.inits.repair import Movable, repair
+
+        every = [support for _, support in self.supports]
+        # Jumps of one element would break any other constraint, and no term would object.
+        plain = [s for p, s in self.supports if p.distribution.constraint in ("", "fixed total")]
+        if self.ties and every:
+            balance(self.ties, Movable.among(every, held), memory, rng, self.define)
+        if plain and self.log_density(memory) == -math.inf:
+            repair(self.factors, Movable.among(plain, held), memory, rng, self.define)
+        return self.log_density(memory) > -math.inf
+
+    def _generate(self, memory: np.ndarray, given: np.ndarray, rng: np.random.Generator) -> bool:
+        noise = rng.uniform(-1, 1, len(self.cells))
+        if self._search(memory, noise):
+            return True
+        # Cut-points and the like must rise, or fall, along their index.
+        for sign in (1, -1):
+            ordered = noise.copy()
+            for span in self.spans:
+                ordered[span] = sign * np.sort(noise[span])
+            if self._search(memory, ordered):
+                return True
+        for modest in (0, 1):
+            self._attempt(memory, 0.3 * noise, (0, modest))
+            if self._repair(memory, given, rng):
+                self._widen(memory, noise)
+                return True
+        return False
+
+    def _widen(self, memory: np.ndarray, noise: np.ndarray) -> None:
+        """With latent states that the data allow, the other nodes can often be far apart."""
+        if self.discrete.any():
+            found, wishes = memory[self.cells], memory[self.wishes]
+            memory[self.wishes] = np.where(self.discrete, found, wishes)
+            if not self._search(memory, noise):
+                memory[self.cells] = found
+            memory[self.wishes] = wishes
+
+    def _break_ties(self, memory: np.ndarray, rng: np.random.Generator) -> None:
+        """A value left exactly on a moving bound would round across it in the first update."""
+        for plate, support in () if self.ties else self.supports:
+            moving = any(isinstance(bound, Traced) for bound in plate.support())
+            if moving and not (support.discrete or plate.distribution.constraint):
+                values = memory[support.cells]
+                shaken = values + 1e-5 * (abs(values) + 1e-6) * rng.uniform(-1, 1, len(values))
+                support.set_inside(memory, shaken)
+
+    def _put_back(self, memory: np.ndarray, wishes: np.ndarray) -> np.ndarray:
+        """Undo the moves of given values that were not needed, and return the cells of the rest."""
+
+        def moved() -> np.ndarray:
+            return ~np.isnan(wishes) & (memory[self.cells] != wishes)
+
+        singles = [slice(k, k + 1) for k in np.flatnonzero(moved())[:_MOST_TRIALS]]
+        for span in [*self.spans[:_MOST_TRIALS], *singles]:
+            cells, found = self.cells[span], memory[self.cells[span]]
+            memory[cells] = np.where(moved()[span], wishes[span], found)
+            if self.log_density(memory) == -math.inf:
+                memory[cells] = found
+        return self.cells[moved()]
+
+    def _check_given(
+        self, memory: np.ndarray, given: np.ndarray, origins: Mapping[str, str], found: bool
+    ) -> None:
+        """No term guards what is fixed about a node's support, and no search may move it there."""
+        checked = [
+            part
+            for plate, support in self.supports
+            if (found and plate.distribution.axes)
+            or plate.distribution.constraint not in ("", "fixed total")
+            or not support.take(given[support.cells]).holds(memory)
+            for part in plate.where(given[plate.unknown_cells].any(1))
+        ]
+        if checked:
+            self._define_all(memory)
+        for plate in checked:
+            check_plate(self.graph, plate, Witness(self.graph.builder, memory, origins))
+
+    def _define_all(self, memory: np.ndarray) -> None:
+        runner(self.factors.logic.definitions.program())(memory)
+
+    def _fault(self, memory: np.ndarray, origins: Mapping[str, str]) -> BugsError:
+        self._define_all(memory)
+        self.define(memory)
+        return impossible_state(self.factors, memory, origins)
+
+    def start(self, memory: np.ndarray, inits: Values, rng: np.random.Generator) -> list[Notice]:
+        memory[self.wishes] = math.nan
+        for cells, values in initial_values(self.graph, inits):
+            memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
+        given = self.factors.tape.mask(self.cells[~np.isnan(memory[self.wishes])])
+        origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
+        origins[""] = "is a generated initial value"
+        found = self._generate(memory, given, rng)
+        self._check_given(memory, given, origins, found)
+        if found:
+            return []
+        for _, support in self.supports:
+            # A guess nudges values off moving bounds too, which would blur the explanation.
+            wished = memory[self.wishes[np.searchsorted(self.cells, support.cells)]]
+            support.set_inside(memory, wished)
+        fault = self._fault(memory, origins)
+        self._break_ties(memory, rng)
+        wishes = np.where(given[self.cells], memory[self.cells], math.nan)
+        if not given.any() or not self._repair(memory, np.zeros_like(given), rng):
+            raise fault
+        moved = self._put_back(memory, wishes)
+        return [moved_inits(self.graph, moved, inits, memory, fault)] if len(moved) else []

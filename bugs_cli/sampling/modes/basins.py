@@ -1,0 +1,217 @@
+"""What a short run shows of the basin that it is in: where that lies, and how much mass it has.
+
+The log of a basin's mass is the mean log density of its draws plus their entropy. The density alone
+would favour narrow spikes, and the neck of a funnel, where it has no limit but there is no room.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.jit.grouping import distinct, groups_of, join
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.sampling.modes.class_entropy import Classes
+from bugs_cli.sampling.modes.landscape import Landscape
+
+_MOST_JOINT = 24  # cells whose entropy comes from the covariance of their draws
+_MOST_GROUPS, _MOST_SHRINKINGS = 12, 4
+_CHANCE = 0.7  # in the log of a standard deviation
+_FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
+_APART = 2.5  # times the sum of two standard deviations
+_DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
+_LOCAL = 0.1  # a share of the terms of the joint density
+
+
+class Basin(NamedTuple):
+    """`points` are the `states` on the unconstrained scale. Both have a row for each draw."""
+
+    states: np.ndarray
+    points: np.ndarray
+    mean: np.ndarray
+    sd: np.ndarray
+    log_mass: float  # but for a constant that all basins share
+    error: float
+    rise: float  # of the log density, from the first half of the draws to the second
+
+
+def _discrete_entropy(states: np.ndarray) -> float:
+    """Of each column by itself, with Miller and Madow's correction."""
+    count, ordered = len(states), np.sort(states, axis=0).T
+    first = np.ones(ordered.shape, bool)
+    first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    shares = np.diff(np.flatnonzero(first), append=first.size) / count
+    return float(-(shares * np.log(shares)).sum() + (len(shares) - len(ordered)) / (2 * count))
+
+
+def _is_mixing(points: np.ndarray) -> np.ndarray:
+    """For each column, whether it has crossed its range several times, or stood still."""
+    lag = max(len(points) // 12, 1)
+    return ((points[lag:] - points[:-lag]) ** 2).mean(0) >= points.var(0)
+
+
+def _longest(landscape: Landscape, mask: np.ndarray) -> list[np.ndarray]:
+    """The cells of the mask by variable, for the few variables that have most."""
+    places = np.flatnonzero(mask)
+    variables = [places[some] for some in groups_of(landscape.variable[places]) if len(some)]
+    return sorted(variables, key=len)[-_MOST_GROUPS:]
+
+
+def _densities(factors: Factors) -> int:
+    return sum(term.kernel.rows for term in factors.terms if term.kind == "density")
+
+
+class Surveyor:
+    def __init__(self, landscape: Landscape, rng: np.random.Generator) -> None:
+        self.landscape, self.rng, continuous = landscape, rng, ~landscape.discrete
+        # Elements that the others determine take up no room of their own.
+        for rows in landscape.simplices:
+            continuous[rows[:, -1]] = False
+        for squares in landscape.matrices:
+            row, column = np.triu_indices(len(squares[0]), 1)
+            continuous[squares[:, row, column]] = False
+        # Effects move with their parents, so the spread of their draws overstates their room.
+        effects = continuous & ~(landscape.roots & (landscape.siblings <= _MOST_JOINT))
+        for plate, places in landscape.each_plate():
+            # The curvature says little of a logarithm that trails off on one side.
+            if plate.distribution.constraint not in ("", "zero sum") or any(plate.coded):
+                effects[places] = False
+        self.groups = _longest(landscape, effects)
+        continuous[join(self.groups)] = False
+        self.joint = landscape.fewest(continuous, _MOST_JOINT)
+        self.rest = continuous & ~self.joint
+        long = _longest(landscape, landscape.discrete & (landscape.siblings > _MOST_JOINT))
+        self.classes = [c for c in (Classes(landscape, places) for places in long) if c.groups]
+        self.counted = landscape.discrete.copy()  # their entropy comes from counts of their draws
+        self.counted[join(classes.places for classes in self.classes)] = False
+        self.signs = rng.choice([-1.0, 1.0], landscape.size)
+        # How far apart two estimates of one basin's log mass may be, from short runs.
+        self.tolerance = 9 + 1.5 * math.sqrt(landscape.size)
+
+    def _log_density(self, point: np.ndarray) -> float:
+        state = self.landscape.state_at(point)
+        return self.landscape.log_density(state) + float(self.landscape.log_jacobian(state))
+
+    def _log_room(self, point: np.ndarray, here: float, sd: np.ndarray) -> float:
+        """The entropy of the effects given the other nodes, at a point of log density `here`.
+
+        It comes from the curvature along a random direction, in which the draws give only the
+        differences of scale that are too large for chance.
+        """
+        # Draws that range over orders of magnitude have a spread that is true of few of them.
+        total, sd = 0.0, np.minimum(sd, 10 * (1 + np.abs(point)))
+        for group in self.groups:
+            step, logs = np.zeros(len(point)), np.log(sd[group])
+            logs -= np.clip(logs - logs.mean(), -_CHANCE, _CHANCE)
+            for _ in range(_MOST_SHRINKINGS):
+                step[group] = np.exp(logs) * self.signs[group]
+                drop = 2 * here - self._log_density(point + step) - self._log_density(point - step)
+                bend = drop / len(group)
+                if bend > _FLAT:
+                    logs -= 0.5 * math.log(bend if bend < math.inf else 100)
+                if not bend > _STEEP:
+                    break
+            total += logs.sum()
+        return total
+
+    def basin(self, states: np.ndarray) -> Basin:
+        """Its mass is NaN if the density cannot be computed at the states."""
+        landscape, count = self.landscape, len(states)
+        points = landscape.unconstrained(states)
+        mean = points.mean(0)
+        sd = np.maximum(points.std(0), 1e-14 * np.abs(mean) + 1e-150)
+        stride = max(count // (min(count // 3, 12) if self.groups or self.classes else 30), 1)
+        rows = np.arange((count - 1) % stride, count, stride)
+        scores = landscape.log_jacobian(states[rows])
+        scores += [landscape.log_density(state) for state in states[rows]]
+        scores += [self._log_room(*pair, sd) for pair in zip(points[rows], scores, strict=True)]
+        for classes in self.classes:
+            scores -= [classes.log_probability(state) for state in states[rows]]
+        if not (np.isfinite(scores).all() and np.isfinite(sd).all()):
+            return Basin(states, points, mean, sd, math.nan, 0.0, 0.0)
+        entropy = np.log(sd[self.joint | self.rest]).sum()
+        if (width := int(self.joint.sum())) > 1:
+            scaled = (points[:, self.joint] - mean[self.joint]) / sd[self.joint]
+            shrunk = scaled.T @ scaled / count + (1e-6 if count > 4 * width else 0.05) * np.eye(
+                width
+            )
+            entropy += 0.5 * np.linalg.slogdet(shrunk)[1]
+        if self.counted.any():
+            entropy += _discrete_entropy(states[:, self.counted])
+        # A run that is still on its way has a wide spread, but is no likelier to be heavy for that.
+        half, error = len(scores) // 2, min(scores.std() / len(scores) ** 0.5, self.tolerance / 6)
+        rise = scores[half:].mean() - scores[:half].mean()
+        # The largest of many estimates is chosen, so one from an unsteady run must err low.
+        log_mass = min(scores.mean(), scores.min() + self.tolerance) + entropy
+        return Basin(states, points, mean, sd, float(log_mass), error, rise)
+
+    def gaps(self, a: Basin, b: Basin) -> np.ndarray:
+        """How far apart the basins are in each cell, or 0 where they overlap."""
+        gaps = np.abs(a.mean - b.mean) / (a.sd + b.sd)
+        clear = (a.points.min(0) > b.points.max(0)) | (b.points.min(0) > a.points.max(0))
+        return np.where(clear & (gaps > _APART), gaps, 0)
+
+    def lasting_gaps(self, a: Basin, b: Basin) -> np.ndarray:
+        """Those that slow drift does not explain."""
+        return self.gaps(a, b) * (_is_mixing(a.points) & _is_mixing(b.points))
+
+    def outweighs(self, a: Basin, b: Basin) -> bool:
+        """By more than short runs could be mistaken."""
+        return a.log_mass - b.log_mass > self.tolerance + 2 * math.hypot(a.error, b.error)
+
+    def are_one(self, a: Basin, b: Basin) -> bool:
+        """They are about as heavy, and overlap or have no valley between them."""
+        return not (self.outweighs(a, b) or self.outweighs(b, a) or self.are_parted(a, b))
+
+    def are_parted(self, a: Basin, b: Basin) -> bool:
+        """They do not overlap, and the straight way between them goes through a valley."""
+        if not (apart := self.gaps(a, b) > 0).any():
+            return False
+        if (apart & self.landscape.discrete & (a.sd + b.sd < 1e-6)).any():
+            return True  # no path leads from one class to another
+        floor = min(self._log_density(a.mean), self._log_density(b.mean)) - _DIP
+        between = (a.mean + share * (b.mean - a.mean) for share in (0.5, 0.23, 0.77))
+        return floor == -math.inf or any(self._log_density(point) <= floor for point in between)
+
+    def differ_locally(self, a: Basin, b: Basin) -> bool:
+        """Only in discrete nodes that few of the terms read, such as one animal's last states.
+
+        Among many such nodes, a short run is bound to leave a few in an unlikely state.
+        """
+        landscape, apart = self.landscape, self.gaps(a, b) > 0
+        if (apart & ~landscape.discrete).any():
+            return False
+        joint = landscape.starter.factors
+        return _densities(joint.around(landscape.cells[apart])) <= _LOCAL * _densities(joint)
+
+    def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
+        """Whether the cells have the same values in both, in some order."""
+        sides = []
+        for basin in (a, b):
+            means = basin.mean[places] if signed else np.abs(basin.mean[places])
+            order = np.argsort(means, kind="stable")
+            sides.append((means[order], basin.sd[places][order]))
+        (these, spread), (those, other_spread) = sides
+        return bool((np.abs(these - those) <= spread + other_spread).all())
+
+    def are_relabellings(self, a: Basin, b: Basin) -> bool:
+        """They differ only in the order of the elements of each variable, or of classes."""
+        landscape, apart = self.landscape, self.gaps(a, b) > 0
+        classes, apart = apart & landscape.discrete, apart & ~landscape.discrete
+        if not apart.any():
+            return False
+        variables = distinct(landscape.variable[apart])
+        members = [np.flatnonzero(landscape.variable == variable) for variable in variables]
+        if all(self._match(a, b, places, True) for places in members):
+            return True
+        # Components may also have names of their own, and weights p and 1 - p.
+        return classes.sum() > 1 and self._match(a, b, np.concatenate(members), False)
+
+    def are_mirror_images(self, a: Basin, b: Basin) -> bool:
+        """They are equally heavy, and differ only in signs."""
+        apart = self.gaps(a, b) > 0
+        alike = np.abs(np.abs(a.mean) - np.abs(b.mean)) <= a.sd + b.sd
+        level = abs(a.log_mass - b.log_mass) <= _LEVEL + 3 * math.hypot(a.error, b.error)
+        return bool(level and alike[apart].all())

@@ -1,0 +1,87 @@
+"""How much work the search for a chain's basin may take, counted in sweeps and in operations."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bugs_cli.jit.traced import Traced
+from bugs_cli.posterior.algebra.log_concavity import is_log_concave
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling.cost import operations, solver_steps
+from bugs_cli.sampling.engine import Engine
+
+# Where sweeps are cheap there are more of them, up to a number of operations.
+LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 2000, 4e7
+_LINEAR_SWEEPS = 400
+RUGGED = 3  # times the effort, once the posterior is seen to have separate basins
+FURTHER_SWEEPS = 120  # for each chain after the first
+_DEAR_SWEEP, DEAREST_SWEEP = 1e7, 5e7  # in operations: half the effort, and none
+_CALL = 2e4  # operations in a call from Python
+
+
+class Effort(NamedTuple):
+    """In sweeps."""
+
+    usual: float
+    rugged: float
+    evaluation: float  # what one of the log density counts for
+    patience: int  # starts that find nothing better, after which a smooth search ends
+    finalists: int  # the most basins that are weighed by longer runs
+
+
+def has_one_mode(engine: Engine) -> bool:
+    """True only where that is proved, or where one exact draw makes the start immaterial."""
+    plan, free = engine.plan, engine.roles.free
+    if not plan.reductions and all(sweep.is_exact for sweep in plan.part_sweeps):
+        return True
+    if any(plate.distribution.discrete for plate in free):
+        return False
+    return is_log_concave(engine.factors.around(cells_of(free)))
+
+
+def _is_linear(engine: Engine) -> bool:
+    """Log-concave given its scales and shapes, as a mixed model is: such models have few modes."""
+    roles, logic = engine.roles, engine.factors.logic
+    if any(plate.distribution.discrete for plate in roles.free):
+        return False
+    means = [
+        value
+        for plate in (*roles.observed, *roles.free)
+        for param, value in zip(plate.distribution.params, plate.params, strict=False)
+        if isinstance(value, Traced) and (param.name == "mu" or plate.distribution.discrete)
+    ]
+    cells = cells_of(roles.free)
+    return is_log_concave(engine.factors.around(cells[logic.parents(*means)[cells]]))
+
+
+def costs(engine: Engine) -> tuple[float, float]:
+    """The operations in a sweep, and in an evaluation of the joint density."""
+    factors = engine.starter.factors
+    steps = solver_steps(factors)
+    density = steps * operations([*factors.definitions, *factors.kernels])
+    sweep = steps * operations(engine.plan.sweep.usual_steps or [])
+    # A sweep may work on a few statistics, but to weigh its draws takes all the data.
+    return max(sweep, 2 * density), density
+
+
+def effort_for(engine: Engine, chain_number: int) -> Effort | None:
+    """None where there is to be no search."""
+    # Across a cut no joint density says which basin is the heavier.
+    if not engine.plan.updates or engine.roles.simulated or len(engine.graph.cuts):
+        return None
+    sweep, density = costs(engine)
+    if sweep > DEAREST_SWEEP or has_one_mode(engine):
+        return None
+    share = 0.5 if sweep > _DEAR_SWEEP else 1
+    sweeps = share * max(_SMALL_BUDGET / sweep, LEAST_SWEEPS)
+    usual, rugged = min(sweeps, MOST_SWEEPS), min(RUGGED * sweeps, MOST_SWEEPS)
+    is_linear = False
+    if chain_number:
+        usual = rugged = share * FURTHER_SWEEPS
+    elif is_linear := _is_linear(engine):
+        usual = rugged = min(usual, _LINEAR_SWEEPS)
+    # The early sweeps of a run take about three times the count.
+    evaluation = (density + _CALL) / max(3 * sweep, 15 * _CALL)
+    return Effort(
+        usual, rugged, evaluation, 6 if is_linear else 16, 4 if sweeps > LEAST_SWEEPS else 2
+    )

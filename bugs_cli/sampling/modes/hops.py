@@ -1,0 +1,201 @@
+"""States from which another mode may be reached: mirror images, swaps, and peaks along axes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from heapq import nlargest
+from itertools import chain, islice, product
+from operator import itemgetter
+
+import numpy as np
+
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.grouping import distinct, groups_of, join
+from bugs_cli.jit.ir.expressions import cells_in
+from bugs_cli.jit.ir.programs import Definition, Kernel
+from bugs_cli.sampling.modes.dispersal import DATA, MAGNITUDES, MODEST, PRIOR, Dispersal
+from bugs_cli.sampling.modes.landscape import Landscape
+from bugs_cli.sampling.samplers.scale_move import linear_products
+
+_MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 20, 100
+_COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
+_MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
+_MOST_SWAPS = 500
+_ROUNDING, _DIP, _CLEAR_GAIN, _WORST_SWAP = 1e-4, 1.5, 5.0, 8.0  # in log density
+
+
+def _multiplied(
+    landscape: Landscape, kernels: Iterable[Definition]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of cells of either sign, in both orders, that stand on the two sides of a product."""
+    tape = landscape.graph.tape
+    signed = (landscape.lower < 0) & (landscape.upper > 0) & ~landscape.discrete
+    signed[join(landscape.matrices)] = False
+    place = np.full(tape.size, -1, np.int32)
+    place[landscape.cells[signed]] = np.flatnonzero(signed)
+    linear = tape.mask(landscape.cells) | tape.known
+    products = (
+        (k, node) for k in kernels if isinstance(k, Kernel) for node in linear_products(k, linear)
+    )
+    tails, heads = [], []
+    for kernel, node in islice(products, _MOST_PRODUCTS):
+        first, second = (cells_in(arg) for arg in node.args)
+        if set(first) & set(second):
+            continue
+        for a, b in ((a, b) for a in first for b in second):
+            these, those = place[kernel.column(a)], place[kernel.column(b)]
+            both = (these >= 0) & (those >= 0)
+            tails += [these[both], those[both]]
+            heads += [those[both], these[both]]
+    return join(tails), join(heads)
+
+
+def _connected(size: int, tails: np.ndarray, heads: np.ndarray) -> list[np.ndarray]:
+    if not len(tails):
+        return []
+    component, joined = Digraph(size, tails, heads).components()[0], distinct(tails)
+    return [joined[some] for some in groups_of(component[joined])]
+
+
+def _factors(
+    landscape: Landscape, tails: np.ndarray, heads: np.ndarray, measuring: np.ndarray
+) -> list[np.ndarray]:
+    """Sets of cells that change sign together, the largest first.
+
+    Factors meet in a joint prior, a regression or an interaction, yet each can turn alone. So the
+    `measuring` pairs of a score and a loading come first, and later pairs join only the cells left.
+    """
+    unequal = landscape.siblings[tails] != landscape.siblings[heads]
+    factors, left = list[np.ndarray](), np.ones(landscape.size, bool)
+    for kind in (unequal & measuring, unequal, True):
+        pairs = kind & left[tails] & left[heads]
+        factors += _connected(landscape.size, tails[pairs], heads[pairs])
+        left[tails[pairs]] = False
+    return sorted(factors, key=len, reverse=True)[:_MOST_FACTORS]
+
+
+def _crosses(square: np.ndarray) -> list[np.ndarray]:
+    """Each row of a matrix with its column, less the diagonal: the covariances of one variable."""
+    return [np.setxor1d(row, column) for row, column in zip(square, square.T, strict=True)]
+
+
+class SignFlips:
+    """A factor's scores and loadings can change sign together, and so can an item's parameters."""
+
+    def __init__(self, landscape: Landscape) -> None:
+        self.landscape, sizes = landscape, landscape.siblings
+        joint = landscape.starter.factors
+        likelihood = [term.kernel for term in joint.terms if term.plate.observed]
+        priors = [term.kernel for term in joint.terms if not term.plate.observed]
+        in_data = _multiplied(landscape, [*likelihood, *joint.definitions])
+        tails, heads = map(join, zip(in_data, _multiplied(landscape, priors), strict=True))
+        self.factors = _factors(landscape, tails, heads, np.arange(len(tails)) < len(in_data[0]))
+        is_score = sizes == sizes[tails].max(initial=0)
+        own = ~is_score[tails] & ~is_score[heads]
+        # These are the loadings, and others such as the factors' correlations.
+        singles = landscape.fewest(
+            ~landscape.constrained & (landscape.lower < 0) & ~is_score, _MOST_PARTS
+        )
+        self.parts = _connected(landscape.size, tails[own], heads[own])[:_MOST_PARTS]
+        self.parts += list(np.flatnonzero(singles)[:, None])
+        squares = islice(chain.from_iterable(landscape.matrices), _MOST_FACTORS)
+        self.parts += [cross for square in squares for cross in _crosses(square)][:_MOST_PARTS]
+
+    def _negated(self, state: np.ndarray, places: np.ndarray) -> np.ndarray:
+        other = state.copy()
+        other[places[self.landscape.holds(-state[places], places)]] *= -1
+        return other
+
+    def _mended(self, state: np.ndarray) -> tuple[np.ndarray, float]:
+        """With the signs of parts changed wherever that is better, and the gain in log density."""
+        best = before = self.landscape.log_density(state)
+        for part in self.parts:
+            other = self._negated(state, part)
+            if (found := self.landscape.log_density(other)) > best:
+                best, state = found, other
+        return state, best - before
+
+    def of(self, state: np.ndarray) -> Iterator[np.ndarray]:
+        if self.factors:
+            state, gain = self._mended(state)
+            if gain > _CLEAR_GAIN:
+                yield state
+        # A factor that faces the wrong way loses least by turning, so it comes first.
+        images = [self._negated(state, factor) for factor in self.factors]
+        for image in sorted(images, key=self.landscape.log_density, reverse=True):
+            yield self._mended(image)[0]
+
+
+def swaps(landscape: Landscape, state: np.ndarray, among: np.ndarray) -> Iterator[np.ndarray]:
+    """The likeliest states with one indicator off and another on, as for collinear covariates."""
+    binary = among & landscape.discrete & (landscape.upper - landscape.lower == 1)
+    is_on, floor = state == landscape.upper, landscape.log_density(state) - _WORST_SWAP
+    variables = [v[np.argsort(landscape.cells[v])] for v in groups_of(landscape.variable)]
+    free = [v for v in variables if not (landscape.discrete | landscape.constrained)[v].any()]
+
+    def candidates() -> Iterator[np.ndarray]:
+        for flags in (v for v in variables if binary[v].all()):
+            # Any variable of the same length may hold the coefficients, which must move too.
+            groups = [
+                np.array([flags]),
+                *(np.array([flags, v]) for v in free if len(v) == len(flags)),
+            ]
+            pairs = product(np.flatnonzero(is_on[flags]), np.flatnonzero(~is_on[flags]))
+            for (on, off), group in ((pair, group) for pair in pairs for group in groups):
+                other, places = state.copy(), group[:, [on, off]]
+                other[places] = state[places[:, ::-1]]
+                if landscape.holds(other[places], places).all():
+                    yield other
+
+    scored = ((landscape.log_density(s), s) for s in islice(candidates(), _MOST_SWAPS))
+    yield from (s for found, s in nlargest(2, scored, key=itemgetter(0)) if found > floor)
+
+
+def _other_peaks(profile: np.ndarray, own: int, dip: float) -> np.ndarray:
+    """Local maxima that a dip parts from the point `own`."""
+    valley = np.concatenate(
+        [np.minimum.accumulate(profile[own::-1])[:0:-1], np.minimum.accumulate(profile[own:])]
+    )
+    padded = np.concatenate([[-np.inf], profile, [-np.inf]])
+    is_peak = (profile > padded[:-2] + _ROUNDING) & (profile >= padded[2:])
+    return np.flatnonzero(is_peak & (profile > valley + dip))
+
+
+class AxisScans:
+    """`wavy` are the cells along which the density has shown many peaks, however low."""
+
+    def __init__(self, dispersal: Dispersal) -> None:
+        self.dispersal, self.landscape = dispersal, dispersal.landscape
+        self.wavy = np.zeros(self.landscape.size, bool)
+
+    def _scan(self, state: np.ndarray, place: int, styles: np.ndarray) -> list[tuple[float, float]]:
+        """The log density and the cell's value at each other peak."""
+        landscape, places, own = self.landscape, np.array([place]), state[place]
+        grid = np.append(self.dispersal.draws(places, styles), -own)
+        grid = distinct(np.append(grid[landscape.holds(grid, places)], own))
+        state, profile = state.copy(), np.empty(len(grid))
+        for k, state[place] in enumerate(grid):
+            profile[k] = landscape.log_density(state)
+        origin = int(np.searchsorted(grid, own))
+        self.wavy[place] |= len(_other_peaks(profile, origin, _ROUNDING)) >= _MANY_PEAKS
+        tops = _other_peaks(profile, origin, _ROUNDING if self.wavy[place] else _DIP)
+        return list(zip(profile[tops], grid[tops], strict=True))
+
+    def of(self, state: np.ndarray, evaluations: int) -> Iterator[np.ndarray]:
+        """The state with one cell on another peak and the rest fitted to it, the highest first."""
+        dispersal, found = self.dispersal, []
+        places = dispersal.rng.permutation(np.flatnonzero(dispersal.leading))
+        places = places[np.argsort(~self.wavy[places], kind="stable")]
+        for place in places[: evaluations // (2 * len(_COARSE))]:
+            found += [(*peak, place) for peak in self._scan(state, place, _COARSE)]
+        for place in (wavy := np.flatnonzero(self.wavy).tolist()):
+            count = min(_FINEST, evaluations // (2 * len(wavy))) // 6 + 1
+            styles = np.repeat([PRIOR, MAGNITUDES, MODEST], [4 * count, count, count])
+            found += [(*peak, place) for peak in self._scan(state, place, styles)]
+        for _, value, place in sorted(found, reverse=True):
+            other, rest = (
+                state.copy(),
+                dispersal.rng.permutation(np.flatnonzero(dispersal.fittable)),
+            )
+            other[place] = value
+            yield dispersal.fitted(other, rest[rest != place])

@@ -1,0 +1,93 @@
+"""Warnings that a chain will show one mode of the posterior, and miss another that matters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.errors import Notice, Span
+from bugs_cli.sampling.modes.basins import Basin
+from bugs_cli.sampling.modes.landscape import Landscape
+from bugs_cli.sampling.recorder import Recorder
+
+_MOST_NAMED, _MOST_COMPARED = 3, 16
+
+
+def _telling(landscape: Landscape, gaps: np.ndarray) -> np.ndarray:
+    """The cells to name: the furthest apart in each variable, with the small variables first."""
+    places = np.flatnonzero(gaps)
+    places = places[np.lexsort((-gaps[places], landscape.siblings[places] > 20))]
+    firsts = np.unique(landscape.variable[places], return_index=True)[1]
+    return places[np.sort(firsts)][:_MOST_NAMED]
+
+
+def _names(landscape: Landscape, places: np.ndarray) -> tuple[list[str], Span]:
+    plates = [next(p for p, own in landscape.each_plate() if place in own) for place in places]
+    cells = landscape.cells[places]
+    names = [plate.variable.element(cell) for plate, cell in zip(plates, cells, strict=True)]
+    return names, plates[0].statement.span
+
+
+def _whereabouts(names: Sequence[str], basin: Basin, places: np.ndarray) -> str:
+    middles = np.median(basin.states[:, places], axis=0)
+    return ", ".join(f"{name} = {x:.4g}" for name, x in zip(names, middles, strict=True))
+
+
+def other_modes(
+    landscape: Landscape, best: Basin, rivals: Sequence[Basin], gaps: np.ndarray
+) -> Notice:
+    places, basins = _telling(landscape, gaps), [best, *rivals]
+    names, span = _names(landscape, places)
+    masses = np.exp([basin.log_mass - best.log_mass for basin in basins])
+    notes = [
+        f"one lies near {_whereabouts(names, basin, places)}"
+        + (f", with roughly {share:.0%} of the mass" if basin.error < 0.5 else "")
+        for basin, share in zip(basins, masses / masses.sum(), strict=True)
+    ]
+    return Notice(
+        f"the posterior has separate modes that differ in {', '.join(names)}, "
+        "and a chain will show only one",
+        span,
+        notes=tuple(notes),
+        hint="rule all but one out in the prior, or start a run in each with --inits",
+    )
+
+
+def poor_inits(landscape: Landscape, own: Basin, best: Basin, gaps: np.ndarray) -> Notice:
+    places = _telling(landscape, gaps)
+    names, span = _names(landscape, places)
+    decades = (best.log_mass - own.log_mass) / math.log(10)
+    return Notice(
+        f"the initial values lead to a minor mode of {', '.join(names)}",
+        span,
+        notes=(
+            f"the chain settles near {_whereabouts(names, own, places)}",
+            f"a mode near {_whereabouts(names, best, places)} "
+            f"has about 1e{decades:.0f} times its mass",
+        ),
+        hint="start there, or leave the initial values out",
+    )
+
+
+class Mirror:
+    """Modes that differ only in signs. They deserve a warning only if a monitored node shows it."""
+
+    def __init__(self, notice: Notice, cells: np.ndarray, basins: Sequence[Basin]) -> None:
+        self.notice, self.cells = notice, cells
+        self.states = [b.states[:: max(len(b.states) // _MOST_COMPARED, 1)].copy() for b in basins]
+
+    def shows(self, memory: np.ndarray, recorder: Recorder) -> bool:
+        def recorded(state: np.ndarray) -> np.ndarray:
+            memory[self.cells] = state
+            recorder.steps(memory)
+            return memory[recorder.cells]
+
+        first, *others = (np.array(list(map(recorded, states))) for states in self.states)
+        with np.errstate(all="ignore"):
+            for other in others:
+                least = first.std(0) + other.std(0) + 1e-9 * np.abs(first).max(0)
+                if (np.abs(first.mean(0) - other.mean(0)) > least).any():
+                    return True
+        return False

@@ -1,0 +1,256 @@
+"""A bounded search for the basin of the posterior in which a chain should start.
+
+Scouts are short runs of the chain's own samplers, so they need no code of their own and suit every
+kind of node. The first is the chain itself, with the same random numbers: if no other finds a basin
+with more mass, the chain starts as it would have without a search.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.modes.basins import Basin, Surveyor
+from bugs_cli.sampling.modes.dispersal import Dispersal
+from bugs_cli.sampling.modes.effort import Effort, effort_for
+from bugs_cli.sampling.modes.hops import AxisScans, SignFlips, swaps
+from bugs_cli.sampling.modes.landscape import Landscape
+from bugs_cli.sampling.modes.rivals import Mirror, other_modes, poor_inits
+from bugs_cli.sampling.modes.scouts import Scout
+
+_SETTLING, _WATCHED = 20, 10  # a scout's sweeps
+_ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
+_LONG_PATIENCE = 24  # starts that find nothing better, once they have been seen to disagree
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FAITHFUL, _WIDE_GAP = 3, 4, 4, 6.0
+REAL_SHARE = 0.01
+
+
+def _lightness(scout: Scout) -> float:
+    return -scout.log_mass
+
+
+def _has_a_share(basin: Basin, best: Basin) -> bool:
+    doubt = math.hypot(basin.error, best.error)
+    return basin.log_mass + doubt > best.log_mass + math.log(REAL_SHARE)
+
+
+class _Search:
+    """`given` are the user's initial values, with NaN for the other cells."""
+
+    def __init__(self, chain: Chain, effort: Effort, rng: np.random.Generator) -> None:
+        self.chain, self.effort = chain, effort
+        self.landscape = landscape = Landscape(chain.engine.starter, chain.memory)
+        self.start = chain.memory[landscape.cells]
+        self.given = np.where(landscape.given, self.start, math.nan)
+        self.surveyor = Surveyor(landscape, rng)
+        self.dispersal = Dispersal(landscape, self.start, rng)
+        self.scans = AxisScans(self.dispersal)
+        self.sweeps, self.patience = 0, effort.patience
+        self.is_rugged = False  # whether two basins with a valley between them have been seen
+        self.basins: list[Scout] = []  # a scout in each, the heaviest first
+        self.own: Scout | None = None
+        self.faithful: list[Scout] = []  # those that began at the given values
+
+    @property
+    def left(self) -> float:
+        spent = self.sweeps + self.effort.evaluation * self.landscape.evaluations
+        return (self.effort.rugged if self.is_rugged else self.effort.usual) - spent
+
+    def _watch(self, scout: Scout, unwatched: int, watched: int) -> bool:
+        self.sweeps += unwatched + watched
+        return scout.watch(unwatched, watched)
+
+    def _send(self, start: np.ndarray | None) -> Scout | None:
+        if start is None or self.landscape.log_density(start) == -math.inf:
+            self.sweeps += _WATCHED
+            return None
+        return self._settled(Scout(self.chain, start, self.surveyor))
+
+    def _settled(self, scout: Scout) -> Scout | None:
+        """One that is still rising goes on, if it may yet overtake the best."""
+        best = self.basins[0].log_mass if self.basins else -math.inf
+        for _ in range(3):
+            if not self._watch(scout, _SETTLING, _WATCHED):
+                return None
+            if not (self._is_rising(scout) and scout.log_mass + 10 * scout.basin.rise > best):
+                break
+        return scout
+
+    def _is_rising(self, scout: Scout) -> bool:
+        return scout.basin.rise > self.surveyor.tolerance / 3
+
+    def _file(self, scout: Scout | None) -> bool:
+        """Returns whether it is the first in a basin, and that the heaviest so far."""
+        if scout is None or math.isnan(scout.log_mass):
+            return False
+        if ((scout.start == self.given) | np.isnan(self.given)).all():
+            self.faithful = sorted([*self.faithful, scout], key=_lightness)[:_MOST_FAITHFUL]
+        for other in self.basins:
+            if self.surveyor.are_one(scout.basin, other.basin):
+                if scout.log_mass > other.log_mass + self.surveyor.tolerance / 3:
+                    others = [s for s in self.basins if s is not other]
+                    self.basins = sorted([*others, scout], key=_lightness)
+                return False
+        ranked = sorted([*self.basins, scout], key=_lightness)
+        if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
+            self.patience, best = _LONG_PATIENCE, self.basins[0].basin
+            self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, best)
+        self.basins = self._contenders(ranked)
+        return scout is ranked[0]
+
+    def _contenders(self, ranked: list[Scout]) -> list[Scout]:
+        return [s for s in ranked if not self.surveyor.outweighs(ranked[0].basin, s.basin)]
+
+    def _peaks(self, scout: Scout, most: int) -> Iterator[np.ndarray]:
+        affordable = int(0.3 * self.left / self.effort.evaluation)
+        yield from islice(self.scans.of(scout.basin.states[-1], affordable), most)
+
+    def _hops(self, flips: SignFlips) -> Iterator[np.ndarray]:
+        for best in self.basins[:1]:
+            yield from flips.of(best.basin.states[-1])
+            yield from swaps(self.landscape, best.basin.states[-1], self.surveyor.counted)
+            yield from self._peaks(best, _MOST_PEAKS)
+
+    def explore(self) -> None:
+        """Hops from the best basin so far come before new starts."""
+        dispersal, flips = self.dispersal, SignFlips(self.landscape)
+        hops, central = self._hops(flips), dispersal.central(self.start, _CENTRAL_FITS)
+        turn = last_gain = 0
+        while self.left > 0 and turn - last_gain < self.patience:
+            start = next(hops, None)
+            is_hop, turn = start is not None, turn + (start is None)
+            if not is_hop and (start := next(central, None)) is None:
+                if self.basins and turn % 3 == 0:
+                    start = dispersal.near(self.basins[0].basin.states[-1], turn % 2 == 1)
+                else:
+                    held = self.given if turn % 4 == 2 else np.full(len(self.start), math.nan)
+                    start = dispersal.fresh(self.start, held, turn % 4 != 0)
+            if self.scans.wavy.any():
+                self.is_rugged, self.patience = True, _LONG_PATIENCE
+            if self._file(scout := self._send(start)):
+                hops, last_gain = self._hops(flips), turn
+            elif scout and not is_hop and self.is_rugged and turn % 3 == 1:
+                hops = self._peaks(scout, 1)
+
+    def try_other_starts(self) -> None:
+        """All that a further chain does, so that it stays independent of the first."""
+        while self.left > 0:
+            self._file(self._send(self.dispersal.fresh(self.start, self.given, True)))
+
+    def _distinct(self, scouts: list[Scout]) -> list[Scout]:
+        """One for each basin that may be the heaviest or hold a share, but for relabellings."""
+        surveyor, kept = self.surveyor, list[Scout]()
+        for scout in scouts:
+            pairs = [(scout.basin, other.basin) for other in kept]
+            if not any(surveyor.are_one(*p) or surveyor.are_relabellings(*p) for p in pairs):
+                kept.append(scout)
+        return kept
+
+    def _prolong(self, scouts: list[Scout], sweeps: int) -> list[Scout]:
+        going = [s for s in scouts if self._watch(s, sweeps // 4, sweeps - sweeps // 4)]
+        return sorted((s for s in going if not math.isnan(s.log_mass)), key=_lightness)
+
+    def _stays_apart(self, a: Basin, b: Basin) -> bool:
+        surveyor = self.surveyor
+        return bool(surveyor.lasting_gaps(a, b).any() or surveyor.gaps(a, b).max() > _WIDE_GAP)
+
+    def _run_on(self, sweeps: int) -> None:
+        if len(self.basins) > 1:
+            ranked = self._distinct(self._prolong(self.basins, sweeps))
+            best, *others = self._contenders(ranked) or self.basins[:1]
+            self.basins = [best, *(s for s in others if self._stays_apart(best.basin, s.basin))]
+
+    def _rivals(self) -> list[Basin]:
+        surveyor, (best, *others) = self.surveyor, (scout.basin for scout in self.basins)
+        return [
+            basin
+            for basin in others
+            if _has_a_share(basin, best)
+            and surveyor.lasting_gaps(best, basin).any()
+            and not surveyor.differ_locally(best, basin)
+        ]
+
+    def _mirror_the_best(self, rivals: list[Basin]) -> bool:
+        return all(self.surveyor.are_mirror_images(self.basins[0].basin, r) for r in rivals)
+
+    def weigh(self) -> list[Basin]:
+        """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
+        self.basins = self._distinct(self.basins)[: self.effort.finalists]
+        for sweeps in _ROUNDS:
+            self._run_on(sweeps)
+        # A scout on its way out of a poor basin can pass for a rival, but not twice.
+        if not self._mirror_the_best(self._rivals()):
+            self._run_on(_ROUNDS[-1])
+        return self._rivals()
+
+    def _serves(self, scout: Scout | None) -> bool:
+        """Whether the chain may as well start as this scout did."""
+        if scout is None or math.isnan(scout.log_mass):
+            return False
+        best = self.basins[0]
+        if self.chain.number:
+            return not self.surveyor.outweighs(best.basin, scout.basin)
+        return scout is best or self.surveyor.are_one(scout.basin, best.basin)
+
+    def _move(self) -> list[Notice]:
+        best = self.basins[0]
+        if np.isnan(self.given).all() and not self.chain.number:
+            landscape = self.landscape
+            landscape.starter.place(self.chain.memory, landscape.cells, best.basin.states[-1])
+            return []
+        scout = next(filter(self._serves, self.faithful), None)
+        if scout is None and not self.chain.number:
+            scout = self._send(np.where(np.isnan(self.given), best.basin.states[-1], self.given))
+        if scout is not None and self._serves(scout):
+            scout.lead(self.chain)
+        elif self.own and not self.chain.number:
+            return self._blame_inits(self.own, best)
+        return []
+
+    def _blame_inits(self, own: Scout, best: Scout) -> list[Notice]:
+        """Only if the chain is still in a far lighter basin after a longer run."""
+        surveyor = self.surveyor
+        for sweeps in _ROUNDS:
+            if _has_a_share(own.basin, best.basin) or len(self._prolong([own, best], sweeps)) < 2:
+                return []
+        pair = own.basin, best.basin
+        if _has_a_share(*pair) or surveyor.are_one(*pair) or surveyor.are_relabellings(*pair):
+            return []
+        gaps = surveyor.lasting_gaps(*pair)
+        return [poor_inits(self.landscape, *pair, gaps)] if gaps.any() else []
+
+    def run(self) -> list[Notice]:
+        self.own = self._settled(Scout(self.chain, None, self.surveyor))
+        if self.own and math.isnan(self.own.log_mass):
+            return []
+        self._file(self.own)
+        if self.chain.number:
+            self.try_other_starts()
+        else:
+            self.explore()
+        if not self.basins:
+            return []
+        rivals = [] if self.chain.number else self.weigh()
+        best = self.basins[0].basin
+        notices = [] if self._serves(self.own) else self._move()
+        if not rivals or notices:
+            return notices
+        gaps = self.surveyor.lasting_gaps(best, rivals[0])
+        notice = other_modes(self.landscape, best, rivals, gaps)
+        if not self._mirror_the_best(rivals):
+            return [notice]
+        self.chain.mirror = Mirror(notice, self.landscape.cells, [best, *rivals])
+        return []
+
+
+def find_best_basin(chain: Chain, rng: np.random.Generator) -> list[Notice]:
+    """May move a chain that has not yet run. Returns warnings about other basins."""
+    if (effort := effort_for(chain.engine, chain.number)) is None:
+        return []
+    with np.errstate(all="ignore"):
+        return _Search(chain, effort, rng).run()

@@ -1,0 +1,97 @@
+"""The conditionals of many independent scalars, evaluated together."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.jit.autodiff.derivatives import gradient
+from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, walk
+from bugs_cli.jit.ir.programs import Effect, Kernel, Program, accumulate, assign
+from bugs_cli.jit.passes.streamline import fuse, with_sums_by_lines
+from bugs_cli.posterior.algebra.expansion import ORIGIN, STEP, X
+from bugs_cli.posterior.algebra.sufficient_statistics import Statistics
+from bugs_cli.posterior.conditional_code import streamlined
+from bugs_cli.posterior.factors import Conditional
+from bugs_cli.posterior.supports import Support
+
+_LEAST_LOG = -300.0
+
+
+class Lockstep:
+    """A group of cells that share no term. `log_density` has a cell for each."""
+
+    def __init__(
+        self, conditional: Conditional, support: Support, owners: list[np.ndarray] | None
+    ) -> None:
+        """Without `owners`, the cell of each row of each term, only statistics can be used."""
+        self.conditional, self.support, self.tape = conditional, support, conditional.tape
+        self.cells, self.count = support.cells, len(support.cells)
+        self.log_density = self.tape.allocate(self.count)
+        self.owners = owners
+        self.by_steps = not (support.lower >= 0).all()
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        kernels = None if self.owners is None else self.summands(self.log_density)
+        return Statistics(self.conditional, self.by_steps, kernels)
+
+    def summands(self, sums: np.ndarray) -> list[Kernel]:
+        """The terms, each row adding to the one of `sums` that belongs to its cell."""
+        assert self.owners is not None
+        pairs = zip(self.conditional.kernels, self.owners, strict=True)
+        return [accumulate(kernel.rows, cell(sums[owner]), kernel.value) for kernel, owner in pairs]
+
+    def _clear_of_underflow(self, origin: Node, gathering: Program) -> Program:
+        """Gather about a point where no exponential's coefficient is likely to round to 0.
+
+        A vague prior takes a node that far when all its counts are 0, and the term would be lost.
+        """
+        growing = {b: c for b, c in self.statistics.frozen.items() if b.op in ("exp", "expm1")}
+        if not self.by_steps or not growing:
+            return gathering
+        cells = self.tape.allocate(3, self.count)
+        self.tape.values[cells[:2]] = [[-math.inf], [math.inf]]
+        (low, high, kept), own = map(cell, cells), cell(self.cells)
+        safe, lowest, highest = apply("min", apply("max", own, low), high), low, high
+        for basis, coefficient in growing.items():
+            slope = gradient(basis.args[0], [STEP]).get(STEP, ZERO)
+            edge = origin + (_LEAST_LOG - apply("log", apply("abs", coefficient))) / slope
+            known = apply("abs", edge) < math.inf
+            lowest = select(known & (slope > 0), edge, lowest)
+            highest = select(known & (slope < 0), edge, highest)
+
+        def setting(*pairs: tuple[Node, Node]) -> Kernel:
+            return Kernel(self.count, [Effect("set", *pair) for pair in pairs])
+
+        before = setting((kept, own), (origin, safe), (own, safe))
+        return [before, *gathering, setting((own, kept), (low, lowest), (high, highest))]
+
+    def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
+        """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
+        statistics, own = self.statistics, cell(self.cells)
+        origin = cell(self.tape.allocate(self.count))
+        direct = streamlined(self.conditional, statistics.direct)
+        centred = not {ORIGIN, STEP}.isdisjoint(walk(*statistics.bases))
+        prepare: Program = [assign(self.count, origin, own)] if centred else []
+        if statistics.bases:
+            meanings = {X: value, ORIGIN: origin, STEP: value - origin}
+            steps, density = statistics.log_density(self.cells, meanings)
+            prepare += self._clear_of_underflow(
+                origin, with_sums_by_lines(self.conditional.definitions).program() + steps
+            )
+            extra = extra + density
+        effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
+        evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]
+        return prepare + direct.prepare, evaluate
+
+
+def separable(conditional: Conditional, support: Support) -> Lockstep | None:
+    """The cells as one group, if their statistics are all there is to their conditional."""
+    cycles = conditional.logic.graph.cycles
+    if support.discrete or (cycles.take(support.cells, mode="clip") >= 0).any():
+        return None
+    group = Lockstep(conditional, support, None)
+    return None if group.statistics.direct else group

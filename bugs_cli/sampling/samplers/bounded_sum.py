@@ -1,0 +1,64 @@
+"""Discrete nodes that are independent but for limits on their sums.
+
+They are drawn together as if there were no limits. If the draw breaks one it is undone, and they
+are updated one at a time. The chance of that does not depend on their values, so this is exact.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.special.observables import Within
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit.ir.expressions import ZERO, cell
+from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign, region
+from bugs_cli.jit.passes.streamline import fuse
+from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.samplers.single_site import plate_updates
+from bugs_cli.sampling.updates import Update
+
+
+@routine
+def _together_if_possible(memory: Memory, together: Steps, breach: Floats, singly: Steps) -> None:
+    run(memory, together)
+    if breach[0] != 0:
+        run(memory, singly)
+
+
+def _limits_on(conditional: Factors) -> list[Term]:
+    return [term for term in conditional.terms if isinstance(term.plate.distribution, Within)]
+
+
+def bounded_sum(part: Part) -> Iterator[Claim]:
+    for plate in part.unclaimed(part.discrete) if _limits_on(part.factors) else ():
+        if not plate.distribution.axes and _limits_on(part.factors.around(plate.cells)):
+            build = partial(_updates, part.factors, plate)
+            yield Claim([plate], "it is discrete, and an observed interval limits it", build)
+
+
+def _updates(factors: Factors, plate: Plate) -> list[Update]:
+    singly, tape = plate_updates(factors, plate), factors.tape
+    if len(singly) < 4:
+        return singly
+    conditional = factors.around(plate.cells)
+    limits = _limits_on(conditional)
+    others = [term for term in conditional.terms if not isinstance(term.plate.distribution, Within)]
+    unlimited = Factors(factors.logic, others, conditional.definitions)
+    together = plate_updates(unlimited, plate)
+    if len(together) != 1 or not together[0].is_exact:
+        return singly
+    own, kept, breach = cell(plate.cells), cell(tape.allocate(plate.count)), tape.allocate(1)
+    attempt: Program = [
+        assign(plate.count, kept, own),
+        *together[0].steps,
+        *Factors(factors.logic, limits, conditional.definitions).definitions.program(),
+        assign(1, cell(breach), ZERO),
+        *fuse(accumulate(term.kernel.rows, cell(breach), term.kernel.value) for term in limits),
+    ]
+    retreat = [assign(plate.count, own, kept), *(step for part in singly for step in part.steps)]
+    call = Call(_together_if_possible, attempt, region(breach), retreat)
+    return [together[0]._replace(steps=[call], usual_steps=attempt, is_exact=False)]

@@ -1,0 +1,162 @@
+"""Slice sampling along random combinations of given vectors, many at a time.
+
+Nodes that share terms form a unit, with one log density. The moves of a round touch different
+units, so they run in lockstep. Their choice looks at no node's value.
+"""
+
+from __future__ import annotations
+
+from bugs_cli.jit.routines import (
+    ADAPTING,
+    FAULT,
+    INF,
+    Floats,
+    Memory,
+    Steps,
+    floor,
+    routine,
+    uniform,
+)
+from bugs_cli.sampling.samplers.slice import slice_sample
+
+# The fields of a node, of a vector, of a move, and of a move's entry for one of its nodes.
+CELL, UNIT, LOWER, UPPER, SHIFT, LISTED, NODE = range(7)
+FIRST, END, KIN, KIN_COUNT, WHOLE, REACH, VECTOR = range(7)
+MOVE_FIRST, MOVE_END, MOVE_WHOLE, LEADER, MOVE = range(5)
+WHICH, AMOUNT, BASE, ENTRY = range(4)
+_FURTHER_PAIR = 0.15  # overlapping sums may leave no way from one state to another by pairs alone
+
+
+@routine
+def _add(
+    nodes: Floats, vector: Floats, parts: Floats, sign: float, entries: Floats, end: int
+) -> int:
+    for k in range(int(vector[FIRST]), int(vector[END])):
+        node = nodes[int(parts[2 * k]) * NODE :]
+        node[SHIFT] += sign * parts[2 * k + 1]
+        if not node[LISTED]:
+            node[LISTED], entries[end * ENTRY + WHICH] = 1, parts[2 * k]
+            end += 1
+    return end
+
+
+@routine
+def _combine(
+    memory: Memory, nodes: Floats, vectors: Floats, parts: Floats, move: Floats, entries: Floats
+) -> int:
+    """Lists the nodes of some differences of kindred vectors. Returns the end of the entries."""
+    leader, end = int(move[LEADER]), int(move[MOVE_FIRST])
+    kin, count = int(vectors[leader * VECTOR + KIN]), vectors[leader * VECTOR + KIN_COUNT]
+    move[MOVE_WHOLE], more = 0, True
+    while more:
+        end = _add(nodes, vectors[leader * VECTOR :], parts, 1.0, entries, end)
+        partner = kin + int(count * uniform(memory))
+        if partner != leader:
+            end = _add(nodes, vectors[partner * VECTOR :], parts, -1.0, entries, end)
+        move[MOVE_WHOLE] += vectors[leader * VECTOR + WHOLE] + vectors[partner * VECTOR + WHOLE]
+        more = count > 1 and uniform(memory) < _FURTHER_PAIR
+        leader = kin + int(count * uniform(memory))
+        if more and uniform(memory) < 0.5:
+            for k in range(int(move[MOVE_FIRST]), end):
+                nodes[int(entries[k * ENTRY + WHICH]) * NODE + SHIFT] *= -1
+    return end
+
+
+@routine
+def _settle(memory: Memory, nodes: Floats, entries: Floats, first: int, end: int) -> int:
+    """Moves the shifts into the entries, leaving out those that cancel. Returns the new end."""
+    kept = first
+    for k in range(first, end):
+        which = entries[k * ENTRY + WHICH]
+        node, entry = nodes[int(which) * NODE :], entries[kept * ENTRY :]
+        if node[SHIFT]:
+            entry[WHICH], entry[AMOUNT], entry[BASE] = which, node[SHIFT], memory[int(node[CELL])]
+            kept += 1
+        node[SHIFT], node[LISTED] = 0, 0
+    return kept
+
+
+@routine
+def _claim(nodes: Floats, entries: Floats, first: int, end: int, owners: Floats, move: int) -> bool:
+    for k in range(first, end):
+        if owners[int(nodes[int(entries[k * ENTRY + WHICH]) * NODE + UNIT])] >= 0:
+            return False
+    for k in range(first, end):
+        owners[int(nodes[int(entries[k * ENTRY + WHICH]) * NODE + UNIT])] = move
+    return end > first
+
+
+@routine
+def place(
+    memory: Memory,
+    nodes: Floats,
+    moves: Floats,
+    entries: Floats,
+    points: Floats,
+    heights: Floats,
+    chosen: Floats,
+) -> None:
+    """Sets the nodes from the points, except where one would leave its support."""
+    for m in range(int(chosen[0])):
+        move = moves[m * MOVE :]
+        distance = floor(points[m]) if move[MOVE_WHOLE] else points[m]
+        heights[m] = 0
+        for k in range(int(move[MOVE_FIRST]), int(move[MOVE_END])):
+            entry = entries[k * ENTRY :]
+            node, value = nodes[int(entry[WHICH]) * NODE :], entry[BASE] + distance * entry[AMOUNT]
+            if not node[LOWER] <= value <= node[UPPER]:
+                heights[m] = -INF
+        for k in range(int(move[MOVE_FIRST]), int(move[MOVE_END])):
+            entry = entries[k * ENTRY :]
+            shift = 0.0 if heights[m] else distance * entry[AMOUNT]
+            memory[int(nodes[int(entry[WHICH]) * NODE + CELL])] = entry[BASE] + shift
+
+
+@routine
+def collect(densities: Floats, owners: Floats, heights: Floats, units: int) -> None:
+    for unit in range(units):
+        if owners[unit] >= 0:
+            heights[int(owners[unit])] += densities[unit]
+
+
+@routine
+def exchange(
+    memory: Memory,
+    evaluate: Steps,
+    nodes: Floats,
+    moves: Floats,
+    entries: Floats,
+    points: Floats,
+    heights: Floats,
+    chosen: Floats,
+    vectors: Floats,
+    parts: Floats,
+    owners: Floats,
+    work: Floats,
+    count: int,
+    units: int,
+    rounds: int,
+    name: int,
+) -> None:
+    """There is room for one move more than there are units, and for two entries a node."""
+    widths = work
+    for _ in range(rounds):
+        for unit in range(units):
+            owners[unit] = -1
+        made = end = 0
+        for _attempt in range(min(count, 8 * units)):
+            move, leader = moves[made * MOVE :], int(count * uniform(memory))
+            move[LEADER], move[MOVE_FIRST] = leader, end
+            listed = _combine(memory, nodes, vectors, parts, move, entries)
+            move[MOVE_END] = _settle(memory, nodes, entries, end, listed)
+            if _claim(nodes, entries, end, int(move[MOVE_END]), owners, made):
+                points[made], widths[made] = 0, vectors[leader * VECTOR + REACH]
+                if move[MOVE_WHOLE]:
+                    points[made], widths[made] = uniform(memory), max(widths[made], 2.0)
+                made, end = made + 1, int(move[MOVE_END])
+        chosen[0] = made
+        slice_sample(memory, evaluate, points, heights, widths, work[units:], made, 1e-12, name)
+        if memory[FAULT]:
+            return
+        for m in range(made if memory[ADAPTING] else 0):
+            vectors[int(moves[m * MOVE + LEADER]) * VECTOR + REACH] = widths[m]

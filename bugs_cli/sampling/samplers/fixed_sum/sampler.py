@@ -1,0 +1,182 @@
+"""Nodes that are tied by sums, and so can only move together.
+
+Linear ties are kept by the choice of moves, which for a single sum pass an amount between two
+nodes. Any other tie is kept by solving it for a node that it is linear in, its absorber.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.special.observables import Total
+from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.ir.expressions import ONE, apply, cell, const, select
+from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign, region
+from bugs_cli.jit.ir.schedule import clear
+from bugs_cli.jit.passes.streamline import fuse
+from bugs_cli.jit.traced import node_of
+from bugs_cli.posterior.conditional_code import streamlined
+from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.sum_constraints import Ties
+from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.samplers.fixed_sum import moves as native
+from bugs_cli.sampling.samplers.fixed_sum.null_basis import Lattice
+from bugs_cli.sampling.samplers.slice import FIELDS
+from bugs_cli.sampling.updates import Update
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_MOST_ROUNDS, _MOST_TURNS = 60, 5
+Absorber = tuple[int, float]  # a node's position among the tied ones, and its coefficient
+
+
+def _unsolvable(plate: Plate, row: int) -> BugsError:
+    statement = plate.statement
+    return BugsError(
+        f"the nodes in {statement.distribution.span.text} cannot be moved and keep their total",
+        statement.span,
+        plate.rows.label(min(row, plate.count - 1)),
+        hint="make one term of the sum a stochastic node of its own, or give the total a small "
+        "error with dnorm",
+    )
+
+
+class _Tied:
+    def __init__(self, factors: Factors, ties: Ties, plates: Sequence[Plate]) -> None:
+        self.logic, self.tape, self.ties = factors.logic, factors.tape, ties
+        supports = [support_of(plate, self.logic.intervals) for plate in plates]
+        self.cells, self.lower, self.upper = (
+            np.concatenate([support[k] for support in supports]) for k in range(3)
+        )
+        self.whole = np.concatenate([np.full(len(s.cells), s.discrete) for s in supports])
+        self.slopes: csr_array = ties.slopes[:, self.cells]
+        self.linear = ~np.isnan(self.slopes.sum(axis=1))
+
+    def _row(self, tie: int) -> tuple[np.ndarray, np.ndarray]:
+        span = slice(*self.slopes.indptr[tie : tie + 2])
+        return self.slopes.indices[span], self.slopes.data[span]
+
+    def _candidates(self) -> dict[int, list[Absorber | None]]:
+        """For ties that are not linear, the nodes in no other tie. None leaves it to chance."""
+        alone = np.bincount(self.slopes.indices, minlength=len(self.cells)) == 1
+        found: dict[int, list[Absorber | None]] = {}
+        numbers = self.ties.per_guard(np.arange(len(self.linear)))
+        for guard, own in zip(self.ties.guards, numbers, strict=True):
+            plate, intervals = guard.plate, self.logic.intervals
+            summed = node_of(plate.params[0]) if isinstance(plate.distribution, Total) else ONE
+            counts = bool(intervals(summed)) and summed in intervals.whole
+            for tie in own[~self.linear[own]].tolist():
+                nodes, slopes = self._row(tie)
+                # A sum of counts has some chance of being met by moves that take no heed of it.
+                by_chance = counts or self.whole[nodes].all()
+                able = np.flatnonzero(
+                    alone[nodes] & ~np.isnan(slopes) & (by_chance | ~self.whole[nodes])
+                )
+                found[tie] = [None] * int(by_chance) + [(nodes[k], slopes[k]) for k in able]
+                if not found[tie]:
+                    raise _unsolvable(plate, tie - own[0])
+        return found
+
+    def _absorbing(self, absorbers: dict[int, Absorber], definitions: Program) -> Program:
+        """An absorber that cannot close its gap stays as it is, and the tie's guard objects."""
+        if not absorbers:
+            return []
+        nodes, slopes = (np.array(column) for column in zip(*absorbers.values(), strict=True))
+        own = cell(self.cells[nodes])
+        value = own - cell(self.ties.gaps[list(absorbers)]) / const(slopes)
+        value = select(const(self.whole[nodes]), apply("rint", value), value)
+        inside = (value >= const(self.lower[nodes])) & (value <= const(self.upper[nodes]))
+        sound = inside & (apply("abs", value) < np.inf)
+        return [*definitions, assign(len(nodes), own, select(sound, value, own))]
+
+    def _vectors(self, absorbers: dict[int, Absorber]) -> tuple[np.ndarray, np.ndarray]:
+        """Tables of the vectors, with kin side by side, and of their parts."""
+        rows = (self._row(tie) for tie in np.flatnonzero(self.linear).tolist())
+        sums = (dict(zip(nodes.tolist(), slopes.tolist(), strict=True)) for nodes, slopes in rows)
+        vectors = Lattice(self.whole.tolist(), sums).vectors
+        for node, _ in absorbers.values():
+            del vectors[node]
+        size, (ties, nodes) = len(self.cells), self.slopes.nonzero()
+        families, _ = Digraph(size + len(self.linear), nodes, size + ties).undirected().components()
+        numbers = np.array(sorted(vectors, key=families.__getitem__), int)
+        _, kin, place, counts = np.unique(
+            families[numbers], return_index=True, return_inverse=True, return_counts=True
+        )
+        lengths = np.array([len(vectors[k]) for k in numbers], int)
+        ends, reach = np.cumsum(lengths), np.full(len(numbers), 2.0)
+        columns = (ends - lengths, ends, kin[place], counts[place], self.whole[numbers], reach)
+        parts = np.array([part for k in numbers for part in vectors[k].items()], float)
+        return np.column_stack(columns), parts
+
+    def _table(self, values: np.ndarray) -> np.ndarray:
+        cells = self.tape.allocate(*values.shape)
+        self.tape.values[cells] = values
+        return cells
+
+    def _conditional(self) -> Conditional:
+        ties = self.ties
+        pairs = zip(ties.guards, ties.per_guard(~self.linear), strict=True)
+        guards = [term for guard, needed in pairs for term in rows_of(guard, needed)]
+        return Factors(self.logic, [*ties.others, *guards], ties.definitions).around(self.cells)
+
+    def _steps(self, absorbers: dict[int, Absorber], turns: int) -> Program:
+        tape, size = self.tape, len(self.cells)
+        vectors, parts = self._vectors(absorbers)
+        if not len(vectors):
+            return []
+        conditional = self._conditional()
+        labels, _ = conditional.influence.undirected().components()
+        used, unit_of = np.unique(labels[self.cells], return_inverse=True)
+        units = len(used)
+        densities, owners, points, heights = tape.allocate(4, units)
+        of_rows = np.split(np.searchsorted(used, labels), conditional.row_starts[:-1])[1:]
+        summands = [
+            accumulate(kernel.rows, cell(densities[unit]), kernel.value)
+            for kernel, unit in zip(conditional.kernels, of_rows, strict=True)
+        ]
+        prepare, changing, kernels, _ = streamlined(conditional, summands)
+        blank = np.zeros(size)
+        nodes = np.column_stack([self.cells, unit_of, self.lower, self.upper, blank, blank])
+        moves, entries = (
+            tape.allocate(units + 1, native.MOVE),
+            tape.allocate(2 * size, native.ENTRY),
+        )
+        shared = (self._table(nodes), moves, entries, points, heights, tape.allocate(1))
+        evaluate = [
+            Call(native.place, *map(region, shared)),
+            *self._absorbing(absorbers, changing.program()),
+            *changing.program(),
+            *clear(densities),
+            *fuse(kernels),
+            Call(native.collect, *map(region, (densities, owners, heights)), units),
+        ]
+        own = (self._table(vectors), self._table(parts), owners, tape.allocate(units, 1 + FIELDS))
+        rounds = int(np.clip(np.bincount(unit_of).max(), 3, _MOST_ROUNDS)) // turns + 1
+        sizes = (len(vectors), units, rounds, int(self.cells[0]))
+        call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)
+        return [*prepare, call]
+
+    def update(self) -> Update:
+        """Absorbers take turns, since any one of them may have no room."""
+        candidates, steps = self._candidates(), []
+        turns = min(max(map(len, candidates.values()), default=1), _MOST_TURNS)
+        for turn in range(turns):
+            chosen = {tie: some[turn % len(some)] for tie, some in candidates.items()}
+            steps += self._steps({t: node for t, node in chosen.items() if node is not None}, turns)
+        method = "slice within a total" if steps else "fixed by a total"
+        return Update(method, self.cells, steps, may_rest=True)
+
+
+def fixed_sum(part: Part) -> Iterator[Claim]:
+    if part.ties and (tied := part.unclaimed(part.tied)):
+        if any(plate.distribution.constraint == "positive definite" for plate in tied):
+            raise _unsolvable(part.ties.guards[0].plate, 0)
+        block = _Tied(part.factors, part.ties, tied)
+        yield Claim(tied, "it is part of a sum that must be kept", lambda: [block.update()])

@@ -1,0 +1,198 @@
+"""An exact draw of all the nodes that are jointly normal given the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.autodiff.adjoints import Adjoints
+from bugs_cli.jit.autodiff.derivatives import gradient
+from bugs_cli.jit.grouping import distinct
+from bugs_cli.jit.ir.expressions import Node, cell, cells_in, const, total
+from bugs_cli.jit.ir.programs import Call, Kernel, Program, accumulate, assign, region
+from bugs_cli.jit.passes.streamline import by_lines, fuse, with_sums_by_lines
+from bugs_cli.posterior.algebra.quadratic import (
+    Design,
+    Product,
+    designs_of,
+    moving_leaves,
+    quadratic_form,
+)
+from bugs_cli.posterior.algebra.sufficient_statistics import factorised
+from bugs_cli.posterior.factors import Conditional
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling.protocol import Claim, Part, without
+from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, block_draw, pattern_of
+from bugs_cli.sampling.updates import Update
+
+_MOST_VARYING_ENTRIES = 400  # each is a sum in a kernel, and takes time to compile
+_MOST_ENTRIES, _MOST_DENSE_SUMS = 3000, 8
+_MANY_FAILURES = 200
+
+
+class _Entry(NamedTuple):
+    """In each row, the log density has minus half the value times two cells of the block."""
+
+    rows: int
+    first: np.ndarray
+    second: np.ndarray
+    value: Node
+
+
+Slopes = list[tuple[np.ndarray, Node]]  # cells of the block, and an expression's slope in them
+
+
+def _slopes(conditional: Conditional, designs: list[Design], linear: Node) -> Slopes:
+    found = []
+    for leaf, slope in gradient(linear, moving_leaves(conditional, linear)).items():
+        found.append((leaf.array, slope))
+        for sums, cells, matrix in designs:
+            rows = np.searchsorted(sums, leaf.array) % len(sums)
+            if (among := sums[rows] == leaf.array).any():
+                columns = matrix.T[:, rows] * among
+                found += [(c, slope * const(v)) for c, v in zip(cells, columns, strict=True)]
+    return found
+
+
+def _gram(rows: int, weight: Node, slopes: Slopes) -> tuple[list[_Entry], int]:
+    """One entry for all pairs of coefficients that every row shares, and how many those are.
+
+    They are moved to the front of `slopes`.
+    """
+    slopes.sort(key=lambda pair: bool(pair[0].shape) or pair[1].op != "const")
+    shared = [(at, slope.array) for at, slope in slopes if not at.shape and slope.op == "const"]
+    if (parts := factorised(weight)) is None or not shared:
+        return [], 0
+    cells = np.array([at for at, _ in shared])
+    matrix = np.stack([np.broadcast_to(column, rows) for _, column in shared])
+    value = const(-2 * ((matrix * parts[0].array) @ matrix.T).ravel()) * parts[1]
+    first, second = cells.repeat(len(cells)), np.tile(cells, len(cells))
+    return [_Entry(len(first), first, second, value)], len(shared)
+
+
+def _entries(conditional: Conditional, form: list[tuple[int, Product]]) -> Iterator[_Entry]:
+    designs = designs_of(conditional) or []
+    for rows, (weight, first, second) in form:
+        a, square, done = _slopes(conditional, designs, first), first is second, 0
+        b = a if square else _slopes(conditional, designs, second)
+        if square:
+            whole, done = _gram(rows, weight, a)
+            yield from whole
+        for j, (other, other_slope) in enumerate(b[done:], done):
+            for i, (one, slope) in enumerate(a[: j + 1] if square else a):
+                times = -4 if square and i < j else -2
+                yield _Entry(rows, one, other, weight * times * slope * other_slope)
+
+
+class GaussianBlock:
+    def __init__(self, conditional: Conditional, form: list[tuple[int, Product]]) -> None:
+        """`pattern` is None where factorising would cost much more than reading the data."""
+        self.conditional, self.pattern = conditional, None
+        self.entries = list(islice(_entries(conditional, form), _MOST_ENTRIES))
+        size = len(conditional.cells)
+        position = np.full(len(conditional.moving), -1)
+        position[conditional.cells] = np.arange(size)
+        pairs = [np.empty(0, int)]
+        for entry in self.entries:
+            first, second = position[entry.first], position[entry.second]
+            high, low = np.maximum(first, second), np.minimum(first, second)
+            pairs.append(distinct(np.asarray(high * size + low)[(low >= 0) & (low < high)]))
+        readers = (*conditional.kernels, *conditional.changing)
+        budget = 20_000 + 30 * sum(k.rows * len(k.reads()) for k in readers)
+        varying = sum(factorised(entry.value) is None for entry in self.entries)
+        if varying <= _MOST_VARYING_ENTRIES and len(self.entries) < _MOST_ENTRIES:
+            pattern = pattern_of(size, distinct(np.concatenate(pairs)), budget // 4)
+            self.pattern = pattern if pattern and pattern.cost <= budget else None
+
+    def _assembly(self, pattern: Pattern, matrix: np.ndarray) -> tuple[Kernel, list[Kernel]]:
+        """A kernel that sets the matrix, and others that add to it. Its last cell is a spare."""
+        rank = np.full(len(self.conditional.moving), -1)
+        rank[self.conditional.cells[pattern.order]] = np.arange(len(pattern.order))
+        fixed: dict[Node, np.ndarray] = {}
+        kernels = []
+        for rows, one, other, value in self.entries:
+            first, second = rank[one], rank[other]
+            places = np.where(
+                (first < 0) | (second < 0), len(matrix) - 1, pattern.places(first, second)
+            )
+            half = const(np.where(first == second, 1.0, 0.5))
+            if (parts := factorised(half * value)) is None:
+                kernels.append(accumulate(rows, cell(matrix[places]), half * value))
+                continue
+            places, weights = np.broadcast_to(places, rows), np.broadcast_to(parts[0].array, rows)
+            sums = np.bincount(places, weights, len(matrix))
+            fixed[parts[1]] = fixed[parts[1]] + sums if parts[1] in fixed else sums
+        dense = sorted(fixed, key=lambda node: -np.count_nonzero(fixed[node]))[:_MOST_DENSE_SUMS]
+        for node, sums in fixed.items():
+            if node not in dense and len(places := np.flatnonzero(sums)):
+                kernels.append(
+                    accumulate(len(places), cell(matrix[places]), const(sums[places]) * node)
+                )
+        start = total(const(fixed[node]) * node for node in dense)
+        return assign(len(matrix), cell(matrix), start), kernels
+
+    def update(self) -> Update:
+        conditional, pattern, tape = self.conditional, self.pattern, self.conditional.tape
+        assert pattern is not None
+        cells = conditional.cells[pattern.order]
+        matrix = tape.allocate(len(pattern.keys) + len(cells) + 1)
+        start, additions = self._assembly(pattern, matrix)
+        changing = with_sums_by_lines(conditional.changing)
+        kernels = [line for kernel in conditional.kernels for line in by_lines(kernel)]
+        adjoints = Adjoints(tape, conditional.moving, changing, kernels)
+        slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
+        assemble: Program = [start, adjoints.clearing(), *changing.program()]
+        assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
+        factors, work, failures = map(tape.allocate, (len(matrix), 3 * len(cells), 2))
+        regions = map(region, (matrix, factors, work, failures))
+        indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
+        call = Call(block_draw, assemble, *regions, *indices, len(cells))
+        steps = [*conditional.fixed.program(), call]
+        notices = partial(_singular, conditional.logic.graph, failures)
+        return Update("normal block", cells, steps, is_exact=True, notices=notices)
+
+
+def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[Notice]:
+    count, blamed = np.nan_to_num(memory[failures]).astype(int)
+    if count < _MANY_FAILURES or (variable := graph.variable_at(blamed)) is None:
+        return []
+    notice = Notice(
+        f"neither the data nor the priors tell {variable.element(blamed)} apart from other "
+        "coefficients, within the 16 digits of a double, so their draws cannot be trusted",
+        hint="drop a redundant term, give it a proper prior, or centre a covariate before taking "
+        "its powers",
+    )
+    return [notice]
+
+
+def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
+    """As many as are normal together given all else, with the largest plates tried first."""
+    members: list[Plate] = []
+    for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
+        trial = [*members, plate]
+        if part.is_unbounded(plate) and quadratic_form(part.factors.around(cells_of(trial))):
+            members = trial
+    return members
+
+
+def gaussian_block(part: Part) -> Iterator[Claim]:
+    """No claim is made if another smooth node moves the means, since NUTS then does better."""
+    factors, smooth = part.factors, part.unclaimed(part.smooth)
+    if not (members := jointly_normal(part, smooth)):
+        return
+    conditional = factors.around(cells_of(members))
+    form = quadratic_form(conditional) or []
+    means = cells_in(*(node for _, product in form for node in product[1:]))
+    in_means = factors.tape.mask(*(leaf.array for leaf in means))
+    factors.definitions.upstream(in_means)
+    if in_means[cells_of(without(smooth, members))].any():
+        return
+    if (block := GaussianBlock(conditional, form)).pattern:
+        yield Claim(members, "it is jointly normal given the other nodes", lambda: [block.update()])

@@ -1,0 +1,127 @@
+"""Rescaling normal effects together with their spread (Yu and Meng 2011).
+
+Given its effects a scale is pinned down, and the less the data say about them the slower the two
+move. Given the effects in units of that scale it is then free, so this follows its usual update.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit import ops
+from bugs_cli.jit.ir.definitions import touching
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.programs import Call, assign, region
+from bugs_cli.jit.passes.inlining import Inliner
+from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, log, routine, run
+from bugs_cli.jit.traced import node_of, read
+from bugs_cli.library.distributions.continuous import Symmetric
+from bugs_cli.posterior.factors import Factors, rows_of, written_out
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.supports import support_of
+from bugs_cli.posterior.transforms.noncentre import location_and_precision, scale_parents
+from bugs_cli.sampling.protocol import Claim, Part, without
+from bugs_cli.sampling.samplers.single_site import groups_of
+from bugs_cli.sampling.samplers.slice import slice_update
+from bugs_cli.sampling.updates import Update
+
+DROPPED, OWN_JUMPS, OTHER_JUMPS, FIELDS = range(4)
+_MOST_SCALES, _MOST_ROWS_AN_EFFECT = 8, 200
+_DECISION = 250  # sweeps
+
+
+@routine
+def _jump(memory: Memory, cells: Ints, last: Floats, count: int) -> float:
+    """How far the cells have moved, on a log scale, since the last call."""
+    distance = 0.0
+    for i in range(count):
+        now = log(abs(memory[cells[i]]) + 1e-300)
+        distance += min((now - last[i]) * (now - last[i]), 4.0)
+        last[i] = now
+    return distance
+
+
+@routine
+def _on_trial(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int) -> None:
+    if state[DROPPED]:
+        return
+    if memory[ADAPTING]:
+        state[OTHER_JUMPS] += _jump(memory, cells, state[FIELDS:], count)
+    run(memory, steps)
+    if memory[ADAPTING]:
+        state[OWN_JUMPS] += _jump(memory, cells, state[FIELDS:], count)
+
+
+def _review(state: np.ndarray, memory: np.ndarray) -> None:
+    """Drop the update if it adds little to what the others do."""
+    if memory[SWEEPS] > _DECISION and memory[state[OWN_JUMPS]] < 0.1 * memory[state[OTHER_JUMPS]]:
+        memory[state[DROPPED]] = 1
+    if memory[SWEEPS] < _DECISION:
+        memory[state[[OWN_JUMPS, OTHER_JUMPS]]] = 0
+
+
+def interweaving(part: Part) -> Iterator[Claim]:
+    plates = without(part.smooth, part.moved_by_gradient())
+    for effects in plates:
+        if scales := _scales_of(part.factors, effects, without(plates, [effects])):
+            reason = f"it sets the spread of {effects.variable.name}, which NUTS does not move"
+            yield Claim(scales, reason, partial(_updates, part.factors, effects, scales))
+
+
+def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list[Plate]:
+    logic = factors.logic
+    if not isinstance(effects.distribution, Symmetric):
+        return []
+    if (parents := scale_parents(logic, effects)) is None:
+        return []
+    scalars = [plate for plate in among if not plate.distribution.axes]
+    scales = [part for plate in scalars for part in plate.where(parents[plate.cells])]
+    cells = cells_of(scales)
+    sets_shape = logic.parents(*effects.params[2:])[cells].any()
+    return [] if sets_shape or len(cells) > _MOST_SCALES else scales
+
+
+def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
+    tape, logic, cells = factors.tape, factors.logic, cells_of(scales)
+    found = location_and_precision(effects)
+    assert found is not None
+    own = tape.mask(effects.cells)
+    near = factors.around(np.concatenate([effects.cells, cells]))
+    # In standard units the effects' own density is a constant.
+    terms = [
+        part
+        for term in near.terms
+        for part in rows_of(term, ~own[term.kernel.writes()[0]] | (term.kind != "density"))
+    ]
+    if (
+        sum(touching(term.kernel, own).sum() for term in terms)
+        > _MOST_ROWS_AN_EFFECT * effects.count
+    ):
+        return []
+    (mean, precision), units = found, tape.allocate(effects.count)
+    value, root = read(tape, effects.cells), ops.sqrt(precision)
+    into = assign(effects.count, cell(units), node_of((value - mean) * root))
+    back = assign(effects.count, cell(effects.cells), node_of(mean + read(tape, units) / root))
+    definitions = logic.expand([back])
+    beneath = logic.needed_by([*definitions, *(term.kernel for term in terms)])
+    others = near.definitions.where(~logic.defined())
+    inliner = Inliner(tape, [*beneath, *others, *definitions], logic.cut_definitions(beneath))
+    standard = Factors(logic, written_out(terms, inliner), inliner.definitions)
+    parts = [
+        slice_update(group)
+        for plate in scales
+        for support in support_of(plate, logic.intervals).by_kind()
+        for group in groups_of(standard, support)
+    ]
+    steps = [
+        *logic.complete([into]).program(),
+        *(step for part in parts for step in part.steps),
+        *inliner.definitions.upstream(tape.mask(effects.cells)).program(),
+    ]
+    state = tape.allocate(FIELDS + len(cells))
+    call = Call(_on_trial, steps, region(state), cells, len(cells))
+    return [Update("interwoven slice", cells, [call], tune=partial(_review, state))]

@@ -1,0 +1,118 @@
+"""Latent counts that move together with the discrete nodes that can fix their value.
+
+Under N ~ dpois(40 * z), z cannot become 0 until N is, and N cannot leave 0 until z has. Under
+K ~ dbin(1, N) neither can move at all. So parents and counts are drawn afresh from their priors,
+and each connected set of them is accepted or not by the terms that remain.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bugs_cli.graph.forward_draws import can_draw
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.ir.expressions import apply, cell, select
+from bugs_cli.jit.ir.programs import Program, accumulate, assign
+from bugs_cli.jit.ir.schedule import clear
+from bugs_cli.jit.passes.streamline import fuse
+from bugs_cli.jit.routines import MAIN_STREAM
+from bugs_cli.jit.traced import Traced
+from bugs_cli.library.registry import PROBABILITY
+from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.smoothness import outside_the_joint, split_by_mask
+from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.updates import Update
+
+
+def _is_class(factors: Factors, plate: Plate) -> bool:
+    support = support_of(plate, factors.logic.intervals)
+    unordered = any(param.axes for param in plate.distribution.params)
+    return unordered or bool((support.upper - support.lower <= 1).all())
+
+
+def _can_be_certain(factors: Factors, plate: Plate) -> bool:
+    """Whether its probability is 1 in the data, or is never anything but 0 or 1."""
+    for param, value in zip(plate.distribution.params, plate.params, strict=True):
+        if param.domain is not PROBABILITY:
+            continue
+        if not isinstance(value, Traced):
+            return bool((value == 1).any())
+        return factors.logic.intervals.is_whole(value.node)
+    return False
+
+
+def _fixing_parents(factors: Factors, plate: Plate, others: Sequence[Plate]) -> list[Plate]:
+    certain = _can_be_certain(factors, plate)
+    if not certain and _is_class(factors, plate):
+        return []
+    _, parents = split_by_mask(others, factors.logic.parents(*plate.params))
+    return [parent for parent in parents if certain or _is_class(factors, parent)]
+
+
+def _connected_sets(conditional: Conditional) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The number of each cell's set, and of the set of each row of each term."""
+    component, _ = conditional.influence.undirected().components()
+    found, sets = np.unique(component[conditional.cells], return_inverse=True)
+    rows = np.split(component, conditional.row_starts[:-1])[1:]
+    return sets, [np.searchsorted(found, part) for part in rows]
+
+
+def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
+    tape, logic, cells = factors.tape, factors.logic, cells_of(plates)
+    conditional, is_drawn = factors.around(cells), tape.mask(cells)
+    sets, owners = _connected_sets(conditional)
+    count = int(sets.max()) + 1
+    before, after, levels = tape.allocate(3, count)
+
+    def summing(sums: np.ndarray) -> Program:
+        kernels = []
+        for term, owner in zip(conditional.terms, owners, strict=True):
+            # The priors are the proposal, and so cancel.
+            remains = ~is_drawn[term.kernel.writes()[0]] | (term.kind != "density")
+            kernels += [
+                accumulate(part.kernel.rows, cell(sums[owner[remains]]), part.kernel.value)
+                for part in rows_of(term, remains)
+            ]
+        return [*clear(sums), *conditional.definitions.program(), *fuse(kernels)]
+
+    own, kept = cell(cells), cell(tape.allocate(len(cells)))
+    gain = cell(after[sets]) - cell(before[sets])
+    accepted = (cell(levels[sets]) < apply("exp", gain)) & (gain < math.inf)
+    steps = [
+        assign(len(cells), kept, own),
+        *summing(before),
+        *logic.complete(forward_draws(logic, plates, MAIN_STREAM)).program(),
+        *summing(after),
+        accumulate(len(cells), cell(after[sets]), select(own < math.inf, 0, -math.inf)),
+        assign(count, cell(levels), apply("uniform", MAIN_STREAM)),
+        assign(len(cells), own, select(accepted, own, kept)),
+    ]
+    return Update("joint redraw", cells, steps)
+
+
+def joint_redraw(part: Part) -> Iterator[Claim]:
+    """One for all such counts and their parents, so that a parent's counts move at once."""
+    factors = part.factors
+    discrete = [
+        plate
+        for plate in part.discrete
+        if not plate.distribution.axes and can_draw(plate)
+        if plate.bounding not in ("censored", "confined")
+    ]
+    if len({plate.variable for plate in discrete}) < 2:
+        return
+    discrete, _ = split_by_mask(discrete, outside_the_joint(factors))
+    chosen = factors.tape.mask()
+    for plate in discrete:
+        others = [other for other in discrete if other.variable is not plate.variable]
+        if parents := _fixing_parents(factors, plate, others):
+            chosen[cells_of([plate, *parents])] = True
+    if together := part.plates_at(np.flatnonzero(chosen)):
+        reason = "a discrete node can fix the value of a count below it"
+        yield Claim(together, reason, lambda: [_update(factors, together)])

@@ -1,0 +1,134 @@
+"""The No-U-Turn sampler for a block of continuous nodes, and its tuning."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.ir.programs import Call, region
+from bugs_cli.jit.ir.schedule import schedule
+from bugs_cli.jit.routines import SWEEPS
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.transforms.noncentre import rescaling_of, scale_parents
+from bugs_cli.posterior.transforms.unconstrain import Chart, charts_of
+from bugs_cli.posterior.transforms.whiten import correlated_charts, is_correlated
+from bugs_cli.sampling.cost import gradient_operations
+from bugs_cli.sampling.samplers.nuts import transition as native
+from bugs_cli.sampling.samplers.nuts.mass_matrix import estimate
+from bugs_cli.sampling.updates import Update
+
+_AIM = 0.8
+_HISTORY_CELLS = 2_000_000
+# Later windows learn the metric in coordinates that no longer change, unless those serve badly.
+_LAST_RESCALING, _MANY_LEAPS = 300, 40
+
+
+def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
+    tape, logic = factors.tape, factors.logic
+    if is_correlated(plate):
+        with tape.aside() as helpers:
+            charts = correlated_charts(tape, plate)
+        return [charts[0]._replace(helpers=helpers), *charts[1:]]
+    charts, parents = charts_of(tape, plate), scale_parents(logic, plate)
+    if parents is not None and parents[moving].any() and len(charts) == 1:
+        return [charts[0]._replace(rescaling=rescaling_of(tape, plate))]
+    return charts
+
+
+class _Nuts:
+    def __init__(
+        self, factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
+    ) -> None:
+        tape, self.cells = factors.tape, cells_of(plates)
+        charts = [
+            chart._replace(steady=False) if shared[chart.cells].any() else chart
+            for plate in plates
+            for chart in _charts(factors, plate, self.cells)
+        ]
+        self.rescalings = [chart.rescaling for chart in charts if chart.rescaling]
+        self.target = target = Target(factors, charts)
+        self.is_cheap = target.cost < 1e6  # enough for work that the user did not ask for
+        size, n = target.size, len(target.position)
+        self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
+        # A direction costs about 4 operations an element, in every step.
+        affordable = max(target.cost // (4 * size), 16 if size <= 256 else 4)
+        self.most = min(size, affordable, 64) if self.capacity >= 64 else 0
+        self.state = tape.allocate(native.SCALARS)
+        self.metric = tape.allocate_aligned((1 + 2 * self.most) * n + 2 * self.most)
+        self.history = tape.allocate_aligned(self.capacity, 2, n)
+        tape.values[self.metric[:n]] = 1.0
+        tape.values[self.state[[native.STEP, native.AIM]]] = 0.25, _AIM
+        tape.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
+        logic = factors.logic
+        observers = logic.expand(r.observer(target.adjoints) for r in self.rescalings)
+        helpers = logic.expand(helper for chart in charts for helper in chart.helpers)
+        needed = [*logic.needed_by([*helpers, *observers]), *helpers]
+        observe = [*target.leave, *schedule(needed), *observers]
+        vectors = (target.position, target.gradient, target.log_density, self.state, self.metric)
+        spaces = (tape.allocate_aligned(native.VECTORS * n), self.history)
+        self.call = Call(
+            native.transition,
+            target.enter + target.prepare,
+            [] if alone else target.reenter + target.prepare,
+            target.evaluate,
+            observe if observers else [],
+            *map(region, vectors + spaces),
+            *(
+                size,
+                n,
+                self.most,
+                self.capacity,
+                int(alone),
+                int(self.is_cheap),
+                int(self.cells[0]),
+            ),
+        )
+
+    @cached_property
+    def _gradient_operations(self) -> float:
+        return gradient_operations(self.target.evaluate) + 10 * self.target.size
+
+    def work(self, memory: np.ndarray) -> float:
+        leaps = memory[self.state[native.LEAPS]] / max(memory[SWEEPS], 1)
+        return float(leaps * self._gradient_operations)
+
+    def tune(self, memory: np.ndarray) -> None:
+        def view(cells: np.ndarray) -> np.ndarray:
+            return memory[cells.flat[0] : cells.flat[-1] + 1].reshape(cells.shape)
+
+        state, metric, size, most = view(self.state), view(self.metric), self.target.size, self.most
+        seen, n = int(np.nan_to_num(state[native.SEEN])), len(self.target.position)
+        recent = np.arange(seen - min(max(seen // 2, 8), self.capacity), seen) % self.capacity
+        draws, gradients = view(self.history)[recent, :, :size].swapaxes(0, 1)
+        found = estimate(draws, gradients, metric[:size], most if seen > 30 else 0)
+        rank, rows = len(found.variances), metric[n : (1 + 2 * most) * n].reshape(2, most, n)
+        metric[:size], state[native.RANK] = found.scales, rank
+        rows[:, :rank, :size] = found.directions * found.scales, found.directions
+        factors = metric[(1 + 2 * most) * n :].reshape(2, most)
+        factors[:, :rank] = found.variances - 1, found.variances**-0.5 - 1
+        state[native.AGE] = min(state[native.AGE], seen // 40)
+        if seen < 200:
+            state[native.LOG_STEP] = 0.5 * (state[native.LOG_STEP] - 0.25 * math.log(size))
+        laboured = state[native.LEAPS] > _MANY_LEAPS * seen
+        for rescaling in self.rescalings if seen < _LAST_RESCALING or laboured else ():
+            rescaling.tune(memory)
+            state[native.ENTERED] = 0
+
+
+def nuts_update(
+    factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
+) -> Update:
+    """`alone` promises that no other step changes anything that the block's density reads.
+
+    `shared` marks the cells that other updates move.
+    """
+    nuts = _Nuts(factors, plates, alone, shared)
+    steps = [nuts.call, *nuts.target.leave]
+    least = 200 if nuts.is_cheap else 0
+    return Update("NUTS", nuts.cells, steps, tune=nuts.tune, least_tuning=least, work=nuts.work)

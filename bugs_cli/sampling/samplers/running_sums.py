@@ -1,0 +1,98 @@
+"""Long sums kept up to date as their summands change, so that an update reads only its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.ir.definitions import Definitions
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.programs import Kernel, Program, accumulate, assign
+from bugs_cli.jit.passes.inlining import Inliner
+from bugs_cli.posterior.factors import Conditional, Group, written_out
+
+
+class Turn(NamedTuple):
+    """A group of cells, and the steps to run before and after its update."""
+
+    conditional: Conditional
+    owners: list[np.ndarray]
+    before: Program
+    after: Program
+
+
+class _Summands:
+    """The rows of a sum's kernel, by the cells of the block that they read."""
+
+    def __init__(self, kernel: Kernel, moving: np.ndarray) -> None:
+        self.kernel = kernel
+        columns = [kernel.column(leaf) for leaf in kernel.leaves if moving[leaf.array].any()]
+        order = np.argsort(join(columns), kind="stable")
+        self._cells, self._rows = join(columns)[order], order % kernel.rows
+
+    def reading(self, cells: np.ndarray) -> list[Kernel]:
+        ends = zip(
+            *(np.searchsorted(self._cells, cells, s) for s in ("left", "right")), strict=True
+        )  # type: ignore[call-overload]
+        rows = distinct(join(self._rows[first:end] for first, end in ends))
+        return [self.kernel.take(rows)] if len(rows) else []
+
+
+def _plain_sums(conditional: Conditional) -> list[Kernel]:
+    """The sums that the block changes, if it reaches all of them directly."""
+    computed = conditional.moving.copy()
+    computed[conditional.cells] = False
+    sums = [d for d in conditional.changing if isinstance(d, Kernel) and d.effects[0].mode == "add"]
+    return [] if any(computed[leaf.array].any() for k in sums for leaf in k.leaves) else sums
+
+
+def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> Iterator[Turn]:
+    """By default the groups are of independent cells."""
+    tape, logic = conditional.tape, conditional.logic
+    groups = groups or conditional.independent_rows()
+    sums = _plain_sums(conditional) if len(conditional.cells) > 4 else []
+    if not sums:
+        for cells, terms, owners in groups:
+            yield Turn(Conditional(logic, terms, conditional.definitions, cells), owners, [], [])
+        return
+    totals = distinct(join(kernel.target.array for kernel in sums))
+    remainders = tape.allocate(len(totals))
+    others = conditional.definitions.where(~tape.mask(totals))
+    summands = [_Summands(kernel, conditional.moving) for kernel in sums]
+    # Computing the sums afresh in each sweep keeps rounding errors from building up.
+    opening = conditional.definitions.upstream(tape.mask(totals)).program()
+
+    def remainder(cells: np.ndarray) -> np.ndarray:
+        return remainders[np.searchsorted(totals, cells)]
+
+    for cells, terms, owners in groups:
+        parts = [part for some in summands for part in some.reading(cells)]
+        targets = [part.writes()[0] for part in parts]
+        touched = distinct(join(targets))
+        rest = [cell(remainder(some)) for some in targets]
+        before: Program = (
+            [assign(len(touched), cell(remainder(touched)), cell(touched))] if parts else []
+        )
+        before += [accumulate(p.rows, left, -p.value) for p, left in zip(parts, rest, strict=True)]
+        if len(touched) == sum(part.rows for part in parts):
+            own = [
+                assign(p.rows, p.target, left + p.value)
+                for p, left in zip(parts, rest, strict=True)
+            ]
+        else:
+            own = [accumulate(len(touched), cell(touched), cell(remainder(touched))), *parts]
+        inliner = Inliner(tape, [*others, *own], logic.cut_definitions(others))
+        # The targets carry each row's owner through the splitting that inlining may do.
+        marked = (
+            Term(accumulate(term.kernel.rows, cell(owner), term.kernel.value), *term[1:])
+            for term, owner in zip(terms, owners, strict=True)
+        )
+        terms = written_out(marked, inliner)
+        group = Conditional(logic, terms, inliner.definitions, cells)
+        after = Definitions([([kernel], False) for kernel in own]).program()
+        yield Turn(group, [term.kernel.writes()[0] for term in terms], opening + before, after)
+        opening = []

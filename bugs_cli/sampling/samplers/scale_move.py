@@ -1,0 +1,155 @@
+"""Moves along the ridge of a product of unknowns, on which one factor grows as the other shrinks.
+
+Where the data allow one factor to near 0, the other has a long tail in a narrowing ridge, which
+NUTS is slow to enter and to leave. Multiplying one factor by s and dividing the other by s travels
+there in strides. These maps form a group, so a Metropolis step with their Jacobian is exact (Liu
+and Sabatti 2000).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.jit.autodiff.derivatives import gradient
+from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.ir.expressions import ZERO, Node, cells_in, substitute, walk
+from bugs_cli.jit.ir.programs import Call, Kernel, region
+from bugs_cli.jit.routines import (
+    INF,
+    Floats,
+    Ints,
+    Memory,
+    Steps,
+    exp,
+    exponential,
+    normal,
+    routine,
+    run,
+    uniform,
+)
+from bugs_cli.posterior.conditional_code import total_density
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.updates import Update
+
+# Each unknown that must shrink thins the tail by a further power, so many leave no tail.
+_MOST_IN_A_FACTOR = 5
+_MOST_RIDGES, _MOST_PRODUCTS = 4, 100
+_TRIES, _STRIDE = 6, 1.2  # proposals in an update, and the sd of log |s|
+_FLIPS = 0.3  # the chance that s is negative, which reaches the ridge's other branch
+
+
+class Factor(NamedTuple):
+    """`projection` times the cells and a 1 is their way from the nearest zero of the factor."""
+
+    cells: np.ndarray
+    projection: np.ndarray
+
+
+@routine
+def _stretch(
+    memory: Memory,
+    evaluate: Steps,
+    height: Floats,
+    projection: Floats,
+    before: Floats,
+    cells: Ints,
+    growing: int,
+    count: int,
+) -> None:
+    """The first `growing` cells are those of one factor."""
+    run(memory, evaluate)
+    present = height[0]
+    for _ in range(_TRIES):
+        level, stride = present - exponential(memory), _STRIDE * normal(memory)
+        sign = -1.0 if uniform(memory) < _FLIPS else 1.0
+        for i in range(count):
+            before[i] = memory[cells[i]]
+        for i in range(count):
+            row, power = projection[(count + 1) * i :], stride if i < growing else -stride
+            way = row[count]
+            for j in range(count):
+                way += row[j] * before[j]
+            memory[cells[i]] = before[i] + (sign * exp(power) - 1) * way
+            level -= power * row[i]
+        run(memory, evaluate)
+        if level <= height[0] < INF:
+            present = height[0]
+        else:
+            for i in range(count):
+                memory[cells[i]] = before[i]
+
+
+def linear_products(kernel: Kernel, free: np.ndarray) -> Iterator[Node]:
+    """Those of two linear functions of the cells in the mask."""
+    linear: set[Node] = set()
+    for node in walk(kernel.value):
+        varying = [arg for arg in node.args if arg.op != "const"]
+        if node.op == "cell" and free[node.array].all():
+            linear.add(node)
+        elif varying and linear.issuperset(varying):
+            if node.op in ("mul", "zmul") and len(varying) == 2:
+                yield node
+            elif node.op in ("add", "sub", "neg", "mul", "zmul") or (
+                node.op == "div" and node.args[1].op == "const"
+            ):
+                linear.add(node)
+
+
+def _factor(kernel: Kernel, linear: Node) -> Factor | None:
+    """None unless a few cells can make it 0 in all rows at once."""
+    leaves = cells_in(linear)
+    cells = distinct(join(leaf.array for leaf in leaves))
+    if len(cells) > _MOST_IN_A_FACTOR:
+        return None
+    rows = np.zeros((kernel.rows, len(cells) + 1))
+    for leaf, slope in gradient(linear, leaves).items():
+        columns = np.searchsorted(cells, kernel.column(leaf))
+        rows[np.arange(kernel.rows), columns] += slope.array
+    rows[:, -1] = substitute([linear], dict.fromkeys(leaves, ZERO))[0].array
+    if not np.isfinite(rows).all():
+        return None
+    projection = np.linalg.lstsq(rows[:, :-1], rows, rcond=1e-9)[0]
+    return Factor(cells, projection) if np.allclose(rows[:, :-1] @ projection, rows) else None
+
+
+def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]:
+    free = factors.tape.mask(moving)
+    kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
+    products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, free))
+    found = {}
+    for kernel, product in islice(products, _MOST_PRODUCTS):
+        if set(cells_in(product.args[0])) & set(cells_in(product.args[1])):
+            continue
+        first, second = (_factor(kernel, arg) for arg in product.args)
+        if first and second and not np.isin(first.cells, second.cells).any():
+            found[frozenset(side.cells.tobytes() for side in (first, second))] = first, second
+    return list(found.values())[:_MOST_RIDGES]
+
+
+def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:
+    tape, cells, growing = factors.tape, join([first.cells, second.cells]), len(first.cells)
+    matrix = np.zeros((len(cells), len(cells) + 1))
+    matrix[:growing, [*range(growing), -1]] = first.projection
+    matrix[growing:, growing:] = second.projection
+    height, projection, before = (tape.allocate(n) for n in (1, matrix.size, len(cells)))
+    tape.values[projection] = matrix.ravel()
+    prepare, evaluate = total_density(factors.around(cells), height)
+    regions = map(region, (height, projection, before))
+    call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))
+    return [Update("ridge move", cells, [*prepare, call])]
+
+
+def scale_move(part: Part) -> Iterator[Claim]:
+    # Under improper priors a ridge can be level for ever, and strides would run off along it.
+    plates = [p for p in part.moved_by_gradient() if p.distribution.proper and part.is_unbounded(p)]
+    for first, second in _ridges(part.factors, cells_of(plates)) if plates else ():
+        moved = part.plates_at(join([first.cells, second.cells]))
+        build = partial(_updates, part.factors, first, second)
+        yield Claim(moved, "it is a factor in a product of unknowns", build)

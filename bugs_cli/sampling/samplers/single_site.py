@@ -1,0 +1,117 @@
+"""Updates of one node at a time: each gets the best sampler that its conditional allows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.posterior.algebra.log_concavity import is_log_concave
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.supports import Support, support_of, unbounded
+from bugs_cli.posterior.transforms.unconstrain import carry, charts_of
+from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.samplers.batched import Lockstep, separable
+from bugs_cli.sampling.samplers.conjugate import conjugate_update, constrained_update, family_of
+from bugs_cli.sampling.samplers.enumeration import enumeration_update
+from bugs_cli.sampling.samplers.running_sums import turns
+from bugs_cli.sampling.samplers.slice import metropolis_update, slice_update
+from bugs_cli.sampling.updates import Update
+
+_MOST_ENUMERATED = 20
+_MOST_CATEGORIES = 5000  # categories have no order for a slice to follow
+
+# A way to update a group of continuous nodes, or None where it does not apply.
+Method = Callable[[Lockstep], Update | None]
+
+
+def _adaptive_rejection(group: Lockstep) -> Update | None:
+    from bugs_cli.sampling.samplers.adaptive_rejection import rejection_update
+
+    return rejection_update(group) if is_log_concave(group.conditional) else None
+
+
+BEST: Sequence[Method] = (conjugate_update, slice_update)
+_CLASSIC: Sequence[Method] = (conjugate_update, _adaptive_rejection, slice_update)
+
+
+def groups_of(factors: Factors, support: Support) -> list[Lockstep]:
+    conditional = factors.around(support.cells)
+    if (whole := separable(conditional, support)) is not None:
+        return [whole]
+    return [
+        Lockstep(group, support.only(group.cells), owners)
+        for group, owners in conditional.independent_groups()
+    ]
+
+
+def group_update(group: Lockstep, methods: Sequence[Method], unordered: bool = False) -> Update:
+    support = group.support
+    if support.discrete:
+        most = _MOST_CATEGORIES if unordered else _MOST_ENUMERATED
+        few = (support.upper - support.lower).max() < most
+        return enumeration_update(group) if few else slice_update(group)
+    return next(update for method in methods if (update := method(group)) is not None)
+
+
+def _through_carriers(factors: Factors, plate: Plate, methods: Sequence[Method]) -> list[Update]:
+    if not (charts := charts_of(factors.tape, plate)):
+        return []
+    carriers = factors.tape.allocate(sum(math.prod(chart.shape) for chart in charts))
+    conditional, enter, leave, _ = carry(factors, charts, carriers)
+    parts = [group_update(g, methods) for g in groups_of(conditional, unbounded(carriers))]
+    steps = [*enter, *(step for part in parts for step in part.steps), *leave]
+    return [parts[0]._replace(cells=plate.unknown_cells.ravel(), steps=steps, is_exact=False)]
+
+
+def plate_updates(factors: Factors, plate: Plate, methods: Sequence[Method] = BEST) -> list[Update]:
+    distribution = plate.distribution
+    if distribution.constraint:
+        exact = constrained_update(factors, plate) if conjugate_update in methods else None
+        return [exact] if exact else _through_carriers(factors, plate, methods)
+    unordered = any(param.axes for param in distribution.params)
+    return [
+        update
+        for support in support_of(plate, factors.logic.intervals).by_kind()
+        for update in _in_turn(factors, support, methods, unordered)
+    ]
+
+
+def _in_turn(
+    factors: Factors, support: Support, methods: Sequence[Method], unordered: bool
+) -> Iterator[Update]:
+    conditional = factors.around(support.cells)
+    if (whole := separable(conditional, support)) is not None:
+        yield group_update(whole, methods)
+        return
+    for group, owners, before, after in turns(conditional):
+        update = group_update(
+            Lockstep(group, support.only(group.cells), owners), methods, unordered
+        )
+        yield update._replace(steps=[*before, *update.steps, *after])
+
+
+def is_conjugate_singly(factors: Factors, support: Support) -> bool:
+    """Judged by the first group of the cells."""
+    group, owners, _, _ = next(turns(factors.around(support.cells)))
+    first = Lockstep(group, support.only(group.cells), owners)
+    return family_of(first.statistics, first.support) is not None
+
+
+def best_method(part: Part) -> Iterator[Claim]:
+    reasons = dict.fromkeys(part.unclaimed(part.discrete), "it is discrete")
+    reasons |= dict.fromkeys(part.unclaimed(part.rough), "the density has no gradient in it")
+    reasons |= {plate: part.form(plate).value for plate in part.unclaimed(part.smooth)}
+    for plate, reason in reasons.items():
+        yield Claim([plate], reason, partial(plate_updates, part.factors, plate))
+
+
+def _every_plate(methods: Sequence[Method], part: Part) -> Iterator[Claim]:
+    for plate in part.unclaimed(part.untied):
+        build = partial(plate_updates, part.factors, plate, methods)
+        yield Claim([plate], "this sampler takes one node at a time", build)
+
+
+gibbs = partial(_every_plate, _CLASSIC)
+metropolis = partial(_every_plate, [metropolis_update])

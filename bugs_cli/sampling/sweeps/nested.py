@@ -1,0 +1,147 @@
+"""The cut distribution, by nested MCMC (Plummer 2015, "Cuts in Bayesian graphical models").
+
+Nodes below a `cut` must follow their conditional given the present values above it. One sweep does
+not get there after those have moved, so the nodes are split into stages, and each later stage is
+swept until it has forgotten where it was. The burn-in measures how many sweeps that takes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.jit.codegen.linker import Linked, link
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.programs import Call, region
+from bugs_cli.jit.routines import ADAPTING, FAULT, Floats, Memory, Steps, routine, run
+from bugs_cli.posterior.conditional_code import total_density
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.sampling.cost import operations
+from bugs_cli.sampling.updates import Update, in_turn
+
+# A block lasts this many times the lag at which autocorrelations fall below the level, after which
+# they are about 0.02.
+_LAGS_IN_A_BLOCK, _LEVEL = 2.5, 0.2
+_MOST_SWEEPS, _MOST_IN_ALL, _PATIENCE = 200, 20_000, 100  # sweeps
+_LEARNING_RATE = 0.1
+_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 10, 64
+_LEAST_TUNING = 200
+
+
+@routine
+def _settle(
+    memory: Memory,
+    sweep: Steps,
+    evaluate: Steps,
+    log_density: Floats,
+    length: Floats,
+    usual: Floats,
+) -> None:
+    """Blocks of sweeps until the log density stops rising, and then one that ends regardless.
+
+    In a heavy tail the rise is slow beside the noise, so below the `usual` log density of a
+    settled stage it takes many blocks without a new best to show that it has stopped.
+    """
+    run(memory, evaluate)
+    sweeps = min(max(int(length[0]), 1), _MOST_SWEEPS)
+    best = log_density[0]
+    idle = 0
+    last = False
+    for _ in range(_MOST_IN_ALL // sweeps):
+        for _sweep in range(sweeps):
+            run(memory, sweep)
+            if memory[FAULT]:
+                return
+        run(memory, evaluate)
+        if last:
+            break
+        idle += 1
+        if log_density[0] > best:
+            best = log_density[0]
+            idle = 0
+        last = idle > 0 and (best > usual[0] or idle * sweeps >= _PATIENCE)
+    if abs(log_density[0]) < math.inf:
+        usual[0] += _LEARNING_RATE * (log_density[0] - usual[0])
+
+
+def _memory_lengths(draws: np.ndarray) -> np.ndarray:
+    """The first lag at which a column's rank, and distance from its middle, are near forgotten."""
+    count, ranks = len(draws), np.empty(draws.shape)
+    for rank, column in zip(ranks.T, draws.T, strict=True):
+        rank[:] = np.searchsorted(np.sort(column), column)
+    ranks -= ranks.mean(0)
+    series = np.hstack([ranks, np.abs(ranks) - np.abs(ranks).mean(0)])
+    sums = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count, 0)) ** 2, axis=0)[:count]
+    return (sums <= _LEVEL * sums[0]).argmax(0).reshape(2, -1).max(0).clip(1)
+
+
+class _Nested:
+    def __init__(self, factors: Factors, updates: Sequence[Update]) -> None:
+        tape, self.inner = factors.tape, in_turn(updates)
+        # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
+        self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
+        self.graph = factors.logic.graph
+        log_density, self.length, usual, self.slowest = tape.allocate(4, 1)
+        tape.values[self.length] = 3
+        prepare, evaluate = total_density(factors.around(np.unique(self.inner.cells)), log_density)
+        regions = region(log_density), region(self.length), region(usual)
+        self.call = Call(_settle, self.inner.steps, prepare + evaluate, *regions)
+
+    @cached_property
+    def _sweep(self) -> Linked:
+        return link(self.inner.steps)[0]
+
+    def tune(self, memory: np.ndarray) -> None:
+        """A trial with the earlier stages held, from which the samplers learn one conditional."""
+        length = int(memory[self.length[0]])
+        draws = np.empty((max(_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL * length), len(self.watched)))
+        for row in draws:
+            self._sweep(memory)
+            if memory[FAULT]:
+                return
+            row[:] = memory[self.watched]
+        lags = _memory_lengths(draws)
+        memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * lags.max()), _MOST_SWEEPS)
+        memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > _MOST_SWEEPS / 2 else 0
+        self.inner.tune(memory)
+
+    def notices(self, memory: np.ndarray) -> list[Notice]:
+        cell, found = int(memory[self.slowest[0]]), self.inner.notices(memory)
+        if memory[ADAPTING] or not cell or (variable := self.graph.variable_at(cell)) is None:
+            return found
+        return [
+            *found,
+            Notice(
+                f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
+                "nodes above it, so its draws may be biased",
+                variable.pieces_at(cell)[0].placed.statement.span,
+                hint="make the nodes below the cut less correlated, or try --sampler nuts",
+            ),
+        ]
+
+
+def nested(factors: Factors, updates: Sequence[Update]) -> Update:
+    """Runs a later stage's updates until they have forgotten where they were."""
+    if not any(update.steps for update in updates):
+        return in_turn(updates)
+    stage = _Nested(factors, updates)
+    each = operations(stage.inner.steps)
+
+    def work(memory: np.ndarray) -> float:
+        # A draw takes two blocks of sweeps or more, and about every other one waits for a new best.
+        sweeps = 2 * float(memory[stage.length[0]]) + _PATIENCE / 2
+        return stage.inner.work_in(memory) + each * sweeps
+
+    return Update(
+        "nested sweeps",
+        stage.inner.cells,
+        [stage.call],
+        tune=stage.tune,
+        least_tuning=_LEAST_TUNING,
+        work=work,
+        notices=stage.notices,
+    )

@@ -1,0 +1,68 @@
+"""Several sweeps to an iteration, where sweeps are cheap and the chain moves slowly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.programs import Call, region
+from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.sampling.cost import operations
+from bugs_cli.sampling.updates import Update, in_turn
+
+MOST_REPEATS = 16
+REPEATS, COUNT, HEADER = range(3)
+LAST, MEAN, SQUARES, JUMPS, FIELDS = range(5)
+_MOST_WATCHED, _FIRST_DECISION = 64, 400
+_BUDGET = 3e6  # operations in an iteration
+_WANTED_LAG = 6  # iterations to an independent draw
+
+
+@routine
+def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int) -> None:
+    for _ in range(min(max(int(state[REPEATS]), 1), MOST_REPEATS)):
+        run(memory, steps)
+    if memory[ADAPTING]:
+        state[COUNT] += 1
+        for i in range(count):
+            own, value = state[HEADER + FIELDS * i :], memory[cells[i]]
+            change = value - own[MEAN]
+            own[MEAN] += change / state[COUNT]
+            own[SQUARES] += change * (value - own[MEAN])
+            own[JUMPS] += (value - own[LAST]) * (value - own[LAST])
+            own[LAST] = value
+
+
+def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
+    sums = memory[state[HEADER:]].reshape(-1, FIELDS)
+    moved = sums[sums[:, JUMPS] > 0]
+    if memory[SWEEPS] >= _FIRST_DECISION and len(moved):
+        # This is about the autocorrelation time, for a chain that forgets at a steady rate.
+        lag = 4 * (moved[:, SQUARES] / moved[:, JUMPS]).max() * max(memory[state[REPEATS]], 1)
+        memory[state[REPEATS]] = min(np.nan_to_num(np.ceil(lag / _WANTED_LAG)), most)
+    sums[:, MEAN:], memory[state[COUNT]] = 0, 0
+    memory[state[HEADER:]] = sums.ravel()
+
+
+def repeated(tape: Tape, updates: Sequence[Update]) -> Update:
+    """Runs them all in order, as many times as the burn-in shows to be worth while."""
+    sweep = in_turn(updates)
+    work = operations(sweep.usual_steps or [])
+    most = int(min(_BUDGET // (1 + work), MOST_REPEATS))
+    if most < 2 or not sweep.steps:
+        return sweep
+    # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
+    cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
+    state = tape.allocate(HEADER + FIELDS * len(cells))
+
+    def tune(memory: np.ndarray) -> None:
+        sweep.tune(memory)
+        _review(state, most, memory)
+
+    def repeated_work(memory: np.ndarray) -> float:
+        return sweep.work_in(memory) + work * max(float(memory[state[REPEATS]]) - 1, 0)
+
+    call = Call(_repeat, sweep.steps, region(state), cells, len(cells))
+    return sweep._replace(method="repeats", steps=[call], tune=tune, work=repeated_work)

@@ -1,0 +1,336 @@
+"""The search before a chain starts: it must find the heaviest basin, and own up to any rival."""
+
+import warnings
+
+import numpy as np
+import pytest
+from sampling.chains import engine_for, sample, start
+from scipy.stats import norm
+
+from bugs_cli import compile_model
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.modes import effort
+from bugs_cli.sampling.modes.basins import Surveyor
+from bugs_cli.sampling.modes.class_entropy import Classes
+from bugs_cli.sampling.modes.hops import SignFlips
+from bugs_cli.sampling.modes.landscape import Landscape
+from bugs_cli.sampling.starting import start_chain
+
+rng = np.random.default_rng(11)
+TIMES = np.sort(rng.uniform(0, 50, 45))
+WAVE = """w ~ dunif(0, 8)  for (i in 1:45) { y[i] ~ dnorm(cos(w * t[i]), 4) }"""
+WAVE_DATA = {"t": TIMES, "y": np.cos(5.3 * TIMES) + 0.5 * rng.normal(size=45)}
+YEARS = np.arange(1900.0, 1980)
+DAYS = np.linspace(20, 440, 8)
+SCORES = rng.normal(size=(80, 1))
+HOURS = np.array([0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 24])
+ABSORPTION = """ka ~ dlnorm(-1, 0.25)  ke ~ dlnorm(-1, 0.25)  V ~ dlnorm(m, p)
+    for (i in 1:10) {
+      y[i] ~ dnorm(100 / V * ka / (ka - ke) * (exp(-ke * t[i]) - exp(-ka * t[i])), 400) }"""
+CURVE = {"t": HOURS, "y": 100 / 30 / 0.9 * (np.exp(-0.15 * HOURS) - np.exp(-1.5 * HOURS))}
+
+# Each has one basin with all the mass, where the data were made, and others that trap a chain.
+TRAPS = {
+    "a frequency": (WAVE, WAVE_DATA, lambda v: abs(v["w"] - 5.3) < 0.03),
+    "a frequency, an amplitude and a phase": (
+        """w ~ dunif(0, 8)  a ~ dunif(0, 9)  phase ~ dunif(0, 6.3)  tau ~ dgamma(0.1, 0.1)
+           for (i in 1:45) { y[i] ~ dnorm(a * sin(w * t[i] + phase), tau) }""",
+        WAVE_DATA,
+        lambda v: abs(v["w"] - 5.3) < 0.05,
+    ),
+    "a rate far below its prior": (
+        """stock ~ dlnorm(15, 1)  rate ~ dunif(0, 50)
+           for (i in 1:6) { y[i] ~ dlnorm(log(rate * max(stock - used[i], 100)), 200) }""",
+        {"used": 5e5 * np.arange(6), "y": 1e-6 * (3.5e6 - 5e5 * np.arange(6))},
+        lambda v: v["rate"] < 1e-5,
+    ),
+    "the larger of two steps": (
+        """k ~ dunif(1900, 1980)  a ~ dnorm(0, 0.01)  b ~ dnorm(0, 0.01)
+           for (i in 1:80) { y[i] ~ dnorm(a + b * step(x[i] - k), 10) }""",
+        {"x": YEARS, "y": 2.0 * (YEARS < 1935) + 4.0 * (YEARS > 1973)},
+        lambda v: abs(v["k"] - 1973.5) <= 0.5,
+    ),
+    "components of unequal width": (
+        """for (k in 1:2) { m[k] ~ dnorm(0, 1.0E-6) }  p ~ dbeta(1, 1)
+           for (i in 1:60) { z[i] ~ dbern(p)  y[i] ~ dnorm(m[z[i] + 1], tau[z[i] + 1]) }""",
+        {"tau": [1, 0.02], "y": np.r_[rng.normal(100, 1, 40), rng.normal(130, 7, 20)]},
+        lambda v: abs(v["m"][0] - 100) < 1,
+    ),
+    "a factor with one positive loading": (
+        """for (i in 1:80) { f[i] ~ dnorm(0, 1)
+             for (j in 1:4) { y[i, j] ~ dnorm(b[j] * f[i], 5) } }
+           b[1] ~ dnorm(0, 1) T(0, )  for (j in 2:4) { b[j] ~ dnorm(-1, 1) }""",
+        {"y": SCORES + 0.45 * rng.normal(size=(80, 4))},
+        lambda v: v["b"].min() > 0.5,
+    ),
+    "absorption and elimination exchanged": (
+        ABSORPTION,
+        {**CURVE, "m": 3.4, "p": 10},
+        lambda v: v["ka"] > v["ke"],
+    ),
+    "growth curves with plateaus and funnels all round": (
+        """for (k in 1:3) { m[k] ~ dnorm(0, 1.0E-4)  spread[k] ~ dgamma(0.001, 0.001) }
+           for (i in 1:4) { for (k in 1:3) { h[i, k] ~ dnorm(m[k], spread[k]) }
+             for (j in 1:8) {
+               y[i, j] ~ dnorm(exp(h[i, 1] - exp(h[i, 2] - exp(h[i, 3]) * day[j])), tau) } }
+           tau ~ dgamma(0.001, 0.001)""",
+        {
+            "day": DAYS,
+            "y": np.outer([400, 520, 470, 600], np.exp(-4 * np.exp(-DAYS / 90)))
+            + 8 * rng.normal(size=(4, 8)),
+        },
+        lambda v: v["tau"] > 0.003 and abs(v["m"][2] + 4.5) < 1,
+    ),
+    "a wide basin beside a higher spike": (
+        "x ~ dnorm(3, 0.1)  y ~ dnorm(step(x) * 1.0E5 * (x - 5) + step(-x) * 2 * (x + 5), 1)",
+        {"y": 0},
+        lambda v: v["x"] < 0,
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "sampler"), [*((name, "auto") for name in TRAPS), ("a frequency", "gibbs")]
+)
+def test_the_first_chain_starts_in_the_heaviest_basin(name, sampler):
+    body, data, is_right = TRAPS[name]
+    engine = engine_for(body, sampler, **data)
+    for seed in range(3):
+        chain = start(engine, seed)
+        chain.advance(100)
+        assert is_right(chain.values()) and not chain.notices
+
+
+def factor_model(scores, count):
+    """Each factor has three items, whose loadings are all 0.8. Only the first must be positive."""
+    draws = np.random.default_rng(2)
+    made = (draws.normal(size=(120, count)) + 0.8 * draws.normal(size=(120, 1))) / 1.28
+    return engine_for(
+        f"""{scores}
+        for (k in 1:K) {{ b[1, k] ~ dnorm(0, 1) T(0, )  for (j in 2:3) {{ b[j, k] ~ dnorm(0, 1) }}
+          for (j in 1:3) {{ tau[j, k] ~ dgamma(1, 0.5)
+            for (i in 1:120) {{ y[i, 3 * k - 3 + j] ~ dnorm(b[j, k] * f[i, k], tau[j, k]) }} }} }}
+        for (k in 1:K) {{ zero[k] <- 0  for (j in 1:K) {{ R[j, k] <- equals(j, k) }} }}""",
+        y=0.8 * np.repeat(made, 3, 1) + 0.5 * draws.normal(size=(120, 3 * count)),
+        K=count,
+    )
+
+
+JOINT_SCORES = "for (i in 1:120) { f[i, 1:K] ~ dmnorm(zero[], Q[, ]) }"
+LINKED_FACTORS = {
+    "a correlation": (
+        f"""{JOINT_SCORES}  rho ~ dunif(-1, 1)  Q[1:2, 1:2] <- inverse(S[, ])
+            S[1, 1] <- 1  S[2, 2] <- 1  S[1, 2] <- rho  S[2, 1] <- rho""",
+        2,
+    ),
+    "a Wishart prior": (f"{JOINT_SCORES}  Q[1:K, 1:K] ~ dwish(R[, ], 4)", 3),
+    "a shared slope": (
+        """g ~ dnorm(0, 1)  for (i in 1:120) { f[i, 1] ~ dnorm(0, 1)
+             for (k in 2:K) { f[i, k] ~ dnorm(g * f[i, k - 1], 1) } }""",
+        3,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LINKED_FACTORS)
+def test_linked_factors_turn_one_at_a_time(name):
+    engine = factor_model(*LINKED_FACTORS[name])
+    for seed in range(5):
+        chain = start(engine, seed)
+        chain.advance(100)
+        assert chain.values()["b"].min() > 0.2 and not chain.notices
+    flips = SignFlips(Landscape(engine.starter, chain.memory))
+    assert [len(factor) for factor in flips.factors] == [120 + 2] * LINKED_FACTORS[name][1]
+
+
+def test_without_the_search_those_chains_are_trapped(monkeypatch):
+    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    engine = engine_for(WAVE, "gibbs", **WAVE_DATA)
+    draws = [sample(engine, ["w"], 1, seed, 100)[0, 0] for seed in range(6)]
+    assert np.abs(np.array(draws) - 5.3).max() > 0.1
+
+
+def test_the_posterior_of_a_frequency_is_that_of_quadrature():
+    grid = np.linspace(0, 8, 80_001)
+    log_density = -2 * ((WAVE_DATA["y"] - np.cos(grid[:, None] * TIMES)) ** 2).sum(1)
+    weights = np.exp(log_density - log_density.max())
+    mean = np.average(grid, weights=weights)
+    sd = np.average((grid - mean) ** 2, weights=weights) ** 0.5
+    draws = sample(engine_for(WAVE, **WAVE_DATA), ["w"], 4000)
+    assert draws.mean() == pytest.approx(mean, abs=5 * sd / 1000**0.5)
+
+
+def log_mass(engine, states):
+    chain = start(engine)
+    with np.errstate(all="ignore"):
+        surveyor = Surveyor(Landscape(engine.starter, chain.memory), np.random.default_rng(0))
+        return surveyor.basin(states).log_mass
+
+
+def test_the_neck_of_a_funnel_is_as_light_as_its_prior_says():
+    """The joint density there is higher by 30 * log(1000) = 207."""
+    engine = engine_for(
+        """s ~ dlnorm(0, 0.2)
+           for (j in 1:30) { b[j] ~ dnorm(0, 1 / (s * s))  y[j] ~ dnorm(b[j], 1.0E-6) }""",
+        y=np.zeros(30),
+    )
+    draws = np.random.default_rng(1)
+
+    def near(scale):
+        s = scale * np.exp(0.1 * draws.normal(size=(120, 1)))
+        return log_mass(engine, np.hstack([s, s * draws.normal(size=(120, 30))]))
+
+    # Each has an error of sqrt(30 / 2 / 12) = 1.1, from the 12 states that are weighed.
+    assert near(1e-3) - near(1) == pytest.approx(-0.1 * np.log(1000) ** 2, abs=6)
+
+
+def test_classes_are_summed_out_of_the_density():
+    y = np.linspace(-2, 3, 30)
+    engine = engine_for(
+        "m ~ dnorm(0, 1)  for (i in 1:30) { z[i] ~ dbern(0.3)  y[i] ~ dnorm(m * z[i], 1) }", y=y
+    )
+    landscape = Landscape(engine.starter, start(engine).memory)
+    state = np.where(landscape.discrete, np.arange(31) % 2, 1.5)
+    classes = Classes(landscape, np.flatnonzero(landscape.discrete))
+    exact = norm.logpdf(1.5) + np.log(0.7 * norm.pdf(y) + 0.3 * norm.pdf(y, 1.5)).sum()
+    assert landscape.log_density(state) - classes.log_probability(state) == pytest.approx(exact)
+
+
+SQUARE = "x ~ dnorm(m, 0.25)  y ~ dnorm(x * x, 100)  size <- abs(x)"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rival_mode_is_named_with_its_share(seed):
+    chain = start(engine_for(SQUARE, m=1.75, y=9), seed)
+    (notice,) = chain.notices
+    assert "separate modes that differ in x" in notice.message and chain.values()["x"] > 0
+    share = 1 / (1 + norm.pdf(3, 1.75, 2) / norm.pdf(-3, 1.75, 2))
+    said = float(notice.notes[1].split("roughly ")[1].split("%")[0]) / 100
+    assert "x = -" in notice.notes[1] and abs(np.log(said / share)) < 0.8
+
+
+def test_a_mode_with_next_to_no_mass_gets_no_warning():
+    assert not start(engine_for(SQUARE, m=6, y=9)).notices
+
+
+@pytest.mark.parametrize(("monitor", "warns"), [("x", True), ("size", False)])
+def test_a_mirror_image_gets_a_warning_only_where_it_shows(monitor, warns):
+    model = compile_model(text=f"model {{ {SQUARE} }}", data={"m": 0, "y": 9})
+    with warnings.catch_warnings(action="ignore"):
+        run = model.sample(monitor)
+    assert any("separate modes" in notice.message for notice in run.warnings) == warns
+
+
+def test_relabellings_get_no_warning():
+    engine = engine_for(
+        """for (k in 1:2) { m[k] ~ dnorm(0, 0.01) }  p ~ dbeta(1, 1)
+           for (i in 1:40) { z[i] ~ dbern(p)  y[i] ~ dnorm(m[z[i] + 1], 1) }""",
+        y=np.r_[np.linspace(-6, -3, 30), np.linspace(4, 6, 10)],
+    )
+    chains = [start(engine, seed) for seed in range(4)]
+    assert not any(chain.notices or chain.mirror for chain in chains)
+
+
+@pytest.mark.parametrize(("differing", "is_local"), [(2, True), (20, False)])
+def test_a_few_latent_states_of_many_do_not_part_modes(differing, is_local):
+    engine = engine_for(
+        """z[1] ~ dbern(0.5)  for (i in 2:60) { z[i] ~ dbern(0.1 + 0.8 * z[i - 1]) }
+           for (i in 1:60) { y[i] ~ dnorm(z[i], 1) }""",
+        y=np.zeros(60),
+    )
+    landscape = Landscape(engine.starter, start(engine).memory)
+    surveyor, states = Surveyor(landscape, np.random.default_rng(0)), np.zeros((2, 30, 60))
+    states[1, :, :differing] = 1
+    with np.errstate(all="ignore"):
+        basins = [surveyor.basin(some) for some in states]
+    assert surveyor.are_parted(*basins) and surveyor.differ_locally(*basins) == is_local
+
+
+def test_either_of_two_equal_covariates_makes_a_mode():
+    draws = np.random.default_rng(0)
+    x = draws.normal(size=(60, 30))
+    x[:, 1] = x[:, 0]
+    engine = engine_for(
+        """for (j in 1:30) { g[j] ~ dbern(0.1) }
+           for (i in 1:60) { y[i] ~ dnorm(3 * inprod(g[], x[i, ]), 4) }""",
+        x=x,
+        y=3 * x[:, 0] + 0.5 * draws.normal(size=60),
+    )
+    for seed in range(3):
+        (notice,) = start(engine, seed).notices
+        assert "separate modes that differ in g[1]" in notice.message
+
+
+def test_initial_values_in_a_minor_mode_are_kept_with_a_warning():
+    chain = start(engine_for(SQUARE, m=8, y=9), x=-3.0)
+    (notice,) = chain.notices
+    assert chain.values()["x"] == -3 and "minor mode of x" in notice.message
+    assert not start(engine_for(SQUARE, m=8, y=9), x=1.0).notices
+
+
+def test_the_nodes_without_initial_values_are_still_searched():
+    body, data, is_right = TRAPS["a frequency, an amplitude and a phase"]
+    chain = start(engine_for(body, **data), tau=2.5)
+    assert chain.values()["tau"] == 2.5
+    chain.advance(100)
+    assert is_right(chain.values())
+
+
+def test_further_chains_stay_dispersed():
+    engine = engine_for(SQUARE, m=0.5, y=9)
+    chains = [start_chain(engine, {}, np.random.SeedSequence(n), n) for n in range(1, 13)]
+    assert np.ptp([abs(chain.values()["x"]) for chain in chains]) > 1
+    for chain in chains:
+        chain.advance(50)
+    assert {np.sign(chain.values()["x"]).item() for chain in chains} == {-1, 1}
+
+
+@pytest.fixture
+def sweeps(monkeypatch):
+    """The length of every batch that any chain or scout makes."""
+    counts, advance = [], Chain.advance
+
+    def counted(chain, count, *args):
+        counts.append(count)
+        return advance(chain, count, *args)
+
+    monkeypatch.setattr(Chain, "advance", counted)
+    return counts
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """a ~ dnorm(0, 0.1)  b ~ dnorm(0, 0.1)
+           for (i in 1:3) { y[i] ~ dbern(ilogit(a + b * i)) }""",
+        "p ~ dbeta(0.5, 0.5)  for (i in 1:3) { y[i] ~ dbern(p) }",
+    ],
+)
+def test_there_is_no_search_where_it_cannot_help(body, sweeps):
+    start(engine_for(body, y=[0, 1, 1]))
+    assert not sweeps
+
+
+def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
+    sweeps, monkeypatch
+):
+    body = "m ~ dnorm(0, 0.01)  tau ~ dgamma(1, 1)  for (i in 1:9) { y[i] ~ dnorm(m, tau) }"
+    engine = engine_for(body, y=np.linspace(-1, 2, 9))
+    searched = sample(engine, ["m"], 5, burnin=0)
+    assert 0 < sum(sweeps) < 500
+    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    np.testing.assert_array_equal(searched, sample(engine, ["m"], 5, burnin=0))
+
+
+def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):
+    start(engine_for(WAVE, **WAVE_DATA))
+    assert sum(sweeps) <= 2000 + 4 * 280  # to explore, and to weigh four basins
+
+
+def test_nodes_that_bound_each_other_start_spread_over_their_range(monkeypatch):
+    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    body = """x[1] ~ dunif(0, x[2])  x[14] ~ dunif(x[13], 1500)
+              for (k in 2:13) { x[k] ~ dunif(x[k - 1], x[k + 1]) }"""
+    engine = engine_for(body, dialect="winbugs")
+    # The mean of the lowest of 14 uniform numbers is a fifteenth of their range.
+    assert np.median([start(engine, seed).values()["x"][0] for seed in range(9)]) > 20
