@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bugs_cli import library
 from bugs_cli.graph import limits as sizes
-from bugs_cli.jit.ir.memory import MOST_CELLS
+from bugs_cli.jit.ir.arena import MOST_CELLS
 from bugs_cli.language import limits
 from bugs_cli.library.registry import DISTRIBUTIONS, FUNCTIONS, REAL, Distribution, Function
 from bugs_cli.library.solvers import equations, quadrature

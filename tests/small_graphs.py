@@ -36,10 +36,10 @@ class State:
 
     def __init__(self, graph, native=True, **unknowns):
         self.graph, self.generator = graph, np.random.default_rng(1)
-        self.memory = with_streams(new_memory(graph.tape.values), self.generator)
+        self.memory = with_streams(new_memory(graph.arena.values), self.generator)
         for name, value in unknowns.items():
             self.memory[graph.variables[name].cells] = value
-        self.program = schedule(graph.tape.definitions)
+        self.program = schedule(graph.arena.definitions)
         self.linked = link(self.program)[0] if native else None
         self.update()
 
@@ -57,8 +57,8 @@ class State:
 def constant(graph, name):
     """The values of a variable that the data must have decided."""
     cells = graph.variables[name].cells
-    assert graph.tape.known[cells].all()
-    return graph.tape.values[cells].tolist()
+    assert graph.arena.known[cells].all()
+    return graph.arena.values[cells].tolist()
 
 
 def parents(graph, name):

@@ -18,9 +18,9 @@ def observed_and_constant(graph: Graph) -> tuple[Arrays, Arrays]:
     for name in graph.builder.definers:
         variable = graph.variables[name]
         seen = graph.meanings.within(variable, *DATA, Meaning.RECORD).reshape(variable.shape)
-        seen = seen & graph.tape.known[variable.cells]
+        seen = seen & graph.arena.known[variable.cells]
         if seen.any():
-            observed[name] = np.where(seen, graph.tape.values[variable.cells], np.nan)
+            observed[name] = np.where(seen, graph.arena.values[variable.cells], np.nan)
             if name in constant:
                 constant[name] = np.where(seen, np.nan, constant[name].reshape(variable.shape))
                 if np.isnan(constant[name]).all():

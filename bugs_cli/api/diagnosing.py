@@ -99,7 +99,7 @@ def _faults(run: Run, traces: Sequence[Trace]) -> list[Notice]:
             # Under a sparse prior a scale rightly visits such values, if it comes and goes.
             if (collapse.growing and collapse.of_data) or _mixes_badly(collapse.cell, recorded):
                 return [_collapse_notice(graph, collapse)]
-        moving = graph.tape.mask()
+        moving = graph.arena.mask()
         for nodes, values, _ in recorded:
             if len(values) == len(run.chains) and values.size:
                 moving[nodes.cells] |= has_moved(*values[chain.number, [0, -1]])

@@ -30,7 +30,7 @@ def with_sentinels(run: Run, iterations: int) -> list[Monitor]:
     if leader.kept:
         return run.monitors
     graph, chains = run.model.graph, len(run.chains)
-    wanted = graph.tape.mask(run.model.engine.plan.sweep.cells)
+    wanted = graph.arena.mask(run.model.engine.plan.sweep.cells)
     for monitor in own:
         wanted[monitor.nodes.cells] &= monitor.purpose != TRACE
     room = _MOST_NODES

@@ -23,8 +23,8 @@ from bugs_cli.graph.special.observables import OBSERVABLE, absorb_intervals, obs
 from bugs_cli.graph.variables import LOGICAL, OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.ir.arena import Arena, Groups
 from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.ir.memory import Groups, Tape
 from bugs_cli.jit.ir.schedule import Cycle
 from bugs_cli.jit.traced import Traced, Value, write
 from bugs_cli.language.syntax import (
@@ -63,7 +63,7 @@ class Builder:
         self, model: ModelText, body: Sequence[Statement], data: Values, drawing: bool = False
     ) -> None:
         """With `drawing`, as in a data block, each stochastic node is drawn once and is known."""
-        self.model, self.data, self.tape = model, data, Tape()
+        self.model, self.data, self.arena = model, data, Arena()
         self.generator = np.random.default_rng(DATA_BLOCK_SEED) if drawing else None
         self.statements = list(place(body))
         self.declarations = {declaration.name: declaration for declaration in model.declarations}
@@ -143,7 +143,7 @@ class Builder:
         return BugsError(message, reference.span, hint=hint)
 
     def _note_groups(self, variable: Variable) -> None:
-        """Tell the tape which cells sum to 1, and keep a log determinant for each matrix node."""
+        """Tell the arena which cells sum to 1, and keep a log determinant for each matrix node."""
         for piece in variable.pieces:
             statement = piece.placed.statement
             known = (
@@ -158,16 +158,18 @@ class Builder:
             cells = cells[(variable.roles[cells - variable.offset] == UNKNOWN).any(1)]
             side = math.isqrt(cells.shape[1])
             if constraint == "simplex" and len(cells):
-                self.tape.groups.append(
-                    Groups("sum", cells, self.tape.constants(np.ones(len(cells))))
+                self.arena.groups.append(
+                    Groups("sum", cells, self.arena.constants(np.ones(len(cells))))
                 )
             elif side > 1 and side * side == cells.shape[1] and len(cells):
                 from bugs_cli.library.linalg.matrices import logdet
 
-                companions, square = self.tape.allocate(len(cells)), cells.reshape(-1, side, side)
-                write(self.tape, companions, logdet(Traced(cell(square), square.shape, self.tape)))
-                self.tape.sealed.add(self.tape.definitions[-1])
-                self.tape.groups.append(Groups("logdet", cells, companions))
+                companions, square = self.arena.allocate(len(cells)), cells.reshape(-1, side, side)
+                write(
+                    self.arena, companions, logdet(Traced(cell(square), square.shape, self.arena))
+                )
+                self.arena.sealed.add(self.arena.definitions[-1])
+                self.arena.groups.append(Groups("logdet", cells, companions))
 
     def is_observable(self, statement: Stochastic) -> bool:
         return statement.distribution.name in OBSERVABLE
@@ -263,7 +265,7 @@ class Builder:
         return with_shape(value, shape)
 
     def _assign(self, piece: Piece) -> None:
-        write(self.tape, piece.cells, self.computed(Evaluator(self, piece.rows), piece))
+        write(self.arena, piece.cells, self.computed(Evaluator(self, piece.rows), piece))
 
     def _define(self, variable: Variable) -> None:
         for piece in variable.pieces:
@@ -274,19 +276,19 @@ class Builder:
                 missing = variable.roles[piece.cells - variable.offset] == UNKNOWN
                 piece = piece.take(np.flatnonzero(missing.reshape(piece.count, -1).all(1)))
                 variable.roles[piece.cells - variable.offset] = LOGICAL
-            by_shape(self.tape, piece, self._assign)
+            by_shape(self.arena, piece, self._assign)
         if self.generator is not None:
             from bugs_cli.graph.forward_draws import drawn
 
             for plate in self.plates(variable):
                 if not plate.observed:
-                    write(self.tape, plate.cells, drawn(plate, ops.TracedDraws(self.tape, 0)))
+                    write(self.arena, plate.cells, drawn(plate, ops.TracedDraws(self.arena, 0)))
 
     def define_all(self) -> None:
         """Lay out every variable, and define or compute every logical node."""
         unrolling.check_loops(self)
         for family in self._families():
-            mark = len(self.tape.definitions)
+            mark = len(self.arena.definitions)
             for name in family:
                 statement = self.definers[name][0].statement
                 assert not isinstance(statement, Equation)
@@ -298,14 +300,14 @@ class Builder:
 
     def fold_from(self, mark: int) -> None:
         try:
-            self.tape.definitions[mark:] = fold(
-                self.tape, self.tape.definitions[mark:], self.generator
+            self.arena.definitions[mark:] = fold(
+                self.arena, self.arena.definitions[mark:], self.generator
             )
         except Cycle as cycle:
             raise explain.cycle_error(self, cycle.cells, "logical") from None
 
     def all_plates(self) -> list[Plate]:
-        plates, mark = [], len(self.tape.definitions)
+        plates, mark = [], len(self.arena.definitions)
         for name, statements in self.definers.items():
             variable = self.variables[name]
             with size_limit(statements[0].statement.span):
@@ -330,7 +332,7 @@ def _with_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:
     defined = {}
     for name, statements in builder.definers.items():
         span = statements[0].statement.span
-        values = builder.tape.values[builder.variables[name].cells]
+        values = builder.arena.values[builder.variables[name].cells]
         defined[name] = Given(np.array(values), f"the data block on line {span.line}", span)
     return data | defined, set(builder.variables)
 

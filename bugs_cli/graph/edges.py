@@ -9,8 +9,8 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cells_in
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Call
 from bugs_cli.jit.ir.schedule import heads_of
 from bugs_cli.jit.routines import Ints, routine
@@ -39,8 +39,8 @@ def _digraph(starts: np.ndarray, heads: np.ndarray) -> Digraph:
     return graph
 
 
-def _of_definitions(tape: Tape) -> Iterator[Edges]:
-    for definition in tape.definitions:
+def _of_definitions(arena: Arena) -> Iterator[Edges]:
+    for definition in arena.definitions:
         heads = heads_of(definition)
         yield from ((heads, cells) for cells in definition.reads())
         if isinstance(definition, Call):
@@ -48,13 +48,13 @@ def _of_definitions(tape: Tape) -> Iterator[Edges]:
             yield rest.ravel(), heads.repeat(rest.shape[1])
 
 
-def parent_graph(tape: Tape, plates: list[Plate]) -> Digraph:
+def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     """Edges from each cell to the unknown ones that it is computed or drawn from.
 
     A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
     every row of a plate reads, which would otherwise need an edge for each row and element.
     """
-    batches, size = list(_of_definitions(tape)), tape.size
+    batches, size = list(_of_definitions(arena)), arena.size
     for plate in plates:
         heads = plate.heads
         if not plate.observed and plate.distribution.axes:
@@ -70,7 +70,7 @@ def parent_graph(tape: Tape, plates: list[Plate]) -> Digraph:
                     size += 1
                 else:
                     batches.append((heads, np.broadcast_to(leaf.array, len(heads))))
-    unknown = np.append(~tape.known, np.ones(size - tape.size, bool))
+    unknown = np.append(~arena.known, np.ones(size - arena.size, bool))
 
     def live(children: np.ndarray, parents: np.ndarray) -> Edges:
         tails, tips = children.repeat(parents.size // max(len(children), 1)), parents.ravel()

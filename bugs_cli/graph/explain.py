@@ -100,15 +100,15 @@ class Witness:
     def notes(self, expressions: list[Expression], rows: Rows) -> list[str]:
         notes: dict[str, None] = {}
         waiting = [(reference, rows) for root in expressions for reference in _references(root)]
-        tape = self.builder.tape
+        arena = self.builder.arena
         for reference, at in waiting:
             if len(notes) >= _MOST_NOTES or len(waiting) > 200:
                 break
             found = self.cells(reference, at)
-            if not found or (self.memory is None and not tape.known[found[1]].all()):
+            if not found or (self.memory is None and not arena.known[found[1]].all()):
                 continue
             variable, cells = found
-            values = (tape.values if self.memory is None else self.memory)[cells]
+            values = (arena.values if self.memory is None else self.memory)[cells]
             told = f"{self.name(reference, at)} = {listed(values)}"
             worst = cells[np.isfinite(values).argmin()]
             logical = [
@@ -120,7 +120,7 @@ class Witness:
                 note = f"{told} is computed on line {statement.span.line}"
                 if note not in notes:
                     waiting += [(inner, logical[0].rows) for inner in _references(statement.value)]
-            elif variable.given is not None and tape.known[worst]:
+            elif variable.given is not None and arena.known[worst]:
                 note = f"{told} comes from {variable.given.origin}"
             else:
                 usual = self.origins.get("", "at this point")
@@ -152,7 +152,7 @@ class _Check:
 
     def is_decided(self, rule: Rule) -> bool:
         """Whether the parameters that the rule concerns are known, whatever the others are."""
-        with self.graph.tape.aside():
+        with self.graph.arena.aside():
             # The first row is a cheap test, but a 0 there can settle what stays open in the others.
             return self.complete or not any(
                 isinstance(rule.holds(*(param[rows] for param in self.so_far)), Traced)
@@ -291,7 +291,7 @@ def check_plate(graph: Graph, plate: Plate, witness: Witness | None = None) -> N
     """Raise the error that explains an invalid parameter or an impossible value, if any."""
     check = _Check(graph, plate, witness or Witness(graph.builder))
     memory = check.witness.memory
-    x = (graph.tape.values if memory is None else memory)[plate.cells]
+    x = (graph.arena.values if memory is None else memory)[plate.cells]
     with np.errstate(all="ignore"):
         check.parameters()
         check.value(x, ~np.isnan(x))
@@ -301,7 +301,7 @@ def check_computed(builder: Builder, variable: Variable) -> None:
     """Logical nodes that are also stochastic must follow from the data."""
     if any(isinstance(piece.placed.statement, Logical) for piece in variable.pieces):
         cells = variable.cells.ravel()
-        known, values = builder.tape.known[cells], builder.tape.values[cells]
+        known, values = builder.arena.known[cells], builder.arena.values[cells]
         if (wrong := (variable.roles == OBSERVED) & (~known | np.isnan(values))).any():
             cell = cells[wrong.argmax()]
             first, second = variable.pieces_at(cell)[:2]

@@ -16,8 +16,8 @@ from bugs_cli.graph.special import calls as special_forms
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import number_rows
-from bugs_cli.jit.ir.memory import check_size
-from bugs_cli.jit.traced import Traced, Value, read, tape_of
+from bugs_cli.jit.ir.arena import check_size
+from bugs_cli.jit.traced import Traced, Value, arena_of, read
 from bugs_cli.language.syntax import Call, Expression, Number, Range, Reference, walk
 from bugs_cli.library.registry import Function, Misuse
 
@@ -45,14 +45,14 @@ def with_rank(value: Value, rank: int) -> Value | None:
 
 class Evaluator:
     def __init__(self, builder: Builder, rows: Rows) -> None:
-        self.builder, self.tape, self.rows = builder, builder.tape, rows
+        self.builder, self.arena, self.rows = builder, builder.arena, rows
 
     def at(self, rows: Rows) -> Evaluator:
         """An evaluator of the same kind, for other rows."""
         return Evaluator(self.builder, rows)
 
     def read(self, variable: Variable, cells: np.ndarray) -> Value:
-        return read(self.tape, cells)
+        return read(self.arena, cells)
 
     def imported(self, value: Value) -> Value:
         """A value of the graph proper, made fit to combine with this evaluator's own."""
@@ -364,7 +364,7 @@ class Evaluator:
         ranks = [*function.axes, *function.axes[-1:] * (len(values) - len(function.axes))]
         shape: tuple[int, ...] = ()
         for k, (argument, rank) in enumerate(zip(call.arguments, ranks, strict=True)):
-            if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or tape_of(*values)):
+            if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or arena_of(*values)):
                 raise self.error(f"{argument.span.text} is empty", argument)
             if rank:
                 values[k] = self.ranked(

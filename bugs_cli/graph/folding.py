@@ -9,7 +9,7 @@ import numpy as np
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
-from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.primitives import RANDOM
 from bugs_cli.jit.ir.programs import Call, Definition, Kernel
 from bugs_cli.jit.ir.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
@@ -22,9 +22,9 @@ def is_draw(definition: Definition) -> bool:
     return isinstance(definition, Kernel) and definition.value.op in RANDOM
 
 
-def _varying(tape: Tape, members: list[Definition], recursive: bool, drawing: bool) -> np.ndarray:
+def _varying(arena: Arena, members: list[Definition], recursive: bool, drawing: bool) -> np.ndarray:
     """A mask of the cells that depend on something unknown."""
-    unknown = ~tape.known
+    unknown = ~arena.known
     unknown[join(cells for member in members for cells in member.writes())] = False
     sources = []
     for member in members:
@@ -33,46 +33,46 @@ def _varying(tape: Tape, members: list[Definition], recursive: bool, drawing: bo
             varies |= unknown[cells].reshape(member.rows, -1).any(1)
         sources.append(heads_of(member)[varies])
     if recursive:
-        return Digraph(tape.size, *edges_of(members)).reach(join(sources))
-    varying = np.zeros(tape.size, bool)
+        return Digraph(arena.size, *edges_of(members)).reach(join(sources))
+    varying = np.zeros(arena.size, bool)
     varying[join(sources)] = True
     return varying
 
 
 def _compute(
-    tape: Tape, definitions: list[Definition], generator: np.random.Generator | None
+    arena: Arena, definitions: list[Definition], generator: np.random.Generator | None
 ) -> None:
     program = schedule(definitions)
     cells = join(cells for definition in definitions for cells in definition.writes())
     calls = (definition for definition in definitions if isinstance(definition, Call))
     solving = any(isinstance(arg, list) for call in calls for arg in call.args)
     if generator is not None or (not solving and interpreted_steps(program) <= _MOST_INTERPRETED):
-        interpret(program, tape.values, generator)
-        tape.check_alarms(tape.values)
+        interpret(program, arena.values, generator)
+        arena.check_alarms(arena.values)
     else:
         from bugs_cli.jit.codegen.linker import link, new_memory
 
-        memory = new_memory(tape.values)
+        memory = new_memory(arena.values)
         link(program)[0](memory)
-        tape.check_alarms(memory)
-        tape.values[cells] = memory[cells]
-    tape.known[cells] = True
+        arena.check_alarms(memory)
+        arena.values[cells] = memory[cells]
+    arena.known[cells] = True
 
 
 def fold(
-    tape: Tape, definitions: Sequence[Definition], generator: np.random.Generator | None = None
+    arena: Arena, definitions: Sequence[Definition], generator: np.random.Generator | None = None
 ) -> list[Definition]:
     """What is left of the definitions. With a generator, draws are made once and are known."""
     left: list[Definition] = []
     for members, recursive in families(definitions):
-        varying = _varying(tape, members, recursive, generator is not None)
+        varying = _varying(arena, members, recursive, generator is not None)
         if constant := rows_for(members, ~varying):
-            _compute(tape, constant, generator)
+            _compute(arena, constant, generator)
         rest = rows_for(members, varying)
         if recursive and rest:
             in_order(rest)  # raises Cycle
         long = recursive and sum(member.rows for member in rest) > _LONGEST_WRITTEN_OUT
-        if long or not tape.sealed.isdisjoint(members):
-            tape.sealed.update(rest)
+        if long or not arena.sealed.isdisjoint(members):
+            arena.sealed.update(rest)
         left += rest
     return left

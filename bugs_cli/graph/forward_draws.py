@@ -7,7 +7,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.log_codes import NEAR_0, NEAR_1
 from bugs_cli.jit.ops import Draws
-from bugs_cli.jit.traced import Value, tape_of
+from bugs_cli.jit.traced import Value, arena_of
 from bugs_cli.library.validity import only_if_valid
 
 
@@ -22,7 +22,7 @@ def can_draw(plate: Plate) -> bool:
 def drawn(plate: Plate, rng: Draws) -> Value:
     """NaN where unknown parameters are invalid: nothing keeps the parents of such nodes valid."""
     value = _drawn(plate, rng)
-    if tape_of(*plate.params) is None:
+    if arena_of(*plate.params) is None:
         return value
     return only_if_valid(value, plate.distribution, plate.params, whole=False)
 

@@ -35,11 +35,11 @@ class Graph:
         self, builder: Builder, plates: list[Plate], supplied: Values, used_elsewhere: set[str]
     ) -> None:
         self.supplied = supplied  # the data before a data block adds to them
-        self.builder, self.tape, self.plates = builder, builder.tape, plates
+        self.builder, self.arena, self.plates = builder, builder.arena, plates
         self.model, self.variables = builder.model, builder.variables
         self.cuts = join(builder.cuts)
-        self.deviance = Variable("deviance", (), int(self.tape.allocate(1)[0]), None)
-        self.size = self.tape.size
+        self.deviance = Variable("deviance", (), int(self.arena.allocate(1)[0]), None)
+        self.size = self.arena.size
         self.unused_data = [
             name for name in builder.data if name not in {*self.variables, *used_elsewhere}
         ]
@@ -47,7 +47,7 @@ class Graph:
         for plate in plates:
             with size_limit(plate.statement.span):
                 explain.check_plate(self, plate)
-        self.parents = parent_graph(self.tape, plates)
+        self.parents = parent_graph(self.arena, plates)
         # For each cell on a cycle of stochastic nodes the number of that cycle, else -1.
         self.cycles = self._cycles()
         self._refuse_random_parents()
@@ -99,10 +99,10 @@ class Graph:
         table = [(-np.inf, np.inf, False)]
 
         def of_cells(cells: np.ndarray) -> tuple[float, float, bool]:
-            known = self.tape.known[cells]
+            known = self.arena.known[cells]
             found = [table[k] for k in distinct(number.take(cells[~known], mode="clip"))]
             if known.any():
-                values = self.tape.values[cells[known]]
+                values = self.arena.values[cells[known]]
                 found.append((values.min(), values.max(), bool((np.floor(values) == values).all())))
             lows, highs, wholes = zip(*found, strict=True)
             return min(lows), max(highs), all(wholes)
@@ -174,7 +174,7 @@ class Graph:
             )
             raise BugsError(f"{reference.span.text} {fault}")
         selection = Selection(variable, cells)
-        selection.fixed = self.tape.known[cells]
+        selection.fixed = self.arena.known[cells]
         return selection
 
     def unobserved(self) -> dict[str, Selection]:
@@ -188,5 +188,10 @@ class Graph:
     def outline(self) -> tuple:
         """Equal for two graphs only if they define the same model."""
         values = [node_of(value) for plate in self.plates for value in plate.inputs]
-        kernels = [getattr(definition, "effects", ()) for definition in self.tape.definitions]
-        return self.tape.values.tobytes(), [p.cells.tobytes() for p in self.plates], values, kernels
+        kernels = [getattr(definition, "effects", ()) for definition in self.arena.definitions]
+        return (
+            self.arena.values.tobytes(),
+            [p.cells.tobytes() for p in self.plates],
+            values,
+            kernels,
+        )

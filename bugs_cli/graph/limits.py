@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bugs_cli.errors import BugsError, Span
-from bugs_cli.jit.ir.memory import MOST_CELLS, TooLarge
+from bugs_cli.jit.ir.arena import MOST_CELLS, TooLarge
 
 MOST_ROWS = 20_000_000  # of one statement; and the elements of its ranges, if they differ in length
 MOST_ROWS_IN_ALL = 100_000_000

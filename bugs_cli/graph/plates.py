@@ -236,13 +236,13 @@ def plate_of(evaluator: Evaluator, variable: Variable, piece: Piece) -> Plate:
 
 def _by_status(builder: Builder, plate: Plate) -> list[Plate]:
     """Split the rows by which elements are observed, after fixing structural zeros."""
-    variable, tape = plate.variable, builder.tape
+    variable, arena = plate.variable, builder.arena
     try:
         free = np.broadcast_to(plate.distribution.free(*plate.params), plate.cells.shape)
     except Misuse as misuse:
         raise BugsError(str(misuse), plate.statement.distribution.span) from None
-    zeros = plate.cells[~free & ~tape.known[plate.cells]]
-    tape.fix(zeros, 0.0)
+    zeros = plate.cells[~free & ~arena.known[plate.cells]]
+    arena.fix(zeros, 0.0)
     variable.roles[zeros - variable.offset] = OBSERVED
     unknown = variable.roles[plate.cells - variable.offset] == UNKNOWN
     flat = unknown.reshape(plate.count, -1)
@@ -284,7 +284,7 @@ def plates_of(builder: Builder, variable: Variable) -> list[Plate]:
     for piece in variable.pieces:
         statement = piece.placed.statement
         if isinstance(statement, Stochastic) and not builder.is_observable(statement):
-            for plate in by_shape(builder.tape, piece, whole):
+            for plate in by_shape(builder.arena, piece, whole):
                 plates += _by_status(builder, plate)
                 _require_rules(builder, plate)
     return plates

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from bugs_cli.jit.grouping import groups_of, number_rows
-from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.language.syntax import Equation, Logical, Loop, Statement, Stochastic
 
 
@@ -66,17 +66,17 @@ def alike(values: np.ndarray) -> np.ndarray:
     return values[0]
 
 
-def by_shape(tape: Tape, table: Table, work: Callable[[Table], Result]) -> list[Result]:
+def by_shape(arena: Arena, table: Table, work: Callable[[Table], Result]) -> list[Result]:
     """`work` on all the rows of a table or, where their shapes differ, on each group of them."""
     try:
         return [work(table)] if table.count else []
     except Ragged as ragged:
         groups = groups_of(np.broadcast_to(ragged.keys, table.count))
     assert len(groups) > 1
-    usual = tape.longest_unrolled
+    usual = arena.longest_unrolled
     if len(groups) > 8:
-        tape.longest_unrolled = 4  # each unrolled length is code of its own
+        arena.longest_unrolled = 4  # each unrolled length is code of its own
     try:
-        return [result for group in groups for result in by_shape(tape, table.take(group), work)]
+        return [result for group in groups for result in by_shape(arena, table.take(group), work)]
     finally:
-        tape.longest_unrolled = usual
+        arena.longest_unrolled = usual

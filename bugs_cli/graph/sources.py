@@ -42,8 +42,8 @@ def readings(
             return part.cells, Evaluator(builder, part.rows).locate(variable, reference)[0]
 
         try:
-            with builder.tape.aside():
-                found = by_shape(builder.tape, piece, located)
+            with builder.arena.aside():
+                found = by_shape(builder.arena, piece, located)
         except BugsError:  # its index is the dummy of an integral or an equation
             found = [(piece.cells, variable.cells.reshape(1, -1))]
         for own, cells in found:

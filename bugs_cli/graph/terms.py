@@ -11,8 +11,8 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import ZERO, cell, compact
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
 from bugs_cli.library.registry import Misuse
@@ -91,18 +91,18 @@ def domain_terms(plate: Plate) -> list[Term]:
     return [term for guard in guards for term in _terms(plate, guard, "domain")]
 
 
-def density_terms(tape: Tape, plate: Plate) -> list[Term]:
-    values = density_values(plate, read(tape, plate.cells))
+def density_terms(arena: Arena, plate: Plate) -> list[Term]:
+    values = density_values(plate, read(arena, plate.cells))
     return [term for value in values for term in _terms(plate, value, "density")]
 
 
-def terms_of(tape: Tape, plate: Plate) -> list[Term]:
+def terms_of(arena: Arena, plate: Plate) -> list[Term]:
     # Samplers keep a node inside bounds that are fixed, so only moving ones need a guard.
     bounds = zip(plate.support(), (-math.inf, math.inf), strict=True)
     inside = _between(
-        read(tape, plate.cells), *(b if isinstance(b, Traced) else no for b, no in bounds)
+        read(arena, plate.cells), *(b if isinstance(b, Traced) else no for b, no in bounds)
     )
-    return density_terms(tape, plate) + _terms(plate, inside, "support") + domain_terms(plate)
+    return density_terms(arena, plate) + _terms(plate, inside, "support") + domain_terms(plate)
 
 
 def mass_terms(plate: Plate) -> list[Term]:

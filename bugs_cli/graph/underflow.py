@@ -41,7 +41,7 @@ def _is_fixed_at(bound: Value, number: float) -> bool:
 
 class _Underflow:
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.tape = graph, graph.tape
+        self.graph, self.arena = graph, graph.arena
 
     @cached_property
     def _intervals(self) -> Intervals:
@@ -50,7 +50,7 @@ class _Underflow:
     @cached_property
     def _precisions(self) -> np.ndarray:
         """Each node that a precision governs adds a half to its shape, if data lie at or below."""
-        graph, mask = self.graph, self.tape.mask()
+        graph, mask = self.graph, self.arena.mask()
         informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))
         for plate in graph.plates:
             for param, value in zip(plate.distribution.params, plate.params, strict=True):
@@ -65,8 +65,8 @@ class _Underflow:
         sums = [p.params[0] for p in self.graph.plates if isinstance(p.distribution, Total)]
         terms = join(leaf.array for leaf in cells_in(*map(node_of, sums)))
         if not len(terms):
-            return self.tape.mask()
-        return Dependence(self.tape.definitions, self.tape.size).up.reach(terms)
+            return self.arena.mask()
+        return Dependence(self.arena.definitions, self.arena.size).up.reach(terms)
 
     def _is_small(self, shape: Value, safe: float) -> bool:
         if isinstance(shape, Traced):

@@ -103,7 +103,7 @@ def unroll(builder: Builder, outer: Rows, loop: Loop) -> Rows:
         values = np.broadcast_to(evaluator.whole(value, loop.values, what), shape).ravel()
         return {**rows.take(np.arange(rows.count).repeat(shape[1])).counters, loop.counter: values}
 
-    parts = by_shape(builder.tape, outer, listed)
+    parts = by_shape(builder.arena, outer, listed)
     counters = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     return Rows(len(counters[loop.counter]), counters)
 
@@ -149,7 +149,7 @@ def _inferred_shape(builder: Builder, statements: list[Placed]) -> tuple[int, ..
             )
             raise BugsError(message, target.span)
         rows = builder.rows(placed)
-        for indices in by_shape(builder.tape, rows, partial(_left_indices, builder, placed)):
+        for indices in by_shape(builder.arena, rows, partial(_left_indices, builder, placed)):
             for axis, index in enumerate(indices):
                 sizes[axis] = (
                     sizes[axis] if index is None else max(sizes[axis], int(index.max()), 1)
@@ -220,14 +220,14 @@ def new_variable(builder: Builder, reference: Reference, statements: list[Placed
             f"{MOST_DIMENSIONS} dimensions"
         )
         raise BugsError(message, reference.span)
-    offset = builder.tape.size
-    cells = builder.tape.allocate(math.prod(shape))
+    offset = builder.arena.size
+    cells = builder.arena.allocate(math.prod(shape))
     variable = Variable(name, shape, offset, given)
     variable.sized_by = sized_by
-    builder.tape.values[cells] = np.nan
+    builder.arena.values[cells] = np.nan
     if given is not None:
         present = ~np.isnan(given.array).ravel()
-        builder.tape.fix(cells[present], given.array.ravel()[present])
+        builder.arena.fix(cells[present], given.array.ravel()[present])
         variable.roles[present] = CONSTANT
     return variable
 
@@ -241,7 +241,7 @@ def add_pieces(builder: Builder, variable: Variable, statements: list[Placed]) -
             cells, _ = Evaluator(builder, rows).locate(variable, _target(placed))
             return Piece(placed, rows, np.broadcast_to(cells, (rows.count, *cells.shape[1:])))
 
-        variable.pieces += by_shape(builder.tape, builder.rows(placed), piece)
+        variable.pieces += by_shape(builder.arena, builder.rows(placed), piece)
     for kind in (Logical, Stochastic):
         pieces = [piece for piece in variable.pieces if isinstance(piece.placed.statement, kind)]
         cells = join(piece.cells for piece in pieces)
@@ -283,7 +283,7 @@ def _logical_in_data(builder: Builder, variable: Variable, cell: int) -> BugsErr
     assert variable.given is not None
     return BugsError(
         f"{variable.element(cell)} is computed with <-, but {variable.given.origin} also gives it "
-        f"the value {builder.tape.values[cell]:.6g}",
+        f"the value {builder.arena.values[cell]:.6g}",
         _target(piece.placed).span,
         piece.rows.label(),
         hint=f"an observation needs a distribution, as in {_target(piece.placed).span.text} ~ "

@@ -88,7 +88,7 @@ def tricks(graph: Graph, figure: str) -> list[Notice]:
     notices = {}
     for plate in graph.meanings.plates(Meaning.TRICK):
         if graph.meanings.usage.is_random(*plate.inputs) or _reads_data(graph, plate):
-            name, value = plate.variable.name, graph.tape.values[plate.heads[0]]
+            name, value = plate.variable.name, graph.arena.values[plate.heads[0]]
             trick = f"the {'ones' if value else 'zeros'} trick"
             trick = trick if plate.distribution.proper else "a likelihood written by hand"
             notices[name] = Notice(

@@ -12,8 +12,8 @@ from bugs_cli.graph.forward_draws import can_draw
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import density_terms, mass_terms
 from bugs_cli.inference.requirements import flat_width
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cell, select
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Definition, Kernel, accumulate
 from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.library.distributions.continuous import Uniform
@@ -40,20 +40,20 @@ def as_drawn(plate: Plate) -> Plate:
 
 def log_weight(logic: Logic, conditions: Sequence[Plate], total: np.ndarray) -> list[Definition]:
     """Sets `total` to the log probability that the conditions hold, given a draw `as_drawn`."""
-    tape, kernels = logic.tape, []
-    with tape.aside() as helpers:
+    arena, kernels = logic.arena, []
+    with arena.aside() as helpers:
         for plate in conditions:
             if plate.observed:
-                kernels += [term.kernel for term in density_terms(tape, plate)]
+                kernels += [term.kernel for term in density_terms(arena, plate)]
             elif has_mass(plate):
                 kernels += [term.kernel for term in mass_terms(plate)]
             else:
-                kernels.append(_inside(tape, plate))
+                kernels.append(_inside(arena, plate))
     # The sums are not written out, which would take it for granted that nodes keep their bounds.
     return [*logic.expand(helpers), *(accumulate(k.rows, cell(total), k.value) for k in kernels)]
 
 
-def _inside(tape: Tape, plate: Plate) -> Kernel:
-    value, (lower, upper) = read(tape, plate.cells), plate.support()
+def _inside(arena: Arena, plate: Plate) -> Kernel:
+    value, (lower, upper) = read(arena, plate.cells), plate.support()
     inside = flatten(node_of((value >= lower) & (value <= upper)), plate.cells.shape)
     return accumulate(plate.cells.size, cell(plate.heads[0]), select(inside, 0.0, -math.inf))

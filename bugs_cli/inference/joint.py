@@ -49,14 +49,14 @@ class Joint:
     def __init__(
         self, factors: Factors, plates: Sequence[Plate], visits: Visits, jacobian: bool = True
     ) -> None:
-        self.tape = tape = factors.tape
+        self.arena = arena = factors.arena
         self.plates = [plate for plate in plates if not plate.distribution.discrete]
-        self.charts = [chart for plate in self.plates for chart in charts_of(tape, plate)]
+        self.charts = [chart for plate in self.plates for chart in charts_of(arena, plate)]
         if not jacobian:
             self.charts = list(map(_without_jacobian, self.charts))
         self.owners = join(_owners(chart) for chart in self.charts)  # a cell for each coordinate
         _check_size(len(self.owners))
-        self._carriers = tape.allocate(len(self.owners))
+        self._carriers = arena.allocate(len(self.owners))
         discrete = [plate for plate in plates if plate.distribution.discrete]
         summable, self.kept = split_by_mask(discrete, in_bounds(factors, self.plates))
         self.factors, gone = summed_out(factors, summable)
@@ -100,11 +100,11 @@ class Joint:
 
     @cached_property
     def _enter(self) -> Probe:
-        return Probe(self.tape, self._carried.enter, self.cells, self._given)
+        return Probe(self.arena, self._carried.enter, self.cells, self._given)
 
     @cached_property
     def _leave(self) -> Probe:
-        return Probe(self.tape, self._carried.leave, self._given, self.cells)
+        return Probe(self.arena, self._carried.leave, self._given, self.cells)
 
     @cached_property
     def _slopes(self) -> Total:
@@ -141,7 +141,7 @@ class Joint:
     def _with_gradient(self) -> Probe:
         target = Target(self.factors, self.charts, whole=True)
         wanted = join([target.log_density, target.gradient[: self.size]])
-        probe = Probe(self.tape, target.evaluate, target.position[: self.size], wanted)
+        probe = Probe(self.arena, target.evaluate, target.position[: self.size], wanted)
         probe.prepare(target.prepare)
         return probe
 
@@ -190,7 +190,7 @@ def _owners(chart: Chart) -> np.ndarray:
 def in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
     """A mask of the cells that the plates' bounds, and so their charts, are computed from."""
     bounds = [node_of(bound) for plate in plates for bound in plate.support()]
-    mask = factors.tape.mask(*(leaf.array for leaf in cells_in(*bounds)))
+    mask = factors.arena.mask(*(leaf.array for leaf in cells_in(*bounds)))
     factors.logic.definitions.upstream(mask)
     return mask
 

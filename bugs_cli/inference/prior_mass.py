@@ -39,7 +39,7 @@ def prior_mass(engine: Engine, rng: np.random.Generator) -> PriorMass:
     widths = [flat_width(plate) for plate in engine.roles.free if not plate.distribution.proper]
     exact = sum(np.log(width).sum() for width in widths if width is not None)
     for plate in filter(None, map(with_fixed_inputs, meanings.plates(Meaning.HELD))):
-        exact += sum(map(np.sum, density_values(plate, engine.tape.values[plate.cells])))
+        exact += sum(map(np.sum, density_values(plate, engine.arena.values[plate.cells])))
     rest = meanings.plates(Meaning.CONSTRAINT)
     for plate in meanings.plates(Meaning.BOUNDED):
         if not plate.distribution.proper:
@@ -94,16 +94,16 @@ def _mass_in_a_draw(
     engine: Engine, priors: list[Plate], rng: np.random.Generator
 ) -> tuple[Probe, int]:
     """Code for the log probability of the bounds given a draw of what they depend on."""
-    graph, tape, logic = engine.graph, engine.tape, engine.factors.logic
+    graph, arena, logic = engine.graph, engine.arena, engine.factors.logic
     heads = join(plate.heads for plate in priors)
-    above = graph.ancestors(heads) & ~tape.mask(heads)[: graph.size]
+    above = graph.ancestors(heads) & ~arena.mask(heads)[: graph.size]
     unknown = [part for p in graph.plates if not p.observed for part in p.where(above[p.heads])]
     drawn = [
         unbounded(plate) if graph.meanings.of(plate) == Meaning.CENSORED else as_drawn(plate)
         for plate in (*unknown, *priors)
         if not plate.observed
     ]
-    total = tape.allocate(1)
+    total = arena.allocate(1)
     added = [*forward_draws(logic, drawn, SIDE_STREAM), *log_weight(logic, priors, total)]
-    program = Definitions.sorted([*logic.definitions, *added]).upstream(tape.mask(total)).program()
-    return Probe(tape, program, join([]), total, rng), sum(plate.cells.size for plate in drawn)
+    program = Definitions.sorted([*logic.definitions, *added]).upstream(arena.mask(total)).program()
+    return Probe(arena, program, join([]), total, rng), sum(plate.cells.size for plate in drawn)

@@ -36,15 +36,15 @@ class Replay:
         alarms: Iterable[int] = (),
     ) -> None:
         """The rules behind the cells `alarms` are tested at each state."""
-        self.tape, self.wanted = logic.tape, wanted
+        self.arena, self.wanted = logic.arena, wanted
         every = Definitions.sorted([*logic.definitions, *added])
-        needed = every.upstream(self.tape.mask(wanted, np.fromiter(alarms, np.intp)))
-        self.reads = mark_reads(needed, self.tape.mask(wanted))
+        needed = every.upstream(self.arena.mask(wanted, np.fromiter(alarms, np.intp)))
+        self.reads = mark_reads(needed, self.arena.mask(wanted))
         (self._run,) = link(needed.program())
 
     def at(self, states: States, seed: np.random.SeedSequence | None = None) -> np.ndarray:
         """The wanted cells at each state, as (chains, draws, cells)."""
-        memory, stream = new_memory(self.tape.values), np.random.SFC64(seed)
+        memory, stream = new_memory(self.arena.values), np.random.SFC64(seed)
         memory.view(np.int64)[:STREAMS] = stream.ctypes.bit_generator.value
         cells, values = states.only(self.reads)
         cells, wanted = cells.astype(np.intp), self.wanted.astype(np.intp)
@@ -53,6 +53,6 @@ class Replay:
             for state, row in zip(chain, rows, strict=True):
                 memory[cells] = state
                 self._run(memory)
-                self.tape.check_alarms(memory)
+                self.arena.check_alarms(memory)
                 memory.take(wanted, out=row, mode="clip")
         return found

@@ -53,7 +53,7 @@ def require_joint(engine: Engine, result: str) -> None:
 
 
 def _sums_any(engine: Engine, plate: Plate, cells: np.ndarray) -> bool:
-    terms = engine.tape.mask(*(leaf.array for leaf in cells_in(node_of(plate.params[0]))))
+    terms = engine.arena.mask(*(leaf.array for leaf in cells_in(node_of(plate.params[0]))))
     engine.factors.logic.definitions.upstream(terms)
     return bool(terms[cells].any())
 
@@ -83,13 +83,13 @@ def improper_priors(engine: Engine) -> list[Plate]:
 def with_fixed_inputs(plate: Plate) -> Plate | None:
     """The plate with its parameters and bounds as numbers, unless any is unknown."""
     traced = [value for value in plate.inputs if isinstance(value, Traced)]
-    if not all(v.tape.known[leaf.array].all() for v in traced for leaf in cells_in(v.node)):
+    if not all(v.arena.known[leaf.array].all() for v in traced for leaf in cells_in(v.node)):
         return None
 
     def numbers(value: Value) -> Value:
         if not isinstance(value, Traced):
             return value
-        return np.broadcast_to(values_of([value.node], value.tape.values)[0], value.shape)
+        return np.broadcast_to(values_of([value.node], value.arena.values)[0], value.shape)
 
     params = tuple(map(numbers, plate.params))
     return replace(plate, params=params, lower=numbers(plate.lower), upper=numbers(plate.upper))

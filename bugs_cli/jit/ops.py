@@ -1,7 +1,7 @@
 """Array operations that compute on numpy arrays and trace on traced ones.
 
 Axes are counted from the end, as in numpy's generalised ufuncs: leading axes broadcast.
-Short axes are unrolled into scalar arithmetic; long ones become loops on the tape.
+Short axes are unrolled into scalar arithmetic; long ones become loops on the arena.
 """
 
 from __future__ import annotations
@@ -14,19 +14,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import apply, cell, compact, const, map_leaves
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Call, Effect, Kernel, Region, accumulate
 from bugs_cli.jit.routines import Routine
 from bugs_cli.jit.traced import (
     Traced,
     Value,
+    arena_of,
     elementwise,
     flatten,
     node_of,
     read,
     shape_of,
-    tape_of,
     wrap,
     write,
 )
@@ -46,7 +46,7 @@ zmul = partial(elementwise, "zmul")
 
 
 def equal(a: Value, b: Value) -> Value:
-    return elementwise("eq", a, b) if tape_of(a, b) else np.equal(a, b)
+    return elementwise("eq", a, b) if arena_of(a, b) else np.equal(a, b)
 
 
 def branch(condition: Value, yes: Value, no: Value) -> Value:
@@ -69,7 +69,7 @@ def xlogy(x: Value, y: Value) -> Value:
 
 
 def broadcast_to(x: Value, shape: tuple[int, ...]) -> Value:
-    return Traced(x.node, shape, x.tape) if isinstance(x, Traced) else np.broadcast_to(x, shape)
+    return Traced(x.node, shape, x.arena) if isinstance(x, Traced) else np.broadcast_to(x, shape)
 
 
 def rearrange(x: Value, change: Callable[[np.ndarray], np.ndarray]) -> Value:
@@ -80,7 +80,7 @@ def _distinct(x: Traced, axes: int) -> Traced:
     """`x` without the repeats along its leading axes."""
     varying = (1,) * (x.ndim - len(x.node.shape)) + x.node.shape
     leading = x.ndim - axes
-    return Traced(x.node, varying[:leading] + x.shape[leading:], x.tape)
+    return Traced(x.node, varying[:leading] + x.shape[leading:], x.arena)
 
 
 def per_branch(function: Callable[[Value], Value], x: Value, axes: int) -> Value:
@@ -90,21 +90,21 @@ def per_branch(function: Callable[[Value], Value], x: Value, axes: int) -> Value
     condition, *sides = x.node.args
     if math.prod(condition.shape[-axes:]) > 1:
         return function(x)
-    test = wrap(condition, x.shape, x.tape)[(..., *[0] * axes)]
-    return where(test, *(per_branch(function, wrap(s, x.shape, x.tape), axes) for s in sides))
+    test = wrap(condition, x.shape, x.arena)[(..., *[0] * axes)]
+    return where(test, *(per_branch(function, wrap(s, x.shape, x.arena), axes) for s in sides))
 
 
 def recall(fact: str, x: Value, axes: int) -> Value | None:
-    """The value of a fact on the tape about the cells in the last axes of `x`, if there is one.
+    """The value of a fact on the arena about the cells in the last axes of `x`, if there is one.
 
     Cells beyond the group that are known to be 0 do not spoil the fact "sum".
     """
     if not isinstance(x, Traced) or x.node.op != "cell":
         return None
-    tape, shape = x.tape, _distinct(x, axes).shape
+    arena, shape = x.arena, _distinct(x, axes).shape
     cells = np.broadcast_to(x.node.array, shape).reshape(-1, math.prod(shape[-axes:]))
     found = np.full(len(cells), -1, np.int32)
-    for groups in tape.groups:
+    for groups in arena.groups:
         size = groups.cells.shape[1]
         spare = cells[:, size:]
         if groups.fact != fact or size > cells.shape[1] or (spare.size and fact != "sum"):
@@ -112,11 +112,11 @@ def recall(fact: str, x: Value, axes: int) -> Value | None:
         order = np.argsort(groups.cells[:, 0])
         rows = order[np.searchsorted(groups.cells[order, 0], cells[:, 0]) % len(order)]
         same = (groups.cells[rows] == cells[:, :size]).all(1)
-        same &= (tape.known[spare] & (tape.values[spare] == 0)).all(1)
+        same &= (arena.known[spare] & (arena.values[spare] == 0)).all(1)
         found[same] = groups.companions[rows[same]]
     if (found < 0).any():
         return None
-    return broadcast_to(read(tape, found.reshape(shape[:-axes])), x.shape[:-axes])
+    return broadcast_to(read(arena, found.reshape(shape[:-axes])), x.shape[:-axes])
 
 
 def _sum_last(x: Value) -> Value:
@@ -127,15 +127,15 @@ def _sum_last(x: Value) -> Value:
     length = x.shape[-1]
     if x.node.shape[-1:] in ((), (1,)):
         return length * x[..., 0]
-    if length <= x.tape.longest_unrolled:
+    if length <= x.arena.longest_unrolled:
         return reduce(lambda a, b: a + b, (x[..., k] for k in range(length)))
-    shape, tape = _distinct(x, 1).shape, x.tape
+    shape, arena = _distinct(x, 1).shape, x.arena
     key = ("sum", x.node)
-    if key not in tape.memo:
-        tape.memo[key] = sums = tape.allocate(*shape[:-1])
+    if key not in arena.memo:
+        arena.memo[key] = sums = arena.allocate(*shape[:-1])
         target = cell(np.repeat(sums.ravel(), length))
-        tape.define(accumulate(sums.size * length, target, flatten(x.node, shape)))
-    return Traced(cell(tape.memo[key]), x.shape[:-1], tape)
+        arena.define(accumulate(sums.size * length, target, flatten(x.node, shape)))
+    return Traced(cell(arena.memo[key]), x.shape[:-1], arena)
 
 
 def sum(x: Value, axes: int = 1) -> Value:
@@ -155,11 +155,11 @@ def fold(combine: Callable[[Value, Value], Value], x: Value) -> Value:
         rest += [x[..., -1]] if length % 2 else []
         x = combine(x[..., :half], x[..., half : 2 * half])
         if half > 8 and isinstance(x, Traced):
-            x = Traced(cell(store(x.tape, x, 1)), x.shape, x.tape)
+            x = Traced(cell(store(x.arena, x, 1)), x.shape, x.arena)
     return reduce(combine, rest, x[..., 0])
 
 
-def store(tape: Tape, x: Value, axes: int) -> np.ndarray:
+def store(arena: Arena, x: Value, axes: int) -> np.ndarray:
     """Cells that hold `x`, consecutive along its last axes; leading axes may broadcast."""
     if not isinstance(x, Traced):
         lead = np.ndim(x) - axes
@@ -173,17 +173,17 @@ def store(tape: Tape, x: Value, axes: int) -> np.ndarray:
             cells = np.broadcast_to(x.node.array, x.shape)
             if (np.diff(cells.reshape(-1, math.prod(x.shape[x.ndim - axes :]))) == 1).all():
                 return cells
-    if key not in tape.memo:
-        tape.memo[key] = tape.allocate(*x.shape)
-        write(tape, tape.memo[key], x)
-    return tape.memo[key]
+    if key not in arena.memo:
+        arena.memo[key] = arena.allocate(*x.shape)
+        write(arena, arena.memo[key], x)
+    return arena.memo[key]
 
 
 def concatenate(parts: Sequence[Value]) -> Value:
     """Join along the last axis."""
     leading = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
-    tape = tape_of(*parts)
-    if tape is None:
+    arena = arena_of(*parts)
+    if arena is None:
         return np.concatenate([np.broadcast_to(p, (*leading, p.shape[-1])) for p in parts], -1)
     varying = np.broadcast_shapes(*(node_of(part).shape[:-1] for part in parts))
     columns = []
@@ -192,10 +192,10 @@ def concatenate(parts: Sequence[Value]) -> Value:
         if node.op == "cell":
             columns.append(np.broadcast_to(node.array, shape))
         else:
-            columns.append(tape.allocate(*shape))
-            write(tape, columns[-1], wrap(node, shape, tape))
+            columns.append(arena.allocate(*shape))
+            write(arena, columns[-1], wrap(node, shape, arena))
     cells = np.concatenate(columns, -1)
-    return Traced(cell(cells), (*leading, cells.shape[-1]), tape)
+    return Traced(cell(cells), (*leading, cells.shape[-1]), arena)
 
 
 def stack(parts: Sequence[Value]) -> Value:
@@ -218,7 +218,7 @@ def take(x: Value, index: Value) -> Value:
             return np.take_along_axis(whole, places, -1)[..., 0]
 
         if isinstance(x, Traced):
-            return where(valid, wrap(map_leaves([x.node], choose)[0], shape, x.tape), math.nan)
+            return where(valid, wrap(map_leaves([x.node], choose)[0], shape, x.arena), math.nan)
         return where(valid, choose(x), math.nan)
     valid = (index >= 1) & (index <= length) & equal(floor(index), index)
     if length <= (LONGEST_UNROLLED_CHOICE if isinstance(x, Traced) else 4):
@@ -226,20 +226,20 @@ def take(x: Value, index: Value) -> Value:
         for k in reversed(range(length - 1)):
             result = where(equal(index, k + 1), x[..., k], result)
         return where(valid, result, math.nan)
-    tape = index.tape
-    cells = store(tape, x, 1)
+    arena = index.arena
+    cells = store(arena, x, 1)
     key = ("hub", cell(cells))
-    if key not in tape.memo:
+    if key not in arena.memo:
         rows, inverse = np.unique(cells[..., 0], return_inverse=True)
-        hubs = tape.allocate(len(rows))
+        hubs = arena.allocate(len(rows))
         members = cell((rows[:, None] + np.arange(length)).ravel())
-        tape.define(
+        arena.define(
             Kernel(len(rows) * length, [Effect("need", cell(hubs.repeat(length)), members)])
         )
-        tape.memo[key] = cell(hubs[inverse].reshape(cells.shape[:-1]))
+        arena.memo[key] = cell(hubs[inverse].reshape(cells.shape[:-1]))
     valid = elementwise("seam", valid)  # whether the index jumps is for the index to say
     offset = where(valid, index, 1) + (cells[..., 0] - 1.0)
-    picked = Traced(apply("pick", offset.node, tape.memo[key]), shape, tape)
+    picked = Traced(apply("pick", offset.node, arena.memo[key]), shape, arena)
     return where(valid, picked, math.nan)
 
 
@@ -263,23 +263,23 @@ class Operation(NamedTuple):
             leading = x.shape[: x.ndim - axes]
             first = tuple(slice(1 if step == 0 else None) for step in x.strides[: len(leading)])
             return np.broadcast_to(self.compute(x[first]), (*leading, *out))
-        tape, key = x.tape, (self.forward.name, x.node, x.shape[x.ndim - axes :], sizes)
-        if key not in tape.memo:
-            cells = store(tape, x, axes)
+        arena, key = x.arena, (self.forward.name, x.node, x.shape[x.ndim - axes :], sizes)
+        if key not in arena.memo:
+            cells = store(arena, x, axes)
             size = math.prod(x.shape[x.ndim - axes :])
             starts, inverse = np.unique(cells.reshape(-1, size)[:, 0], return_inverse=True)
-            results = tape.allocate(len(starts), math.prod(out))
-            scratch = tape.allocate(len(starts), builtins.max(work, 1))
+            results = arena.allocate(len(starts), math.prod(out))
+            scratch = arena.allocate(len(starts), builtins.max(work, 1))
             regions = (
                 Region(starts, size, "read"),
                 Region(results[:, 0], results.shape[1], "write"),
                 Region(scratch[:, 0], work),
             )
-            tape.define(
+            arena.define(
                 Call(self.forward, *regions, *sizes, rows=len(starts), backward=self.backward)
             )
-            tape.memo[key] = cell(results[inverse].reshape(*cells.shape[: x.ndim - axes], *out))
-        return Traced(tape.memo[key], (*x.shape[: x.ndim - axes], *out), tape)
+            arena.memo[key] = cell(results[inverse].reshape(*cells.shape[: x.ndim - axes], *out))
+        return Traced(arena.memo[key], (*x.shape[: x.ndim - axes], *out), arena)
 
 
 class Draws:
@@ -313,11 +313,11 @@ class Draws:
 class TracedDraws(Draws):
     """Each draw becomes a definition of fresh cells, from one of the memory's streams."""
 
-    def __init__(self, tape: Tape, stream: int) -> None:
-        self.tape, self.stream = tape, stream
+    def __init__(self, arena: Arena, stream: int) -> None:
+        self.arena, self.stream = arena, stream
 
     def _draw(self, op: str, shape: tuple[int, ...], *args: Value) -> Value:
-        cells = self.tape.allocate(*shape)
+        cells = self.arena.allocate(*shape)
         node = apply(op, self.stream, *map(node_of, args))
-        write(self.tape, cells, Traced(node, shape, self.tape))
-        return Traced(cell(cells), shape, self.tape)
+        write(self.arena, cells, Traced(node, shape, self.arena))
+        return Traced(cell(cells), shape, self.arena)

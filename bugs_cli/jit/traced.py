@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from bugs_cli.jit.ir.arena import Arena, check_size
 from bugs_cli.jit.ir.expressions import FOLDS, Node, apply, cell, const, map_leaves
-from bugs_cli.jit.ir.memory import Tape, check_size
 from bugs_cli.jit.ir.programs import assign
 
 Value = Any  # a Traced, a numpy array or a number
@@ -21,8 +21,8 @@ def _operators(op: str) -> tuple[Any, Any]:
 class Traced:
     __array_ufunc__ = None
 
-    def __init__(self, node: Node, shape: tuple[int, ...], tape: Tape) -> None:
-        self.node, self.shape, self.tape = node, shape, tape
+    def __init__(self, node: Node, shape: tuple[int, ...], arena: Arena) -> None:
+        self.node, self.shape, self.arena = node, shape, arena
 
     @property
     def ndim(self) -> int:
@@ -31,7 +31,7 @@ class Traced:
     def rearrange(self, change: Callable[[np.ndarray], np.ndarray]) -> Value:
         """Apply an indexing, transposition or reshaping to the array as a whole."""
         (node,) = map_leaves([self.node], lambda a: change(np.broadcast_to(a, self.shape)))
-        return wrap(node, change(np.broadcast_to(False, self.shape)).shape, self.tape)
+        return wrap(node, change(np.broadcast_to(False, self.shape)).shape, self.arena)
 
     def __getitem__(self, index: Any) -> Value:
         return self.rearrange(lambda array: array[index])
@@ -70,21 +70,21 @@ def shape_of(value: Value) -> tuple[int, ...]:
     return getattr(value, "shape", ())
 
 
-def tape_of(*values: Value) -> Tape | None:
-    return next((value.tape for value in values if isinstance(value, Traced)), None)
+def arena_of(*values: Value) -> Arena | None:
+    return next((value.arena for value in values if isinstance(value, Traced)), None)
 
 
-def wrap(node: Node, shape: tuple[int, ...], tape: Tape) -> Value:
-    return np.broadcast_to(node.array, shape) if node.op == "const" else Traced(node, shape, tape)
+def wrap(node: Node, shape: tuple[int, ...], arena: Arena) -> Value:
+    return np.broadcast_to(node.array, shape) if node.op == "const" else Traced(node, shape, arena)
 
 
 def elementwise(op: str, *values: Value) -> Value:
-    tape = tape_of(*values)
-    if tape is None:
+    arena = arena_of(*values)
+    if arena is None:
         with np.errstate(all="ignore"):
             return np.asarray(FOLDS[op](*(np.asarray(value, float) for value in values)))
     shape = np.broadcast_shapes(*map(shape_of, values))
-    return wrap(apply(op, *map(node_of, values)), shape, tape)
+    return wrap(apply(op, *map(node_of, values)), shape, arena)
 
 
 def flatten(node: Node, shape: tuple[int, ...]) -> Node:
@@ -93,17 +93,17 @@ def flatten(node: Node, shape: tuple[int, ...]) -> Node:
     return map_leaves([node], lambda array: np.broadcast_to(array, shape).reshape(-1))[0]
 
 
-def read(tape: Tape, cells: np.ndarray) -> Value:
+def read(arena: Arena, cells: np.ndarray) -> Value:
     """The cells' values: numbers if all are known, else traced."""
     leaf = cell(cells)
-    if tape.known[leaf.array].all():
-        return np.broadcast_to(tape.values[leaf.array], cells.shape)
-    return Traced(leaf, cells.shape, tape)
+    if arena.known[leaf.array].all():
+        return np.broadcast_to(arena.values[leaf.array], cells.shape)
+    return Traced(leaf, cells.shape, arena)
 
 
-def write(tape: Tape, cells: np.ndarray, value: Value) -> None:
+def write(arena: Arena, cells: np.ndarray, value: Value) -> None:
     """Define the cells as the value."""
     if isinstance(value, Traced):
-        tape.define(assign(cells.size, cell(cells.ravel()), flatten(value.node, cells.shape)))
+        arena.define(assign(cells.size, cell(cells.ravel()), flatten(value.node, cells.shape)))
     else:
-        tape.fix(cells, value)
+        arena.fix(cells, value)

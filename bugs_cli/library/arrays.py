@@ -17,7 +17,7 @@ def distinct(x: Value, axes: int) -> Value:
     leading = x.ndim - axes
     if isinstance(x, Traced):
         varying = (1,) * (x.ndim - len(x.node.shape)) + x.node.shape
-        return Traced(x.node, varying[:leading] + x.shape[leading:], x.tape)
+        return Traced(x.node, varying[:leading] + x.shape[leading:], x.arena)
     return x[tuple(slice(1 if step == 0 else None) for step in x.strides[:leading])]
 
 
@@ -25,7 +25,7 @@ def stored(x: Value, axes: int) -> Value:
     """`x` computed once into cells, for a value that many expressions read."""
     if not isinstance(x, Traced) or x.node.op == "cell":
         return x
-    return Traced(cell(ops.store(x.tape, x, axes)), x.shape, x.tape)
+    return Traced(cell(ops.store(x.arena, x, axes)), x.shape, x.arena)
 
 
 def flat(x: Value) -> Value:
@@ -54,7 +54,9 @@ def known_zeros(x: Value) -> np.ndarray:
         return x == 0
     if x.node.op != "cell":
         return np.zeros(x.shape, bool)
-    return np.broadcast_to(x.tape.known[x.node.array] & (x.tape.values[x.node.array] == 0), x.shape)
+    return np.broadcast_to(
+        x.arena.known[x.node.array] & (x.arena.values[x.node.array] == 0), x.shape
+    )
 
 
 def by_rows(forward: Routine, x: np.ndarray, out: int, work: int, *sizes: int) -> np.ndarray:

@@ -33,17 +33,17 @@ class Streamlined(NamedTuple):
 def streamlined(
     conditional: Conditional, kernels: Iterable[Kernel], keep_constants: bool = False
 ) -> Streamlined:
-    tape, shared, rest = conditional.tape, [], []
+    arena, shared, rest = conditional.arena, [], []
     for kernel in kernels:
-        definitions, kernel = share(tape, kernel.with_values([merge_branches(kernel.value)]))
+        definitions, kernel = share(arena, kernel.with_values([merge_branches(kernel.value)]))
         shared += definitions
         rest += by_lines(kernel)
-    every = conditional.definitions.followed_by(shared).upstream(mark_reads(rest, tape.mask()))
-    moving = every.spread(tape.mask(conditional.cells), conditional.logic.graph.cuts)
+    every = conditional.definitions.followed_by(shared).upstream(mark_reads(rest, arena.mask()))
+    moving = every.spread(arena.mask(conditional.cells), conditional.logic.graph.cuts)
     changing, fixed = (with_sums_by_lines(every.where(mask)) for mask in (moving, ~moving))
-    stages = [stage(tape, kernel, moving, keep_constants) for kernel in rest]
+    stages = [stage(arena, kernel, moving, keep_constants) for kernel in rest]
     prepare = [*fixed.program(), *fuse(kernel for before, _ in stages for kernel in before)]
-    moving = tape.mask(np.flatnonzero(moving))
+    moving = arena.mask(np.flatnonzero(moving))
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
 

@@ -18,7 +18,7 @@ def connected_parts(
     """Plates are joined if one term depends on both, in any of its rows. None is split."""
     definitions = list(factors.definitions)
     writes = [[plate.unknown_cells] for plate in plates] + [d.writes() for d in definitions]
-    writer = np.full(factors.tape.size, -1, np.int32)
+    writer = np.full(factors.arena.size, -1, np.int32)
     for vertex, cells in enumerate(writes):
         writer[join(cells)] = vertex
     # What a step writes counts too: several may add to one sum, and a term adds to its own node.

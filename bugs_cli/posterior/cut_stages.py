@@ -17,14 +17,14 @@ from bugs_cli.posterior.smoothness import split_by_mask
 
 def _below_a_cut(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
     """A mask of the cells that a cut of these plates bears on, directly or through others."""
-    tape, cuts, cells = factors.tape, factors.logic.graph.cuts, cells_of(plates)
-    reached = factors.definitions.spread(tape.mask(cells), cuts[:0])
-    passed_on = factors.definitions.spread(tape.mask(cuts[reached[cuts]]), cuts[:0])
+    arena, cuts, cells = factors.arena, factors.logic.graph.cuts, cells_of(plates)
+    reached = factors.definitions.spread(arena.mask(cells), cuts[:0])
+    passed_on = factors.definitions.spread(arena.mask(cuts[reached[cuts]]), cuts[:0])
     conditional = factors.around(cells)
     rows = zip(conditional.kernels, conditional.row_starts, strict=False)
     sources = join(first + np.flatnonzero(touching(kernel, passed_on)) for kernel, first in rows)
     linked = conditional.influence.undirected()
-    return tape.mask(cells[linked.reach(sources)[cells]])
+    return arena.mask(cells[linked.reach(sources)[cells]])
 
 
 def stages_of(factors: Factors, plates: Sequence[Plate]) -> list[list[Plate]]:
@@ -46,7 +46,7 @@ def bypassed_cuts(factors: Factors, plates: Sequence[Plate]) -> list[Notice]:
     last = stages_of(factors, plates)[-1]
     if not (entangled := split_by_mask(last, _below_a_cut(factors, last))[1]):
         return []
-    sources = factors.tape.mask(factors.logic.graph.cuts)
+    sources = factors.arena.mask(factors.logic.graph.cuts)
     factors.definitions.upstream(sources)
     plate = (split_by_mask(entangled, sources)[1] or entangled)[0]
     return [

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.jit.codegen.linker import Linked, link, new_memory
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Program, assign
 from bugs_cli.jit.routines import FAULT, NAN, STREAMS, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Factors
@@ -43,7 +43,7 @@ class Probe:
 
     def __init__(
         self,
-        tape: Tape,
+        arena: Arena,
         program: Program | Linked,
         given: np.ndarray,
         wanted: np.ndarray,
@@ -51,7 +51,7 @@ class Probe:
     ) -> None:
         self.given, self.wanted = (np.array(c, np.int32).ravel() for c in (given, wanted))
         self.steps = program if isinstance(program, Linked) else link(program)[0]
-        self.tape, self.memory, self.rng = tape, new_memory(tape.values), rng
+        self.arena, self.memory, self.rng = arena, new_memory(arena.values), rng
         if rng is not None:
             self.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
 
@@ -68,7 +68,7 @@ class Probe:
             inputs = (self.given, len(self.given), rows[part])
             outputs = (self.wanted, len(self.wanted), out[part])
             _each_row.native(self.memory, self.steps.address, len(rows[part]), *inputs, *outputs)
-            self.tape.check_alarms(self.memory)
+            self.arena.check_alarms(self.memory)
         return out
 
 
@@ -76,13 +76,13 @@ class Total:
     """The sum of some terms at each row of values of the `given` cells."""
 
     def __init__(self, factors: Factors, given: np.ndarray) -> None:
-        total = factors.tape.allocate(1)
+        total = factors.arena.allocate(1)
         program = [
             assign(1, cell(total), ZERO),
             *factors.definitions.program(),
             *factors.added_to(cell(total)),
         ]
-        self._probe = Probe(factors.tape, program, given, total)
+        self._probe = Probe(factors.arena, program, given, total)
         self.rows = sum(step.rows for step in (*factors.definitions, *factors.kernels))
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:

@@ -39,20 +39,20 @@ class Logic:
     """A graph's logical nodes, ready to be written out in whatever reads them."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph, self.tape = graph, graph.tape
+        self.graph, self.arena = graph, graph.arena
         self._of_unknowns = graph.intervals().of_cells
         self._ranges = [(-math.inf, math.inf, False)]
-        self._range_of = np.zeros(self.tape.size + 1, np.int32)
+        self._range_of = np.zeros(self.arena.size + 1, np.int32)
         self.intervals = Intervals(self._of_cells)
         # Of the cells that are not known. The last entry stands for those allocated later.
-        self._singularities = np.full(self.tape.size + 1, ANYTHING, np.uint8)
-        self._noticed = np.zeros(self.tape.size, bool)
+        self._singularities = np.full(self.arena.size + 1, ANYTHING, np.uint8)
+        self._noticed = np.zeros(self.arena.size, bool)
         for plate in graph.plates:
             if not plate.observed:
                 self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
         self.singularities = Singularities(self.intervals, self._singularities_of_cells)
         self.inliner = DecodingInliner(
-            self.tape, self.tape.definitions, self.tape.sealed, self._simplify, self._notice
+            self.arena, self.arena.definitions, self.arena.sealed, self._simplify, self._notice
         )
         self.codes: Codes | None = None
         if any(any(plate.coded) for plate in graph.plates):
@@ -72,9 +72,9 @@ class Logic:
         return distribution.discrete or bool(distribution.constraint) or 0 in ends
 
     def _singularities_of_cells(self, cells: np.ndarray) -> int:
-        known = self.tape.known[cells]
+        known = self.arena.known[cells]
         others = np.bitwise_or.reduce(self._singularities.take(cells[~known], mode="clip"))
-        return int(others) | singularities_of(self.tape.values[cells[known]])
+        return int(others) | singularities_of(self.arena.values[cells[known]])
 
     def _simplify(self, root: Node) -> Node:
         """Without the tests that cannot fail, and the care for values that cannot occur."""
@@ -110,15 +110,15 @@ class Logic:
 
     def defined(self) -> np.ndarray:
         """A mask of the cells that `definitions` write."""
-        return self.tape.mask(*(cells for d in self.definitions for cells in d.writes()))
+        return self.arena.mask(*(cells for d in self.definitions for cells in d.writes()))
 
     def cut_definitions(self, definitions: Iterable[Definition]) -> list[Definition]:
-        cuts = self.tape.mask(self.graph.cuts)
+        cuts = self.arena.mask(self.graph.cuts)
         return [definition for definition in definitions if cuts[heads_of(definition)].any()]
 
     def parents(self, *values: Value) -> np.ndarray:
         """A mask of the cells that the values are computed from."""
-        mask = self.tape.mask(*(leaf.array for leaf in cells_in(*map(node_of, values))))
+        mask = self.arena.mask(*(leaf.array for leaf in cells_in(*map(node_of, values))))
         self.definitions.upstream(mask)
         return mask
 
@@ -126,7 +126,7 @@ class Logic:
         return [piece for definition in definitions for piece in self.inliner.pieces(definition)]
 
     def needed_by(self, readers: Iterable[Definition]) -> Definitions:
-        return self.definitions.upstream(mark_reads(readers, self.tape.mask()))
+        return self.definitions.upstream(mark_reads(readers, self.arena.mask()))
 
     def complete(self, definitions: Iterable[Definition]) -> Definitions:
         """Further definitions, in order with all that they need."""
@@ -147,8 +147,8 @@ class Factors:
     """Terms, and the definitions of the cells that they read."""
 
     def __init__(self, logic: Logic, terms: Sequence[Term], definitions: Definitions) -> None:
-        self.logic, self.tape, self.terms = logic, logic.tape, list(terms)
-        self.definitions = definitions.upstream(mark_reads(self.kernels, self.tape.mask()))
+        self.logic, self.arena, self.terms = logic, logic.arena, list(terms)
+        self.definitions = definitions.upstream(mark_reads(self.kernels, self.arena.mask()))
 
     @property
     def kernels(self) -> list[Kernel]:
@@ -159,7 +159,7 @@ class Factors:
         return [accumulate(kernel.rows, total, kernel.value) for kernel in self.kernels]
 
     def around(self, cells: np.ndarray) -> Conditional:
-        moving = self.definitions.spread(self.tape.mask(cells), self.logic.graph.cuts)
+        moving = self.definitions.spread(self.arena.mask(cells), self.logic.graph.cuts)
         terms = []
         for term in self.terms:
             terms += rows_of(term, touching(term.kernel, moving))
@@ -174,7 +174,7 @@ def rows_of(term: Term, keep: np.ndarray) -> list[Term]:
 
 def posterior(graph: Graph, roles: Roles) -> Factors:
     plates = [*roles.observed, *roles.free, *roles.simulated]
-    terms = [term for plate in plates for term in terms_of(graph.tape, plate)]
+    terms = [term for plate in plates for term in terms_of(graph.arena, plate)]
     for plate in roles.integrated:
         terms += mass_terms(plate) + domain_terms(plate)
     logic = Logic(graph)
@@ -189,7 +189,7 @@ class Conditional(Factors):
     ) -> None:
         super().__init__(logic, terms, definitions)
         self.cells = cells
-        self.moving = self.definitions.spread(self.tape.mask(cells), logic.graph.cuts)
+        self.moving = self.definitions.spread(self.arena.mask(cells), logic.graph.cuts)
         self.changing = self.definitions.where(self.moving)
         self.fixed = self.definitions.where(~self.moving)
 

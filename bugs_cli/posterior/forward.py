@@ -29,10 +29,12 @@ def _with_weights_normalised(logic: Logic, plate: Plate) -> Plate:
 
 
 def forward_draws(logic: Logic, plates: Iterable[Plate], stream: int) -> list[Definition]:
-    tape = logic.tape
-    with tape.aside() as definitions:
+    arena = logic.arena
+    with arena.aside() as definitions:
         for plate in (_with_weights_normalised(logic, plate) for plate in plates):
-            value = ops.broadcast_to(drawn(plate, ops.TracedDraws(tape, stream)), plate.cells.shape)
+            value = ops.broadcast_to(
+                drawn(plate, ops.TracedDraws(arena, stream)), plate.cells.shape
+            )
             flat = value.reshape((plate.count, plate.unknown.size))
-            write(tape, plate.unknown_cells, flat[:, plate.unknown.ravel()])
+            write(arena, plate.unknown_cells, flat[:, plate.unknown.ravel()])
     return logic.expand(definitions)

@@ -25,17 +25,17 @@ class Target:
     """
 
     def __init__(self, factors: Factors, charts: Sequence[Chart], whole: bool = False) -> None:
-        tape = factors.tape
+        arena = factors.arena
         self.size = sum(math.prod(chart.shape) for chart in charts)
-        self.position = tape.allocate_aligned(padded(self.size))
-        self.log_density = tape.allocate(1)
+        self.position = arena.allocate_aligned(padded(self.size))
+        self.log_density = arena.allocate(1)
         carried = carry(factors, charts, self.position, whole)
         conditional, self.enter, self.leave, self.reenter = carried
         total = cell(self.log_density)
         summands = conditional.added_to(total)
         self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)
         moving[self.position] = True
-        self.adjoints = Adjoints(tape, moving, changing, kernels)
+        self.adjoints = Adjoints(arena, moving, changing, kernels)
         self.gradient = self.adjoints.of(self.position)
         forward = changing.ordered_steps()
         fused = fuse(kernels)

@@ -46,17 +46,17 @@ class Codes:
     """The cells that hold codes: those of the marked plates, and products and ratios of them."""
 
     def __init__(self, graph: Graph, intervals: Intervals) -> None:
-        self.intervals, self._tape, tape = intervals, graph.tape, graph.tape
+        self.intervals, self._arena, arena = intervals, graph.arena, graph.arena
         self._plates = graph.plates
-        self._logs_of_sums = np.zeros(tape.size + 1, np.int32)
+        self._logs_of_sums = np.zeros(arena.size + 1, np.int32)
         plates = [plate for plate in graph.plates if any(plate.coded)]
         # For each end. A spare entry stands for every cell that is allocated later.
-        self._coded = np.zeros((2, tape.size + 1), bool)
+        self._coded = np.zeros((2, arena.size + 1), bool)
         for plate in plates:
             self._coded[:, plate.unknown_cells.ravel()] = np.array(plate.coded)[:, None]
         self._simplexes = [plate.unknown_cells for plate in plates if plate.distribution.axes]
         # A count keeps its rate or probability from underflow, or else does not read its log.
-        self._counts = np.zeros(tape.size + 1, bool)
+        self._counts = np.zeros(arena.size + 1, bool)
         for plate in graph.plates:
             distribution = plate.distribution
             if distribution.discrete and not any(param.axes for param in distribution.params):
@@ -170,25 +170,25 @@ class Codes:
         is_whole = np.array_equal(sums.repeat(length), targets) and (summands[sums] == length).all()
         if not is_whole or kernel.value not in reading.extreme:
             return None
-        self._logs_of_sums[sums] = self._tape.allocate(len(sums))
+        self._logs_of_sums[sums] = self._arena.allocate(len(sums))
         return _LongSum(sums, length, reading.scaled(kernel.value).log)
 
     def _add_logs_of_sums(self, families: list[Family], sums: dict[int, _LongSum]) -> None:
         """Each after its family, but only if a definition reads it or a distribution may."""
-        tape = self._tape
+        arena = self._arena
         params = cells_in(*(node_of(value) for plate in self._plates for value in plate.params))
-        in_params = tape.mask(*(leaf.array for leaf in params))
+        in_params = arena.mask(*(leaf.array for leaf in params))
         Definitions(families).upstream(in_params)
-        read = mark_reads(Definitions(families), tape.mask())
+        read = mark_reads(Definitions(families), arena.mask())
         for place, (cells, length, summand) in reversed(sums.items()):
             logs = self._logs_of_sums[cells]
             if not (read[logs].any() or in_params[cells].any()):
                 self._logs_of_sums[cells] = 0
                 continue
             read[join(leaf.array for leaf in cells_in(summand))] = True
-            terms = Traced(summand, (len(cells) * length,), tape).reshape((len(cells), length))
-            with tape.aside() as definitions:
-                write(tape, logs, log_sum(terms))
+            terms = Traced(summand, (len(cells) * length,), arena).reshape((len(cells), length))
+            with arena.aside() as definitions:
+                write(arena, logs, log_sum(terms))
             families[place:place] = [([definition], False) for definition in definitions]
 
     def definitions(self, plain: Definitions) -> Definitions:

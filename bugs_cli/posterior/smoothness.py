@@ -26,7 +26,7 @@ def split_by_mask(plates: Sequence[Plate], mask: np.ndarray) -> tuple[list[Plate
 def outside_the_joint(factors: Factors) -> np.ndarray:
     """Nodes on a cycle or above a cut have conditionals that no joint density agrees with."""
     graph = factors.logic.graph
-    mask = factors.tape.mask(graph.cuts, np.flatnonzero(graph.cycles >= 0))
+    mask = factors.arena.mask(graph.cuts, np.flatnonzero(graph.cycles >= 0))
     factors.definitions.upstream(mask)
     return mask
 
@@ -45,7 +45,7 @@ def smooth_and_rough(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Pl
     while True:
         factors.definitions.upstream(rough)
         smooth, others = split_by_mask(plates, rough)
-        carried = factors.tape.mask(cells_of(smooth))
+        carried = factors.arena.mask(cells_of(smooth))
         if count == (count := int(carried.sum())):
             return smooth, others
         # A node's own bounds are built into its chart. Those of any other node are walls.

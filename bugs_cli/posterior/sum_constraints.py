@@ -82,7 +82,7 @@ class Ties:
     """
 
     def __init__(self, factors: Factors, tying: list[Plate], free: Sequence[Plate]) -> None:
-        logic, self.tape = factors.logic, factors.tape
+        logic, self.arena = factors.logic, factors.arena
         self._expand = logic.inliner.expand
         self.guards: list[Term] = []
         self._gaps: list[np.ndarray] = []
@@ -90,7 +90,7 @@ class Ties:
         self._sizes: list[np.ndarray] = []
         for plate in tying:
             self._tie(plate)
-        involved = mark_reads(self._sums, self.tape.mask())
+        involved = mark_reads(self._sums, self.arena.mask())
         logic.definitions.upstream(involved)
         for plate in free:
             if plate.distribution.constraint in _SUMS:
@@ -108,13 +108,13 @@ class Ties:
 
     def _tie(self, plate: Plate) -> None:
         if isinstance(plate.distribution, Total):
-            (gaps, sizes), heads = self.tape.allocate(2, plate.count), plate.heads
-            seen = self.tape.values[plate.cells]
+            (gaps, sizes), heads = self.arena.allocate(2, plate.count), plate.heads
+            seen = self.arena.values[plate.cells]
             slack = _ROUNDING * (cell(sizes) + const(np.abs(seen)))
             sums = [accumulate(plate.count, cell(gaps), node_of(plate.params[0] - seen))]
         else:
             cells = plate.cells.reshape(-1, plate.cells.shape[-1])
-            (gaps, sizes), slack = self.tape.allocate(2, len(cells)), const(1e-6)
+            (gaps, sizes), slack = self.arena.allocate(2, len(cells)), const(1e-6)
             heads = plate.heads.repeat(len(cells) // plate.count)
             constraint = plate.distribution.constraint
             total = _SUMS[constraint] if constraint in _SUMS else plate.params[-1]
@@ -140,14 +140,14 @@ class Ties:
     def _through_definitions(self) -> csr_array:
         from scipy.sparse import csr_array
 
-        needed = self.definitions.upstream(self.tape.mask(self.gaps))
-        steps = _slopes(needed, self.tape.size)
-        defined = self.tape.mask(*(cells for d in needed for cells in d.writes()))
+        needed = self.definitions.upstream(self.arena.mask(self.gaps))
+        steps = _slopes(needed, self.arena.size)
+        defined = self.arena.mask(*(cells for d in needed for cells in d.writes()))
         waiting = steps[self.gaps]
         found = csr_array(waiting.shape)
         while waiting.nnz:
             ends = waiting.copy()
-            ends.data[defined[ends.indices] | self.tape.known[ends.indices]] = 0
+            ends.data[defined[ends.indices] | self.arena.known[ends.indices]] = 0
             ends.eliminate_zeros()
             found, waiting = found + ends, waiting @ steps
         return found

@@ -1,4 +1,4 @@
-"""Watching a chain for the errors that its log density cannot show: the tape's alarms."""
+"""Watching a chain for the errors that its log density cannot show: the arena's alarms."""
 
 from __future__ import annotations
 
@@ -29,20 +29,22 @@ class Watch:
     """Rules that hold by the form of the model cost nothing, and add no `steps`."""
 
     def __init__(self, logic: Logic) -> None:
-        self.tape = tape = logic.tape
-        alarms = np.array([alarm.cell for alarm in tape.alarms], np.int32)
+        self.arena = arena = logic.arena
+        alarms = np.array([alarm.cell for alarm in arena.alarms], np.int32)
         self.steps: Program = []
         if len(alarms):
-            tests = (d for d in logic.definitions.where(tape.mask(alarms)) if isinstance(d, Kernel))
+            tests = (
+                d for d in logic.definitions.where(arena.mask(alarms)) if isinstance(d, Kernel)
+            )
             cells = alarms[
-                tape.mask(*(t.target.array for t in tests if t.value is not ZERO))[alarms]
+                arena.mask(*(t.target.array for t in tests if t.value is not ZERO))[alarms]
             ]
-            self._rules = logic.definitions.upstream(tape.mask(cells)).program()
+            self._rules = logic.definitions.upstream(arena.mask(cells)).program()
             self.steps += [Call(_test_rules, self._rules, cells, len(cells))] if len(cells) else []
 
     def forgive(self, memory: np.ndarray) -> None:
         """A solver that gave up during a search or a burn-in has biased no draw."""
-        self.tape.clear_alarms(memory)
+        self.arena.clear_alarms(memory)
         memory[FAULT] = 0
 
     @contextmanager
@@ -59,4 +61,4 @@ class Watch:
     def _check_rules(self, memory: np.ndarray) -> None:
         if self.steps:
             link(self._rules)[0](memory)
-        self.tape.check_alarms(memory)
+        self.arena.check_alarms(memory)

@@ -34,7 +34,7 @@ class Chain:
     def __init__(self, engine: Engine, seed: np.random.SeedSequence, number: int) -> None:
         self.engine, self.number, self.iteration = engine, number, 0
         self.streams = [np.random.SFC64(child) for child in seed.spawn(STREAMS)]
-        self.memory: np.ndarray = new_memory(engine.tape.values)
+        self.memory: np.ndarray = new_memory(engine.arena.values)
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
@@ -77,14 +77,14 @@ class Chain:
 
     def make_room(self) -> None:
         """Take in the cells that were allocated since the chain began."""
-        tape, size = self.engine.tape, int(self.memory[LAST_CELL])
-        if size < tape.size:
-            before, self.memory = self.memory, new_memory(tape.values)
+        arena, size = self.engine.arena, int(self.memory[LAST_CELL])
+        if size < arena.size:
+            before, self.memory = self.memory, new_memory(arena.values)
             changed = np.flatnonzero(
                 before[:size].view(np.int64) != self.memory[:size].view(np.int64)
             )
             self.memory[changed] = before[changed]
-            self.memory[LAST_CELL] = tape.size
+            self.memory[LAST_CELL] = arena.size
 
     def advance(
         self,
@@ -144,7 +144,7 @@ class Chain:
         last = recorder is not None and count - 1 in range(skip, count, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
         if done < count or not self.adapting:
-            engine.tape.check_alarms(memory)
+            engine.arena.check_alarms(memory)
         if done < count:
             memory = self._first_failure()
             engine.define_all(memory)

@@ -78,7 +78,7 @@ class Engine:
 
         The chain then has the joint distribution of the model, if the samplers are right.
         """
-        self.graph, self.tape = graph, graph.tape
+        self.graph, self.arena = graph, graph.arena
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
@@ -91,7 +91,7 @@ class Engine:
             self.steps += self.plan.draw_back + logic.complete(draws).program()
         self.watch = Watch(logic)
         self.steps += self.watch.steps
-        self.state_size = self.tape.size
+        self.state_size = self.arena.size
 
     def assignments(self) -> list[Assignment]:
         integrated, forward = map(cells_of, (self.roles.integrated, self.roles.forward))
@@ -100,7 +100,7 @@ class Engine:
             Choice("integrated out", "it is censored, and has no children", integrated),
             Choice("forward draw", "no data lie at or below it", forward),
         ]
-        heads = self.tape.mask(*(plate.heads for plate in self.roles.unknown))
+        heads = self.arena.mask(*(plate.heads for plate in self.roles.unknown))
         rows = []
         for name in self.graph.unobserved():
             variable, found = self.graph.variables[name], defaultdict(list)

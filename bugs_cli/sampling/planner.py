@@ -59,7 +59,7 @@ class Plan:
         self.updates += updates
         if is_below_a_cut:
             return nested(part.factors, updates)
-        return repeated(part.factors.tape, updates) if self._strategy.repeats else in_turn(updates)
+        return repeated(part.factors.arena, updates) if self._strategy.repeats else in_turn(updates)
 
     def _reduce(self, part: Part) -> None:
         for reduce in self._strategy.reductions:

@@ -52,7 +52,7 @@ class Part:
         self.factors, self.has_fixed_inputs = factors, has_fixed_inputs
         tying = tying_plates(factors)
         self.ties = Ties(factors, tying, plates) if tying else None
-        tied = factors.tape.mask(*([self.ties.slopes.indices] if self.ties else []))
+        tied = factors.arena.mask(*([self.ties.slopes.indices] if self.ties else []))
         self.untied, self.tied = split_by_mask(plates, tied)
         self.discrete = [plate for plate in self.untied if plate.distribution.discrete]
         self.smooth, self.rough = smooth_and_rough(factors, without(self.untied, self.discrete))
@@ -62,33 +62,33 @@ class Part:
     def removable(self, plates: Sequence[Plate]) -> list[Plate]:
         """Those that only the density reads. Ties and cuts need a value at every sweep."""
         logic = self.factors.logic
-        passed_on = logic.tape.mask(logic.graph.cuts)
+        passed_on = logic.arena.mask(logic.graph.cuts)
         logic.definitions.upstream(passed_on)
         return [] if self.ties else [plate for plate in plates if not passed_on[plate.cells].any()]
 
     def reduce(self, reduction: Reduction) -> None:
         self.factors, self._forms = reduction.factors, {}
-        gone = self.factors.tape.mask(reduction.plate.unknown_cells)
+        gone = self.factors.arena.mask(reduction.plate.unknown_cells)
         self.untied, self.discrete, self.smooth = (
             split_by_mask(plates, gone)[0] for plates in (self.untied, self.discrete, self.smooth)
         )
 
     def unclaimed(self, plates: Sequence[Plate]) -> list[Plate]:
-        claimed = self.factors.tape.mask(*(cells_of(claim.plates) for claim in self.claims))
+        claimed = self.factors.arena.mask(*(cells_of(claim.plates) for claim in self.claims))
         return split_by_mask(plates, claimed)[0]
 
     def moved_by_gradient(self) -> list[Plate]:
         return [plate for claim in self.claims if claim.uses_gradient for plate in claim.plates]
 
     def plates_at(self, cells: np.ndarray) -> list[Plate]:
-        return split_by_mask(self.untied, self.factors.tape.mask(cells))[1]
+        return split_by_mask(self.untied, self.factors.arena.mask(cells))[1]
 
     def neighbours(self, plates: Sequence[Plate], among: Sequence[Plate]) -> list[Plate]:
         """Those of `among` that share a term with one of the plates."""
         if not plates or not among:
             return []
         near = self.factors.around(cells_of(plates))
-        read = mark_reads([*near.kernels, *near.definitions], self.factors.tape.mask())
+        read = mark_reads([*near.kernels, *near.definitions], self.factors.arena.mask())
         return [plate for plate in among if read[plate.unknown_cells].any()]
 
     def form(self, plate: Plate) -> Form:

@@ -25,7 +25,7 @@ class Recorder(NamedTuple):
 
 def _deviance(logic: Logic) -> list[Definition]:
     graph = logic.graph
-    with logic.tape.aside() as helpers:
+    with logic.arena.aside() as helpers:
         kernels = [term.kernel for term in graph.likelihood_terms()]
     total = cell(graph.deviance.offset)
     return logic.expand(helpers) + [
@@ -46,7 +46,7 @@ def recorder_for(logic: Logic, roles: Roles, plan: Plan, cells: np.ndarray) -> R
     wanted = [part for p in unsampled for part in p.where(needed[p.unknown_cells].any(1))]
     added += forward_draws(logic, wanted, SIDE_STREAM)
     every = Definitions.sorted([*logic.definitions, *added]) if added else logic.definitions
-    read = logic.tape.mask(cells)
+    read = logic.arena.mask(cells)
     program = every.upstream(read).program()
     if read[plan.summed].any():
         program = plan.draw_back + program

@@ -47,13 +47,13 @@ class Trial:
         self.start: np.ndarray = self.chain.memory.copy()
         # A total may leave a node no choice, and its sampler moves any that has one.
         untied = [update.cells for update in engine.plan.updates if not update.may_rest]
-        sampled = engine.tape.mask(*untied)
+        sampled = engine.arena.mask(*untied)
         self.plates = [p for p in engine.roles.free if sampled[p.unknown_cells].any()]
         self._sampled = sampled
 
     def frozen(self, continuous: np.ndarray) -> np.ndarray:
         """Those of these continuous cells whose whole node stays where it is."""
-        chosen = self.engine.tape.mask(continuous) & self._sampled
+        chosen = self.engine.arena.mask(continuous) & self._sampled
         rows = [
             (plate, np.flatnonzero(chosen[plate.unknown_cells].all(axis=1)))
             for plate in self.plates

@@ -34,7 +34,7 @@ class Network:
         self.graph, self.kept = with_data_freed(fitted)  # `kept` variables count as given
         graph, self.size = self.graph, self.graph.parents.size
         self.whole_nodes: list[tuple[int, str]] = []  # the first vertex of a plate's, and its name
-        groups, random = [], [join(d.writes()) for d in graph.tape.definitions if is_draw(d)]
+        groups, random = [], [join(d.writes()) for d in graph.arena.definitions if is_draw(d)]
         for plate in graph.plates:
             if plate.distribution.axes and not plate.observed:
                 self.whole_nodes.append((self.size, plate.statement.target.span.text))
@@ -42,7 +42,7 @@ class Network:
                 random.append(groups[-1][1])
             elif not plate.observed:
                 random.append(plate.heads)
-        for call in graph.tape.definitions:
+        for call in graph.arena.definitions:
             if isinstance(call, Call):
                 groups.append((call.writes()[0], self._new_vertices(call.rows)))
         self.hidden = hidden = HiddenData(fitted, self._new_vertices, self._moved)
@@ -134,7 +134,7 @@ class Network:
     def trail(self, first: np.ndarray, second: np.ndarray, given: np.ndarray) -> str | None:
         """A shortest active trail from some cell of `first` to one of `second`, if there is any."""
         given = self._with_copies(given)
-        barrier = self._mask(join([given, np.flatnonzero(self.graph.tape.known)]))
+        barrier = self._mask(join([given, np.flatnonzero(self.graph.arena.known)]))
         # A logical node whose parents are all given is as good as given.
         free = self.down.reach(np.flatnonzero(self.random & ~barrier), barrier)
         informed = self.up.reach(join([given, self._evidence()]))

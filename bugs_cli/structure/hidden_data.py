@@ -65,7 +65,7 @@ class HiddenData:
         if name not in self.twins:
             return join([])
         if (variable := self.fitted.variables.get(name)) is not None:
-            constant = self.fitted.tape.known[variable.offset + places]
+            constant = self.fitted.arena.known[variable.offset + places]
             places = places[constant & (variable.roles[places] != OBSERVED)]
         return self.twins[name][1][places]
 
@@ -105,11 +105,11 @@ class HiddenData:
             between = self._new(len(cells))[:, None]
             self._link(self._twin(reader, own), between)
             between = np.broadcast_to(between, cells.shape)
-            roles, known = variable.roles[cells - variable.offset], builder.tape.known[cells]
+            roles, known = variable.roles[cells - variable.offset], builder.arena.known[cells]
             in_model = builder is self.fitted.builder
             stochastic = np.isin(roles, (OBSERVED, UNKNOWN)) & in_model
             twins = self._twin(variable, cells)
             self._link(between[~stochastic], twins[~stochastic])
             self.random.append(twins[known & ~stochastic])
-            if computed and builder.tape.known[own].all():
+            if computed and builder.arena.known[own].all():
                 self._link(between[stochastic], self._own(variable.name, cells[stochastic]))

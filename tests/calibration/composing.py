@@ -109,7 +109,7 @@ class Composed:
         program = Definitions.sorted([*logic.definitions, *draws]).program()
         own = {name: v for name, v in graph.variables.items() if re.search(r"_\d+$", name)}
         for _ in range(MOST_DRAWS):
-            memory = new_memory(graph.tape.values)
+            memory = new_memory(graph.arena.values)
             interpret(program, memory, rng)
             truth = {name: memory[variable.cells] for name, variable in own.items()}
             observed = {name: value for name, value in truth.items() if name.startswith("y")}

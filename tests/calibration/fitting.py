@@ -35,7 +35,7 @@ def quantities(model):
     graph = model.graph
     named = [name for name in graph.variables if name.startswith("q_")]
     cells = {name: graph.variables[name].cells.ravel() for name in [*graph.unobserved(), *named]}
-    return {name: ~graph.tape.known[own] for name, own in cells.items()}
+    return {name: ~graph.arena.known[own] for name, own in cells.items()}
 
 
 def columns(run, name):
@@ -44,12 +44,12 @@ def columns(run, name):
 
 
 def _true_deviance(graph, truth):
-    with graph.tape.aside() as helpers:
+    with graph.arena.aside() as helpers:
         terms = graph.likelihood_terms()
-    memory = new_memory(graph.tape.values)
+    memory = new_memory(graph.arena.values)
     for name, unknown in graph.unobserved().items():
         memory[unknown.cells] = truth[name].ravel()[unknown.cells - graph.variables[name].offset]
-    interpret(schedule([*graph.tape.definitions, *helpers]), memory)
+    interpret(schedule([*graph.arena.definitions, *helpers]), memory)
     values = values_of([term.kernel.value for term in terms], memory)
     pairs = zip(values, terms, strict=True)
     return -2 * sum(np.broadcast_to(value, term.kernel.rows).sum() for value, term in pairs)

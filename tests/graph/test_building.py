@@ -10,12 +10,12 @@ NA = np.nan
 
 def test_what_the_data_decide_is_folded_in_any_order():
     graph = build("for (i in 1:n) { z[i] <- x[i] - m }  m <- mean(x[])  n <- 1 + 2", x=[1, 2, 6])
-    assert constant(graph, "z") == [-2, -1, 3] and not graph.tape.definitions
+    assert constant(graph, "z") == [-2, -1, 3] and not graph.arena.definitions
 
 
 def test_folding_is_by_element():
     graph = build("a[1] ~ dexp(1)  a[2] <- 3  for (i in 1:2) { b[i] <- 2 * a[i] }")
-    assert graph.tape.known[graph.variables["b"].cells].tolist() == [False, True]
+    assert graph.arena.known[graph.variables["b"].cells].tolist() == [False, True]
     assert State(graph, a=[5, 3])["b"].tolist() == [10, 6]
 
 

@@ -110,9 +110,9 @@ def survives(body, dialect=None):
         graph = build(UNKNOWNS + body, dialect, **DATA)
         graph.intervals()
         for plate in graph.plates:
-            terms_of(graph.tape, plate)
+            terms_of(graph.arena, plate)
             if not plate.observed and can_draw(plate):
-                drawn(plate, TracedDraws(graph.tape, 0))
+                drawn(plate, TracedDraws(graph.arena, 0))
         graph.likelihood_terms()
         if "ode" not in body and "integral" not in body:  # slow unless compiled
             State(graph, native=False, m=1.5, k=2, u=0.4)

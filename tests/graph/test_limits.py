@@ -40,7 +40,7 @@ def test_a_large_graph_is_gathered_as_a_small_one_is(monkeypatch):
            s[1:50] <- sort(p[])  tau ~ dexp(1)"""
     )
     monkeypatch.setattr(edges, "FEW_EDGES", 0)
-    other = edges.parent_graph(graph.tape, graph.plates)
+    other = edges.parent_graph(graph.arena, graph.plates)
     assert np.array_equal(other.starts, graph.parents.starts)
     assert np.array_equal(other.heads, graph.parents.heads)
     assert np.array_equal(graph.depth, other.components()[1])

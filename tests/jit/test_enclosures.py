@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from bugs_cli.jit.interpreter import interpret
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import FOLDS, apply, cell
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import assign
 from bugs_cli.jit.passes.enclosures import OPAQUE, STATE, TIME, Enclosure
 
@@ -29,10 +29,10 @@ POSITIVE = {1: "lgamma digamma mills", 2: "pow gammainc gammaincc"}
     ],
 )
 def test_values_lie_between_the_bounds(op, count, least):
-    rng, tape = np.random.default_rng(1), Tape()
-    cells, lows, highs = tape.allocate(3, count + 1, ROWS)
-    counters = tape.allocate(2)
-    enclosure = Enclosure(tape, {TIME: counters[0], STATE: counters[1]})
+    rng, arena = np.random.default_rng(1), Arena()
+    cells, lows, highs = arena.allocate(3, count + 1, ROWS)
+    counters = arena.allocate(2)
+    enclosure = Enclosure(arena, {TIME: counters[0], STATE: counters[1]})
     enclosure.place(cells[:-1], lows[:-1], highs[:-1], TIME)
     enclosure.place(cells[-1], lows[-1], highs[-1])
     enclosure.add(assign(ROWS, cell(cells[-1]), apply(op, *map(cell, cells[:-1]))))
@@ -41,7 +41,7 @@ def test_values_lie_between_the_bounds(op, count, least):
     # Quarters make ends that are exactly 0, or whole, or equal.
     start = np.round(4 * rng.uniform(least, 5, (count, ROWS))) / 4
     width = rng.choice([0, 0.25, 1, 4], (count, ROWS))
-    memory = tape.values.copy()
+    memory = arena.values.copy()
     memory[lows[:-1]], memory[highs[:-1]] = start, start + width
     interpret(enclosure.program(np.append(lows[-1], highs[-1])), memory)
     with np.errstate(all="ignore"):

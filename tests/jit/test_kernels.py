@@ -16,8 +16,8 @@ from bugs_cli.jit.autodiff.derivatives import gradient, gradient_over_rows
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.interpreter import interpret, values_of
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import apply, cell, const
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.primitives import PRIMITIVES, cost
 from bugs_cli.jit.ir.programs import Effect, Kernel, accumulate, assign
 from bugs_cli.jit.ir.schedule import schedule
@@ -69,18 +69,18 @@ STEPS = [
 
 
 def random_expression(rng, rows):
-    """A tape, a traced value over its cells, and what numpy makes of the same steps."""
-    tape = Tape()
-    cells = tape.allocate(2 * rows + 1)
-    tape.values[cells] = rng.normal(size=len(cells))
+    """An arena, a traced value over its cells, and what numpy makes of the same steps."""
+    arena = Arena()
+    cells = arena.allocate(2 * rows + 1)
+    arena.values[cells] = rng.normal(size=len(cells))
     leaves = [cells[:rows], rng.choice(cells, rows), np.full(rows, cells[-1])]
     column = rng.normal(size=rows)
-    pool = [(read(tape, leaf), tape.values[leaf]) for leaf in leaves] + [(column, column)]
+    pool = [(read(arena, leaf), arena.values[leaf]) for leaf in leaves] + [(column, column)]
     for _ in range(12):
         traced, plain = STEPS[rng.integers(len(STEPS))]
         a, b = pool[-1], pool[rng.integers(len(pool))]
         pool.append((traced(a[0], b[0]), plain(a[1], b[1])))
-    return tape, cells, sum(value for value, _ in pool), sum(value for _, value in pool)
+    return arena, cells, sum(value for value, _ in pool), sum(value for _, value in pool)
 
 
 @pytest.mark.usefixtures("_each_width")
@@ -88,28 +88,28 @@ def random_expression(rng, rows):
 def test_random_expressions(seed):
     rng = np.random.default_rng(seed)
     rows = [1, 3, 8, 21][seed % 4]
-    tape, _, value, truth = random_expression(rng, rows)
-    write(tape, out := tape.allocate(rows), value)
-    for memory in run_both(schedule(tape.definitions), tape.values):
+    arena, _, value, truth = random_expression(rng, rows)
+    write(arena, out := arena.allocate(rows), value)
+    for memory in run_both(schedule(arena.definitions), arena.values):
         assert_allclose(memory[out], truth, rtol=1e-11, atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_gradients_of_random_expressions(seed):
-    tape, cells, value, _ = random_expression(np.random.default_rng(seed), 9)
-    adjoints = tape.allocate(len(cells))
+    arena, cells, value, _ = random_expression(np.random.default_rng(seed), 9)
+    adjoints = arena.allocate(len(cells))
     leaves = assign(9, cell(adjoints[:9]), value.node).leaves
     slopes = gradient(value.node, leaves).items()
     shift = adjoints[0] - cells[0]
     program = [accumulate(9, cell(leaf.array + shift), slope) for leaf, slope in slopes]
 
     def total(place, step):
-        memory = tape.values.copy()
+        memory = arena.values.copy()
         memory[place] += step
         return values_of([value.node], memory)[0].sum()
 
     differences = [(total(place, 1e-6) - total(place, -1e-6)) / 2e-6 for place in cells]
-    for memory in run_both(program, tape.values):
+    for memory in run_both(program, arena.values):
         assert_allclose(memory[adjoints], differences, rtol=1e-5, atol=1e-6)
 
 
@@ -266,11 +266,11 @@ def test_wild_offsets_are_sent_to_the_spare_cell(rows):
 
 @pytest.mark.parametrize("length", [3, 40])
 def test_an_invalid_index_chooses_nan(length):
-    tape, chosen = Tape(), [1, length, 0, length + 1, 1.5, *WILD]
-    table, index, out = tape.allocate(length), *tape.allocate(2, len(chosen))
-    tape.values[table], tape.values[index] = 10 + np.arange(length), chosen
-    write(tape, out, ops.take(read(tape, table), read(tape, index)))
-    for memory in run_both(schedule(tape.definitions), tape.values):
+    arena, chosen = Arena(), [1, length, 0, length + 1, 1.5, *WILD]
+    table, index, out = arena.allocate(length), *arena.allocate(2, len(chosen))
+    arena.values[table], arena.values[index] = 10 + np.arange(length), chosen
+    write(arena, out, ops.take(read(arena, table), read(arena, index)))
+    for memory in run_both(schedule(arena.definitions), arena.values):
         assert_allclose(memory[out], [10, 9 + length] + [np.nan] * (len(chosen) - 2))
 
 

@@ -7,8 +7,8 @@ from scipy.sparse import coo_array, csgraph
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.routines import axpy, dot
 from bugs_cli.jit.traced import read
 from bugs_cli.library.arrays import cumulative
@@ -60,14 +60,14 @@ def test_a_failed_write_leaves_nothing_in_the_cache(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("place", range(3))
 def test_a_call_is_needed_for_any_one_of_its_results(place):
-    tape = Tape()
-    cells = tape.allocate(3)
-    tape.values[cells] = 1
-    result = cumulative(read(tape, cells)).node.array[place]
+    arena = Arena()
+    cells = arena.allocate(3)
+    arena.values[cells] = 1
+    result = cumulative(read(arena, cells)).node.array[place]
     interpret(
-        Definitions.sorted(tape.definitions).upstream(tape.mask(result)).program(), tape.values
+        Definitions.sorted(arena.definitions).upstream(arena.mask(result)).program(), arena.values
     )
-    assert tape.values[result] == place + 1
+    assert arena.values[result] == place + 1
 
 
 def test_an_edit_in_any_folder_of_the_package_changes_the_stamp(tmp_path):

@@ -5,8 +5,8 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import apply, cell, walk
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Call, Effect, Kernel
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.ops import TracedDraws
@@ -43,22 +43,22 @@ class Compiled:
     """`function(*args)`, with the arguments at the places in `data` known when it is traced."""
 
     def __init__(self, function, args, data=(), slopes=False, random=False):
-        tape = Tape()
+        arena = Arena()
         self.args = [np.asarray(arg, float) for arg in args]
-        self.inputs = [tape.allocate(*arg.shape) for arg in self.args]
+        self.inputs = [arena.allocate(*arg.shape) for arg in self.args]
         for place in data:
-            tape.fix(self.inputs[place], self.args[place])
-        traced = [read(tape, cells) for cells in self.inputs]
+            arena.fix(self.inputs[place], self.args[place])
+        traced = [read(arena, cells) for cells in self.inputs]
         with np.errstate(all="ignore"):
-            result = function(*[TracedDraws(tape, MAIN_STREAM)] * random, *traced)
+            result = function(*[TracedDraws(arena, MAIN_STREAM)] * random, *traced)
         self.is_native = isinstance(result, Traced)
-        self.output = tape.allocate(*result.shape)
-        write(tape, self.output, result)
-        self.offset = tape.size
-        steps = [_backward(step, tape.size) for step in tape.definitions[::-1] if slopes]
-        self.start = np.concatenate([tape.values, np.zeros(tape.size * slopes)])
+        self.output = arena.allocate(*result.shape)
+        write(arena, self.output, result)
+        self.offset = arena.size
+        steps = [_backward(step, arena.size) for step in arena.definitions[::-1] if slopes]
+        self.start = np.concatenate([arena.values, np.zeros(arena.size * slopes)])
         backward = [step for group in steps for step in group]
-        self.forward, self.backward = link(schedule(tape.definitions), backward)
+        self.forward, self.backward = link(schedule(arena.definitions), backward)
         self.bits = np.random.PCG64(1)
 
     def __call__(self, *args):

@@ -91,7 +91,7 @@ def test_a_broken_rule_never_passes_for_an_unknown_parameter(found, rule):
             continue
         if rule.broken == "error":
             with pytest.raises(BugsError, match=rule.words):
-                graph.tape.check_alarms(State(graph, native=False, one=1).memory)
+                graph.arena.check_alarms(State(graph, native=False, one=1).memory)
         else:
             assert not np.isfinite(log_density(graph, found)), found.params[unknown].name
 
@@ -99,7 +99,7 @@ def test_a_broken_rule_never_passes_for_an_unknown_parameter(found, rule):
 def log_density(graph, found):
     """Of x, at the value that is typical under the example's parameters."""
     (plate,) = (plate for plate in graph.plates if plate.variable.name == "x")
-    values = [term.kernel.value for term in terms_of(graph.tape, plate)]
+    values = [term.kernel.value for term in terms_of(graph.arena, plate)]
     x = found.typical(*(np.array(param, float)[None] for param in found.examples[0]))[0][0]
     memory = State(graph, native=False, one=1, x=x).memory
     return sum(value.sum() for value in values_of(values, memory))
@@ -119,7 +119,7 @@ def test_nothing_is_drawn_with_a_parameter_outside_its_domain(found):
         (plate,) = (plate for plate in graph.plates if plate.variable.name == "x")
         if can_draw(plate):
             with np.errstate(all="ignore"):
-                value = drawn(plate, ops.TracedDraws(graph.tape, 0))
+                value = drawn(plate, ops.TracedDraws(graph.arena, 0))
             valid, invalid = (State(graph, native=False, one=one).memory for one in (1, -1))
             assert not np.isnan(values_of([node_of(value)], valid)[0]).any()
             assert np.isnan(values_of([node_of(value)], invalid)[0]).all(), param.name

@@ -21,7 +21,7 @@ def test_the_gradient_matches_differences(name):
     engine = engine_for(body, "metropolis", data_names, **data)
     continuous = [plate for plate in engine.roles.free if not plate.distribution.discrete]
     plates, _ = smooth_and_rough(engine.factors, continuous)
-    target = Target(engine.factors, [c for plate in plates for c in charts_of(engine.tape, plate)])
+    target = Target(engine.factors, [c for plate in plates for c in charts_of(engine.arena, plate)])
     enter, evaluate, leave = link([*target.enter, *target.prepare], target.evaluate, target.leave)
     chain = start(engine)
     chain.advance(20)

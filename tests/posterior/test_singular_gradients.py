@@ -59,11 +59,11 @@ def compared(body, rng, native):
     """The gradient and central differences at a random point, or None if it is impossible."""
     graph = build(body, "winbugs", **DATA)
     roles = assign_roles(graph)
-    charts = [chart for plate in roles.free for chart in charts_of(graph.tape, plate)]
+    charts = [chart for plate in roles.free for chart in charts_of(graph.arena, plate)]
     target = Target(posterior(graph, roles), charts)
     program = [*target.prepare, *target.evaluate]
     run = link(program)[0] if native else lambda memory: interpret(program, memory)
-    memory, position = new_memory(graph.tape.values), target.position[: target.size]
+    memory, position = new_memory(graph.arena.values), target.position[: target.size]
 
     def log_density(at):
         memory[position] = at

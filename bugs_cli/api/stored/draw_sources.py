@@ -53,7 +53,7 @@ class Posterior:
             return self._sample(run, wanted, self.schedule.burnin, self.schedule.iterations)
         stored = self._stored()
         found = [t.take(np.flatnonzero(np.isin(t.nodes.cells, cells))) for t in stored]
-        kept = self.graph.tape.mask(*(trace.nodes.cells for trace in found))
+        kept = self.graph.arena.mask(*(trace.nodes.cells for trace in found))
         lacking = [nodes.variable for nodes in wanted if not kept[nodes.cells].all()]
         codes = self.model.engine.factors.logic.codes
         rounded = [
@@ -133,12 +133,12 @@ class Posterior:
 
 
 def nodes_at(graph: Graph, cells: np.ndarray) -> list[Nodes]:
-    found, mask = [], graph.tape.mask(cells)
+    found, mask = [], graph.arena.mask(cells)
     for variable in graph.variables.values():
         own = variable.cells.ravel()
         if mask[own].any():
             chosen = Selection(variable, own[mask[own]])
-            fixed = graph.tape.known[chosen.cells]
+            fixed = graph.arena.known[chosen.cells]
             found.append(
                 Nodes(
                     variable.name, variable.shape, chosen.names, chosen.indices, fixed, chosen.cells

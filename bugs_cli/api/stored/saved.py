@@ -198,7 +198,7 @@ class SavedRun:
 
         blank = Chain(model.engine, np.random.SeedSequence(0), 0).snapshot()
         snapshots = [_of_chain(self.file.state, n) for n in range(self.file.chains)]
-        known = np.flatnonzero(model.graph.tape.known[: model.engine.state_size])
+        known = np.flatnonzero(model.graph.arena.known[: model.engine.state_size])
         with reporting_damage(self.path):
             for snapshot in snapshots:
                 if form(snapshot) != form(blank) or not sound(snapshot["memory"]):

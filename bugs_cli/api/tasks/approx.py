@@ -60,7 +60,7 @@ def _available(
 ) -> list[Nodes]:
     """Nodes that are summed out have no values, and at a mode neither have predictions."""
     graph, roles = model.graph, model.engine.roles
-    absent = graph.tape.mask(cells_of(roles.free))
+    absent = graph.arena.mask(cells_of(roles.free))
     absent[found.joint.cells] = False
     lost = np.flatnonzero(absent)
     for plate in (*roles.forward, *roles.integrated):
@@ -68,7 +68,7 @@ def _available(
             found.mode is not None or graph.ancestors(plate.heads)[lost].any()
         )
     model.engine.factors.logic.definitions.spread(absent, join([]))
-    seen = graph.tape.mask(*(plate.heads for plate in (*roles.observed, *roles.integrated)))
+    seen = graph.arena.mask(*(plate.heads for plate in (*roles.observed, *roles.integrated)))
     parents = graph.parents_of(seen[: graph.size])
     absent[graph.deviance.offset] = absent[parents[parents < graph.size]].any()
     for nodes in named:
@@ -95,7 +95,7 @@ def _summary(
     model: Model, found: Approximation, chosen: list[Nodes], rng: np.random.Generator
 ) -> Summary:
     joint, cells = found.joint, join(nodes.cells for nodes in chosen)
-    probe = Probe(joint.tape, model.engine.recorder(cells).steps, joint.cells, cells, rng)
+    probe = Probe(joint.arena, model.engine.recorder(cells).steps, joint.cells, cells, rng)
 
     def compute(states: np.ndarray) -> np.ndarray:
         return model.engine.factors.logic.as_numbers(cells, probe(states))

@@ -63,7 +63,7 @@ def fake_data(
 def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
     """For each variable, the places of the elements that are simulated data."""
     graph, source = simulator.unfixed, simulator.source.graph
-    marked = graph.tape.mask()
+    marked = graph.arena.mask()
     for name in simulator.scenario.responses:
         if source.meanings.usage.records_of(source.variables[name]) & {
             *simulator.scenario.responses

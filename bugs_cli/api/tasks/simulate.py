@@ -84,7 +84,7 @@ class Simulator:
             if not fitted.meanings.usage.records_of(fitted.variables[name]).intersection(names):
                 variable = graph.variables[name]
                 own = variable.cells.ravel()[np.isin(variable.roles, (UNKNOWN, LOGICAL))]
-                cells.append(own[~graph.tape.known[own]])
+                cells.append(own[~graph.arena.known[own]])
         return nodes_at(graph, join(cells))
 
     def draw(self, chosen: list[Nodes], count: int | None, for_files: bool = False) -> list[Trace]:

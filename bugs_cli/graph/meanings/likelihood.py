@@ -11,7 +11,7 @@ from bugs_cli.graph.meanings.assign import DATA, Meaning, Meanings
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, density_terms, mass_terms
 from bugs_cli.jit import ops
-from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.arena import Arena
 
 # Whether the matrix is the inverse of the one whose rows and columns a margin keeps.
 _HAVE_MARGINS = {"dmnorm": True, "dmt": True, "dmnorm.vcov": False}
@@ -67,13 +67,13 @@ def margin(plate: Plate) -> Plate:
     )
 
 
-def case_terms(tape: Tape, plate: Plate) -> list[Term]:
+def case_terms(arena: Arena, plate: Plate) -> list[Term]:
     """For data without an obstacle: their density, or the probability of their interval."""
     if plate.observed:
-        return density_terms(tape, plate)
-    return mass_terms(plate) if plate.bounding else density_terms(tape, margin(plate))
+        return density_terms(arena, plate)
+    return mass_terms(plate) if plate.bounding else density_terms(arena, margin(plate))
 
 
 def likelihood_terms(meanings: Meanings) -> list[Term]:
     plates = (plate for plate in data_plates(meanings) if not obstacle(meanings, plate))
-    return [term for plate in plates for term in case_terms(meanings.graph.tape, plate)]
+    return [term for plate in plates for term in case_terms(meanings.graph.arena, plate)]

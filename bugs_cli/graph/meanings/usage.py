@@ -77,7 +77,7 @@ class Usage:
     @cached_property
     def confiners(self) -> list[tuple[Plate, np.ndarray]]:
         """The observed functions that became bounds, each with the cells that its rows confine."""
-        kept = self.graph.tape.mask(*(plate.heads for plate in self.graph.plates))
+        kept = self.graph.arena.mask(*(plate.heads for plate in self.graph.plates))
         return [
             (part, np.broadcast_to(part.params[0].node.array, part.count))
             for plate in self.graph.builder.observed_functions
@@ -85,7 +85,7 @@ class Usage:
         ]
 
     def confiners_of(self, plates: Iterable[Plate]) -> list[Plate]:
-        heads = self.graph.tape.mask(*(plate.heads for plate in plates))
+        heads = self.graph.arena.mask(*(plate.heads for plate in plates))
         return [part for plate, cells in self.confiners for part in plate.where(heads[cells])]
 
     def records_of(self, variable: Variable) -> set[str]:
@@ -109,14 +109,14 @@ class Usage:
     def is_random(self, *values: Value | None) -> bool:
         """Whether any of them depends on something unknown."""
         leaves = cells_in(*(value.node for value in values if isinstance(value, Traced)))
-        return not all(self.graph.tape.known[leaf.array].all() for leaf in leaves)
+        return not all(self.graph.arena.known[leaf.array].all() for leaf in leaves)
 
     def has_unknown_parent(self, plate: Plate) -> np.ndarray:
         starts = self.graph.parents.starts
         return starts[plate.heads + 1] > starts[plate.heads]
 
     def all_alike(self, plates: list[Plate]) -> bool:
-        values = self.graph.tape.values[join(plate.cells for plate in plates)]
+        values = self.graph.arena.values[join(plate.cells for plate in plates)]
         return bool((values == values[0]).all())
 
     def is_read(self, plates: list[Plate], by_functions: bool = True) -> bool:
@@ -140,7 +140,7 @@ class Usage:
 
     def _above(self, heads: np.ndarray) -> np.ndarray:
         graph = self.graph
-        return graph.ancestors(graph.parents_of(graph.tape.mask(heads)[: graph.size]))
+        return graph.ancestors(graph.parents_of(graph.arena.mask(heads)[: graph.size]))
 
     def stochastic_parents(self, plates: list[Plate]) -> list[list[Plate]]:
         """The unknown plates of each variable that these depend on directly."""

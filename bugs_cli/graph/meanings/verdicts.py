@@ -84,8 +84,8 @@ def _bounds_differ(plates: list[Plate]) -> bool:
 
 def _excludes_observed(usage: Usage, plate: Plate) -> bool:
     """A prior's bounds would hold for the variable's observed elements too."""
-    tape, cells = usage.graph.tape, plate.variable.cells.ravel()
-    seen, (lower, upper) = tape.values[cells[tape.known[cells]]], plate.support()
+    arena, cells = usage.graph.arena, plate.variable.cells.ravel()
+    seen, (lower, upper) = arena.values[cells[arena.known[cells]]], plate.support()
     below = not isinstance(lower, Traced) and (seen < lower.max()).any()
     above = not isinstance(upper, Traced) and (seen > upper.min()).any()
     return bool(below or above)
@@ -121,7 +121,7 @@ def on_function(usage: Usage, plates: list[Plate]) -> Verdict:
 def is_written_by_hand(usage: Usage, plate: Plate) -> bool:
     """For observed nodes that all have one value: whether that is only there to add a density."""
     call = plate.statement.distribution
-    dummy = call.name, usage.graph.tape.values[plate.heads[0]]
+    dummy = call.name, usage.graph.arena.values[plate.heads[0]]
     if dummy not in _USUAL_DUMMIES:
         if dummy not in _RARE_DUMMIES or not usage.inputs_in(plate, call.arguments[:1]):
             return False

@@ -42,11 +42,11 @@ def evaluate(evaluator: Evaluator, call: Call) -> Value:
 
 
 def _cut(evaluator: Evaluator, call: Call) -> Value:
-    value, tape = evaluator.value(call.arguments[0]), evaluator.tape
+    value, arena = evaluator.value(call.arguments[0]), evaluator.arena
     if not isinstance(value, Traced):
         return value
-    cells = tape.allocate(*value.shape)
-    write(tape, cells, value)
-    tape.sealed.add(tape.definitions[-1])
+    cells = arena.allocate(*value.shape)
+    write(arena, cells, value)
+    arena.sealed.add(arena.definitions[-1])
     evaluator.builder.cuts.append(cells)
-    return Traced(cell(cells), cells.shape, tape)
+    return Traced(cell(cells), cells.shape, arena)

@@ -135,39 +135,41 @@ class _Redrawing(Evaluator):
 
     def read(self, variable: Variable, cells: np.ndarray) -> Value:
         copies = self.builder.redrawn
-        if self.tape.known[cells].all():
-            return read(self.tape, cells)
+        if self.arena.known[cells].all():
+            return read(self.arena, cells)
         if variable.name not in copies:
-            copies[variable.name] = int(self.tape.allocate(variable.size)[0]) - variable.offset
+            copies[variable.name] = int(self.arena.allocate(variable.size)[0]) - variable.offset
             self.copy(variable, copies[variable.name])
-        return read(self.tape, cells + copies[variable.name])
+        return read(self.arena, cells + copies[variable.name])
 
     def copy(self, variable: Variable, shift: int) -> None:
-        builder, tape = self.builder, self.tape
-        fixed = variable.cells[tape.known[variable.cells]]
-        tape.fix(fixed + shift, tape.values[fixed])
+        builder, arena = self.builder, self.arena
+        fixed = variable.cells[arena.known[variable.cells]]
+        arena.fix(fixed + shift, arena.values[fixed])
 
         def compute(piece: Piece) -> None:
             value = builder.computed(self.at(piece.rows), piece)
-            write(tape, piece.cells + shift, value)
+            write(arena, piece.cells + shift, value)
 
         for piece in variable.pieces:
             roles = flat(variable.roles[piece.cells - variable.offset])
             if isinstance(piece.placed.statement, Logical) or (roles == LOGICAL).any():
-                by_shape(tape, piece.take(np.flatnonzero((roles == LOGICAL).all(1))), compute)
+                by_shape(arena, piece.take(np.flatnonzero((roles == LOGICAL).all(1))), compute)
         for plate in builder.plates(variable):
             if not plate.observed:
-                write(tape, plate.cells + shift, drawn(plate, ops.TracedDraws(tape, SIDE_STREAM)))
+                write(arena, plate.cells + shift, drawn(plate, ops.TracedDraws(arena, SIDE_STREAM)))
 
 
 def replicate(evaluator: Evaluator, call: Call) -> Value:
     """`replicate.post`, `replicate.prior`, and the p values that compare them with the node."""
-    builder, tape = evaluator.builder, evaluator.tape
-    mark, kind = len(tape.definitions), _Redrawing if "prior" in call.name else Evaluator
+    builder, arena = evaluator.builder, evaluator.arena
+    mark, kind = len(arena.definitions), _Redrawing if "prior" in call.name else Evaluator
     plate = _node(evaluator, call, 0, kind(builder, evaluator.rows))
-    fresh = drawn(plate, ops.TracedDraws(tape, SIDE_STREAM))
-    draws = list(filter(is_draw, tape.definitions[mark:]))
-    tape.sealed.update(draws)
+    fresh = drawn(plate, ops.TracedDraws(arena, SIDE_STREAM))
+    draws = list(filter(is_draw, arena.definitions[mark:]))
+    arena.sealed.update(draws)
     builder.replicates.append((join(cells for draw in draws for cells in draw.writes()), call))
     fresh = with_shape(fresh, plate.cells.shape[1:])
-    return ops.where(fresh < read(tape, plate.cells), 1.0, 0.0) if "p.value" in call.name else fresh
+    return (
+        ops.where(fresh < read(arena, plate.cells), 1.0, 0.0) if "p.value" in call.name else fresh
+    )

@@ -112,7 +112,7 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     value = evaluator.value(call)
     if math.prod(value.shape[1:]) != math.prod(cells.shape[1:]):
         raise evaluator.error(f"{call.name} does not have the shape of its left side", call)
-    seen = builder.tape.values[cells].reshape(piece.count, -1)
+    seen = builder.arena.values[cells].reshape(piece.count, -1)
     if call.name == "dinterval":
         value = evaluator.shaped(call.arguments[0], 0, "dinterval's first argument")
         cuts = evaluator.shaped(call.arguments[1], 1, "the cut points")
@@ -148,7 +148,7 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
 
 
 def observed_plates(builder: Builder, variable: Variable, piece: Piece) -> list[Plate]:
-    return by_shape(builder.tape, piece, partial(_plate, builder, variable))
+    return by_shape(builder.arena, piece, partial(_plate, builder, variable))
 
 
 def _confine(plates: list[Plate], within: Plate) -> list[Plate]:

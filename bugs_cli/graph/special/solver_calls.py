@@ -22,8 +22,8 @@ from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir import programs
+from bugs_cli.jit.ir.arena import Alarm
 from bugs_cli.jit.ir.expressions import Node, cell, compact
-from bugs_cli.jit.ir.memory import Alarm
 from bugs_cli.jit.ir.programs import Definition, Effect, Kernel, Region
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.passes.enclosures import OPAQUE, STATE, TIME, Enclosure
@@ -47,9 +47,9 @@ class _Frame:
 
     def __init__(self, outside: Evaluator, call: Call, head: Call) -> None:
         self.call = call
-        self.outside, self.builder, self.tape = outside, outside.builder, outside.tape
+        self.outside, self.builder, self.arena = outside, outside.builder, outside.arena
         self.head, self.dummies = head, [dummy.name for dummy in dummies_of(head)]
-        self.mark = len(self.tape.definitions)
+        self.mark = len(self.arena.definitions)
         self.inputs: dict[tuple[Node, tuple[int, ...]], tuple[Value, np.ndarray]] = {}
         self.sources: dict[tuple[Node, tuple[int, ...]], tuple[Expression, Rows]] = {}
         self.elements: dict[tuple[bytes, int], Value | None] = {}
@@ -57,7 +57,7 @@ class _Frame:
         self.variable = self.inner_variable(head_reference(head))
         self.targets = self.places(outside.rows, self.variable, head_reference(head))
         self.size = math.prod(self.targets.shape[1:])
-        self.cells = self.tape.allocate(2 * self.size + len(self.dummies) - 1)
+        self.cells = self.arena.allocate(2 * self.size + len(self.dummies) - 1)
         if call.name != "ode" and self.size != 1:
             raise outside.error(f"{call.name} takes a function of a single number", head)
         self.definitions = self._trace()
@@ -83,14 +83,14 @@ class _Frame:
         return np.broadcast_to(cells, (rows.count, *cells.shape[1:]))
 
     def traced(self, cells: np.ndarray) -> Traced:
-        return Traced(cell(cells), cells.shape, self.tape)
+        return Traced(cell(cells), cells.shape, self.arena)
 
     def imported(self, value: Value, source: tuple[Expression, Rows] | None = None) -> Value:
         if not isinstance(value, Traced) and compact(value).ndim < value.ndim:
             return value[:1]
         key = node_of(value), value.shape[1:]
         if key not in self.inputs:
-            self.inputs[key] = flat(value), self.tape.allocate(1, *value.shape[1:])
+            self.inputs[key] = flat(value), self.arena.allocate(1, *value.shape[1:])
         if source:
             self.sources.setdefault(key, source)
         return self.traced(self.inputs[key][1])
@@ -128,27 +128,27 @@ class _Frame:
         return self.elements[key]
 
     def _trace(self) -> list[Definition]:
-        """What the function needs, taken off the tape, and last what sets its results."""
+        """What the function needs, taken off the arena, and last what sets its results."""
         reference = head_reference(self.head)
         values = [self.element(self.variable, cells, reference) for cells in flat(self.targets).T]
-        inside = np.zeros(self.tape.size, bool)
+        inside = np.zeros(self.arena.size, bool)
         inside[join([self.cells, *(slots for _, slots in self.inputs.values())])] = True
         own, others = [], []
-        for definition in self.tape.definitions[self.mark :]:
+        for definition in self.arena.definitions[self.mark :]:
             if inside[join(definition.reads())].any():
                 inside[join(definition.writes())] = True
                 own.append(definition)
             else:
                 others.append(definition)
-        self.tape.definitions[self.mark :] = others
+        self.arena.definitions[self.mark :] = others
         results = zip(self.cells[-self.size :], values, strict=True)
         effects = [Effect("set", cell(place), node_of(value)) for place, value in results]
         return [*own, Kernel(1, effects)]
 
     def enclosure(self) -> tuple[Enclosure, np.ndarray]:
         """Bounds for the function, and the box through which a solver asks for them."""
-        n, box = self.size, self.tape.allocate(FIELDS + 4 * self.size)
-        enclosure = Enclosure(self.tape, {TIME: box[TIME_SWITCHES], STATE: box[STATE_SWITCHES]})
+        n, box = self.size, self.arena.allocate(FIELDS + 4 * self.size)
+        enclosure = Enclosure(self.arena, {TIME: box[TIME_SWITCHES], STATE: box[STATE_SWITCHES]})
         lows, highs, *results = box[FIELDS:].reshape(4, n)
         if len(self.dummies) > 1:
             enclosure.place(self.cells[:n], lows, highs, STATE)
@@ -164,20 +164,20 @@ class _Frame:
         self, solver: Routine, arguments: dict[int, Value], shape: tuple[int, ...], *rest: Any
     ) -> Value:
         """`rest` are the solver's last arguments: numbers, programs, and cells for all rows."""
-        tape, outside, inputs = self.tape, self.outside, list(self.inputs.values())
+        arena, outside, inputs = self.arena, self.outside, list(self.inputs.values())
         parts = [*map(flat, arguments.values()), *(value for value, _ in inputs)]
-        given = ops.store(tape, ops.concatenate(parts), 1)
+        given = ops.store(arena, ops.concatenate(parts), 1)
         rows, slots = len(given), join(cells for _, cells in inputs)
         results, record = (
-            tape.allocate(rows, math.prod(shape)),
-            tape.allocate(GIVEN + given.shape[1]),
+            arena.allocate(rows, math.prod(shape)),
+            arena.allocate(GIVEN + given.shape[1]),
         )
         written: list[tuple[Expression | None, Rows]]
         written = [(self.call.arguments[k], outside.rows) for k in arguments]
         written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
         told = [Input(part.shape[1], *source) for part, source in zip(parts, written, strict=True)]
         failure = Failure(self.builder, self.call, outside.rows, told, record)
-        tape.alarms.append(Alarm(int(record[FAILURES]), failure.error))
+        arena.alarms.append(Alarm(int(record[FAILURES]), failure.error))
 
         def shared(cells: np.ndarray) -> Region:
             return Region(np.full(rows, cells.flat[0], np.int32), cells.size)
@@ -192,12 +192,12 @@ class _Frame:
                 slots,
                 len(slots),
                 shared(record),
-                Region(tape.constants(np.arange(rows)), 1),
+                Region(arena.constants(np.arange(rows)), 1),
             ),
             *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
             rows=rows,
         )
-        tape.define(call)
+        arena.define(call)
         return self.traced(results.reshape(rows, *shape))
 
 
@@ -275,21 +275,21 @@ def _arguments(evaluator: Evaluator, call: Call, *ranks: tuple[int, int]) -> dic
 
 def _between_ends(evaluator: Evaluator, call: Call) -> Value:
     arguments = _arguments(evaluator, call, (1, 0), (2, 0), (3, 0))
-    frame, tape = _frame(evaluator, call, 0, "F(x)"), evaluator.tape
+    frame, arena = _frame(evaluator, call, 0, "F(x)"), evaluator.arena
     if call.name == "solution":
         return frame.solve(roots.find_root, arguments, ())
     enclosure, box = frame.enclosure()
     bounded = int(not enclosure.kind(frame.cells) & OPAQUE)
     programs = map(enclosure.program, (box[[TIME_SWITCHES]], box[FIELDS:] if bounded else box[:0]))
-    rules = tape.constants(quadrature.rules())
-    table = tape.allocate(quadrature.MOST_PIECES, quadrature.COLUMNS)
+    rules = arena.constants(quadrature.rules())
+    table = arena.allocate(quadrature.MOST_PIECES, quadrature.COLUMNS)
     return frame.solve(quadrature.integrate, arguments, (), *programs, box, bounded, rules, table)
 
 
 def _ode(evaluator: Evaluator, call: Call) -> Value:
     arguments = _arguments(evaluator, call, (0, 1), (3, 0), (4, 0), (1, 1))
     start, _, _, grid = arguments.values()
-    frame, tape = _frame(evaluator, call, 2, "D(C[1:n], t)"), evaluator.tape
+    frame, arena = _frame(evaluator, call, 2, "D(C[1:n], t)"), evaluator.arena
     n, times = frame.size, grid.shape[1]
     if start.shape[1] != n or len(squeezed(frame.targets.shape[1:])) > 1:
         message = (
@@ -300,12 +300,12 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
     enclosure, box = frame.enclosure()
     timed = [i for i in range(n) if enclosure.kind(frame.cells[i - n]) & (TIME | OPAQUE) == TIME]
     results = box[FIELDS + 2 * n :].reshape(2, n)
-    tape.values[results] = math.nan  # the bounds that are never computed raise no doubt
+    arena.values[results] = math.nan  # the bounds that are never computed raise no doubt
     wanted = box[[TIME_SWITCHES]], results[:, timed].ravel(), box[[STATE_SWITCHES]]
     switches, bounds, crossings = map(enclosure.program, wanted)
     risks = equations.PULSES * bool(bounds) + equations.CROSSINGS * bool(crossings)
-    weights = tape.constants(stepping.dormand_prince())
-    work, control = tape.allocate(stepping.work_rows(n), n), tape.allocate(equations.CONTROLS)
+    weights = arena.constants(stepping.dormand_prince())
+    work, control = arena.allocate(stepping.work_rows(n), n), arena.allocate(equations.CONTROLS)
     rest = switches, bounds, crossings, box, risks, weights, work, control, n, times
     return frame.solve(equations.solve_equations, arguments, (times, n), *rest)
 

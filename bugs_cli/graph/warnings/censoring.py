@@ -44,8 +44,8 @@ def _as_written(graph: Graph, plate: Plate) -> list[Plate]:
         return plate_of(Evaluator(builder, piece.rows), variable, piece)
 
     pieces = (piece for piece in variable.pieces if piece.placed.statement is plate.statement)
-    with graph.tape.aside():
-        return [found for piece in pieces for found in by_shape(graph.tape, piece, whole)]
+    with graph.arena.aside():
+        return [found for piece in pieces for found in by_shape(graph.arena, piece, whole)]
 
 
 def bounds_on_observed_values(graph: Graph) -> Iterator[Notice]:
@@ -64,7 +64,7 @@ def bounds_on_observed_values(graph: Graph) -> Iterator[Notice]:
             continue
         equal = cutting = 0
         for written in _as_written(graph, plate):
-            values, seen = graph.tape.values[written.cells], graph.tape.known[written.cells]
+            values, seen = graph.arena.values[written.cells], graph.arena.known[written.cells]
             for bound, inside in _fixed_bounds(written):
                 cutting += int((seen & (inside > 0)).sum())
                 equal += int((seen & (inside > 0) & (values == bound)).sum())
@@ -88,7 +88,7 @@ def intervals_of_observed_values(graph: Graph) -> Iterator[Notice]:
         value, _, upper = plate.params
         if isinstance(value, Traced) or isinstance(upper, Traced):
             continue
-        if np.ptp(graph.tape.values[plate.cells]) > 0 or (value == upper).any():
+        if np.ptp(graph.arena.values[plate.cells]) > 0 or (value == upper).any():
             yield Notice(
                 f"dinterval censors nothing, because every value of {call.arguments[0].span.text} "
                 "is observed",

@@ -36,9 +36,9 @@ def _products(expressions: list[Expression | None]) -> Iterator[Call]:
 def _is_uncentred(graph: Graph, name: str) -> bool:
     """A matrix is judged by its columns, of which a constant one is the intercept's."""
     variable = graph.variables.get(name)
-    if variable is None or variable.size < 3 or not graph.tape.known[variable.cells].all():
+    if variable is None or variable.size < 3 or not graph.arena.known[variable.cells].all():
         return False
-    columns = graph.tape.values[variable.cells].reshape(variable.shape[0], -1)
+    columns = graph.arena.values[variable.cells].reshape(variable.shape[0], -1)
     with np.errstate(all="ignore"):
         far = np.abs(columns.mean(axis=0)) > _FAR * columns.std(axis=0)
     return bool((far & (np.ptp(columns, axis=0) > 0)).any())

@@ -82,7 +82,7 @@ def _missing_codes(graph: Graph) -> Iterator[Notice]:
     for plate in graph.plates:
         if not plate.observed or plate.variable.given is None:
             continue
-        values = graph.tape.values[plate.cells].ravel()
+        values = graph.arena.values[plate.cells].ravel()
         code, others = values.min(), values[values != values.min()]
         if code in _MISSING_CODES and others.size > 2 and others.min() - code > 3 * np.ptp(others):
             yield Notice(
@@ -161,7 +161,7 @@ def _weights_not_summing_to_one(graph: Graph) -> Iterator[Notice]:
 def _fractional_counts(graph: Graph) -> Iterator[Notice]:
     for plate in graph.plates:
         if plate.observed and plate.distribution.discrete and plate.variable.given is not None:
-            values = graph.tape.values[plate.cells]
+            values = graph.arena.values[plate.cells]
             if (wrong := values != np.rint(values)).any():
                 yield Notice(
                     f"{plate.variable.element(plate.cells[wrong][0])} = {number(values[wrong][0])} "
@@ -232,8 +232,8 @@ def _priors_wider_than_their_use(graph: Graph) -> Iterator[Notice]:
 def _undefined_constants(graph: Graph) -> Iterator[Notice]:
     for variable in graph.variables.values():
         cells = slice(variable.offset, variable.offset + variable.size)
-        wrong = (variable.roles == LOGICAL) & graph.tape.known[cells]
-        if wrong.any() and (wrong := wrong & np.isnan(graph.tape.values[cells])).any():
+        wrong = (variable.roles == LOGICAL) & graph.arena.known[cells]
+        if wrong.any() and (wrong := wrong & np.isnan(graph.arena.values[cells])).any():
             error = undefined_value(Witness(graph.builder), variable, cells.start + wrong.argmax())
             yield replace(error.notice, severity="warning")
 

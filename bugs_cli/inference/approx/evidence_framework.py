@@ -39,10 +39,10 @@ class Hyperparameter(NamedTuple):
 class Framework:
     def __init__(self, engine: Engine, joint: Joint, start: np.ndarray) -> None:
         self.joint, self.graph = joint, engine.graph
-        tape, logic = engine.tape, engine.factors.logic
+        arena, logic = engine.arena, engine.factors.logic
         discrete = join(p.unknown_cells for p in engine.roles.free if p.distribution.discrete)
         self.plates: list[Plate] = []
-        in_precisions, in_means = tape.mask(), tape.mask()
+        in_precisions, in_means = arena.mask(), arena.mask()
         for plate in (*engine.roles.free, *engine.roles.observed):
             if isinstance(plate.distribution, continuous.Normal):
                 mean, precision = (_sources(engine, param) for param in plate.params)
@@ -54,13 +54,13 @@ class Framework:
         self.governed: dict[int, np.ndarray] = {}  # from coordinates to masks of the plates' rows
         if not self.plates:
             return
-        found = tape.allocate(2, len(self.heads))
+        found = arena.allocate(2, len(self.heads))
         kernels, ends = [], np.cumsum([plate.count for plate in self.plates])
         for plate, cells in zip(self.plates, np.split(found, ends, axis=1), strict=False):
             mean, precision = plate.params
-            for own, value in zip(cells, (precision, read(tape, plate.cells) - mean), strict=True):
+            for own, value in zip(cells, (precision, read(arena, plate.cells) - mean), strict=True):
                 kernels.append(assign(plate.count, cell(own), flatten(node_of(value), own.shape)))
-        self._probe = Probe(tape, logic.complete(kernels).program(), joint.cells, found)
+        self._probe = Probe(arena, logic.complete(kernels).program(), joint.cells, found)
         candidates = in_precisions & ~in_means
         candidates[self.heads] = False
         self._choose(candidates, start)
@@ -150,7 +150,7 @@ class Framework:
             step = reach * normal.root[:, k]
             ahead, behind = self._precisions_and_residuals(normal.mean + np.array([step, -step]))[1]
             variances += np.square((ahead - behind) / (2 * reach))
-        shares, observed = precisions * variances, self.graph.tape.known[self.heads]
+        shares, observed = precisions * variances, self.graph.arena.known[self.heads]
         values = dict(zip(self.joint.cells, self.joint.values(normal.mean[None])[0], strict=True))
         found = []
         for k, rows in self.governed.items():
@@ -170,6 +170,6 @@ class Framework:
 def _sources(engine: Engine, value: object) -> np.ndarray:
     """A mask of the cells that a parameter is computed from."""
     leaves = cells_in(value.node) if isinstance(value, Traced) else []
-    mask = engine.tape.mask(*(leaf.array for leaf in leaves))
+    mask = engine.arena.mask(*(leaf.array for leaf in leaves))
     engine.factors.logic.definitions.upstream(mask)
     return mask

@@ -287,8 +287,8 @@ def _logged(joint: Joint, position: np.ndarray) -> np.ndarray:
 
 def _read_by(factors: Factors, plates: Sequence[Plate]) -> list[Plate]:
     """The nodes that the terms depend on, and those that bound them."""
-    read = mark_reads([*factors.kernels, *factors.definitions], factors.tape.mask())
-    read |= factors.tape.mask(*(p.heads for p in plates if p.distribution.discrete))
+    read = mark_reads([*factors.kernels, *factors.definitions], factors.arena.mask())
+    read |= factors.arena.mask(*(p.heads for p in plates if p.distribution.discrete))
     count = -1
     while count < (count := int(read.sum())):
         read |= in_bounds(factors, split_by_mask(plates, read)[1])

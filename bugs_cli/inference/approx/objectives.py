@@ -31,7 +31,7 @@ def without_missing_elements(engine: Engine) -> tuple[Factors, list[Plate]]:
         if not obstacle(engine.graph.meanings, plate)
         for part in plate.where(~read[plate.unknown_cells].any(1))
     ]
-    gone = engine.tape.mask(*(plate.heads for plate in idle))
+    gone = engine.arena.mask(*(plate.heads for plate in idle))
     plates = [part for plate in engine.roles.free for part in plate.where(~gone[plate.heads])]
     return _replaced(engine, engine.factors.terms, idle), plates
 
@@ -94,12 +94,12 @@ def _read(engine: Engine) -> np.ndarray:
 
 def _replaced(engine: Engine, terms: Sequence[Term], plates: Sequence[Plate]) -> Factors:
     """With the plates' unknown elements integrated out of their own terms."""
-    tape, logic = engine.tape, engine.factors.logic
+    arena, logic = engine.arena, engine.factors.logic
     if not plates:
         return Factors(logic, terms, logic.definitions)
-    gone = tape.mask(join(plate.heads for plate in plates))
+    gone = arena.mask(join(plate.heads for plate in plates))
     kept = [part for term in terms for part in rows_of(term, ~gone[term.kernel.writes()[0]])]
-    with tape.aside() as helpers:
-        added = [term for p in plates for term in (*case_terms(tape, p), *domain_terms(p))]
+    with arena.aside() as helpers:
+        added = [term for p in plates for term in (*case_terms(arena, p), *domain_terms(p))]
     definitions = Definitions.sorted([*logic.definitions, *logic.expand(helpers)])
     return Factors(logic, [*kept, *written_out(added, logic.inliner)], definitions)

@@ -56,13 +56,13 @@ def observations_of(graph: Graph) -> Observations:
 
 
 def _rows(graph: Graph, plate: Plate) -> np.ndarray:
-    rows, values = np.zeros(plate.cells.shape, _ROW), graph.tape.values[plate.cells]
+    rows, values = np.zeros(plate.cells.shape, _ROW), graph.arena.values[plate.cells]
     rows["place"], rows["category"] = plate.cells - plate.variable.offset, math.nan
     rows["low"] = rows["high"] = values
     rows["least"], rows["most"] = -math.inf, math.inf
     meaning = graph.meanings.of(plate)
     rows["discrete"] = plate.distribution.discrete or meaning == Meaning.FUNCTION
-    seen = graph.tape.known[plate.cells]
+    seen = graph.arena.known[plate.cells]
     if meaning != Meaning.CENSORED:
         return rows[seen]
     least, most = plate.distribution.support(*plate.params)
@@ -87,5 +87,5 @@ def _categories(graph: Graph, plate: Plate) -> np.ndarray:
     moving = meanings.usage.is_random(plate.lower, plate.upper)
     for confiner, cells in meanings.usage.confiners:
         if moving or meanings.usage.is_ordinal(confiner):
-            found[cells] = graph.tape.values[confiner.heads]
+            found[cells] = graph.arena.values[confiner.heads]
     return found[plate.cells]

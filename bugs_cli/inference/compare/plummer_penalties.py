@@ -52,17 +52,17 @@ def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: in
 def _replicating(cases: Cases) -> tuple[Replay, Replay]:
     """Code to draw a replicate of each observed node, and code for its log density."""
     graph = cases.graph
-    tape, logic, position = graph.tape, Logic(graph), cases.positions
-    totals = tape.allocate(len(cases.heads))
+    arena, logic, position = graph.arena, Logic(graph), cases.positions
+    totals = arena.allocate(len(cases.heads))
     observed = [plate for plate in cases.plates if plate.observed]
     copies = [
-        replace(p, cells=tape.allocate(*p.cells.shape), unknown=np.ones_like(p.unknown))
+        replace(p, cells=arena.allocate(*p.cells.shape), unknown=np.ones_like(p.unknown))
         for p in observed
     ]
     sums = []
-    with tape.aside() as helpers:
+    with arena.aside() as helpers:
         for plate, copy in zip(observed, copies, strict=True):
-            for term in terms_of(tape, copy):
+            for term in terms_of(arena, copy):
                 for piece in logic.inliner.expand(term.kernel):
                     rows = (piece.writes()[0] - copy.heads[0]) // copy.unknown.size
                     target = cell(totals[position[plate.heads[rows]]])

@@ -35,16 +35,16 @@ class Pointwise:
     def __init__(self, cases: Cases, summing: bool = True) -> None:
         self.cases, graph = cases, cases.graph
         self.labels = _private_labels(cases) if summing else []
-        tape, logic = graph.tape, Logic(graph)
-        totals = tape.allocate(len(cases.heads))
+        arena, logic = graph.arena, Logic(graph)
+        totals = arena.allocate(len(cases.heads))
         self._position = cases.positions.copy()
         terms: list[Term] = []
-        with tape.aside() as helpers:
+        with arena.aside() as helpers:
             for plate in cases.plates:
-                terms += terms_of(tape, plate) if plate.observed else case_terms(tape, plate)
+                terms += terms_of(arena, plate) if plate.observed else case_terms(arena, plate)
             for labels in self.labels:
                 self._position[labels.plate.heads] = self._position[labels.cases]
-                terms += density_terms(tape, labels.plate)
+                terms += density_terms(arena, labels.plate)
         sums = [
             accumulate(piece.rows, cell(totals[self._position[piece.writes()[0]]]), piece.value)
             for term in terms
@@ -102,7 +102,7 @@ def _private_labels(cases: Cases) -> list[Labels]:
         return []
     factors, found = posterior(graph, roles), []
     # The cases that have no label yet.
-    vacant = graph.tape.mask(cases.heads)
+    vacant = graph.arena.mask(cases.heads)
     for plate in candidates:
         if plate.count > len(cases.heads):
             continue

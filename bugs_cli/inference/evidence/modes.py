@@ -58,7 +58,7 @@ class Scouts:
         target = Target(factors, self.joint.charts, whole=True)
         given = join([target.position[:size], self.chains.cells[self.size :]])
         wanted = join([target.log_density, target.gradient[:size]])
-        return Probe(factors.tape, [*target.prepare, *target.evaluate], given, wanted)
+        return Probe(factors.arena, [*target.prepare, *target.evaluate], given, wanted)
 
     def explore(self, labels: Labels) -> bool:
         """Whether exchanging labels leads to another mode. If so, every order is tried."""

@@ -45,12 +45,12 @@ def match_labels(chains: Sequence[Chain], cells: np.ndarray, draws: np.ndarray) 
     if not images:
         return None
     rng = np.random.default_rng(0)
-    compute = Probe(engine.tape, engine.recorder(cells).steps, free, cells, rng)
+    compute = Probe(engine.arena, engine.recorder(cells).steps, free, cells, rng)
     before = compute(samples)
     moves = [_induced(before, compute(image)) for image in images]
     matched = _matched(draws, [move for move in moves if len(move.moved)])
-    discrete = engine.tape.mask(cells_of(p for p in engine.roles.free if p.distribution.discrete))
-    changed = engine.tape.mask(free[np.any([image != samples for image in images], axis=(0, 1))])
+    discrete = engine.arena.mask(cells_of(p for p in engine.roles.free if p.distribution.discrete))
+    changed = engine.arena.mask(free[np.any([image != samples for image in images], axis=(0, 1))])
     labels = np.flatnonzero((discrete & changed)[cells])
     moved = np.flatnonzero(((matched != draws) & np.isfinite(draws)).any(axis=(0, 1)))
     return Matched(matched, moved, labels) if len(moved) else None

@@ -222,7 +222,7 @@ class Search:
     def _total(self, terms: Sequence[Term]) -> tuple[Total, np.ndarray]:
         """The sum of the terms, and which columns it reads."""
         factors = Factors(self.factors.logic, terms, self.factors.definitions)
-        read = mark_reads([*factors.kernels, *factors.definitions], factors.tape.mask())
+        read = mark_reads([*factors.kernels, *factors.definitions], factors.arena.mask())
         return Total(factors, self.cells), read[self.cells]
 
     def _best(

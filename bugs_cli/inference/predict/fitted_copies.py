@@ -68,8 +68,8 @@ class FittedCopies:
             self._copy(self._waiting.pop())
 
     def _copy(self, variable: Variable) -> None:
-        tape, cells = self.fitted.tape, variable.cells
-        known = np.array(tape.known[cells])
+        arena, cells = self.fitted.arena, variable.cells
+        known = np.array(arena.known[cells])
         logical = variable.roles.reshape(variable.shape) == LOGICAL
         if (logical & ~known).any():
             known &= ~logical
@@ -77,7 +77,7 @@ class FittedCopies:
                 if isinstance(statement, Logical):
                     self.statements.append(self._computed(statement, loops))
         if known.any() or not logical.any():
-            values = np.where(known, tape.values[cells], np.nan)
+            values = np.where(known, arena.values[cells], np.nan)
             self.data[variable.name + FITTED] = Given(values, "the fitted data")
         if (variable.roles == UNKNOWN).any():
             self.statements.append(self._drawn(variable))

@@ -39,7 +39,7 @@ class Forward:
         carried = np.zeros(graph.parents.size, bool)
         carried[targets] = True
         needed = graph.parents.reach(wanted[~carried[wanted]], carried)
-        drawn_heads = graph.tape.mask(*(p.heads for p in graph.plates if not p.observed))
+        drawn_heads = graph.arena.mask(*(p.heads for p in graph.plates if not p.observed))
         self._conditions = _conditions(scenario, needed, carried, drawn_heads[: graph.size])
         self.plates = [
             as_drawn(part)
@@ -54,7 +54,7 @@ class Forward:
         self.as_numbers = partial(logic.as_numbers, wanted)
         added = forward_draws(logic, self.plates, SIDE_STREAM)
         if self._conditions:
-            weight = graph.tape.allocate(1)
+            weight = graph.arena.allocate(1)
             added, wanted = (
                 added + log_weight(logic, self._conditions, weight),
                 join([wanted, weight]),
@@ -62,7 +62,7 @@ class Forward:
         absent = drawn_heads[: graph.size] & ~(needed | carried)[: graph.size]
         alarms = [
             cell
-            for cell, _ in graph.tape.alarms
+            for cell, _ in graph.arena.alarms
             if cell < graph.size
             and not (graph.parents.reach(np.array([cell]), carried)[: graph.size] & absent).any()
         ]
@@ -117,7 +117,7 @@ def _conditions(
         above = graph.parents.reach(plate.heads, carried)
         drawn = above[: graph.size] & unknown
         # With no parent to draw, a node is simply drawn between its bounds.
-        parents = graph.parents_of(graph.tape.mask(plate.heads)[: graph.size])
+        parents = graph.parents_of(graph.arena.mask(plate.heads)[: graph.size])
         moving = graph.parents.reach(parents[~carried[parents]], carried)[: graph.size] & unknown
         if moving.any() or not (plate.observed or has_mass(plate)):
             waiting.append((plate, np.flatnonzero(above), np.flatnonzero(drawn)))
@@ -131,7 +131,7 @@ def _conditions(
 
 
 def _refuse_uncertain(scenario: Scenario, wanted: np.ndarray) -> None:
-    variables, asked = scenario.graph.variables, scenario.graph.tape.mask(wanted)
+    variables, asked = scenario.graph.variables, scenario.graph.arena.mask(wanted)
     for name, why in scenario.refusals:
         if name in variables and asked[variables[name].cells].any():
             message = f"{name} cannot be predicted, because {why.message}"
@@ -140,7 +140,7 @@ def _refuse_uncertain(scenario: Scenario, wanted: np.ndarray) -> None:
 
 def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Cells that the posterior informs, and those of the same elements in the scenario."""
-    informed = fitted.tape.mask(cells_of(assign_roles(fitted).free))
+    informed = fitted.arena.mask(cells_of(assign_roles(fitted).free))
     for name, variable in scenario.graph.variables.items():
         old = fitted.variables.get(name.removesuffix(FITTED))
         if old is None or name in scenario.fresh or len(old.shape) != len(variable.shape):

@@ -51,7 +51,7 @@ def _observed(fitted: Graph, nodes: Nodes) -> np.ndarray:
     if fitted.meanings.within(variable, Meaning.CENSORED).any():
         return np.full(len(nodes.cells), math.nan)
     cells = variable.offset + (nodes.indices - 1) @ np.array(variable.strides, int)
-    return np.where(fitted.tape.known[cells], fitted.tape.values[cells], math.nan)
+    return np.where(fitted.arena.known[cells], fitted.arena.values[cells], math.nan)
 
 
 def _checked(pairs: Sequence[tuple[Trace, np.ndarray]]) -> Summary:

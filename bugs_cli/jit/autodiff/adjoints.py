@@ -8,9 +8,9 @@ import numpy as np
 
 from bugs_cli.jit.autodiff.derivatives import gradient_over_rows
 from bugs_cli.jit.autodiff.shadow import Shadow
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, cell, substitute, walk
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import (
     Call,
     Definition,
@@ -27,14 +27,14 @@ class Adjoints:
     """Derivatives of a sum of kernels in the `moving` cells, which `changing` helps to compute."""
 
     def __init__(
-        self, tape: Tape, moving: np.ndarray, changing: Definitions, kernels: Sequence[Kernel]
+        self, arena: Arena, moving: np.ndarray, changing: Definitions, kernels: Sequence[Kernel]
     ) -> None:
         self.moving, covered = moving, moving.copy()
         for reader in (*changing, *kernels):
             for cells in reader.reads():
                 if moving[cells].any():
                     covered[cells] = True
-        self._shadow = Shadow(tape, covered, changing)
+        self._shadow = Shadow(arena, covered, changing)
         self.cells = self._shadow.layer()
 
     def of(self, cells: np.ndarray) -> np.ndarray:

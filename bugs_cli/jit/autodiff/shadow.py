@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select
-from bugs_cli.jit.ir.memory import Tape
 
 
 class Shadow:
     """The shadows keep the order of their cells, so runs stay runs and a pick stays a pick."""
 
-    def __init__(self, tape: Tape, mask: np.ndarray, definitions: Definitions) -> None:
+    def __init__(self, arena: Arena, mask: np.ndarray, definitions: Definitions) -> None:
         """Every cell that a pick among the definitions may read gets a shadow too."""
         hubs, members = definitions.hubs()
         covered = mask.copy()
@@ -22,11 +22,11 @@ class Shadow:
         self._place[self.cells] = np.arange(len(self.cells))
         self._shift = np.zeros(len(mask), np.int32)
         self._shift[hubs] = self._place[members] - members
-        self.tape = tape
+        self.arena = arena
 
     def layer(self) -> np.ndarray:
         """A new set of shadows."""
-        return self.tape.allocate(len(self.cells))
+        return self.arena.allocate(len(self.cells))
 
     def places(self, cells: np.ndarray) -> np.ndarray:
         """Positions in a layer."""

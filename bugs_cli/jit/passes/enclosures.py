@@ -13,8 +13,8 @@ from itertools import product
 import numpy as np
 
 from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import INFINITY, ZERO, Node, apply, cell, select, total, walk
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Call, Definition, Effect, Kernel, Program, accumulate
 from bugs_cli.jit.ir.schedule import Dependence, schedule
 
@@ -164,11 +164,11 @@ def _switch(node: Node, args: list[Bounds], own: Bounds, peaks: bool) -> Node:
 class Enclosure:
     """Bounds for some definitions, which must have been run once for what does not range."""
 
-    def __init__(self, tape: Tape, switches: dict[int, int]) -> None:
+    def __init__(self, arena: Arena, switches: dict[int, int]) -> None:
         """`switches` are the cells that count those of the TIME alone, and those of the STATE."""
-        self.tape, self.switches = tape, switches
-        self.lows, self.highs = np.tile(np.arange(tape.size, dtype=np.int32), (2, 1))
-        self.kinds = np.zeros(tape.size, np.uint8)
+        self.arena, self.switches = arena, switches
+        self.lows, self.highs = np.tile(np.arange(arena.size, dtype=np.int32), (2, 1))
+        self.kinds = np.zeros(arena.size, np.uint8)
         self.definitions: list[Definition] = []
 
     def place(self, cells: np.ndarray, lows: np.ndarray, highs: np.ndarray, kind: int = 0) -> None:
@@ -184,7 +184,7 @@ class Enclosure:
             for effect in definition.effects:
                 self._add_effect(definition.rows, effect)
         elif kind := self.kind(join(definition.reads())):
-            ends = self.tape.constants(np.array(_ANYWHERE))
+            ends = self.arena.constants(np.array(_ANYWHERE))
             self.place(join(definition.writes()), ends[0], ends[1], kind | OPAQUE)
 
     def _add_effect(self, rows: int, effect: Effect) -> None:
@@ -211,7 +211,7 @@ class Enclosure:
                 self.definitions.append(accumulate(count, cell(counter), number))
         targets, kind = effect.target.array, kinds[effect.value]
         if kind and (fresh := np.unique(targets[self.lows[targets] == targets])).size:
-            self.place(fresh, *self.tape.allocate(2, len(fresh)))
+            self.place(fresh, *self.arena.allocate(2, len(fresh)))
         self.kinds[targets] |= kind
         if effect.mode != "need" and (self.lows[targets] != targets).all():
             for places, value in zip((self.lows, self.highs), bounds[effect.value], strict=True):
@@ -220,4 +220,4 @@ class Enclosure:
 
     def program(self, wanted: np.ndarray) -> Program:
         """Steps that compute some of the bounds and counts. A count with no switch needs none."""
-        return schedule(Dependence(self.definitions, self.tape.size).needed_for(wanted))
+        return schedule(Dependence(self.definitions, self.arena.size).needed_for(wanted))

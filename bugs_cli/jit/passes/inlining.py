@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from bugs_cli.jit.grouping import groups_of, number_rows
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, Family
 from bugs_cli.jit.ir.expressions import Node, const, substitute, take, walk
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.primitives import RANDOM
 from bugs_cli.jit.ir.programs import Definition, Kernel
 from bugs_cli.jit.ir.schedule import families, levels_of
@@ -35,17 +35,17 @@ class Inliner:
 
     def __init__(
         self,
-        tape: Tape,
+        arena: Arena,
         definitions: Iterable[Definition],
         sealed: Collection[Definition] = (),
         simplify: Callable[[Node], Node] = lambda node: node,
         notice: Callable[[Definition], None] = lambda definition: None,
     ) -> None:
         """`notice` is told of each finished definition before anything that reads it is."""
-        self.tape, self.simplify = tape, simplify
+        self.arena, self.simplify = arena, simplify
         self._sources: list[tuple[Node, int]] = [(const(0), 0)]
         # One spare entry stands for every cell that is allocated later.
-        self._source, self._row = np.zeros((2, tape.size + 1), np.int32)
+        self._source, self._row = np.zeros((2, arena.size + 1), np.int32)
         ordered: list[Family] = []
         for members, recursive in families(list(definitions)):
             closed = any(member in sealed for member in members)
@@ -87,8 +87,8 @@ class Inliner:
         for leaf in kernel.leaves:
             sources = self._source_of(leaf)
             value, size = self._sources[sources.flat[0]]
-            if self.tape.known[leaf.array].all():
-                replacements[leaf] = const(self.tape.values[leaf.array])
+            if self.arena.known[leaf.array].all():
+                replacements[leaf] = const(self.arena.values[leaf.array])
             elif 0 < size <= room and sources.min() == sources.max():
                 (replacements[leaf],) = take([value], np.atleast_1d(self._row[leaf.array]))
                 room -= size

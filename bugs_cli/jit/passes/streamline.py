@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bugs_cli.jit.grouping import distinct, number_rows
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, Family
 from bugs_cli.jit.ir.expressions import (
     ZERO,
@@ -22,7 +23,6 @@ from bugs_cli.jit.ir.expressions import (
     transform,
     walk,
 )
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.primitives import PRIMITIVES, RANDOM, cost
 from bugs_cli.jit.ir.programs import Effect, Kernel, assign
 
@@ -87,7 +87,7 @@ def _active(kernel: Kernel, moving: np.ndarray) -> set[Node]:
 
 
 def stage(
-    tape: Tape, kernel: Kernel, moving: np.ndarray, keep_constant: bool = False
+    arena: Arena, kernel: Kernel, moving: np.ndarray, keep_constant: bool = False
 ) -> tuple[list[Kernel], Kernel]:
     """Kernels for the parts of a summand that do not depend on the moving cells, and the rest."""
     value = _regrouped(kernel.value, _active(kernel, moving), keep_constant)
@@ -101,7 +101,7 @@ def stage(
         work = cost(node) if node.shape else sum(_own_cost(part) for part in walk(node))
         if work >= (4 if node.shape else 8):
             rows = kernel.rows if node.shape else 1
-            stored[node] = cell(tape.allocate_aligned(rows) if rows > 8 else tape.allocate(rows))
+            stored[node] = cell(arena.allocate_aligned(rows) if rows > 8 else arena.allocate(rows))
             before.append(assign(rows, stored[node], node))
     return before, kernel.with_values(substitute([value], stored))
 
@@ -139,21 +139,21 @@ class _Repeats:
         return first[order], np.argsort(order)[kinds]
 
 
-def share(tape: Tape, kernel: Kernel) -> tuple[list[Kernel], Kernel]:
+def share(arena: Arena, kernel: Kernel) -> tuple[list[Kernel], Kernel]:
     """Definitions of the dear parts of a summand that many rows have in common, and the rest."""
     if kernel.rows < 16 or cost(kernel.value) < _DEAR:
         return [], kernel
     repeats = _Repeats()
     if (found := repeats(kernel.value, kernel.target)) is not None:
         kernel = kernel.take(found[0])
-        return share(tape, kernel.with_values([const(np.bincount(found[1])) * kernel.value]))
+        return share(arena, kernel.with_values([const(np.bincount(found[1])) * kernel.value]))
     shared: dict[Node, Node] = {}
     definitions: list[Kernel] = []
     dear = dependents([kernel.value], [n for n in walk(kernel.value) if _worth_sharing(n)])
 
     def taken(node: Node) -> bool:
         if node not in shared and node in dear and (found := repeats(node)) is not None:
-            cells = tape.allocate(len(found[0]))
+            cells = arena.allocate(len(found[0]))
             definitions.append(assign(len(cells), cell(cells), take([node], found[0])[0]))
             shared[node] = cell(cells[found[1]])
         return node in shared or node not in dear

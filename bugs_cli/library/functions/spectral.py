@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from bugs_cli.jit.traced import Value, tape_of
+from bugs_cli.jit.traced import Value, arena_of
 from bugs_cli.library.functions.matrix import SYMMETRIC, square
 from bugs_cli.library.linalg import eigen
 from bugs_cli.library.neighbours import dependence
@@ -24,7 +24,7 @@ def mexp(a: Value) -> Value:
 
 
 def _spectrum(name: str, *args: Value) -> np.ndarray:
-    if tape_of(*args) is not None:
+    if arena_of(*args) is not None:
         raise Misuse(f"the arguments of {name} must be data")
     return np.linalg.eigvalsh(dependence(*args)[1])
 

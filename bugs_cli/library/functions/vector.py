@@ -9,7 +9,7 @@ from functools import reduce
 import numpy as np
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.ir.memory import check_size
+from bugs_cli.jit.ir.arena import check_size
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import count, flat, spread
 from bugs_cli.library.registry import Misuse, Rule, function

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from bugs_cli.jit import ops
-from bugs_cli.jit.traced import Traced, Value, tape_of
+from bugs_cli.jit.traced import Traced, Value, arena_of
 from bugs_cli.library.arrays import count, diagonal, distinct, stored
 from bugs_cli.library.linalg import matrix_routines as routines
 
@@ -134,7 +134,7 @@ def whiten(covariance: Value, x: Value) -> Value:
 
 def matmul(a: Value, b: Value, times: Callable[[Value, Value], Value] = operator.mul) -> Value:
     """`times` may differ from the plain product only where that is NaN."""
-    if tape_of(a, b) is None:
+    if arena_of(a, b) is None:
         product = a @ b
         if times is operator.mul or not np.isnan(product).any():
             return product

@@ -61,7 +61,7 @@ class Statistics:
         `companions` are computed from the block, but count as cells of their own.
         """
         self.conditional, moving = conditional, conditional.moving
-        self._own = conditional.tape.mask(conditional.cells)[: len(moving)]
+        self._own = conditional.arena.mask(conditional.cells)[: len(moving)]
         if companions is not None:
             self._own[companions] = True
         hubs, members = conditional.changing.hubs()
@@ -90,7 +90,7 @@ class Statistics:
     def gather(self) -> Program:
         """The steps after which `coefficient` holds."""
         conditional = self.conditional
-        self._shadow = shadow = Shadow(conditional.tape, self._own, conditional.changing)
+        self._shadow = shadow = Shadow(conditional.arena, self._own, conditional.changing)
         self._layers: dict[Node, np.ndarray] = {}
         self._weighted: dict[Node, dict[Node, np.ndarray]] = {}
         kernels = []
@@ -126,7 +126,7 @@ class Statistics:
         for basis, value in zip(self.bases, substitute(self.bases, meanings), strict=True):
             coefficient = self.coefficient(basis, cells)
             if coefficient.op != "const":
-                kept = cell(self.conditional.tape.allocate(len(cells)))
+                kept = cell(self.conditional.arena.allocate(len(cells)))
                 frozen.append(assign(len(cells), kept, coefficient))
                 coefficient = kept
             self.frozen[basis] = coefficient

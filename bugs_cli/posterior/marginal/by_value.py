@@ -18,7 +18,7 @@ MOST_UNROLLED = 12
 _LARGEST_UNROLLED = 3000  # in nodes, over all the values
 
 
-class Cases(NamedTuple):
+class TermByValue(NamedTuple):
     """Rows of a term: the position of each row's node, and the term at each of its values."""
 
     owners: np.ndarray
@@ -27,7 +27,7 @@ class Cases(NamedTuple):
 
 def by_value(
     conditional: Conditional, owners: list[np.ndarray], support: Support
-) -> list[Cases] | None:
+) -> list[TermByValue] | None:
     """The terms with each value written in, if the nodes enter them directly."""
     (lower, upper), moving = support.common_ends, conditional.moving
     size = sum(len(walk(kernel.value)) for kernel in conditional.kernels) * (upper - lower + 1)
@@ -45,5 +45,5 @@ def by_value(
                 merge_branches(substitute([piece.value], dict.fromkeys(own, const(value)))[0])
                 for value in np.arange(lower, upper + 1)
             ]
-            found.append(Cases(piece.writes()[0], values))
+            found.append(TermByValue(piece.writes()[0], values))
     return found

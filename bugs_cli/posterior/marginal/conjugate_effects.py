@@ -14,12 +14,12 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit import ops
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads, touching
 from bugs_cli.jit.ir.expressions import ZERO, Node, cell
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Kernel, Program, accumulate
 from bugs_cli.jit.routines import SUMMED_STREAM
-from bugs_cli.jit.traced import Traced, Value, node_of, tape_of, write
+from bugs_cli.jit.traced import Traced, Value, arena_of, node_of, write
 from bugs_cli.library.distributions.continuous import Beta, Gamma
 from bugs_cli.library.distributions.multivariate import Dirichlet
 from bugs_cli.library.logs import log_rising
@@ -84,7 +84,7 @@ def _separated(
     return left, additions
 
 
-def _totals(tape: Tape, cells: np.ndarray, additions: Sequence[Kernel]) -> Value:
+def _totals(arena: Arena, cells: np.ndarray, additions: Sequence[Kernel]) -> Value:
     """For each of the cells, the sum of what the kernels would add to it."""
     order, fixed = np.argsort(cells, axis=None), np.zeros(cells.size)
     sums = None
@@ -93,15 +93,15 @@ def _totals(tape: Tape, cells: np.ndarray, additions: Sequence[Kernel]) -> Value
         if kernel.value.op == "const":
             fixed += np.bincount(places, kernel.column(kernel.value), cells.size)
         else:
-            sums = tape.allocate(cells.size) if sums is None else sums
-            tape.define(accumulate(kernel.rows, cell(sums[places]), kernel.value))
-    varying = 0.0 if sums is None else Traced(cell(sums.reshape(cells.shape)), cells.shape, tape)
+            sums = arena.allocate(cells.size) if sums is None else sums
+            arena.define(accumulate(kernel.rows, cell(sums[places]), kernel.value))
+    varying = 0.0 if sums is None else Traced(cell(sums.reshape(cells.shape)), cells.shape, arena)
     return fixed.reshape(cells.shape) + varying
 
 
 def has_unknown_shape(plate: Plate) -> bool:
     is_plain = type(plate.distribution) in _FAMILIES and not plate.bounding and any(plate.coded)
-    return is_plain and tape_of(*plate.distribution.end_shapes(*plate.params)) is not None
+    return is_plain and arena_of(*plate.distribution.end_shapes(*plate.params)) is not None
 
 
 def collapsed(
@@ -111,8 +111,8 @@ def collapsed(
 
     A discrete node beside the data would come to share terms with others, and so rules it out.
     """
-    tape, logic = factors.tape, factors.logic
-    own = tape.mask(plate.unknown_cells)
+    arena, logic = factors.arena, factors.logic
+    own = arena.mask(plate.unknown_cells)
     others = [
         part
         for term in factors.terms
@@ -120,12 +120,12 @@ def collapsed(
     ]
     below = Factors(logic, others, factors.definitions).around(plate.unknown_cells.ravel())
     counts = cells_of(other for other in free if other.distribution.discrete)
-    unknown = tape.mask(cells_of(free))
+    unknown = arena.mask(cells_of(free))
     if (
         below.changing
         or logic.parents(*plate.params)[plate.unknown_cells].any()
         or any(unknown[kernel.writes()[0]].any() for kernel in below.kernels)
-        or mark_reads([*below.kernels, *below.definitions], tape.mask())[counts].any()
+        or mark_reads([*below.kernels, *below.definitions], arena.mask())[counts].any()
     ):
         return None
     log_integral, parameter_of = _FAMILIES[type(plate.distribution)]
@@ -135,20 +135,23 @@ def collapsed(
     is_vector = bool(plate.distribution.axes)
     cells = plate.unknown_cells if is_vector else plate.cells
     prior = [plate.params[0][:, plate.unknown]] if is_vector else plate.params
-    with tape.aside() as helpers:
+    with arena.aside() as helpers:
         added = [
-            _totals(tape, cells, [kernel for place, kernel in additions if place == number])
+            _totals(arena, cells, [kernel for place, kernel in additions if place == number])
             for number in range(len(prior))
         ]
         value = node_of(log_integral(*prior, *added))
-    with tape.aside() as drawing:
-        rng, params = ops.TracedDraws(tape, SUMMED_STREAM), map(sum, zip(prior, added, strict=True))
-        write(tape, cells, plate.coded.from_logs(*plate.distribution.draw_logs(rng, *params)))
+    with arena.aside() as drawing:
+        rng, params = (
+            ops.TracedDraws(arena, SUMMED_STREAM),
+            map(sum, zip(prior, added, strict=True)),
+        )
+        write(arena, cells, plate.coded.from_logs(*plate.distribution.draw_logs(rng, *params)))
     integral = Term(accumulate(plate.count, cell(plate.heads), value), "density", plate)
     terms += written_out([integral], logic.inliner)
     terms += [part for term in others for part in rows_of(term, ~touching(term.kernel, own))]
     earlier = factors.definitions.where(~logic.defined())
     definitions = Definitions([*logic.definitions.families, *earlier.families])
     definitions = definitions.followed_by(logic.expand(helpers))
-    draw = definitions.followed_by(logic.expand(drawing)).upstream(tape.mask(cells)).program()
+    draw = definitions.followed_by(logic.expand(drawing)).upstream(arena.mask(cells)).program()
     return Factors(logic, terms, definitions), draw

@@ -16,7 +16,7 @@ from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, take, t
 from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.passes.inlining import MOST_PATTERNS
 from bugs_cli.posterior.factors import Factors, rows_of
-from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, Cases, by_value
+from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, TermByValue, by_value
 from bugs_cli.posterior.smoothness import outside_the_joint
 from bugs_cli.posterior.supports import support_of
 
@@ -32,7 +32,7 @@ def _log_sum(heights: list[Node]) -> Node:
     return highest + apply("log", total(apply("exp", height - highest) for height in heights))
 
 
-def _one_row_each(cases: Cases) -> list[Cases] | None:
+def _one_row_each(cases: TermByValue) -> list[TermByValue] | None:
     """Slices of the rows in which no node comes twice."""
     order = np.argsort(cases.owners, kind="stable")
     ordered = cases.owners[order]
@@ -40,10 +40,12 @@ def _one_row_each(cases: Cases) -> list[Cases] | None:
     if rank.max() >= _MOST_ROWS_EACH:
         return None
     slices = (order[rank == k] for k in range(rank.max() + 1))
-    return [Cases(cases.owners[rows], take(cases.values, rows)) for rows in slices]
+    return [TermByValue(cases.owners[rows], take(cases.values, rows)) for rows in slices]
 
 
-def _summed(factors: Factors, plate: Plate, found: list[Cases]) -> tuple[list[Term], list[Kernel]]:
+def _summed(
+    factors: Factors, plate: Plate, found: list[TermByValue]
+) -> tuple[list[Term], list[Kernel]]:
     """Terms with a row for each node, and definitions of the sums that are too long for those."""
     count, slices, long = plate.count, [], []
     for cases in found:
@@ -58,7 +60,7 @@ def _summed(factors: Factors, plate: Plate, found: list[Cases]) -> tuple[list[Te
     if len(first) > MOST_PATTERNS or size > _LARGEST_WRITTEN_OUT:
         slices, long, pattern = [], found, np.zeros(count, int)
     values = len(found[0].values)
-    table = factors.tape.allocate(values, count if long else 0)
+    table = factors.arena.allocate(values, count if long else 0)
     sums = [
         accumulate(len(cases.owners), cell(table[k, cases.owners]), cases.values[k])
         for cases in long

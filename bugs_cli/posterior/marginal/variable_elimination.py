@@ -37,7 +37,7 @@ class Elimination:
     """The log of the terms' product, summed over the nodes, at rows of the `given` cells."""
 
     def __init__(self, factors: Factors, given: np.ndarray, nodes: Support) -> None:
-        logic, tape = factors.logic, factors.tape
+        logic, arena = factors.logic, factors.arena
         if not (nodes.upper - nodes.lower).sum() < MOST_WORK:
             raise TooManyCombinations
         self.sizes = (nodes.upper - nodes.lower + 1).astype(int)
@@ -53,17 +53,17 @@ class Elimination:
         self.alone = np.array([not others for others in neighbours])
         self.order = _order(neighbours, self.sizes.tolist())
 
-        moving = factors.definitions.spread(tape.mask(nodes.cells), logic.graph.cuts)
+        moving = factors.definitions.spread(arena.mask(nodes.cells), logic.graph.cuts)
         rest = [p for term in factors.terms for p in rows_of(term, ~touching(term.kernel, moving))]
         self._rest = Total(Factors(logic, rest, factors.definitions), given)
-        trial, tables = tape.allocate(len(self.palette)), tape.allocate(len(self.scopes))
+        trial, tables = arena.allocate(len(self.palette)), arena.allocate(len(self.scopes))
         values = apply("min", const(nodes.lower) + cell(trial[self.colours]), const(nodes.upper))
         targets = np.split(tables[group_of_row], np.cumsum([k.rows for k in inner.kernels]))
         program = [assign(len(self.sizes), cell(nodes.cells), values), *clear(tables)]
         program += inner.definitions.program()
         for kernel, target in zip(inner.kernels, targets, strict=False):
             program.append(accumulate(kernel.rows, cell(target), kernel.value))
-        self._tables = Probe(tape, program, join([given, trial]), tables)
+        self._tables = Probe(arena, program, join([given, trial]), tables)
         self._trials = np.indices(self.palette).reshape(len(self.palette), -1).T
 
     def __call__(self, rows: np.ndarray) -> np.ndarray:

@@ -19,10 +19,10 @@ from bugs_cli.graph.plates import CodedEnds, Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.autodiff.adjoints import Adjoints
 from bugs_cli.jit.autodiff.derivatives import gradient
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import ONE, cell, substitute, symbol
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Effect, Kernel
-from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read, tape_of
+from bugs_cli.jit.traced import Traced, Value, arena_of, flatten, node_of, read
 from bugs_cli.library.distributions import continuous
 from bugs_cli.posterior.factors import Logic
 from bugs_cli.posterior.supports import shrunk
@@ -43,7 +43,7 @@ def _on_shrunk_line(plate: Plate, mean: Value, variance: Value) -> tuple[Value, 
 def location_and_precision(plate: Plate) -> tuple[Value, Value] | None:
     """Roughly those of the nodes on the real line, and exactly so for a symmetric family."""
     distribution = plate.distribution
-    if len(plate.params) < 2 or tape_of(plate.lower, plate.upper) is not None:
+    if len(plate.params) < 2 or arena_of(plate.lower, plate.upper) is not None:
         return None
     first, second = plate.params[:2]
     if isinstance(distribution, continuous.Beta) and any(plate.coded):
@@ -78,21 +78,21 @@ class Rescaling:
 
     def __init__(
         self,
-        tape: Tape,
+        arena: Arena,
         cells: np.ndarray,
         mean: Value,
         precision: Value,
         prior: Callable[[Value], Value] | None = None,
     ) -> None:
-        self.tape, self.cells, self.mean, self.precision = tape, cells, mean, precision
+        self.arena, self.cells, self.mean, self.precision = arena, cells, mean, precision
         self.prior = prior or (lambda x: -0.5 * precision * (x - mean) * (x - mean))
-        self.information, self.pull, self.anchoring = tape.allocate(3, len(cells))
-        self.sums = tape.allocate(8, len(cells))
-        tape.values[self.information] = tape.values[self.anchoring] = 1.0
-        information, pull = read(tape, self.information), read(tape, self.pull)
+        self.information, self.pull, self.anchoring = arena.allocate(3, len(cells))
+        self.sums = arena.allocate(8, len(cells))
+        arena.values[self.information] = arena.values[self.anchoring] = 1.0
+        information, pull = read(arena, self.information), read(arena, self.pull)
         self._total = self.precision + information
         self._sd = sd = 1 / ops.sqrt(self._total)
-        anchoring = read(tape, self.anchoring)  # I, or 0 for effects that follow their mean
+        anchoring = read(arena, self.anchoring)  # I, or 0 for effects that follow their mean
         self._centre = self.mean + (pull - anchoring * self.mean) * (sd * sd)
 
     def forward(self, carriers: Value) -> tuple[Value, Value]:
@@ -103,7 +103,7 @@ class Rescaling:
 
     def observer(self, adjoints: Adjoints) -> Kernel:
         """Adds to the sums, after the gradient has been computed."""
-        x = Traced(symbol("effect"), self.cells.shape, self.tape)
+        x = Traced(symbol("effect"), self.cells.shape, self.arena)
         prior = self.prior(x)
         value, slope = cell(self.cells), cell(adjoints.of(self.cells))
         from_data = slope - substitute(gradient(prior.node, [x.node]).values(), {x.node: value})[0]
@@ -127,9 +127,9 @@ class Rescaling:
         memory[self.sums] = 0
 
 
-def rescaling_of(tape: Tape, plate: Plate) -> Rescaling:
+def rescaling_of(arena: Arena, plate: Plate) -> Rescaling:
     distribution, found = plate.distribution, location_and_precision(plate)
     assert found is not None
     exact = isinstance(distribution, continuous.Symmetric)
     prior = (lambda x: distribution.log_density(x, *plate.params)) if exact else None
-    return Rescaling(tape, tape.allocate(plate.count), *found, prior)
+    return Rescaling(arena, arena.allocate(plate.count), *found, prior)

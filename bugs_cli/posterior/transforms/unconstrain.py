@@ -12,12 +12,12 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit import ops
 from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import Node, cell
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.primitives import evaluate
 from bugs_cli.jit.ir.programs import Definition, Kernel, Program, accumulate, assign
 from bugs_cli.jit.passes.inlining import Inliner
-from bugs_cli.jit.traced import Value, flatten, node_of, read, shape_of, tape_of, write
+from bugs_cli.jit.traced import Value, arena_of, flatten, node_of, read, shape_of, write
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.library.linalg import matrices
 from bugs_cli.posterior.factors import Conditional, Factors, Logic, rows_of, written_out
@@ -40,17 +40,17 @@ class Chart(NamedTuple):
     helpers: Sequence[Definition] = ()  # of cells that the maps read
 
 
-def _is_infinite(tape: Tape, bound: Value) -> np.ndarray:
+def _is_infinite(arena: Arena, bound: Value) -> np.ndarray:
     def where_known(leaf: Node) -> np.ndarray:
-        return np.where(tape.known[leaf.array], tape.values[leaf.array], math.nan)
+        return np.where(arena.known[leaf.array], arena.values[leaf.array], math.nan)
 
     (values,) = evaluate([node_of(bound)], where_known, lambda *_: math.nan)
     return np.broadcast_to(np.isinf(values), bound.shape)
 
 
-def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
+def _elementwise(arena: Arena, plate: Plate) -> list[Chart]:
     bounds = [bound.reshape((plate.count, plate.unknown.size)) for bound in plate.support()]
-    kinds = sum(_is_infinite(tape, bound) * (side + 1) for side, bound in enumerate(bounds))
+    kinds = sum(_is_infinite(arena, bound) * (side + 1) for side, bound in enumerate(bounds))
     kinds = np.where(plate.unknown.ravel(), kinds, -1)
 
     def chart(kind: int) -> Chart:
@@ -63,7 +63,7 @@ def _elementwise(tape: Tape, plate: Plate) -> list[Chart]:
             cells.shape,
             lambda u: from_line(u, lower, upper, plate.coded),
             lambda x: to_line(x, lower, upper, plate.coded),
-            steady=tape_of(lower, upper) is None,
+            steady=arena_of(lower, upper) is None,
         )
 
     return [chart(kind) for kind in range(4) if (kinds == kind).any()]
@@ -93,7 +93,7 @@ def _definite(u: Value) -> tuple[Value, Value]:
     square = matrices.unpack(u, side)
     logs = diagonal(square)
     unit = ops.where(np.tri(side, k=-1), square, np.eye(side))
-    low = read(u.tape, ops.store(u.tape, unit * ops.exp(logs)[..., None], 2))
+    low = read(u.arena, ops.store(u.arena, unit * ops.exp(logs)[..., None], 2))
     return matrices.matmul(low, low.swapaxes(-1, -2)), (side + 1) * logs + math.log(2)
 
 
@@ -103,14 +103,14 @@ def _indefinite(x: Value) -> Value:
     return matrices.pack(ops.where(np.eye(x.shape[-1]), ops.log(scales), low / scales))
 
 
-def charts_of(tape: Tape, plate: Plate) -> list[Chart]:
+def charts_of(arena: Arena, plate: Plate) -> list[Chart]:
     constraint, cells = plate.distribution.constraint, plate.unknown_cells
     if constraint == "positive definite":
         side = plate.cells.shape[-1]
         shape = (plate.count, side * (side + 1) // 2)
         return [Chart(plate, plate.cells, shape, _definite, _indefinite, steady=False)]
     if not constraint:
-        return _elementwise(tape, plate)
+        return _elementwise(arena, plate)
     cells = cells.reshape(*plate.cells.shape[:-1], -1)
     fewer = (*cells.shape[:-1], cells.shape[-1] - 1)
     if not fewer[-1]:
@@ -144,15 +144,15 @@ def _summand(plate: Plate, value: Value) -> Term:
 def _entering(
     logic: Logic, charts: Sequence[Chart], shares: Sequence[np.ndarray], steady: bool
 ) -> Program:
-    tape = logic.tape
-    with tape.aside() as definitions:
+    arena = logic.arena
+    with arena.aside() as definitions:
         for chart, own in zip(charts, shares, strict=True):
             if chart.steady == steady:
                 line = chart.rescaling.cells if chart.rescaling else own
-                write(tape, line, chart.backward(read(tape, chart.cells)))
+                write(arena, line, chart.backward(read(arena, chart.cells)))
             if chart.rescaling and not steady:
                 definitions += chart.helpers
-                write(tape, own, chart.rescaling.backward(read(tape, chart.rescaling.cells)))
+                write(arena, own, chart.rescaling.backward(read(arena, chart.rescaling.cells)))
     return logic.complete(definitions).program()
 
 
@@ -160,27 +160,27 @@ def carry(
     factors: Factors, charts: Sequence[Chart], carriers: np.ndarray, whole: bool = False
 ) -> Carried:
     """`carriers` are dealt to the charts in turn. `whole` keeps the terms that they do not move."""
-    tape, logic = factors.tape, factors.logic
+    arena, logic = factors.arena, factors.logic
     ends = np.cumsum([math.prod(chart.shape) for chart in charts])
     shares = [s.reshape(c.shape) for s, c in zip(np.split(carriers, ends), charts, strict=False)]
     first, again = (_entering(logic, charts, shares, steady) for steady in (True, False))
     values: list[Definition] = []
     sealed: list[Definition] = []  # kept in their cells, so that those have adjoints
     slopes = []
-    with tape.aside() as helpers:
+    with arena.aside() as helpers:
         helpers += [helper for chart in charts for helper in chart.helpers]
         for chart, own in zip(charts, shares, strict=True):
             if chart.rescaling:
-                value, slope = chart.rescaling.forward(read(tape, own))
+                value, slope = chart.rescaling.forward(read(arena, own))
                 own = chart.rescaling.cells
                 sealed += logic.expand([_assignment(own, value)])
                 slopes.append(_summand(chart.plate, slope))
-            value, slope = chart.forward(read(tape, own))
+            value, slope = chart.forward(read(arena, own))
             values += logic.expand([_assignment(chart.cells, value)])
             slopes.append(_summand(chart.plate, slope))
     cells = join(chart.cells for chart in charts)
     source = factors if whole else factors.around(cells)
-    carried = tape.mask(cells)
+    carried = arena.mask(cells)
     terms = written_out(slopes, logic.inliner)
     for term in source.terms:
         # The charts keep their nodes inside the bounds.
@@ -191,8 +191,8 @@ def carry(
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
     sealed += logic.cut_definitions(beneath)
     is_coded = any(any(chart.plate.coded) for chart in charts)
-    inliner = Inliner(tape, beneath + added, sealed, without_codes if is_coded else lambda n: n)
+    inliner = Inliner(arena, beneath + added, sealed, without_codes if is_coded else lambda n: n)
     terms = written_out(terms, inliner)
     conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
-    leave = inliner.definitions.upstream(tape.mask(cells)).program()
+    leave = inliner.definitions.upstream(arena.mask(cells)).program()
     return Carried(conditional, first + again, leave, again)

@@ -13,8 +13,8 @@ import numpy as np
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.ir.memory import Tape
 from bugs_cli.jit.ir.programs import Call, Region
 from bugs_cli.jit.routines import Floats, axpy, dot, routine
 from bugs_cli.jit.traced import Traced, Value, read
@@ -46,14 +46,14 @@ def _multiply_backward(
         axpy(x_adjoint, out_adjoint[i], matrix[i * columns :], columns)
 
 
-def _times(tape: Tape, matrix: np.ndarray, x: Value) -> Value:
+def _times(arena: Arena, matrix: np.ndarray, x: Value) -> Value:
     """`matrix` is of cells."""
-    (rows, columns), cells = matrix.shape, ops.store(tape, x, 1)
-    out = tape.allocate(rows)
+    (rows, columns), cells = matrix.shape, ops.store(arena, x, 1)
+    out = arena.allocate(rows)
     regions = Region(matrix[0, :1], matrix.size), Region(cells[:1], columns, "read")
     result = Region(out[:1], rows, "write")
-    tape.define(Call(_multiply, *regions, result, rows, columns, backward=_multiply_backward))
-    return Traced(cell(out), out.shape, tape)
+    arena.define(Call(_multiply, *regions, result, rows, columns, backward=_multiply_backward))
+    return Traced(cell(out), out.shape, arena)
 
 
 def is_correlated(plate: Plate) -> bool:
@@ -65,15 +65,15 @@ def is_correlated(plate: Plate) -> bool:
 
 
 def _in_turn(
-    tape: Tape, means: Sequence[Value], root: Value, weights: Value, size: int
+    arena: Arena, means: Sequence[Value], root: Value, weights: Value, size: int
 ) -> list[Rescaling]:
     """For vectors whose precision is `weights` times `root` times its transpose."""
-    lines, found = tape.allocate(len(means), size), []
+    lines, found = arena.allocate(len(means), size), []
     for j, line in enumerate(lines):
         pivot, mean = root[..., j, j], means[j]
         for i in range(j + 1, len(lines)):
-            mean = mean - root[..., i, j] / pivot * (read(tape, lines[i]) - means[i])
-        found.append(Rescaling(tape, line, mean, pivot * pivot * weights))
+            mean = mean - root[..., i, j] / pivot * (read(arena, lines[i]) - means[i])
+        found.append(Rescaling(arena, line, mean, pivot * pivot * weights))
     return found
 
 
@@ -89,31 +89,31 @@ def _spectrum(plate: Plate, row: int) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(values[1:], 0), vectors[:, 1:]
 
 
-def _rotated(tape: Tape, basis: np.ndarray, u: Value) -> tuple[Value, Value]:
-    return _times(tape, basis, u), 0.0
+def _rotated(arena: Arena, basis: np.ndarray, u: Value) -> tuple[Value, Value]:
+    return _times(arena, basis, u), 0.0
 
 
-def _spatial_charts(tape: Tape, plate: Plate) -> list[Chart]:
+def _spatial_charts(arena: Arena, plate: Plate) -> list[Chart]:
     charts, spread = [], plate.params[3]
     root = cholesky(spread) if spread.ndim > 1 else ops.sqrt(spread)[:, None, None]
     for row, cells in enumerate(plate.unknown_cells.reshape(plate.count, root.shape[-1], -1)):
         values, vectors = _spectrum(plate, row)
-        forward = partial(_rotated, tape, tape.constants(vectors))
-        backward = partial(_times, tape, tape.constants(vectors.T))
+        forward = partial(_rotated, arena, arena.constants(vectors))
+        backward = partial(_times, arena, arena.constants(vectors.T))
         zeros = np.zeros((len(cells), len(values)))
         for own, rescaling in zip(
-            cells, _in_turn(tape, list(zeros), root[row], values, len(values)), strict=True
+            cells, _in_turn(arena, list(zeros), root[row], values, len(values)), strict=True
         ):
             charts.append(Chart(plate, own, values.shape, forward, backward, rescaling=rescaling))
     return charts
 
 
-def correlated_charts(tape: Tape, plate: Plate) -> list[Chart]:
+def correlated_charts(arena: Arena, plate: Plate) -> list[Chart]:
     if plate.distribution.names[0] != "dmnorm":
-        return _spatial_charts(tape, plate)
+        return _spatial_charts(arena, plate)
     mean, precision = plate.params
     means = [mean[:, j] for j in range(mean.shape[-1])]
-    rescalings = _in_turn(tape, means, cholesky(precision), 1.0, plate.count)
+    rescalings = _in_turn(arena, means, cholesky(precision), 1.0, plate.count)
     return [
         Chart(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, rescaling=rescaling)
         for own, rescaling in zip(plate.cells.T, rescalings, strict=True)

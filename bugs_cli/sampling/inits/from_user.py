@@ -72,7 +72,7 @@ def initial_values(graph: Graph, inits: Values) -> Iterator[tuple[np.ndarray, np
         variable = graph.variables[name]
         values, cells = _shaped(variable, given), variable.cells.ravel()
         present, unknown = ~np.isnan(values), variable.roles == UNKNOWN
-        repeated = graph.tape.known[cells] & (graph.tape.values[cells] == values)
+        repeated = graph.arena.known[cells] & (graph.arena.values[cells] == values)
         wrong = present & ~unknown & ~repeated & (variable.roles != UNDEFINED)
         if wrong.any():
             raise _misplaced(variable, cells[wrong.argmax()], given)

@@ -46,33 +46,33 @@ class Starter:
         if tying := tying_plates(factors):
             self.ties = ties = Ties(factors, tying, roles.free)
             factors = Factors(factors.logic, [*ties.others, *ties.guards], ties.definitions)
-        self.factors, self.roles, tape = factors, roles, factors.tape
+        self.factors, self.roles, arena = factors, roles, factors.arena
         self.graph = graph = factors.logic.graph
         self.cells = np.sort(cells_of(roles.unknown))
-        self.noise, self.wishes, self.guesses = tape.allocate(3, len(self.cells))
+        self.noise, self.wishes, self.guesses = arena.allocate(3, len(self.cells))
         self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
-        self.manner = tape.allocate(2)
+        self.manner = arena.allocate(2)
         self.cyclic = graph.cycles[self.cells] >= 0
         affordable = max(_GUESSES_IN_ROUNDS // (len(self.cells) + 1), _FEWEST_ROUNDS)
         self.rounds = min(affordable, _MOST_ROUNDS) if self.cyclic.any() else 0
         counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
-        self.discrete = tape.mask(counts)[self.cells]
+        self.discrete = arena.mask(counts)[self.cells]
         variables = dict.fromkeys(plate.variable for plate in roles.free)
         ends = (np.searchsorted(self.cells, [v.offset, v.offset + v.size]) for v in variables)
         self.spans = [slice(*pair) for pair in ends]
-        with tape.aside() as definitions, np.errstate(all="ignore"):
+        with arena.aside() as definitions, np.errstate(all="ignore"):
             for plate in roles.unknown:
                 places = np.searchsorted(self.cells, plate.cells).clip(max=len(self.cells) - 1)
                 common = (np.broadcast_to(dial, places.shape) for dial in self.manner)
-                dials = (read(tape, c) for c in (self.noise[places], self.wishes[places], *common))
+                dials = (read(arena, c) for c in (self.noise[places], self.wishes[places], *common))
                 value = ops.broadcast_to(guess(plate, Dials(*dials)), plate.cells.shape)
                 # On a cycle, guesses wait beside their cells until all have been made.
                 cells = np.where(self.cyclic[places], self.guesses[places], plate.cells)
                 chosen = np.broadcast_to(plate.unknown, cells.shape)
-                write(tape, cells[chosen], value[chosen])
+                write(arena, cells[chosen], value[chosen])
         guessing = factors.logic.complete(definitions).program()
         self.guess, self.define = link(guessing, factors.definitions.program())
-        self.height = tape.allocate(1)
+        self.height = arena.allocate(1)
         summands = factors.added_to(cell(self.height))
         (self._sum_terms,) = link([assign(1, cell(self.height), ZERO), *fuse(summands)])
 
@@ -227,7 +227,7 @@ class Starter:
         memory[self.wishes] = math.nan
         for cells, values in initial_values(self.graph, inits):
             memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
-        given = self.factors.tape.mask(self.cells[~np.isnan(memory[self.wishes])])
+        given = self.factors.arena.mask(self.cells[~np.isnan(memory[self.wishes])])
         origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
         origins[""] = "is a generated initial value"
         found = self._generate(memory, given, rng)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bugs_cli.jit.grouping import distinct
-from bugs_cli.jit.traced import tape_of
+from bugs_cli.jit.traced import arena_of
 from bugs_cli.sampling.modes.landscape import Landscape
 
 PRIOR, DATA, MAGNITUDES, MODEST = range(4)
@@ -31,7 +31,7 @@ def _spreads_of_effects(landscape: Landscape) -> np.ndarray:
         for plate in landscape.plates
         if not plate.distribution.discrete
         for param, value in zip(plate.distribution.params, plate.params, strict=False)
-        if param.name != "mu" and tape_of(value) is not None
+        if param.name != "mu" and arena_of(value) is not None
     ]
     return landscape.starter.factors.logic.parents(*params)[landscape.cells]
 
@@ -56,7 +56,7 @@ class Dispersal:
         has_classes = (landscape.discrete & (landscape.siblings > 4)).any()
         self.fittable = self.leading & self.roots & ~landscape.discrete & ~has_classes
         graph, observed = landscape.graph, landscape.starter.roles.observed
-        responses = [_thinned(graph.tape.values[plate.cells]) for plate in observed[:8]]
+        responses = [_thinned(graph.arena.values[plate.cells]) for plate in observed[:8]]
         inputs = [_thinned(v.given.array) for v in graph.variables.values() if v.given]
         self.responses, self.inputs = (
             [pool for pool in pools if len(pool)] or [np.ones(1)] for pools in (responses, inputs)

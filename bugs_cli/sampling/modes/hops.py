@@ -28,12 +28,12 @@ def _multiplied(
     landscape: Landscape, kernels: Iterable[Definition]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of cells of either sign, in both orders, that stand on the two sides of a product."""
-    tape = landscape.graph.tape
+    arena = landscape.graph.arena
     signed = (landscape.lower < 0) & (landscape.upper > 0) & ~landscape.discrete
     signed[join(landscape.matrices)] = False
-    place = np.full(tape.size, -1, np.int32)
+    place = np.full(arena.size, -1, np.int32)
     place[landscape.cells[signed]] = np.flatnonzero(signed)
-    linear = tape.mask(landscape.cells) | tape.known
+    linear = arena.mask(landscape.cells) | arena.known
     products = (
         (k, node) for k in kernels if isinstance(k, Kernel) for node in linear_products(k, linear)
     )

@@ -11,7 +11,7 @@ from bugs_cli.jit.codegen.linker import aligned
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.log_codes import NEAR_1
 from bugs_cli.jit.routines import FAULT
-from bugs_cli.jit.traced import elementwise, tape_of
+from bugs_cli.jit.traced import arena_of, elementwise
 from bugs_cli.sampling.inits.search import Starter
 
 _TINY = 1e-300
@@ -50,7 +50,7 @@ class Landscape:
             for plate, places in self.each_plate()
             if plate.distribution.constraint == "positive definite"
         ]
-        self.roots = np.repeat([tape_of(*p.params) is None for p in self.plates], sizes)
+        self.roots = np.repeat([arena_of(*p.params) is None for p in self.plates], sizes)
         self.coded = [(p.coded, places) for p, places in self.each_plate() if any(p.coded)]
         mapped = ~self.discrete & ~self.constrained
         self._above, self._below = (mapped & np.isfinite(end) for end in (self.lower, self.upper))

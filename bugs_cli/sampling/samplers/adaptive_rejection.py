@@ -29,7 +29,7 @@ from bugs_cli.jit.routines import (
     run,
     uniform,
 )
-from bugs_cli.sampling.samplers.batched import Lockstep
+from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.samplers.slice import is_stranded, slice_sample
 from bugs_cli.sampling.updates import Update
 
@@ -261,16 +261,16 @@ def _reject(
         )
 
 
-def rejection_update(group: Lockstep) -> Update:
+def rejection_update(group: Batch) -> Update:
     """For a conditional that is known to be log-concave."""
-    tape, support, count = group.tape, group.support, group.count
-    points, (widths, limits) = tape.allocate(count), tape.allocate(2, 2, count)
-    tape.values[widths], tape.values[limits] = 1.0, (support.lower, support.upper)
+    arena, support, count = group.arena, group.support, group.count
+    points, (widths, limits) = arena.allocate(count), arena.allocate(2, 2, count)
+    arena.values[widths], arena.values[limits] = 1.0, (support.lower, support.upper)
     own, point = cell(group.cells), cell(points)
     inside = (point > const(support.lower)) & (point < const(support.upper))
     value = select(inside, point, own)
     prepare, evaluate = group.programs(value, select(inside, 0, -math.inf))
-    work = tape.allocate(FIELDS * count), tape.allocate(2 * MOST_POINTS * PIECE)
+    work = arena.allocate(FIELDS * count), arena.allocate(2 * MOST_POINTS * PIECE)
     regions = map(region, (points, group.log_density, widths, limits, *work))
     call = Call(_reject, evaluate, *regions, group.cells.astype(np.int32), count)
     steps = [*prepare, assign(count, point, own), call, assign(count, own, value)]

@@ -20,16 +20,16 @@ from bugs_cli.posterior.supports import Support
 _LEAST_LOG = -300.0
 
 
-class Lockstep:
+class Batch:
     """A group of cells that share no term. `log_density` has a cell for each."""
 
     def __init__(
         self, conditional: Conditional, support: Support, owners: list[np.ndarray] | None
     ) -> None:
         """Without `owners`, the cell of each row of each term, only statistics can be used."""
-        self.conditional, self.support, self.tape = conditional, support, conditional.tape
+        self.conditional, self.support, self.arena = conditional, support, conditional.arena
         self.cells, self.count = support.cells, len(support.cells)
-        self.log_density = self.tape.allocate(self.count)
+        self.log_density = self.arena.allocate(self.count)
         self.owners = owners
         self.by_steps = not (support.lower >= 0).all()
 
@@ -52,8 +52,8 @@ class Lockstep:
         growing = {b: c for b, c in self.statistics.frozen.items() if b.op in ("exp", "expm1")}
         if not self.by_steps or not growing:
             return gathering
-        cells = self.tape.allocate(3, self.count)
-        self.tape.values[cells[:2]] = [[-math.inf], [math.inf]]
+        cells = self.arena.allocate(3, self.count)
+        self.arena.values[cells[:2]] = [[-math.inf], [math.inf]]
         (low, high, kept), own = map(cell, cells), cell(self.cells)
         safe, lowest, highest = apply("min", apply("max", own, low), high), low, high
         for basis, coefficient in growing.items():
@@ -72,7 +72,7 @@ class Lockstep:
     def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
         """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
         statistics, own = self.statistics, cell(self.cells)
-        origin = cell(self.tape.allocate(self.count))
+        origin = cell(self.arena.allocate(self.count))
         direct = streamlined(self.conditional, statistics.direct)
         centred = not {ORIGIN, STEP}.isdisjoint(walk(*statistics.bases))
         prepare: Program = [assign(self.count, origin, own)] if centred else []
@@ -88,10 +88,10 @@ class Lockstep:
         return prepare + direct.prepare, evaluate
 
 
-def separable(conditional: Conditional, support: Support) -> Lockstep | None:
+def separable(conditional: Conditional, support: Support) -> Batch | None:
     """The cells as one group, if their statistics are all there is to their conditional."""
     cycles = conditional.logic.graph.cycles
     if support.discrete or (cycles.take(support.cells, mode="clip") >= 0).any():
         return None
-    group = Lockstep(conditional, support, None)
+    group = Batch(conditional, support, None)
     return None if group.statistics.direct else group

@@ -41,7 +41,7 @@ def bounded_sum(part: Part) -> Iterator[Claim]:
 
 
 def _updates(factors: Factors, plate: Plate) -> list[Update]:
-    singly, tape = plate_updates(factors, plate), factors.tape
+    singly, arena = plate_updates(factors, plate), factors.arena
     if len(singly) < 4:
         return singly
     conditional = factors.around(plate.cells)
@@ -51,7 +51,7 @@ def _updates(factors: Factors, plate: Plate) -> list[Update]:
     together = plate_updates(unlimited, plate)
     if len(together) != 1 or not together[0].is_exact:
         return singly
-    own, kept, breach = cell(plate.cells), cell(tape.allocate(plate.count)), tape.allocate(1)
+    own, kept, breach = cell(plate.cells), cell(arena.allocate(plate.count)), arena.allocate(1)
     attempt: Program = [
         assign(plate.count, kept, own),
         *together[0].steps,

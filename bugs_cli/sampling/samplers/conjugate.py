@@ -23,7 +23,7 @@ from bugs_cli.posterior.algebra.expansion import LOG_COMPLEMENTS, LOGS, STEP, X
 from bugs_cli.posterior.algebra.sufficient_statistics import Statistics
 from bugs_cli.posterior.factors import Conditional, Factors
 from bugs_cli.posterior.supports import Support
-from bugs_cli.sampling.samplers.batched import Lockstep
+from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.updates import Update, commit
 
 SQUARE = STEP * STEP
@@ -80,14 +80,14 @@ def family_of(statistics: Statistics, support: Support) -> tuple[str, Recipe] | 
 
 def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.ndarray) -> Update:
     conditional = statistics.conditional
-    tape, gathering = conditional.tape, statistics.gather()
+    arena, gathering = conditional.arena, statistics.gather()
 
     def of(basis: Node, some: np.ndarray = cells) -> Value:
-        return wrap(statistics.coefficient(basis, some), some.shape, tape)
+        return wrap(statistics.coefficient(basis, some), some.shape, arena)
 
-    with tape.aside() as definitions:
-        rng = ops.TracedDraws(tape, MAIN_STREAM)
-        value = recipe(rng, of, wrap(cell(cells), cells.shape, tape))
+    with arena.aside() as definitions:
+        rng = ops.TracedDraws(arena, MAIN_STREAM)
+        value = recipe(rng, of, wrap(cell(cells), cells.shape, arena))
     last = commit(cells.ravel(), flatten(node_of(value), cells.shape))
     # Coefficients that are taken about the present values need what is computed from those.
     current = with_sums_by_lines(conditional.definitions).program()
@@ -95,14 +95,14 @@ def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.nd
     return Update(f"conjugate {name}", cells.ravel(), steps, is_exact=True)
 
 
-def conjugate_update(group: Lockstep) -> Update | None:
+def conjugate_update(group: Batch) -> Update | None:
     family = family_of(group.statistics, group.support)
     return family and exact_update(group.statistics, *family, group.cells)
 
 
 def _companions(conditional: Conditional, plate: Plate) -> np.ndarray:
     """The cells that hold the log determinants of the plate's matrices."""
-    groups = [group for group in conditional.tape.groups if group.fact == "logdet"]
+    groups = [group for group in conditional.arena.groups if group.fact == "logdet"]
     heads, cells = join(g.cells[:, 0] for g in groups), join(g.companions for g in groups)
     order = np.argsort(heads)
     return cells[order[np.searchsorted(heads[order], plate.heads)]]

@@ -23,8 +23,8 @@ from bugs_cli.jit.routines import (
     run,
     uniform,
 )
-from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, Cases, by_value
-from bugs_cli.sampling.samplers.batched import Lockstep
+from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, TermByValue, by_value
+from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.updates import Update, commit
 
 
@@ -74,10 +74,10 @@ def _drawn(heights: list[Node], level: Node) -> Node:
     return select(sums[-1] > 0, total(s <= level * sums[-1] for s in sums[:-1]), math.nan)
 
 
-def _unrolled(group: Lockstep, found: list[Cases], values: int, stream: int) -> Program:
-    table = group.tape.allocate(values, group.count)
+def _unrolled(group: Batch, found: list[TermByValue], values: int, stream: int) -> Program:
+    table = group.arena.allocate(values, group.count)
     pairs = [
-        share(group.tape, accumulate(len(cases.owners), cell(row[cases.owners]), value))
+        share(group.arena, accumulate(len(cases.owners), cell(row[cases.owners]), value))
         for cases in found
         for row, value in zip(table, cases.values, strict=True)
         if value is not ZERO
@@ -88,27 +88,27 @@ def _unrolled(group: Lockstep, found: list[Cases], values: int, stream: int) -> 
     if group.count == 1 and all(kernel.rows == 1 for _, kernel in pairs):
         heights = [total(k.value for _, k in pairs if k.target is cell(row)) for row in table]
     else:
-        heights, levels = list(map(cell, table)), cell(group.tape.allocate(group.count))
+        heights, levels = list(map(cell, table)), cell(group.arena.allocate(group.count))
         steps += [*clear(table), *fuse(kernel for _, kernel in pairs)]
         steps.append(assign(group.count, levels, level))
         level = levels
     return [*steps, commit(group.cells, const(group.support.lower) + _drawn(heights, level))]
 
 
-def enumeration_update(group: Lockstep, stream: int = MAIN_STREAM) -> Update:
+def enumeration_update(group: Batch, stream: int = MAIN_STREAM) -> Update:
     """Only nodes that can be summed out may be drawn from another stream."""
-    support, tape, count = group.support, group.tape, group.count
+    support, arena, count = group.support, group.arena, group.count
     values = int((support.upper - support.lower).max()) + 1
     assert group.owners is not None
     if values <= MOST_UNROLLED and (found := by_value(group.conditional, group.owners, support)):
         steps = _unrolled(group, found, values, stream)
         return Update("enumeration", group.cells, steps, is_exact=True)
     assert stream == MAIN_STREAM
-    trials, upper = tape.allocate(count), const(support.upper)
+    trials, upper = arena.allocate(count), const(support.upper)
     wanted = const(support.lower) + cell(trials)
     value = apply("min", wanted, upper)
     prepare, evaluate = group.programs(value, select(wanted <= upper, 0, -math.inf))
-    regions = map(region, (trials, group.log_density, tape.allocate(count, values)))
+    regions = map(region, (trials, group.log_density, arena.allocate(count, values)))
     call = Call(_enumerate, evaluate, *regions, count, values, int(group.cells[0]))
     steps = [*prepare, call, assign(count, cell(group.cells), value)]
     return Update("enumeration", group.cells, steps, is_exact=True)

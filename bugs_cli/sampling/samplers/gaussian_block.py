@@ -139,18 +139,18 @@ class GaussianBlock:
         return assign(len(matrix), cell(matrix), start), kernels
 
     def update(self) -> Update:
-        conditional, pattern, tape = self.conditional, self.pattern, self.conditional.tape
+        conditional, pattern, arena = self.conditional, self.pattern, self.conditional.arena
         assert pattern is not None
         cells = conditional.cells[pattern.order]
-        matrix = tape.allocate(len(pattern.keys) + len(cells) + 1)
+        matrix = arena.allocate(len(pattern.keys) + len(cells) + 1)
         start, additions = self._assembly(pattern, matrix)
         changing = with_sums_by_lines(conditional.changing)
         kernels = [line for kernel in conditional.kernels for line in by_lines(kernel)]
-        adjoints = Adjoints(tape, conditional.moving, changing, kernels)
+        adjoints = Adjoints(arena, conditional.moving, changing, kernels)
         slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
         assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
-        factors, work, failures = map(tape.allocate, (len(matrix), 3 * len(cells), 2))
+        factors, work, failures = map(arena.allocate, (len(matrix), 3 * len(cells), 2))
         regions = map(region, (matrix, factors, work, failures))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
         call = Call(block_draw, assemble, *regions, *indices, len(cells))
@@ -190,7 +190,7 @@ def gaussian_block(part: Part) -> Iterator[Claim]:
     conditional = factors.around(cells_of(members))
     form = quadratic_form(conditional) or []
     means = cells_in(*(node for _, product in form for node in product[1:]))
-    in_means = factors.tape.mask(*(leaf.array for leaf in means))
+    in_means = factors.arena.mask(*(leaf.array for leaf in means))
     factors.definitions.upstream(in_means)
     if in_means[cells_of(without(smooth, members))].any():
         return

@@ -86,10 +86,10 @@ def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list
 
 
 def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
-    tape, logic, cells = factors.tape, factors.logic, cells_of(scales)
+    arena, logic, cells = factors.arena, factors.logic, cells_of(scales)
     found = location_and_precision(effects)
     assert found is not None
-    own = tape.mask(effects.cells)
+    own = arena.mask(effects.cells)
     near = factors.around(np.concatenate([effects.cells, cells]))
     # In standard units the effects' own density is a constant.
     terms = [
@@ -102,14 +102,14 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
         > _MOST_ROWS_AN_EFFECT * effects.count
     ):
         return []
-    (mean, precision), units = found, tape.allocate(effects.count)
-    value, root = read(tape, effects.cells), ops.sqrt(precision)
+    (mean, precision), units = found, arena.allocate(effects.count)
+    value, root = read(arena, effects.cells), ops.sqrt(precision)
     into = assign(effects.count, cell(units), node_of((value - mean) * root))
-    back = assign(effects.count, cell(effects.cells), node_of(mean + read(tape, units) / root))
+    back = assign(effects.count, cell(effects.cells), node_of(mean + read(arena, units) / root))
     definitions = logic.expand([back])
     beneath = logic.needed_by([*definitions, *(term.kernel for term in terms)])
     others = near.definitions.where(~logic.defined())
-    inliner = Inliner(tape, [*beneath, *others, *definitions], logic.cut_definitions(beneath))
+    inliner = Inliner(arena, [*beneath, *others, *definitions], logic.cut_definitions(beneath))
     standard = Factors(logic, written_out(terms, inliner), inliner.definitions)
     parts = [
         slice_update(group)
@@ -120,8 +120,8 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
     steps = [
         *logic.complete([into]).program(),
         *(step for part in parts for step in part.steps),
-        *inliner.definitions.upstream(tape.mask(effects.cells)).program(),
+        *inliner.definitions.upstream(arena.mask(effects.cells)).program(),
     ]
-    state = tape.allocate(FIELDS + len(cells))
+    state = arena.allocate(FIELDS + len(cells))
     call = Call(_on_trial, steps, region(state), cells, len(cells))
     return [Update("interwoven slice", cells, [call], tune=partial(_review, state))]

@@ -64,11 +64,11 @@ def _connected_sets(conditional: Conditional) -> tuple[np.ndarray, list[np.ndarr
 
 
 def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
-    tape, logic, cells = factors.tape, factors.logic, cells_of(plates)
-    conditional, is_drawn = factors.around(cells), tape.mask(cells)
+    arena, logic, cells = factors.arena, factors.logic, cells_of(plates)
+    conditional, is_drawn = factors.around(cells), arena.mask(cells)
     sets, owners = _connected_sets(conditional)
     count = int(sets.max()) + 1
-    before, after, levels = tape.allocate(3, count)
+    before, after, levels = arena.allocate(3, count)
 
     def summing(sums: np.ndarray) -> Program:
         kernels = []
@@ -81,7 +81,7 @@ def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
             ]
         return [*clear(sums), *conditional.definitions.program(), *fuse(kernels)]
 
-    own, kept = cell(cells), cell(tape.allocate(len(cells)))
+    own, kept = cell(cells), cell(arena.allocate(len(cells)))
     gain = cell(after[sets]) - cell(before[sets])
     accepted = (cell(levels[sets]) < apply("exp", gain)) & (gain < math.inf)
     steps = [
@@ -108,7 +108,7 @@ def joint_redraw(part: Part) -> Iterator[Claim]:
     if len({plate.variable for plate in discrete}) < 2:
         return
     discrete, _ = split_by_mask(discrete, outside_the_joint(factors))
-    chosen = factors.tape.mask()
+    chosen = factors.arena.mask()
     for plate in discrete:
         others = [other for other in discrete if other.variable is not plate.variable]
         if parents := _fixing_parents(factors, plate, others):

@@ -52,7 +52,7 @@ def _plain_sums(conditional: Conditional) -> list[Kernel]:
 
 def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> Iterator[Turn]:
     """By default the groups are of independent cells."""
-    tape, logic = conditional.tape, conditional.logic
+    arena, logic = conditional.arena, conditional.logic
     groups = groups or conditional.independent_rows()
     sums = _plain_sums(conditional) if len(conditional.cells) > 4 else []
     if not sums:
@@ -60,11 +60,11 @@ def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> It
             yield Turn(Conditional(logic, terms, conditional.definitions, cells), owners, [], [])
         return
     totals = distinct(join(kernel.target.array for kernel in sums))
-    remainders = tape.allocate(len(totals))
-    others = conditional.definitions.where(~tape.mask(totals))
+    remainders = arena.allocate(len(totals))
+    others = conditional.definitions.where(~arena.mask(totals))
     summands = [_Summands(kernel, conditional.moving) for kernel in sums]
     # Computing the sums afresh in each sweep keeps rounding errors from building up.
-    opening = conditional.definitions.upstream(tape.mask(totals)).program()
+    opening = conditional.definitions.upstream(arena.mask(totals)).program()
 
     def remainder(cells: np.ndarray) -> np.ndarray:
         return remainders[np.searchsorted(totals, cells)]
@@ -85,7 +85,7 @@ def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> It
             ]
         else:
             own = [accumulate(len(touched), cell(touched), cell(remainder(touched))), *parts]
-        inliner = Inliner(tape, [*others, *own], logic.cut_definitions(others))
+        inliner = Inliner(arena, [*others, *own], logic.cut_definitions(others))
         # The targets carry each row's owner through the splitting that inlining may do.
         marked = (
             Term(accumulate(term.kernel.rows, cell(owner), term.kernel.value), *term[1:])

@@ -120,7 +120,7 @@ def _factor(kernel: Kernel, linear: Node) -> Factor | None:
 
 
 def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]:
-    free = factors.tape.mask(moving)
+    free = factors.arena.mask(moving)
     kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
     products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, free))
     found = {}
@@ -134,12 +134,12 @@ def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]
 
 
 def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:
-    tape, cells, growing = factors.tape, join([first.cells, second.cells]), len(first.cells)
+    arena, cells, growing = factors.arena, join([first.cells, second.cells]), len(first.cells)
     matrix = np.zeros((len(cells), len(cells) + 1))
     matrix[:growing, [*range(growing), -1]] = first.projection
     matrix[growing:, growing:] = second.projection
-    height, projection, before = (tape.allocate(n) for n in (1, matrix.size, len(cells)))
-    tape.values[projection] = matrix.ravel()
+    height, projection, before = (arena.allocate(n) for n in (1, matrix.size, len(cells)))
+    arena.values[projection] = matrix.ravel()
     prepare, evaluate = total_density(factors.around(cells), height)
     regions = map(region, (height, projection, before))
     call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))

@@ -12,7 +12,7 @@ from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.supports import Support, support_of, unbounded
 from bugs_cli.posterior.transforms.unconstrain import carry, charts_of
 from bugs_cli.sampling.protocol import Claim, Part
-from bugs_cli.sampling.samplers.batched import Lockstep, separable
+from bugs_cli.sampling.samplers.batched import Batch, separable
 from bugs_cli.sampling.samplers.conjugate import conjugate_update, constrained_update, family_of
 from bugs_cli.sampling.samplers.enumeration import enumeration_update
 from bugs_cli.sampling.samplers.running_sums import turns
@@ -23,10 +23,10 @@ _MOST_ENUMERATED = 20
 _MOST_CATEGORIES = 5000  # categories have no order for a slice to follow
 
 # A way to update a group of continuous nodes, or None where it does not apply.
-Method = Callable[[Lockstep], Update | None]
+Method = Callable[[Batch], Update | None]
 
 
-def _adaptive_rejection(group: Lockstep) -> Update | None:
+def _adaptive_rejection(group: Batch) -> Update | None:
     from bugs_cli.sampling.samplers.adaptive_rejection import rejection_update
 
     return rejection_update(group) if is_log_concave(group.conditional) else None
@@ -36,17 +36,17 @@ BEST: Sequence[Method] = (conjugate_update, slice_update)
 _CLASSIC: Sequence[Method] = (conjugate_update, _adaptive_rejection, slice_update)
 
 
-def groups_of(factors: Factors, support: Support) -> list[Lockstep]:
+def groups_of(factors: Factors, support: Support) -> list[Batch]:
     conditional = factors.around(support.cells)
     if (whole := separable(conditional, support)) is not None:
         return [whole]
     return [
-        Lockstep(group, support.only(group.cells), owners)
+        Batch(group, support.only(group.cells), owners)
         for group, owners in conditional.independent_groups()
     ]
 
 
-def group_update(group: Lockstep, methods: Sequence[Method], unordered: bool = False) -> Update:
+def group_update(group: Batch, methods: Sequence[Method], unordered: bool = False) -> Update:
     support = group.support
     if support.discrete:
         most = _MOST_CATEGORIES if unordered else _MOST_ENUMERATED
@@ -56,9 +56,9 @@ def group_update(group: Lockstep, methods: Sequence[Method], unordered: bool = F
 
 
 def _through_carriers(factors: Factors, plate: Plate, methods: Sequence[Method]) -> list[Update]:
-    if not (charts := charts_of(factors.tape, plate)):
+    if not (charts := charts_of(factors.arena, plate)):
         return []
-    carriers = factors.tape.allocate(sum(math.prod(chart.shape) for chart in charts))
+    carriers = factors.arena.allocate(sum(math.prod(chart.shape) for chart in charts))
     conditional, enter, leave, _ = carry(factors, charts, carriers)
     parts = [group_update(g, methods) for g in groups_of(conditional, unbounded(carriers))]
     steps = [*enter, *(step for part in parts for step in part.steps), *leave]
@@ -86,16 +86,14 @@ def _in_turn(
         yield group_update(whole, methods)
         return
     for group, owners, before, after in turns(conditional):
-        update = group_update(
-            Lockstep(group, support.only(group.cells), owners), methods, unordered
-        )
+        update = group_update(Batch(group, support.only(group.cells), owners), methods, unordered)
         yield update._replace(steps=[*before, *update.steps, *after])
 
 
 def is_conjugate_singly(factors: Factors, support: Support) -> bool:
     """Judged by the first group of the cells."""
     group, owners, _, _ = next(turns(factors.around(support.cells)))
-    first = Lockstep(group, support.only(group.cells), owners)
+    first = Batch(group, support.only(group.cells), owners)
     return family_of(first.statistics, first.support) is not None
 
 

@@ -30,7 +30,7 @@ from bugs_cli.jit.routines import (
 )
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.posterior.supports import from_line, to_line
-from bugs_cli.sampling.samplers.batched import Lockstep
+from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.updates import Update
 
 MOST_STEPS, MOST_PASSES = 16, 300
@@ -157,10 +157,10 @@ def _metropolis(
             widths[i] = max(widths[i] * exp(gain * (float(accepted) - 0.44)), least)
 
 
-def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Update:
-    tape, support, count = group.tape, group.support, group.count
-    points, widths = tape.allocate(2, count)
-    tape.values[widths] = 2.0
+def _update(name: str, move: Routine, group: Batch, least_tuning: int) -> Update:
+    arena, support, count = group.arena, group.support, group.count
+    points, widths = arena.allocate(2, count)
+    arena.values[widths] = 2.0
     own, point = cell(group.cells), cell(points)
     if support.discrete:
         value, start = apply("floor", point), own + apply("uniform", MAIN_STREAM)
@@ -168,10 +168,10 @@ def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Upd
         # Whatever is computed from the cell may rely on its bounds.
         value, extra = select(inside, value, own), select(inside, 0, -math.inf)
     else:
-        value, extra = map(node_of, from_line(read(tape, points), *support.ends, support.coded))
-        start = node_of(to_line(read(tape, group.cells), *support.ends, support.coded))
+        value, extra = map(node_of, from_line(read(arena, points), *support.ends, support.coded))
+        start = node_of(to_line(read(arena, group.cells), *support.ends, support.coded))
     prepare, evaluate = group.programs(value, extra)
-    regions = map(region, (points, group.log_density, widths, tape.allocate(FIELDS * count)))
+    regions = map(region, (points, group.log_density, widths, arena.allocate(FIELDS * count)))
     least = 2.0 if support.discrete else NARROWEST
     call = Call(move, evaluate, *regions, count, least, int(group.cells[0]))
     last: Program = [assign(count, own, value)] if move is _metropolis else []
@@ -179,9 +179,9 @@ def _update(name: str, move: Routine, group: Lockstep, least_tuning: int) -> Upd
     return Update(name, group.cells, steps, least_tuning=least_tuning)
 
 
-def slice_update(group: Lockstep) -> Update:
+def slice_update(group: Batch) -> Update:
     return _update("discrete slice" if group.support.discrete else "slice", slice_sample, group, 0)
 
 
-def metropolis_update(group: Lockstep) -> Update:
+def metropolis_update(group: Batch) -> Update:
     return _update("Metropolis", _metropolis, group, 200)

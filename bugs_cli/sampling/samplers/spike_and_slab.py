@@ -111,7 +111,7 @@ def _meetings(kernel: Kernel, indicators: np.ndarray, free: np.ndarray) -> Itera
 
 def _pairs(near: Conditional, free: np.ndarray) -> np.ndarray:
     """Indicators and coefficients that meet no other."""
-    indicators = near.tape.mask(near.cells)
+    indicators = near.arena.mask(near.cells)
     kernels = [k for k in (*near.kernels, *near.changing) if isinstance(k, Kernel)]
     met = [rows for kernel in kernels for rows in _meetings(kernel, indicators, free)]
     if not met:
@@ -141,7 +141,7 @@ def spike_and_slab(part: Part) -> Iterator[Claim]:
         )
         if not len(coefficients) or len(indicators) > _MOST_PAIRS:
             continue
-        pairs = _pairs(factors.around(indicators), factors.tape.mask(coefficients))
+        pairs = _pairs(factors.around(indicators), factors.arena.mask(coefficients))
         if len(pairs) and sum(k.rows for k in factors.around(pairs[0]).kernels) >= _LEAST_ROWS:
             build = partial(_updates, factors, pairs, ends)
             yield Claim(part.plates_at(pairs), "an indicator switches a coefficient on", build)
@@ -149,9 +149,9 @@ def spike_and_slab(part: Part) -> Iterator[Claim]:
 
 def _updates(factors: Factors, pairs: np.ndarray, ends: float) -> list[Update]:
     """The indicators have two values, which sum to `ends`."""
-    tape = factors.tape
+    arena = factors.arena
     fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else _MOST_FITS
-    block, height, fit = factors.around(pairs.ravel()), tape.allocate(1), tape.allocate(FIELDS)
+    block, height, fit = factors.around(pairs.ravel()), arena.allocate(1), arena.allocate(FIELDS)
     steps: Program = []
     for pair, _, before, after in turns(block, _in_pairs(block, pairs)):
         prepare, evaluate = total_density(pair, height)

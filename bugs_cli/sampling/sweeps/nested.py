@@ -81,12 +81,12 @@ def _memory_lengths(draws: np.ndarray) -> np.ndarray:
 
 class _Nested:
     def __init__(self, factors: Factors, updates: Sequence[Update]) -> None:
-        tape, self.inner = factors.tape, in_turn(updates)
+        arena, self.inner = factors.arena, in_turn(updates)
         # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
-        log_density, self.length, usual, self.slowest = tape.allocate(4, 1)
-        tape.values[self.length] = 3
+        log_density, self.length, usual, self.slowest = arena.allocate(4, 1)
+        arena.values[self.length] = 3
         prepare, evaluate = total_density(factors.around(np.unique(self.inner.cells)), log_density)
         regions = region(log_density), region(self.length), region(usual)
         self.call = Call(_settle, self.inner.steps, prepare + evaluate, *regions)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bugs_cli.jit.ir.memory import Tape
+from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.programs import Call, region
 from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.sampling.cost import operations
@@ -46,7 +46,7 @@ def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     memory[state[HEADER:]] = sums.ravel()
 
 
-def repeated(tape: Tape, updates: Sequence[Update]) -> Update:
+def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
     """Runs them all in order, as many times as the burn-in shows to be worth while."""
     sweep = in_turn(updates)
     work = operations(sweep.usual_steps or [])
@@ -55,7 +55,7 @@ def repeated(tape: Tape, updates: Sequence[Update]) -> Update:
         return sweep
     # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
     cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
-    state = tape.allocate(HEADER + FIELDS * len(cells))
+    state = arena.allocate(HEADER + FIELDS * len(cells))
 
     def tune(memory: np.ndarray) -> None:
         sweep.tune(memory)

@@ -53,4 +53,4 @@ def test_classes_can_be_drawn_back_away_from_a_chain():
     assert samplers_of(engine, "z") == {"summed out"}
     given, wanted = (engine.graph.variables[name].cells.ravel() for name in "az")
     steps, rng = engine.recorder(wanted).steps, np.random.default_rng(1)
-    assert_means(Probe(engine.tape, steps, given, wanted, rng)(np.zeros((10_000, 1))), 0.2)
+    assert_means(Probe(engine.arena, steps, given, wanted, rng)(np.zeros((10_000, 1))), 0.2)

@@ -35,13 +35,13 @@ def _impossible_as_one(values):
 def differences(body, values, b):
     """Log densities of `a` at the values, less the greatest: plain, then by each shortcut."""
     graph = build(body, "winbugs", y0=1, k=[1] * 5, **DATA)
-    plain = [term.kernel for plate in graph.plates for term in terms_of(graph.tape, plate)]
+    plain = [term.kernel for plate in graph.plates for term in terms_of(graph.arena, plate)]
     roles, own = assign_roles(graph), graph.variables["a"].cells
-    factors, trial = posterior(graph, roles), graph.tape.allocate(1)
+    factors, trial = posterior(graph, roles), graph.arena.allocate(1)
     (plate,) = (plate for plate in roles.free if plate.variable.name == "a")
     (group,) = groups_of(factors, support_of(plate, factors.logic.intervals))
     prepare, evaluate = group.programs(cell(trial))
-    memory = new_memory(graph.tape.values)
+    memory = new_memory(graph.arena.values)
     memory[graph.variables["b"].cells] = b
 
     def total(nodes, rows):
@@ -51,7 +51,7 @@ def differences(body, values, b):
 
     def plainly(value):
         memory[own] = value
-        interpret(schedule(graph.tape.definitions), memory)
+        interpret(schedule(graph.arena.definitions), memory)
         return total([k.value for k in plain], [k.rows for k in plain])
 
     def reduced(value):

@@ -50,7 +50,7 @@ def _unsolvable(plate: Plate, row: int) -> BugsError:
 
 class _Tied:
     def __init__(self, factors: Factors, ties: Ties, plates: Sequence[Plate]) -> None:
-        self.logic, self.tape, self.ties = factors.logic, factors.tape, ties
+        self.logic, self.arena, self.ties = factors.logic, factors.arena, ties
         supports = [support_of(plate, self.logic.intervals) for plate in plates]
         self.cells, self.lower, self.upper = (
             np.concatenate([support[k] for support in supports]) for k in range(3)
@@ -116,8 +116,8 @@ class _Tied:
         return np.column_stack(columns), parts
 
     def _table(self, values: np.ndarray) -> np.ndarray:
-        cells = self.tape.allocate(*values.shape)
-        self.tape.values[cells] = values
+        cells = self.arena.allocate(*values.shape)
+        self.arena.values[cells] = values
         return cells
 
     def _conditional(self) -> Conditional:
@@ -127,7 +127,7 @@ class _Tied:
         return Factors(self.logic, [*ties.others, *guards], ties.definitions).around(self.cells)
 
     def _steps(self, absorbers: dict[int, Absorber], turns: int) -> Program:
-        tape, size = self.tape, len(self.cells)
+        arena, size = self.arena, len(self.cells)
         vectors, parts = self._vectors(absorbers)
         if not len(vectors):
             return []
@@ -135,7 +135,7 @@ class _Tied:
         labels, _ = conditional.influence.undirected().components()
         used, unit_of = np.unique(labels[self.cells], return_inverse=True)
         units = len(used)
-        densities, owners, points, heights = tape.allocate(4, units)
+        densities, owners, points, heights = arena.allocate(4, units)
         of_rows = np.split(np.searchsorted(used, labels), conditional.row_starts[:-1])[1:]
         summands = [
             accumulate(kernel.rows, cell(densities[unit]), kernel.value)
@@ -145,10 +145,10 @@ class _Tied:
         blank = np.zeros(size)
         nodes = np.column_stack([self.cells, unit_of, self.lower, self.upper, blank, blank])
         moves, entries = (
-            tape.allocate(units + 1, native.MOVE),
-            tape.allocate(2 * size, native.ENTRY),
+            arena.allocate(units + 1, native.MOVE),
+            arena.allocate(2 * size, native.ENTRY),
         )
-        shared = (self._table(nodes), moves, entries, points, heights, tape.allocate(1))
+        shared = (self._table(nodes), moves, entries, points, heights, arena.allocate(1))
         evaluate = [
             Call(native.place, *map(region, shared)),
             *self._absorbing(absorbers, changing.program()),
@@ -157,7 +157,7 @@ class _Tied:
             *fuse(kernels),
             Call(native.collect, *map(region, (densities, owners, heights)), units),
         ]
-        own = (self._table(vectors), self._table(parts), owners, tape.allocate(units, 1 + FIELDS))
+        own = (self._table(vectors), self._table(parts), owners, arena.allocate(units, 1 + FIELDS))
         rounds = int(np.clip(np.bincount(unit_of).max(), 3, _MOST_ROUNDS)) // turns + 1
         sizes = (len(vectors), units, rounds, int(self.cells[0]))
         call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)

@@ -20,7 +20,7 @@ def _claim(part: Part, plates: list[Plate], reason: str, also: Sequence[Plate] =
 
     def build() -> list[Update]:
         others = [other for other in part.claims if other is not claim]
-        shared = part.factors.tape.mask(*(cells_of(other.plates) for other in others))
+        shared = part.factors.arena.mask(*(cells_of(other.plates) for other in others))
         moving = without(part.smooth, without(part.smooth, plates, also))
         return [nuts_update(part.factors, moving, part.has_fixed_inputs and not others, shared)]
 

@@ -30,14 +30,14 @@ _LAST_RESCALING, _MANY_LEAPS = 300, 40
 
 
 def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
-    tape, logic = factors.tape, factors.logic
+    arena, logic = factors.arena, factors.logic
     if is_correlated(plate):
-        with tape.aside() as helpers:
-            charts = correlated_charts(tape, plate)
+        with arena.aside() as helpers:
+            charts = correlated_charts(arena, plate)
         return [charts[0]._replace(helpers=helpers), *charts[1:]]
-    charts, parents = charts_of(tape, plate), scale_parents(logic, plate)
+    charts, parents = charts_of(arena, plate), scale_parents(logic, plate)
     if parents is not None and parents[moving].any() and len(charts) == 1:
-        return [charts[0]._replace(rescaling=rescaling_of(tape, plate))]
+        return [charts[0]._replace(rescaling=rescaling_of(arena, plate))]
     return charts
 
 
@@ -45,7 +45,7 @@ class _Nuts:
     def __init__(
         self, factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
     ) -> None:
-        tape, self.cells = factors.tape, cells_of(plates)
+        arena, self.cells = factors.arena, cells_of(plates)
         charts = [
             chart._replace(steady=False) if shared[chart.cells].any() else chart
             for plate in plates
@@ -59,19 +59,19 @@ class _Nuts:
         # A direction costs about 4 operations an element, in every step.
         affordable = max(target.cost // (4 * size), 16 if size <= 256 else 4)
         self.most = min(size, affordable, 64) if self.capacity >= 64 else 0
-        self.state = tape.allocate(native.SCALARS)
-        self.metric = tape.allocate_aligned((1 + 2 * self.most) * n + 2 * self.most)
-        self.history = tape.allocate_aligned(self.capacity, 2, n)
-        tape.values[self.metric[:n]] = 1.0
-        tape.values[self.state[[native.STEP, native.AIM]]] = 0.25, _AIM
-        tape.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
+        self.state = arena.allocate(native.SCALARS)
+        self.metric = arena.allocate_aligned((1 + 2 * self.most) * n + 2 * self.most)
+        self.history = arena.allocate_aligned(self.capacity, 2, n)
+        arena.values[self.metric[:n]] = 1.0
+        arena.values[self.state[[native.STEP, native.AIM]]] = 0.25, _AIM
+        arena.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
         logic = factors.logic
         observers = logic.expand(r.observer(target.adjoints) for r in self.rescalings)
         helpers = logic.expand(helper for chart in charts for helper in chart.helpers)
         needed = [*logic.needed_by([*helpers, *observers]), *helpers]
         observe = [*target.leave, *schedule(needed), *observers]
         vectors = (target.position, target.gradient, target.log_density, self.state, self.metric)
-        spaces = (tape.allocate_aligned(native.VECTORS * n), self.history)
+        spaces = (arena.allocate_aligned(native.VECTORS * n), self.history)
         self.call = Call(
             native.transition,
             target.enter + target.prepare,

@@ -1,4 +1,4 @@
-"""The tape: cells of memory as they are allocated, and the definitions that compute them."""
+"""The arena: cells of memory as they are allocated, and the definitions that compute them."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Alarm(NamedTuple):
     error: Callable[[np.ndarray], Exception]
 
 
-class Tape:
+class Arena:
     def __init__(self) -> None:
         self.size = RESERVED_CELLS
         self._values = np.zeros(1024)
