@@ -61,8 +61,8 @@ def start_up(folder: Path) -> None:
 
 def astro_in_other_ways(folder: Path) -> None:
     problem = prepared("astro10", folder)
-    header("astro10", "effective samples a second", "times JAGS", "other seconds")
-    results = {"JAGS": jags(problem, folder, BURNIN, DRAWS)}
+    header("astro10", "effective samples a second, as a share of auto's", "other seconds")
+    results = {}
     if find_spec("nutpie"):
         results["PyMC with nutpie"] = nutpie_result(problem, BURNIN, DRAWS)
     for sampler in ("gibbs", "metropolis", "nuts", "auto"):
@@ -70,8 +70,8 @@ def astro_in_other_ways(folder: Path) -> None:
             problem, folder, BURNIN, DRAWS, "--sampler", sampler
         )
     for name, result in results.items():
-        ratio, before = result.rate / results["JAGS"].rate, result.whole - result.sampling
-        row(name, f"{result.rate:,.0f}", f"{ratio:.1f}", f"{before:.1f}")
+        ratio, before = result.rate / results["--sampler auto"].rate, result.whole - result.sampling
+        row(name, f"{ratio:.2f}", f"{before:.1f}")
     long = (BURNIN, 30 * DRAWS, "--thin", "100", "--chains")
     one, two = (
         min(pybugs(problem, folder, *long, chains).sampling for _ in range(3)) for chains in "12"

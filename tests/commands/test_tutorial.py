@@ -19,4 +19,7 @@ def test_the_tutorials_commands_run_and_show_what_it_says(tmp_path):
     assert at_the_prompt == first
     widths = [float(b) - float(a) for a, b in re.findall(r"(\d\.\d+):(\d\.\d+)", done.stdout)]
     assert len(widths) == 4 and widths[0] > max(widths[2:])
+    odds, tray = re.findall(r"^(?:odds.ratio|sprouted\[6\]) +(\d+\.\d+)", done.stdout, re.MULTILINE)
+    assert abs(float(odds) - 2.4) < 0.1 and abs(float(tray) - 13) < 1
+    assert len((tmp_path / "first-fit/priors.csv").read_text().splitlines()) == 4
     assert (tmp_path / "first-fit/astro-fit.png").read_bytes().startswith(b"\x89PNG")
