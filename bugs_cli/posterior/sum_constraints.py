@@ -13,8 +13,9 @@ from bugs_cli.graph.special.observables import Total
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
-from bugs_cli.jit.ir.expressions import NAN, ONE, ZERO, Node, apply, cell, const, select, walk
+from bugs_cli.jit.ir.expressions import apply, cell, const, select
 from bugs_cli.jit.ir.programs import Call, Kernel, accumulate
+from bugs_cli.jit.passes.affine import coefficients
 from bugs_cli.jit.traced import Traced, node_of
 from bugs_cli.posterior.factors import Factors
 
@@ -37,24 +38,6 @@ def tying_plates(factors: Factors) -> list[Plate]:
     ]
 
 
-def _linear_parts(root: Node) -> dict[Node, Node]:
-    """The coefficient of each cell that is read, or NaN where it has no constant one."""
-    weights = {root: ONE}
-    for node in reversed(walk(root)):
-        weight, shares = weights[node], [NAN] * len(node.args)
-        first, last = (node.args[0], node.args[-1]) if node.args else (node, node)
-        if node.op in ("add", "sub", "neg"):
-            shares = [weight, weight if node.op == "add" else -weight]
-            shares = shares[-len(node.args) :]
-        elif node.op in ("mul", "zmul", "div") and last.op == "const":
-            shares = [weight * (1 / last if node.op == "div" else last), ZERO]
-        elif node.op in ("mul", "zmul") and first.op == "const":
-            shares = [ZERO, weight * first]
-        for arg, share in zip(node.args, shares, strict=True):
-            weights[arg] = weights.get(arg, ZERO) + share
-    return {node: weight for node, weight in weights.items() if node.op == "cell"}
-
-
 def _slopes(definitions: Definitions, size: int) -> csr_array:
     """Of each defined cell in those that it reads."""
     from scipy.sparse import csr_array
@@ -67,7 +50,7 @@ def _slopes(definitions: Definitions, size: int) -> csr_array:
             sources.append(np.tile(reads, writes.shape[1]).ravel())
             slopes.append(np.full(len(sources[-1]), math.nan))
             continue
-        for leaf, weight in _linear_parts(definition.value).items():
+        for leaf, weight in coefficients(definition.value).items():
             targets += definition.writes()
             sources.append(definition.column(leaf))
             slopes.append(definition.column(weight))

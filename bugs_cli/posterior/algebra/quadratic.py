@@ -8,52 +8,10 @@ import numpy as np
 
 from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.grouping import distinct, join
-from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, apply, dependents, select, walk
+from bugs_cli.jit.ir.expressions import Node, walk
 from bugs_cli.jit.ir.programs import Kernel
+from bugs_cli.jit.passes.affine import Product, quadratic_part
 from bugs_cli.posterior.factors import Conditional
-
-
-class Product(NamedTuple):
-    """A weight that the block has no part in, times two expressions that are linear in it."""
-
-    weight: Node
-    first: Node
-    second: Node
-
-
-def _scaled(products: list[Product], op: str, *factor: Node) -> list[Product]:
-    return [p._replace(weight=apply(op, p.weight, *factor)) for p in products]
-
-
-def products_of(root: Node, leaves: list[Node]) -> list[Product] | None:
-    """The quadratic part of the expression in the leaves, or None if it has a higher one."""
-    active = dependents([root], leaves)
-    found: dict[Node, list[Product]] = {}
-    for node in walk(root, stop=lambda n: n not in active):
-        op, args = node.op, node.args
-        if node not in active or not args:
-            found[node] = []
-            continue
-        a, b = args[0], args[-1]
-        if op in ("add", "sub"):
-            found[node] = found[a] + (found[b] if op == "add" else _scaled(found[b], "neg"))
-        elif op == "neg":
-            found[node] = _scaled(found[a], "neg")
-        elif op == "select" and a not in active:
-            yes, no = (found[side] for side in args[1:])
-            found[node] = [p._replace(weight=select(a, p.weight, ZERO)) for p in yes]
-            found[node] += [p._replace(weight=select(a, ZERO, p.weight)) for p in no]
-        elif op in ("mul", "zmul", "div") and b not in active:
-            found[node] = _scaled(found[a], "div" if op == "div" else "mul", b)
-        elif op in ("mul", "zmul") and a not in active:
-            found[node] = _scaled(found[b], "mul", a)
-        elif op in ("mul", "zmul") and not found[a] and not found[b]:
-            found[node] = [Product(ONE, a, b)]
-        else:
-            return None
-        if len(found[node]) > 1000:
-            return None
-    return found[root]
 
 
 def moving_leaves(conditional: Conditional, root: Node) -> list[Node]:
@@ -78,7 +36,7 @@ def designs_of(conditional: Conditional) -> list[Design] | None:
         slopes = gradient(kernel.value, leaves)
         if (
             any(slope.op != "const" for slope in slopes.values())
-            or products_of(kernel.value, leaves) != []
+            or quadratic_part(kernel.value, leaves) != []
         ):
             return None
         sums, cells = distinct(targets), distinct(join(leaf.array for leaf in slopes))
@@ -97,7 +55,7 @@ def quadratic_form(conditional: Conditional) -> list[tuple[int, Product]] | None
     """Every product, with its number of rows, if the whole conditional is quadratic."""
     form = []
     for kernel in conditional.kernels:
-        products = products_of(kernel.value, moving_leaves(conditional, kernel.value))
+        products = quadratic_part(kernel.value, moving_leaves(conditional, kernel.value))
         if products is None:
             return None
         form += [(kernel.rows, product) for product in products]

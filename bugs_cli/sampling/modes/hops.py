@@ -13,9 +13,9 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, groups_of, join
 from bugs_cli.jit.ir.expressions import cells_in
 from bugs_cli.jit.ir.programs import Definition, Kernel
+from bugs_cli.jit.passes.affine import affine_products
 from bugs_cli.sampling.modes.dispersal import DATA, MAGNITUDES, MODEST, PRIOR, Dispersal
 from bugs_cli.sampling.modes.landscape import Landscape
-from bugs_cli.sampling.samplers.scale_move import linear_products
 
 _MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 20, 100
 _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
@@ -35,7 +35,10 @@ def _multiplied(
     place[landscape.cells[signed]] = np.flatnonzero(signed)
     linear = arena.mask(landscape.cells) | arena.known
     products = (
-        (k, node) for k in kernels if isinstance(k, Kernel) for node in linear_products(k, linear)
+        (k, node)
+        for k in kernels
+        if isinstance(k, Kernel)
+        for node in affine_products(k.value, linear)
     )
     tails, heads = [], []
     for kernel, node in islice(products, _MOST_PRODUCTS):

@@ -17,10 +17,10 @@ from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.ir.expressions import Node, cell, cells_in, const, total
 from bugs_cli.jit.ir.programs import Call, Kernel, Program, accumulate, assign, region
+from bugs_cli.jit.passes.affine import Product
 from bugs_cli.jit.passes.streamline import by_lines, fuse, with_sums_by_lines
 from bugs_cli.posterior.algebra.quadratic import (
     Design,
-    Product,
     designs_of,
     moving_leaves,
     quadratic_form,

@@ -17,8 +17,9 @@ import numpy as np
 
 from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.grouping import distinct, join
-from bugs_cli.jit.ir.expressions import ZERO, Node, cells_in, substitute, walk
+from bugs_cli.jit.ir.expressions import ZERO, Node, cells_in, substitute
 from bugs_cli.jit.ir.programs import Call, Kernel, region
+from bugs_cli.jit.passes.affine import affine_products
 from bugs_cli.jit.routines import (
     INF,
     Floats,
@@ -86,22 +87,6 @@ def _stretch(
                 memory[cells[i]] = before[i]
 
 
-def linear_products(kernel: Kernel, free: np.ndarray) -> Iterator[Node]:
-    """Those of two linear functions of the cells in the mask."""
-    linear: set[Node] = set()
-    for node in walk(kernel.value):
-        varying = [arg for arg in node.args if arg.op != "const"]
-        if node.op == "cell" and free[node.array].all():
-            linear.add(node)
-        elif varying and linear.issuperset(varying):
-            if node.op in ("mul", "zmul") and len(varying) == 2:
-                yield node
-            elif node.op in ("add", "sub", "neg", "mul", "zmul") or (
-                node.op == "div" and node.args[1].op == "const"
-            ):
-                linear.add(node)
-
-
 def _factor(kernel: Kernel, linear: Node) -> Factor | None:
     """None unless a few cells can make it 0 in all rows at once."""
     leaves = cells_in(linear)
@@ -122,7 +107,7 @@ def _factor(kernel: Kernel, linear: Node) -> Factor | None:
 def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]:
     free = factors.arena.mask(moving)
     kernels = [k for k in (*factors.kernels, *factors.definitions) if isinstance(k, Kernel)]
-    products = ((kernel, node) for kernel in kernels for node in linear_products(kernel, free))
+    products = ((k, node) for k in kernels for node in affine_products(k.value, free))
     found = {}
     for kernel, product in islice(products, _MOST_PRODUCTS):
         if set(cells_in(product.args[0])) & set(cells_in(product.args[1])):
