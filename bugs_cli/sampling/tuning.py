@@ -1,0 +1,137 @@
+"""The thresholds that decide which sampler a node gets, and how samplers tune themselves.
+
+They trade speed against mixing. The sampled distribution depends on none of them, except those of
+nested sweeps. Costs are in the counted operations of `cost.py`, so that no choice needs a clock.
+"""
+
+# --- Warm-up (chain.py)
+
+# The samplers are tuned after these numbers of sweeps. Each lies well before a round length of
+# burn-in, which leaves time for a step size to settle after the last change.
+WINDOW_ENDS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
+
+# --- Summing out (reductions/summing_out.py)
+
+# Slice sampling this few nodes from their sufficient statistics costs less than summing classes
+# out so that NUTS can move those nodes.
+SUMMING_OUT_FEW_NODES = 4
+
+# --- Enumeration (samplers/single_site.py)
+
+# With more values than this, a slice needs fewer evaluations than trying each value does.
+ENUMERATION_MOST_VALUES = 20
+# Categories have no order for a slice to follow, so they are enumerated for far longer.
+ENUMERATION_MOST_CATEGORIES = 5000
+
+# --- Slice sampling and Metropolis (samplers/slice.py, metropolis.py, real_line.py)
+
+# The first width of a slice or a proposal suits a node of about unit scale on the real line.
+FIRST_WIDTH = 2.0
+# A narrower interval than this would seldom reach the next value of a count.
+LEAST_DISCRETE_WIDTH = 2.0
+# Stepping out stops after this many widths, which bounds the cost of a width that is too small.
+SLICE_MOST_STEPS = 16
+# Two uniform points of an interval lie a third of it apart, so this many jumps make up a slice.
+SLICE_WIDTH_IN_JUMPS = 3
+# This acceptance rate is best in one dimension (Gelman, Roberts and Gilks 1996).
+METROPOLIS_ACCEPTANCE = 0.44
+# Metropolis hardly moves with a poor width, so it takes these sweeps even after no burn-in.
+METROPOLIS_LEAST_TUNING = 200
+
+# --- Adaptive rejection (samplers/adaptive_rejection.py)
+
+# The first points lie this many of the chain's mean jumps apart, so that they bracket the mode.
+REJECTION_SPACING = 1.1
+# An envelope that rises further than this above the best log density would mostly be rejected.
+REJECTION_LOOSEST_ENVELOPE = 3.0
+
+# --- Running sums (samplers/running_sums.py) and bounded sums (samplers/bounded_sum.py)
+
+# For fewer nodes, computing a sum afresh costs no more than keeping it up to date.
+RUNNING_SUM_LEAST_NODES = 5
+# A joint draw can save little where the nodes take fewer single-site updates than this.
+BOUNDED_SUM_LEAST_UPDATES = 4
+
+# --- Fixed sums (samplers/fixed_sum/)
+
+# A round moves one pair of the nodes that share a term. This limits the rounds in a sweep.
+FIXED_SUM_MOST_ROUNDS = 60
+# Each choice of nodes for which to solve the non-linear sums is compiled by itself.
+FIXED_SUM_MOST_CHOICES = 5
+# The chance that a move takes in another pair. Overlapping sums may leave no path by pairs alone.
+FIXED_SUM_FURTHER_PAIR = 0.15
+
+# --- The normal block (samplers/gaussian_block.py)
+
+# Each entry of the precision matrix is an expression for Python to build.
+BLOCK_MOST_ENTRIES = 3000
+# An entry that must be summed over the data in every sweep also takes time to compile.
+BLOCK_MOST_VARYING_ENTRIES = 400
+# The factorisation may cost a fixed allowance and this many times a pass over the data. Beyond
+# that, several gradients for NUTS are the cheaper way to a new draw.
+BLOCK_ALLOWANCE, BLOCK_MOST_DATA_PASSES = 20_000, 30
+
+# --- Interweaving (samplers/interweaving.py)
+
+# Each scale costs several passes over the data, so only a few are interwoven with one plate.
+INTERWEAVING_MOST_SCALES = 8
+# Effects with more data than this each are so well determined that their scale mixes well.
+INTERWEAVING_MOST_ROWS_PER_EFFECT = 200
+# The move is judged after this many sweeps, when the chain has left its start behind.
+INTERWEAVING_JUDGED_AFTER = 250
+# It is dropped if its squared jumps add less than this share to those of the other updates.
+INTERWEAVING_LEAST_GAIN = 0.1
+
+# --- The scale move (samplers/scale_move.py)
+
+# Each unknown that must shrink thins the ridge's tail by a further power, so many leave no tail.
+SCALE_MOVE_MOST_NODES = 5
+# Each proposal evaluates all the terms of its nodes, so the ridges and proposals are few.
+SCALE_MOVE_MOST_RIDGES, SCALE_MOVE_PROPOSALS = 4, 6
+# The sd of the log of the multiplier: a typical proposal triples or thirds a factor.
+SCALE_MOVE_LOG_SD = 1.2
+# The chance of a negative multiplier, which reaches the ridge's other branch.
+SCALE_MOVE_SIGN_CHANGE = 0.3
+
+# --- Spike and slab (samplers/spike_and_slab.py)
+
+# Pairs are flipped one after another, which pays only for few pairs that each bear on many data.
+FLIP_MOST_PAIRS, FLIP_LEAST_ROWS = 500, 8
+# Fitting a proposal stops after this many parabolas. A poor fit only lowers the acceptance rate.
+FLIP_MOST_FITS = 12
+
+# --- Repeated sweeps (sweeps/repeated.py)
+
+# Sweeps are repeated until the slowest watched node has about this autocorrelation time.
+REPEATS_WANTED_LAG = 6
+# An iteration has at most this many sweeps and operations, so that a run's time stays foreseeable.
+REPEATS_MOST, REPEATS_BUDGET = 16, 3e6
+# Before this many sweeps the chain may still be drifting, which would pass for slow mixing.
+REPEATS_JUDGED_AFTER = 400
+
+# --- Nested sweeps below a cut (sweeps/nested.py)
+
+# A block of sweeps lasts this multiple of the lag at which autocorrelations fall below this level.
+# If they decay geometrically, about 0.02 is then left.
+NESTED_LAGS_IN_A_BLOCK, NESTED_AUTOCORRELATION = 2.5, 0.2
+# The most sweeps in a block and in an iteration. Nodes that need longer blocks get a warning.
+NESTED_LONGEST_BLOCK, NESTED_MOST_SWEEPS = 200, 20_000
+# A climb out of a heavy tail is taken to have ended after this many sweeps without a new best.
+NESTED_PATIENCE = 100
+# Autocorrelations are estimated from at least this many sweeps, and this many blocks.
+NESTED_LEAST_TRIAL, NESTED_BLOCKS_IN_A_TRIAL = 300, 10
+# Too short a block biases the draws, so its length is tuned even after no burn-in.
+NESTED_LEAST_TUNING = 200
+
+# --- The search for modes (modes/effort.py)
+
+# The first chain's search gets as many sweeps as these operations pay for, within these limits.
+SEARCH_BUDGET, SEARCH_LEAST_SWEEPS, SEARCH_MOST_SWEEPS = 4e7, 200, 2000
+# A model that is log-concave given its scales seldom has several modes, and gets no more than this.
+SEARCH_LINEAR_SWEEPS = 400
+# Once separate modes have been seen there may be more, so the effort is multiplied by this.
+SEARCH_RUGGED_FACTOR = 3
+# Later chains search briefly and by themselves, so that they stay an independent check.
+SEARCH_LATER_CHAIN_SWEEPS = 120
+# Sweeps that cost more than the first halve the effort. Above the second there is no search.
+SEARCH_COSTLY_SWEEP, SEARCH_COSTLIEST_SWEEP = 1e7, 5e7
