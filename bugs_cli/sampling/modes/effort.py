@@ -7,15 +7,10 @@ from typing import NamedTuple
 from bugs_cli.jit.traced import Traced
 from bugs_cli.posterior.algebra.log_concavity import is_log_concave
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations, solver_steps
 from bugs_cli.sampling.engine import Engine
 
-# Where sweeps are cheap there are more of them, up to a number of operations.
-LEAST_SWEEPS, MOST_SWEEPS, _SMALL_BUDGET = 200, 2000, 4e7
-_LINEAR_SWEEPS = 400
-RUGGED = 3  # times the effort, once the posterior is seen to have separate basins
-FURTHER_SWEEPS = 120  # for each chain after the first
-_DEAR_SWEEP, DEAREST_SWEEP = 1e7, 5e7  # in operations: half the effort, and none
 _CALL = 2e4  # operations in a call from Python
 
 
@@ -70,18 +65,20 @@ def effort_for(engine: Engine, chain_number: int) -> Effort | None:
     if not engine.plan.updates or engine.roles.simulated or len(engine.graph.cuts):
         return None
     sweep, density = costs(engine)
-    if sweep > DEAREST_SWEEP or has_one_mode(engine):
+    if sweep > tuning.SEARCH_COSTLIEST_SWEEP or has_one_mode(engine):
         return None
-    share = 0.5 if sweep > _DEAR_SWEEP else 1
-    sweeps = share * max(_SMALL_BUDGET / sweep, LEAST_SWEEPS)
-    usual, rugged = min(sweeps, MOST_SWEEPS), min(RUGGED * sweeps, MOST_SWEEPS)
+    share = 0.5 if sweep > tuning.SEARCH_COSTLY_SWEEP else 1
+    sweeps = share * max(tuning.SEARCH_BUDGET / sweep, tuning.SEARCH_LEAST_SWEEPS)
+    usual, rugged = (
+        min(sweeps, tuning.SEARCH_MOST_SWEEPS),
+        min(tuning.SEARCH_RUGGED_FACTOR * sweeps, tuning.SEARCH_MOST_SWEEPS),
+    )
     is_linear = False
     if chain_number:
-        usual = rugged = share * FURTHER_SWEEPS
+        usual = rugged = share * tuning.SEARCH_LATER_CHAIN_SWEEPS
     elif is_linear := _is_linear(engine):
-        usual = rugged = min(usual, _LINEAR_SWEEPS)
+        usual = rugged = min(usual, tuning.SEARCH_LINEAR_SWEEPS)
     # The early sweeps of a run take about three times the count.
     evaluation = (density + _CALL) / max(3 * sweep, 15 * _CALL)
-    return Effort(
-        usual, rugged, evaluation, 6 if is_linear else 16, 4 if sweeps > LEAST_SWEEPS else 2
-    )
+    finalists = 4 if sweeps > tuning.SEARCH_LEAST_SWEEPS else 2
+    return Effort(usual, rugged, evaluation, 6 if is_linear else 16, finalists)

@@ -17,13 +17,12 @@ from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.transforms.noncentre import scale_parents
 from bugs_cli.posterior.transforms.whiten import is_correlated
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Part, Reduction, without
 from bugs_cli.sampling.samplers.conditional_forms import Form
 from bugs_cli.sampling.samplers.enumeration import enumeration_update
 from bugs_cli.sampling.samplers.gaussian_block import jointly_normal
 from bugs_cli.sampling.samplers.single_site import groups_of
-
-_FEW_NODES = 4  # slices on the statistics of so few cost less than summing out
 
 
 def _read_by_transforms(part: Part) -> np.ndarray:
@@ -42,7 +41,7 @@ def _needs_nuts(part: Part) -> list[Plate]:
         plate
         for plate in part.smooth
         if part.form(plate) is Form.GENERAL
-        or (part.form(plate) is Form.SUFFICIENT and plate.count > _FEW_NODES)
+        or (part.form(plate) is Form.SUFFICIENT and plate.count > tuning.SUMMING_OUT_FEW_NODES)
     ]
     return without(slow, jointly_normal(part, part.smooth))
 

@@ -29,13 +29,12 @@ from bugs_cli.jit.routines import (
     run,
     uniform,
 )
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.samplers.slice import is_stranded, slice_sample
 from bugs_cli.sampling.updates import Update
 
 MOST_POINTS, MOST_PASSES = 8, 150
-SPACING = 1.1  # of the first points, in mean jumps of the chain
-LOOSEST = 3.0  # how far the envelope may rise above the highest point, in logs
 PROBING, AT_WALL, PROPOSING, DONE, FAILED = range(5)
 # A hull: what is known of one cell's density. It has room for one point too many.
 ORIGIN, LOW, HIGH, PHASE, SIZE, ENVELOPE, LEVEL, XS = range(8)
@@ -56,7 +55,8 @@ def _highest(hs: Floats, size: int) -> float:
 @routine
 def _least_useful(xs: Floats, hs: Floats, newest: int) -> int:
     """In a full hull, an end far down a tail, or else the point that is most crowded."""
-    if min(hs[1], hs[MOST_POINTS - 1]) < _highest(hs, MOST_POINTS + 1) - LOOSEST:
+    far_down = _highest(hs, MOST_POINTS + 1) - tuning.REJECTION_LOOSEST_ENVELOPE
+    if min(hs[1], hs[MOST_POINTS - 1]) < far_down:
         return 0 if hs[1] < hs[MOST_POINTS - 1] else MOST_POINTS
     chosen = 2 if newest == 1 else 1
     for k in range(1, MOST_POINTS):
@@ -182,7 +182,7 @@ def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last
         return _beyond(hull, True, reach)
     highest, final = _lay_out(hull, pieces), 2 * size - 3
     top = pieces[highest * PIECE + TOP]
-    if top <= _highest(hs, size) + LOOSEST:
+    if top <= _highest(hs, size) + tuning.REJECTION_LOOSEST_ENVELOPE:
         return _propose(memory, hull, pieces, top)
     if highest == 0 or highest == final:
         return _beyond(hull, highest == final, 2 * span)
@@ -246,7 +246,8 @@ def _reject(
         hull = hulls[FIELDS * i :]
         if hull[PHASE] == DONE:
             # Draws are exact whatever the width, so it may follow the chain for ever.
-            wanted = SPACING * abs(points[i] - hull[ORIGIN]) + 1e-9 * abs(points[i]) + 1e-150
+            jump = abs(points[i] - hull[ORIGIN])
+            wanted = tuning.REJECTION_SPACING * jump + 1e-9 * abs(points[i]) + 1e-150
             widths[i] = 0.75 * min(widths[i], 300 * wanted) + 0.25 * wanted
         else:
             failed, points[i] = True, hull[ORIGIN]

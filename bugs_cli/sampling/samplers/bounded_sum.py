@@ -17,6 +17,7 @@ from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign, region
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Factors
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.single_site import plate_updates
 from bugs_cli.sampling.updates import Update
@@ -42,7 +43,7 @@ def bounded_sum(part: Part) -> Iterator[Claim]:
 
 def _updates(factors: Factors, plate: Plate) -> list[Update]:
     singly, arena = plate_updates(factors, plate), factors.arena
-    if len(singly) < 4:
+    if len(singly) < tuning.BOUNDED_SUM_LEAST_UPDATES:
         return singly
     conditional = factors.around(plate.cells)
     limits = _limits_on(conditional)

@@ -24,14 +24,13 @@ from bugs_cli.posterior.factors import Factors, rows_of, written_out
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.transforms.noncentre import location_and_precision, scale_parents
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.samplers.single_site import groups_of
 from bugs_cli.sampling.samplers.slice import slice_update
 from bugs_cli.sampling.updates import Update
 
 DROPPED, OWN_JUMPS, OTHER_JUMPS, FIELDS = range(4)
-_MOST_SCALES, _MOST_ROWS_AN_EFFECT = 8, 200
-_DECISION = 250  # sweeps
 
 
 @routine
@@ -58,9 +57,13 @@ def _on_trial(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: i
 
 def _review(state: np.ndarray, memory: np.ndarray) -> None:
     """Drop the update if it adds little to what the others do."""
-    if memory[SWEEPS] > _DECISION and memory[state[OWN_JUMPS]] < 0.1 * memory[state[OTHER_JUMPS]]:
+    own, others = memory[state[[OWN_JUMPS, OTHER_JUMPS]]]
+    if (
+        memory[SWEEPS] > tuning.INTERWEAVING_JUDGED_AFTER
+        and own < tuning.INTERWEAVING_LEAST_GAIN * others
+    ):
         memory[state[DROPPED]] = 1
-    if memory[SWEEPS] < _DECISION:
+    if memory[SWEEPS] < tuning.INTERWEAVING_JUDGED_AFTER:
         memory[state[[OWN_JUMPS, OTHER_JUMPS]]] = 0
 
 
@@ -82,7 +85,7 @@ def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list
     scales = [part for plate in scalars for part in plate.where(parents[plate.cells])]
     cells = cells_of(scales)
     sets_shape = logic.parents(*effects.params[2:])[cells].any()
-    return [] if sets_shape or len(cells) > _MOST_SCALES else scales
+    return [] if sets_shape or len(cells) > tuning.INTERWEAVING_MOST_SCALES else scales
 
 
 def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[Update]:
@@ -99,7 +102,7 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
     ]
     if (
         sum(touching(term.kernel, own).sum() for term in terms)
-        > _MOST_ROWS_AN_EFFECT * effects.count
+        > tuning.INTERWEAVING_MOST_ROWS_PER_EFFECT * effects.count
     ):
         return []
     (mean, precision), units = found, arena.allocate(effects.count)

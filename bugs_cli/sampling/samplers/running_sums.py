@@ -14,6 +14,7 @@ from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Kernel, Program, accumulate, assign
 from bugs_cli.jit.passes.inlining import Inliner
 from bugs_cli.posterior.factors import Conditional, Group, written_out
+from bugs_cli.sampling import tuning
 
 
 class Turn(NamedTuple):
@@ -54,8 +55,8 @@ def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> It
     """By default the groups are of independent cells."""
     arena, logic = conditional.arena, conditional.logic
     groups = groups or conditional.independent_rows()
-    sums = _plain_sums(conditional) if len(conditional.cells) > 4 else []
-    if not sums:
+    is_long = len(conditional.cells) >= tuning.RUNNING_SUM_LEAST_NODES
+    if not is_long or not (sums := _plain_sums(conditional)):
         for cells, terms, owners in groups:
             yield Turn(Conditional(logic, terms, conditional.definitions, cells), owners, [], [])
         return

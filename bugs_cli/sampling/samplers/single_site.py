@@ -11,6 +11,7 @@ from bugs_cli.posterior.algebra.log_concavity import is_log_concave
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.supports import Support, support_of, unbounded
 from bugs_cli.posterior.transforms.unconstrain import carry, charts_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.batched import Batch, separable
 from bugs_cli.sampling.samplers.conjugate import conjugate_update, constrained_update, family_of
@@ -18,9 +19,6 @@ from bugs_cli.sampling.samplers.enumeration import enumeration_update
 from bugs_cli.sampling.samplers.running_sums import turns
 from bugs_cli.sampling.samplers.slice import metropolis_update, slice_update
 from bugs_cli.sampling.updates import Update
-
-_MOST_ENUMERATED = 20
-_MOST_CATEGORIES = 5000  # categories have no order for a slice to follow
 
 # A way to update a group of continuous nodes, or None where it does not apply.
 Method = Callable[[Batch], Update | None]
@@ -49,7 +47,7 @@ def groups_of(factors: Factors, support: Support) -> list[Batch]:
 def group_update(group: Batch, methods: Sequence[Method], unordered: bool = False) -> Update:
     support = group.support
     if support.discrete:
-        most = _MOST_CATEGORIES if unordered else _MOST_ENUMERATED
+        most = tuning.ENUMERATION_MOST_CATEGORIES if unordered else tuning.ENUMERATION_MOST_VALUES
         few = (support.upper - support.lower).max() < most
         return enumeration_update(group) if few else slice_update(group)
     return next(update for method in methods if (update := method(group)) is not None)

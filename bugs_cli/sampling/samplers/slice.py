@@ -30,10 +30,11 @@ from bugs_cli.jit.routines import (
 )
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.posterior.supports import from_line, to_line
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.batched import Batch
 from bugs_cli.sampling.updates import Update
 
-MOST_STEPS, MOST_PASSES = 16, 300
+MOST_PASSES = 300
 NARROWEST = 1e-100
 LEFT, RIGHT, SHRINKING, DONE = range(4)
 ORIGIN, LEVEL, LOW, HIGH, PHASE, STEPS_LEFT, STEPS_RIGHT, FIELDS = range(8)
@@ -44,8 +45,8 @@ def _begin(memory: Memory, state: Floats, here: float, height: float, width: flo
     state[ORIGIN], state[LEVEL] = here, height - exponential(memory)
     state[LOW] = here - width * uniform(memory)
     state[HIGH] = state[LOW] + width
-    state[STEPS_LEFT] = int(MOST_STEPS * uniform(memory))
-    state[STEPS_RIGHT] = MOST_STEPS - 1 - state[STEPS_LEFT]
+    state[STEPS_LEFT] = int(tuning.SLICE_MOST_STEPS * uniform(memory))
+    state[STEPS_RIGHT] = tuning.SLICE_MOST_STEPS - 1 - state[STEPS_LEFT]
     state[PHASE] = LEFT
 
 
@@ -123,8 +124,9 @@ def slice_sample(
     if memory[ADAPTING]:
         gain = max(1 / (memory[SWEEPS] / 4 + 2), 0.02)
         for i in range(count):
+            jump = abs(points[i] - work[FIELDS * i + ORIGIN])
             # A width below the spacing of doubles would never see a move, and so never grow.
-            wanted = max(3 * abs(points[i] - work[FIELDS * i + ORIGIN]), 1e-15 * abs(points[i]))
+            wanted = max(tuning.SLICE_WIDTH_IN_JUMPS * jump, 1e-15 * abs(points[i]))
             widths[i] = max(widths[i] + gain * (wanted - widths[i]), least)
 
 
@@ -153,14 +155,14 @@ def _metropolis(
         if not accepted:
             points[i] = work[i]
         if memory[ADAPTING]:
-            # 0.44 is the best rate of acceptance in one dimension.
-            widths[i] = max(widths[i] * exp(gain * (float(accepted) - 0.44)), least)
+            excess = float(accepted) - tuning.METROPOLIS_ACCEPTANCE
+            widths[i] = max(widths[i] * exp(gain * excess), least)
 
 
 def _update(name: str, move: Routine, group: Batch, least_tuning: int) -> Update:
     arena, support, count = group.arena, group.support, group.count
     points, widths = arena.allocate(2, count)
-    arena.values[widths] = 2.0
+    arena.values[widths] = tuning.FIRST_WIDTH
     own, point = cell(group.cells), cell(points)
     if support.discrete:
         value, start = apply("floor", point), own + apply("uniform", MAIN_STREAM)
@@ -172,7 +174,7 @@ def _update(name: str, move: Routine, group: Batch, least_tuning: int) -> Update
         start = node_of(to_line(read(arena, group.cells), *support.ends, support.coded))
     prepare, evaluate = group.programs(value, extra)
     regions = map(region, (points, group.log_density, widths, arena.allocate(FIELDS * count)))
-    least = 2.0 if support.discrete else NARROWEST
+    least = tuning.LEAST_DISCRETE_WIDTH if support.discrete else NARROWEST
     call = Call(move, evaluate, *regions, count, least, int(group.cells[0]))
     last: Program = [assign(count, own, value)] if move is _metropolis else []
     steps = [*prepare, assign(count, point, start), call, *last]
@@ -184,4 +186,4 @@ def slice_update(group: Batch) -> Update:
 
 
 def metropolis_update(group: Batch) -> Update:
-    return _update("Metropolis", _metropolis, group, 200)
+    return _update("Metropolis", _metropolis, group, tuning.METROPOLIS_LEAST_TUNING)

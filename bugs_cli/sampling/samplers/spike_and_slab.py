@@ -34,13 +34,11 @@ from bugs_cli.posterior.factors import Conditional, Factors, Group
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import outside_the_joint, split_by_mask
 from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.running_sums import turns
 from bugs_cli.sampling.updates import Update
 
-# Pairs are updated one after another, which pays only where each bears on many data.
-_MOST_PAIRS, _LEAST_ROWS = 500, 8
-_MOST_FITS = 12
 CENTRE, SD, FIELDS = range(3)
 
 
@@ -139,10 +137,13 @@ def spike_and_slab(part: Part) -> Iterator[Claim]:
             cells_of(plates),
             cells_of(filter(part.is_unbounded, part.smooth)),
         )
-        if not len(coefficients) or len(indicators) > _MOST_PAIRS:
+        if not len(coefficients) or len(indicators) > tuning.FLIP_MOST_PAIRS:
             continue
         pairs = _pairs(factors.around(indicators), factors.arena.mask(coefficients))
-        if len(pairs) and sum(k.rows for k in factors.around(pairs[0]).kernels) >= _LEAST_ROWS:
+        if (
+            len(pairs)
+            and sum(k.rows for k in factors.around(pairs[0]).kernels) >= tuning.FLIP_LEAST_ROWS
+        ):
             build = partial(_updates, factors, pairs, ends)
             yield Claim(part.plates_at(pairs), "an indicator switches a coefficient on", build)
 
@@ -150,7 +151,7 @@ def spike_and_slab(part: Part) -> Iterator[Claim]:
 def _updates(factors: Factors, pairs: np.ndarray, ends: float) -> list[Update]:
     """The indicators have two values, which sum to `ends`."""
     arena = factors.arena
-    fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else _MOST_FITS
+    fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else tuning.FLIP_MOST_FITS
     block, height, fit = factors.around(pairs.ravel()), arena.allocate(1), arena.allocate(FIELDS)
     steps: Program = []
     for pair, _, before, after in turns(block, _in_pairs(block, pairs)):

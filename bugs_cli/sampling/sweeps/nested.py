@@ -20,16 +20,12 @@ from bugs_cli.jit.ir.programs import Call, region
 from bugs_cli.jit.routines import ADAPTING, FAULT, Floats, Memory, Steps, routine, run
 from bugs_cli.posterior.conditional_code import total_density
 from bugs_cli.posterior.factors import Factors
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
 from bugs_cli.sampling.updates import Update, in_turn
 
-# A block lasts this many times the lag at which autocorrelations fall below the level, after which
-# they are about 0.02.
-_LAGS_IN_A_BLOCK, _LEVEL = 2.5, 0.2
-_MOST_SWEEPS, _MOST_IN_ALL, _PATIENCE = 200, 20_000, 100  # sweeps
 _LEARNING_RATE = 0.1
-_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL, _MOST_WATCHED = 300, 10, 64
-_LEAST_TUNING = 200
+_MOST_WATCHED = 64
 
 
 @routine
@@ -47,11 +43,11 @@ def _settle(
     settled stage it takes many blocks without a new best to show that it has stopped.
     """
     run(memory, evaluate)
-    sweeps = min(max(int(length[0]), 1), _MOST_SWEEPS)
+    sweeps = min(max(int(length[0]), 1), tuning.NESTED_LONGEST_BLOCK)
     best = log_density[0]
     idle = 0
     last = False
-    for _ in range(_MOST_IN_ALL // sweeps):
+    for _ in range(tuning.NESTED_MOST_SWEEPS // sweeps):
         for _sweep in range(sweeps):
             run(memory, sweep)
             if memory[FAULT]:
@@ -63,7 +59,7 @@ def _settle(
         if log_density[0] > best:
             best = log_density[0]
             idle = 0
-        last = idle > 0 and (best > usual[0] or idle * sweeps >= _PATIENCE)
+        last = idle > 0 and (best > usual[0] or idle * sweeps >= tuning.NESTED_PATIENCE)
     if abs(log_density[0]) < math.inf:
         usual[0] += _LEARNING_RATE * (log_density[0] - usual[0])
 
@@ -76,7 +72,7 @@ def _memory_lengths(draws: np.ndarray) -> np.ndarray:
     ranks -= ranks.mean(0)
     series = np.hstack([ranks, np.abs(ranks) - np.abs(ranks).mean(0)])
     sums = np.fft.irfft(np.abs(np.fft.rfft(series, 2 * count, 0)) ** 2, axis=0)[:count]
-    return (sums <= _LEVEL * sums[0]).argmax(0).reshape(2, -1).max(0).clip(1)
+    return (sums <= tuning.NESTED_AUTOCORRELATION * sums[0]).argmax(0).reshape(2, -1).max(0).clip(1)
 
 
 class _Nested:
@@ -98,15 +94,20 @@ class _Nested:
     def tune(self, memory: np.ndarray) -> None:
         """A trial with the earlier stages held, from which the samplers learn one conditional."""
         length = int(memory[self.length[0]])
-        draws = np.empty((max(_LEAST_TRIAL, _BLOCKS_IN_A_TRIAL * length), len(self.watched)))
+        draws = np.empty(
+            (
+                max(tuning.NESTED_LEAST_TRIAL, tuning.NESTED_BLOCKS_IN_A_TRIAL * length),
+                len(self.watched),
+            )
+        )
         for row in draws:
             self._sweep(memory)
             if memory[FAULT]:
                 return
             row[:] = memory[self.watched]
-        lags = _memory_lengths(draws)
-        memory[self.length] = min(np.ceil(_LAGS_IN_A_BLOCK * lags.max()), _MOST_SWEEPS)
-        memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > _MOST_SWEEPS / 2 else 0
+        lags, longest = _memory_lengths(draws), tuning.NESTED_LONGEST_BLOCK
+        memory[self.length] = min(np.ceil(tuning.NESTED_LAGS_IN_A_BLOCK * lags.max()), longest)
+        memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > longest / 2 else 0
         self.inner.tune(memory)
 
     def notices(self, memory: np.ndarray) -> list[Notice]:
@@ -133,7 +134,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> Update:
 
     def work(memory: np.ndarray) -> float:
         # A draw takes two blocks of sweeps or more, and about every other one waits for a new best.
-        sweeps = 2 * float(memory[stage.length[0]]) + _PATIENCE / 2
+        sweeps = 2 * float(memory[stage.length[0]]) + tuning.NESTED_PATIENCE / 2
         return stage.inner.work_in(memory) + each * sweeps
 
     return Update(
@@ -141,7 +142,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> Update:
         stage.inner.cells,
         [stage.call],
         tune=stage.tune,
-        least_tuning=_LEAST_TUNING,
+        least_tuning=tuning.NESTED_LEAST_TUNING,
         work=work,
         notices=stage.notices,
     )

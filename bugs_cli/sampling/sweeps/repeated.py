@@ -9,20 +9,18 @@ import numpy as np
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.programs import Call, region
 from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
 from bugs_cli.sampling.updates import Update, in_turn
 
-MOST_REPEATS = 16
 REPEATS, COUNT, HEADER = range(3)
 LAST, MEAN, SQUARES, JUMPS, FIELDS = range(5)
-_MOST_WATCHED, _FIRST_DECISION = 64, 400
-_BUDGET = 3e6  # operations in an iteration
-_WANTED_LAG = 6  # iterations to an independent draw
+_MOST_WATCHED = 64
 
 
 @routine
 def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int) -> None:
-    for _ in range(min(max(int(state[REPEATS]), 1), MOST_REPEATS)):
+    for _ in range(min(max(int(state[REPEATS]), 1), tuning.REPEATS_MOST)):
         run(memory, steps)
     if memory[ADAPTING]:
         state[COUNT] += 1
@@ -38,10 +36,10 @@ def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
 def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     sums = memory[state[HEADER:]].reshape(-1, FIELDS)
     moved = sums[sums[:, JUMPS] > 0]
-    if memory[SWEEPS] >= _FIRST_DECISION and len(moved):
+    if memory[SWEEPS] >= tuning.REPEATS_JUDGED_AFTER and len(moved):
         # This is about the autocorrelation time, for a chain that forgets at a steady rate.
         lag = 4 * (moved[:, SQUARES] / moved[:, JUMPS]).max() * max(memory[state[REPEATS]], 1)
-        memory[state[REPEATS]] = min(np.nan_to_num(np.ceil(lag / _WANTED_LAG)), most)
+        memory[state[REPEATS]] = min(np.nan_to_num(np.ceil(lag / tuning.REPEATS_WANTED_LAG)), most)
     sums[:, MEAN:], memory[state[COUNT]] = 0, 0
     memory[state[HEADER:]] = sums.ravel()
 
@@ -50,7 +48,7 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
     """Runs them all in order, as many times as the burn-in shows to be worth while."""
     sweep = in_turn(updates)
     work = operations(sweep.usual_steps or [])
-    most = int(min(_BUDGET // (1 + work), MOST_REPEATS))
+    most = int(min(tuning.REPEATS_BUDGET // (1 + work), tuning.REPEATS_MOST))
     if most < 2 or not sweep.steps:
         return sweep
     # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.

@@ -17,6 +17,7 @@ from bugs_cli.jit.routines import (
     routine,
     uniform,
 )
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.slice import slice_sample
 
 # The fields of a node, of a vector, of a move, and of a move's entry for one of its nodes.
@@ -24,7 +25,6 @@ CELL, UNIT, LOWER, UPPER, SHIFT, LISTED, NODE = range(7)
 FIRST, END, KIN, KIN_COUNT, WHOLE, REACH, VECTOR = range(7)
 MOVE_FIRST, MOVE_END, MOVE_WHOLE, LEADER, MOVE = range(5)
 WHICH, AMOUNT, BASE, ENTRY = range(4)
-_FURTHER_PAIR = 0.15  # overlapping sums may leave no way from one state to another by pairs alone
 
 
 @routine
@@ -54,7 +54,7 @@ def _combine(
         if partner != leader:
             end = _add(nodes, vectors[partner * VECTOR :], parts, -1.0, entries, end)
         move[MOVE_WHOLE] += vectors[leader * VECTOR + WHOLE] + vectors[partner * VECTOR + WHOLE]
-        more = count > 1 and uniform(memory) < _FURTHER_PAIR
+        more = count > 1 and uniform(memory) < tuning.FIXED_SUM_FURTHER_PAIR
         leader = kin + int(count * uniform(memory))
         if more and uniform(memory) < 0.5:
             for k in range(int(move[MOVE_FIRST]), end):

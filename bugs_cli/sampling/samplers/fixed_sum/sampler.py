@@ -24,6 +24,7 @@ from bugs_cli.posterior.conditional_code import streamlined
 from bugs_cli.posterior.factors import Conditional, Factors, rows_of
 from bugs_cli.posterior.sum_constraints import Ties
 from bugs_cli.posterior.supports import support_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.fixed_sum import moves as native
 from bugs_cli.sampling.samplers.fixed_sum.null_basis import Lattice
@@ -33,7 +34,6 @@ from bugs_cli.sampling.updates import Update
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-_MOST_ROUNDS, _MOST_TURNS = 60, 5
 Absorber = tuple[int, float]  # a node's position among the tied ones, and its coefficient
 
 
@@ -158,7 +158,9 @@ class _Tied:
             Call(native.collect, *map(region, (densities, owners, heights)), units),
         ]
         own = (self._table(vectors), self._table(parts), owners, arena.allocate(units, 1 + FIELDS))
-        rounds = int(np.clip(np.bincount(unit_of).max(), 3, _MOST_ROUNDS)) // turns + 1
+        rounds = (
+            int(np.clip(np.bincount(unit_of).max(), 3, tuning.FIXED_SUM_MOST_ROUNDS)) // turns + 1
+        )
         sizes = (len(vectors), units, rounds, int(self.cells[0]))
         call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)
         return [*prepare, call]
@@ -166,7 +168,7 @@ class _Tied:
     def update(self) -> Update:
         """Absorbers take turns, since any one of them may have no room."""
         candidates, steps = self._candidates(), []
-        turns = min(max(map(len, candidates.values()), default=1), _MOST_TURNS)
+        turns = min(max(map(len, candidates.values()), default=1), tuning.FIXED_SUM_MOST_CHOICES)
         for turn in range(turns):
             chosen = {tie: some[turn % len(some)] for tie, some in candidates.items()}
             steps += self._steps({t: node for t, node in chosen.items() if node is not None}, turns)
