@@ -7,9 +7,9 @@ from bugs_cli.characters import plain_but_quotes
 from bugs_cli.errors import BugsError, Notice, Span
 from bugs_cli.files.data.contents import Contents, Layout
 from bugs_cli.files.data.reading import find_outside_comments, left_over, read_sections
-from bugs_cli.language.extent import FILE_LINE
 from bugs_cli.language.names import names_of, responses_of
 from bugs_cli.language.parser import Reading
+from bugs_cli.language.prescan import FILE_LINE
 from bugs_cli.language.syntax import ModelText
 
 

@@ -1,7 +1,7 @@
 """One pyparsing grammar for classic BUGS, WinBUGS, OpenBUGS and JAGS.
 
 It never backtracks past a token: where something must follow, the last alternative is
-`need(state)`, which raises the message that `messages` has for that state. An expression is
+`need(state)`, which raises the message that `syntax_errors` has for that state. An expression is
 matched as a flat run, and precedence is applied afterwards, so time is linear in the text.
 """
 
@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 
 import pyparsing as pp
 
-from bugs_cli.language.builder import Builder, Word
-from bugs_cli.language.messages import NAME, syntax_error
+from bugs_cli.language.actions import Actions, Word
+from bugs_cli.language.syntax_errors import NAME, syntax_error
 
 _NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 _BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|/(?!/)|[-+*^:>]"
@@ -51,41 +51,41 @@ def _several(element: pp.ParserElement) -> pp.ParserElement:
 
 
 class Grammar:
-    """The rules, wired to a builder. Those for whole files are made on demand."""
+    """The rules, wired to their actions. Those for whole files are made on demand."""
 
-    def __init__(self, build: Builder) -> None:
-        self.build = build
+    def __init__(self, actions: Actions) -> None:
+        self.actions = actions
         self.name = _token(NAME)
         self.close = _token(r"\)") | self.need("close")
         self.expression = pp.Forward()
         # An empty place, as in x[, 1] or T(0, ), is kept as an empty word.
         self.place = pp.MatchFirst(
-            [_token(_LONE_NAME, build.reference), _token(r"(?=[],)])"), self.expression]
+            [_token(_LONE_NAME, actions.reference), _token(r"(?=[],)])"), self.expression]
         )
         self.indices = pp.Suppress("[") + _several(self.place) + (_token("]") | self.need("index"))
         self.arguments = pp.Suppress("(") + (
             _token(r"\)") | _several(self.expression) + (_token(r"\)") | self.need("argument"))
         )
-        self.reference = _made(self.name + pp.Opt(self.indices), build.reference)
-        self.call = _made(_token(NAME + r"(?=\s*\()") + self.arguments, build.call)
+        self.reference = _made(self.name + pp.Opt(self.indices), actions.reference)
+        self.call = _made(_token(NAME + r"(?=\s*\()") + self.arguments, actions.call)
         operand = pp.Forward()
         operand <<= pp.MatchFirst(
             [
-                _token(_BARE_NAME, build.reference),
-                _token(_NUMBER, build.number),
+                _token(_BARE_NAME, actions.reference),
+                _token(_NUMBER, actions.number),
                 self.call,
                 self.reference,
-                _made(_token(r"\(") + self.expression + self.close, build.bracketed),
-                _token(r"[-+!][-+!\s]*", build.prefixes) + operand,
+                _made(_token(r"\(") + self.expression + self.close, actions.bracketed),
+                _token(r"[-+!][-+!\s]*", actions.prefixes) + operand,
                 self.need("operand"),
             ]
         )
-        operator = _token(_BINARY, build.operator)
-        self.expression <<= _made(operand + pp.ZeroOrMore(operator + operand), build.expression)
+        operator = _token(_BINARY, actions.operator)
+        self.expression <<= _made(operand + pp.ZeroOrMore(operator + operand), actions.expression)
 
     def need(self, state: str) -> pp.ParserElement:
         def fail(code: str, position: int) -> NoReturn:
-            raise syntax_error(state, self.build.source, code, position)
+            raise syntax_error(state, self.actions.source, code, position)
 
         return _Raise(fail)
 
@@ -93,7 +93,7 @@ class Grammar:
         return pp.Suppress(symbol) | self.need(state)
 
     def block(self) -> pp.ParserElement:
-        build, need = self.build, self.need
+        actions, need = self.actions, self.need
         block = pp.Forward()
         loop = (
             _token(r"for\s*\(")
@@ -111,13 +111,18 @@ class Grammar:
             + (_token(r"\)") | need("bounds"))
         )
         drawn = (
-            _token("~") + (self.call | need("distribution")) + pp.Opt(_made(bounds, build.bounds))
+            _token("~") + (self.call | need("distribution")) + pp.Opt(_made(bounds, actions.bounds))
         )
         assigned = _token(_ARROW) + self.expression
         reserved = _skip(r"(?=(?:if|while|list)\s*\(|for\s+\w+\s+in\b)") + need("statement")
         relation = (self.call | self.reference) + (drawn | assigned | need("relation"))
         statement = pp.MatchFirst(
-            [pp.Suppress(";"), _made(loop, build.loop), reserved, _made(relation, build.relation)]
+            [
+                pp.Suppress(";"),
+                _made(loop, actions.loop),
+                reserved,
+                _made(relation, actions.relation),
+            ]
         )
         block <<= pp.Group(
             pp.Suppress("{") + pp.ZeroOrMore(statement) + self.expect("}", "statement")
@@ -125,11 +130,11 @@ class Grammar:
         return block
 
     def file(self) -> pp.ParserElement:
-        build, need = self.build, self.need
+        actions, need = self.actions, self.need
         name = self.name | need("name")
         block = self.block()
-        constant = _made(name + self.expect("=", "constant") + self.expression, build.constant)
-        declaration = _made(name + pp.Opt(self.indices), build.declaration)
+        constant = _made(name + self.expect("=", "constant") + self.expression, actions.constant)
+        declaration = _made(name + pp.Opt(self.indices), actions.declaration)
         source = (
             pp.Group(pp.Opt(~pp.Regex("in" + _BOUNDARY) + _several(name)))
             + (_skip("in" + _BOUNDARY) | need("source"))
@@ -139,11 +144,11 @@ class Grammar:
         title = _token(r"(?!(?:const|var|data|inits)\s+[^\s;{])\w[\w.-]*")
         header = pp.ZeroOrMore(
             pp.Suppress(";")
-            | _made(_token("(?i:model)" + _BOUNDARY) + pp.Opt(title), build.heading)
+            | _made(_token("(?i:model)" + _BOUNDARY) + pp.Opt(title), actions.heading)
             | _skip("const" + _BOUNDARY) + _several(constant)
             | _skip("var" + _BOUNDARY) + _several(declaration)
-            | _made(_token(r"data(?=\s*\{)") + block, build.data_block)
-            | _made(files, build.files)
+            | _made(_token(r"data(?=\s*\{)") + block, actions.data_block)
+            | _made(files, actions.files)
         )
         return header + (block | need("model"))
 

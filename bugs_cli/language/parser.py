@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Source, Span
-from bugs_cli.language.builder import Builder
+from bugs_cli.language.actions import Actions
 from bugs_cli.language.dialects import Clue, find_clues, is_classic
-from bugs_cli.language.extent import find_model, too_many_tokens
 from bugs_cli.language.grammar import Grammar
 from bugs_cli.language.limits import MAX_NESTING, MAX_TOKENS
 from bugs_cli.language.operators import check_size
+from bugs_cli.language.prescan import find_model, too_many_tokens
 from bugs_cli.language.syntax import Dialect, Expression, ModelText, Reference
 
 _FRAMES_A_BRACKET = 40  # pyparsing's calls for one level of nesting, with room to spare
@@ -58,26 +58,26 @@ def parse_model(source: Source, dialect: Dialect | None = None) -> ModelText:
 
 def read_model(source: Source, tight_colon: bool = False) -> Reading:
     extent = find_model(source)
-    build = Builder(source, tight_colon)
-    grammar = Grammar(build)
+    actions = Actions(source, tight_colon)
+    grammar = Grammar(actions)
     with _deep_recursion():
         body = grammar.parse(grammar.file(), extent.code)
     model = ModelText(
         source,
         "winbugs",
         tuple(body),
-        tuple(build.data_statements),
-        tuple(build.constants),
-        tuple(build.declarations),
-        tuple(build.sources),
+        tuple(actions.data_statements),
+        tuple(actions.constants),
+        tuple(actions.declarations),
+        tuple(actions.sources),
         extent.end,
     )
-    if is_classic(model, build.spellings):
+    if is_classic(model, actions.spellings):
         model = replace(model, dialect="classic")
     if extent.block_comment:
-        build.spellings["/*"] = extent.block_comment
-    clues = {} if model.dialect == "classic" else find_clues(model, build.spellings)
-    return Reading(model, extent.start, clues, build.ambiguous, extent.unclosed)
+        actions.spellings["/*"] = extent.block_comment
+    clues = {} if model.dialect == "classic" else find_clues(model, actions.spellings)
+    return Reading(model, extent.start, clues, actions.ambiguous, extent.unclosed)
 
 
 def parse_expression(source: Source) -> Expression:
@@ -89,7 +89,7 @@ def parse_expression(source: Source) -> Expression:
             raise BugsError(f"{source.name} has brackets nested more than {MAX_NESTING} deep")
     if too_many_tokens(source.text):
         raise BugsError(f"{source.name} has more than {MAX_TOKENS:,} names, numbers and signs")
-    grammar = Grammar(Builder(source, tight_colon=False))
+    grammar = Grammar(Actions(source, tight_colon=False))
     with _deep_recursion():
         expression: Expression = grammar.parse(grammar.expression, plain(source.text))
     check_size(expression)

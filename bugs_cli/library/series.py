@@ -11,10 +11,10 @@ MOST_TERMS = 1e8
 
 
 @routine
-def sum_series(x: Floats, out: Floats, slopes: Floats) -> None:
-    """Leaves the derivatives in c, a and b in `slopes`."""
+def sum_series(x: Floats, out: Floats, gradient: Floats) -> None:
+    """Leaves the derivatives in c, a and b in `gradient`."""
     first, last, c, n, a, b = x[0], x[1], x[2], x[3], x[4], x[5]
-    slopes[0] = slopes[1] = slopes[2] = 0.0
+    gradient[0] = gradient[1] = gradient[2] = 0.0
     if not 0.0 <= last - first < MOST_TERMS:
         out[0] = -INF if last < first else NAN
         return
@@ -27,19 +27,19 @@ def sum_series(x: Floats, out: Floats, slopes: Floats) -> None:
         share = growth / (1.0 + growth)
         by_a += 1.0 / (a + k)
         by_b -= 1.0 / (b - k)
-        slopes[0] += share * ((step + 1.0) / c - slopes[0])
-        slopes[1] += share * (by_a - slopes[1])
-        slopes[2] += share * (by_b - slopes[2])
+        gradient[0] += share * ((step + 1.0) / c - gradient[0])
+        gradient[1] += share * (by_a - gradient[1])
+        gradient[2] += share * (by_b - gradient[2])
     out[0] = logarithm
 
 
 @routine
 def sum_series_backward(
-    x: Floats, out: Floats, slopes: Floats, x_adjoint: Floats, out_adjoint: Floats
+    x: Floats, out: Floats, gradient: Floats, x_adjoint: Floats, out_adjoint: Floats
 ) -> None:
-    x_adjoint[2] += out_adjoint[0] * slopes[0]
-    x_adjoint[4] += out_adjoint[0] * slopes[1]
-    x_adjoint[5] += out_adjoint[0] * slopes[2]
+    x_adjoint[2] += out_adjoint[0] * gradient[0]
+    x_adjoint[4] += out_adjoint[0] * gradient[1]
+    x_adjoint[5] += out_adjoint[0] * gradient[2]
 
 
 def log_series(first: Value, last: Value, c: Value, n: Value, a: Value, b: Value) -> Value:

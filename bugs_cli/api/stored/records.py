@@ -9,7 +9,7 @@ from typing import Any
 from bugs_cli.analysis.convergence import Findings, Mixing
 from bugs_cli.errors import Notice, Source, Span
 from bugs_cli.files.archive import Damaged, field
-from bugs_cli.language.extent import find_model
+from bugs_cli.language.prescan import find_model
 
 Record = dict[str, Any]
 

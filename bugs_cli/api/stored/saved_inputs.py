@@ -9,8 +9,8 @@ import numpy as np
 
 from bugs_cli.errors import Source
 from bugs_cli.files.draws.provenance import bare_name
-from bugs_cli.language.extent import find_model
 from bugs_cli.language.names import names_of
+from bugs_cli.language.prescan import find_model
 
 if TYPE_CHECKING:
     from bugs_cli.graph.graph import Graph

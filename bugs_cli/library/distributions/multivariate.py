@@ -128,8 +128,8 @@ class PositiveDefinite(Distribution):
     constraint = "positive definite"
 
     def fault(self, x: Value, *params: Value) -> Fault:
-        lopsided = faulty("be symmetric", ~matrices.is_symmetric(x))
-        return lopsided or faulty("be positive definite", ~matrices.is_positive_definite(x))
+        asymmetric = faulty("be symmetric", ~matrices.is_symmetric(x))
+        return asymmetric or faulty("be positive definite", ~matrices.is_positive_definite(x))
 
 
 def log_wishart_constant(k: Value, d: int) -> Value:

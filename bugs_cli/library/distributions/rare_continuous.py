@@ -199,8 +199,8 @@ class Trapezium(ByQuantile):
         return a, d
 
     def log_density(self, x: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
-        height = branch(x < b, (x - a) / (b - a), branch(x > c, (d - x) / (d - c), 1))
-        return log(height) + LOG_2 - log(c + d - a - b)
+        share_of_peak = branch(x < b, (x - a) / (b - a), branch(x > c, (d - x) / (d - c), 1))
+        return log(share_of_peak) + LOG_2 - log(c + d - a - b)
 
     def log_cdf(self, x: Value, a: Value, b: Value, c: Value, d: Value) -> Value:
         whole = c + d - a - b

@@ -49,7 +49,7 @@ class ByOdds(Lifetime, ByQuantile):
     def log_odds(self, x: Value, a: Value, b: Value) -> Value:
         raise NotImplementedError
 
-    def log_slope(self, x: Value, a: Value, b: Value) -> Value:
+    def log_odds_derivative(self, x: Value, a: Value, b: Value) -> Value:
         raise NotImplementedError
 
     def time(self, log_odds: Value, a: Value, b: Value) -> Value:
@@ -57,7 +57,7 @@ class ByOdds(Lifetime, ByQuantile):
 
     def log_density(self, x: Value, a: Value, b: Value) -> Value:
         z = self.log_odds(x, a, b)
-        return self.log_slope(x, a, b) + z - 2 * softplus(z)
+        return self.log_odds_derivative(x, a, b) + z - 2 * softplus(z)
 
     def log_cdf(self, x: Value, a: Value, b: Value) -> Value:
         return -softplus(-self.log_odds(x, a, b))
@@ -293,7 +293,7 @@ class ExtendedWeibull(ByOdds):
     def log_odds(self, x: Value, a: Value, b: Value) -> Value:
         return log_expm1(exp(a * log(x))) - log(b)
 
-    def log_slope(self, x: Value, a: Value, b: Value) -> Value:
+    def log_odds_derivative(self, x: Value, a: Value, b: Value) -> Value:
         return log(a) + (a - 1) * log(x) - log(-expm1(-exp(a * log(x))))
 
     def time(self, log_odds: Value, a: Value, b: Value) -> Value:
@@ -307,7 +307,7 @@ class LogisticExponential(ByOdds):
     def log_odds(self, x: Value, a: Value, b: Value) -> Value:
         return a * log_expm1(b * x)
 
-    def log_slope(self, x: Value, a: Value, b: Value) -> Value:
+    def log_odds_derivative(self, x: Value, a: Value, b: Value) -> Value:
         return log(a) + log(b) - log(-expm1(-b * x))
 
     def time(self, log_odds: Value, a: Value, b: Value) -> Value:
@@ -321,7 +321,7 @@ class LogLogistic(ByOdds):
     def log_odds(self, x: Value, a: Value, b: Value) -> Value:
         return a * (log(x) - log(b))
 
-    def log_slope(self, x: Value, a: Value, b: Value) -> Value:
+    def log_odds_derivative(self, x: Value, a: Value, b: Value) -> Value:
         return log(a) - log(x)
 
     def time(self, log_odds: Value, a: Value, b: Value) -> Value:

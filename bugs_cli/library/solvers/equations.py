@@ -48,7 +48,7 @@ PULSES, CROSSINGS = 1, 2
 
 
 @routine
-def _settle(work: Floats, n: int, state: Floats, derivatives: Floats) -> None:
+def _accept_state(work: Floats, n: int, state: Floats, derivatives: Floats) -> None:
     largest = 1e-280
     for i in range(n):
         work[i], work[DERIVATIVES * n + i] = state[i], derivatives[i]
@@ -64,7 +64,7 @@ def _restart(
 ) -> bool:
     """Take the derivatives afresh, and tell whether all are finite."""
     evaluate(memory, function, frame, work, n, time)
-    _settle(work, n, frame, frame[n + 1 :])
+    _accept_state(work, n, frame, frame[n + 1 :])
     size = 0.0
     for i in range(n):
         size += abs(frame[n + 1 + i])
@@ -135,7 +135,7 @@ def _is_stalled(work: Floats, n: int, size: float) -> bool:
 
 
 @routine
-def _empty(work: Floats, n: int) -> bool:
+def _deplete(work: Floats, n: int) -> bool:
     """Set to 0 what has all but run out, since a root of it is undefined just beyond."""
     changed = False
     for i in range(n):
@@ -160,7 +160,7 @@ def _march(
     target: float,
 ) -> int:
     """Step to the target. No switch of the time alone is known on the way."""
-    dearer = 8 + n / 3 + n * n / 15  # twice what an implicit step costs, in explicit ones
+    implicit_cost = 8 + n / 3 + n * n / 15  # twice what an implicit step costs, in explicit ones
     span, control[DOUBTS] = control[SPAN], 0.0
     while control[TIME] != target:
         time, length, implicit = control[TIME], control[LENGTH], control[BREAK_EVEN] > 0
@@ -169,9 +169,9 @@ def _march(
         if control[TRIED] > MOST_STEPS:
             return TOO_MANY_STEPS
         # Now and then a far longer implicit step is tried. If it holds, the equations are stiff.
-        trial = control[EXPLICIT] > 10 * dearer and n <= MOST_IMPLICIT
-        trial = trial and dearer * length < min(left, 0.05 * span)
-        size = dearer * length if trial else min(length, left)
+        trial = control[EXPLICIT] > 10 * implicit_cost and n <= MOST_IMPLICIT
+        trial = trial and implicit_cost * length < min(left, 0.05 * span)
+        size = implicit_cost * length if trial else min(length, left)
         step = size if target > time else -size
         if implicit or trial:
             control[EXPLICIT] = 0.0
@@ -187,7 +187,7 @@ def _march(
         elif error > 1 and size <= shortest:
             control[BREAK_EVEN] = 0.0
             if error == INF and _is_stalled(work, n, size):
-                if not (_empty(work, n) and _restart(memory, function, frame, work, n, time)):
+                if not (_deplete(work, n) and _restart(memory, function, frame, work, n, time)):
                     return UNDEFINED
                 continue
             if error < INF and not implicit and is_stable(weights, work, n):
@@ -206,7 +206,7 @@ def _march(
                 error, control[DOUBTS] = 100.0, control[DOUBTS] + 1
         if error <= 1:
             control[TIME] = target if size == left else time + step
-            _settle(work, n, work[NEXT * n :], work[NEXT_DERIVATIVES * n :])
+            _accept_state(work, n, work[NEXT * n :], work[NEXT_DERIVATIVES * n :])
         if error > 1 or size >= length:
             factor = 0.9 * exp(-0.2 * log(min(max(error, 1e-4), 1e4)))
             control[LENGTH] = min(size * factor, 0.05 * span)

@@ -30,7 +30,7 @@ class Word(NamedTuple):
         return self.start + len(self.text)
 
 
-class Builder:
+class Actions:
     """The state of one parse. Methods that return [] keep their result here instead."""
 
     def __init__(self, source: Source, tight_colon: bool) -> None:

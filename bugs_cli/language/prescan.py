@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bugs_cli.characters import plain
 from bugs_cli.errors import BugsError, Source, Span
 from bugs_cli.language.limits import MAX_NESTING, MAX_TOKENS
-from bugs_cli.language.messages import misaligned_brace
+from bugs_cli.language.syntax_errors import misaligned_brace
 
 _MARK = re.compile(r"""#[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n{}]*"|'[^'\n{}]*'|[][(){}]""", re.DOTALL)
 _HEADER = re.compile(
