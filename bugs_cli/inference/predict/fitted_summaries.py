@@ -4,26 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
+from functools import partial
 
 from bugs_cli.errors import Notice, Span
-from bugs_cli.files.values import Values
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.rows import place
 from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.inference.predict.axes import Axes
 from bugs_cli.inference.predict.editing import descendants, edited
-from bugs_cli.inference.predict.fitted_copies import FITTED, FittedCopies
+from bugs_cli.inference.predict.fitted_copies import FittedCopies
 from bugs_cli.inference.predict.new_case_statements import AS_DATA, Rereading
 from bugs_cli.inference.predict.replacement import Replacement
-from bugs_cli.language.syntax import (
-    Call,
-    Equation,
-    Logical,
-    Loop,
-    ModelText,
-    Statement,
-    walk,
-)
+from bugs_cli.inference.predict.rewrite_record import RewriteRecord
+from bugs_cli.language.syntax import Call, Equation, Logical, Loop, ModelText, Statement, walk
 
 _FROM_DRAWS = (
     "predict the values that it is made of, and compare the draws that --coda writes; or add the "
@@ -45,99 +38,84 @@ class Freezer:
         axes: Axes | None = None,
         replaced: Collection[Hashable] = (),
     ) -> None:
-        self.fitted, self.model, self.axes = fitted, model, axes or Axes(fitted)
-        self.cases = Replacement(fitted, self.axes, changed, replaced)
-        self.totals: set[Span] = set()  # the statements that add up the new cases
-        self._start()
-
-    def _start(self) -> None:
-        self.fitted_copies = FittedCopies(self.fitted, self.cases.differing)
-        self.kept: dict[str, None] = {}
-        self.in_order: dict[str, None] = {}
-        self.constants: set[Span] = set()  # the statements that read something kept
-        self.doubts: dict[str, Notice] = {}
-        self._tables: dict[str, tuple[str, set[int]]] = {}
-
-    @property
-    def copies(self) -> Values:
-        return self.fitted_copies.data
+        self.fitted, self.model = fitted, model
+        self.cases = Replacement(fitted, axes or Axes(fitted), changed, replaced)
 
     def freeze(self, wanted: Callable[[str], bool] = lambda name: True) -> ModelText:
         """The model with its summaries kept, in the definitions of the `wanted` variables."""
-        model = self._rewritten(wanted)
-        if self.totals:  # only now is it known that N in total / N counts the new cases
-            self.totals = self.cases.readers(self.totals)
-            self._start()
-            model = self._rewritten(wanted)
+        model = self._rewritten(wanted, set())
+        if (
+            totals := self.record.totals
+        ):  # only now is it known that N in total / N counts the new cases
+            model = self._rewritten(wanted, self.cases.readers(totals))
             self._doubt_totals()
-        for name, doubt in list(self.doubts.items()):
-            self.doubts = dict.fromkeys(descendants(model, [name]), doubt) | self.doubts
+        record = self.record
+        for name, doubt in list(record.doubts.items()):
+            record.doubts = dict.fromkeys(descendants(model, [name]), doubt) | record.doubts
         return model
 
-    def _rewritten(self, wanted: Callable[[str], bool]) -> ModelText:
+    def _rewritten(self, wanted: Callable[[str], bool], totals: set[Span]) -> ModelText:
+        self.record = record = RewriteRecord(
+            FittedCopies(self.fitted, self.cases.differing), totals
+        )
+        rewriter = partial(Rereading, self.cases, record)
+
         def change(statement: Statement, loops: tuple[Loop, ...]) -> Statement:
             if isinstance(statement, Loop):
-                return Rereading(self, statement, loops).loop(statement)
+                return rewriter(statement, loops).loop(statement)
             if not isinstance(statement, Equation):
                 name = statement.target.name
                 if not wanted(name) or name in self.cases.sizes:
                     return statement
-            return Rereading(self, statement, loops).rewritten()
+            return rewriter(statement, loops).rewritten()
 
         model = edited(self.model, change)
         blocks, done = [list(model.data_block), list(model.body)], 0
-        while done < len(self._tables):
-            copy, (name, fitted_axes) = list(self._tables.items())[done]
+        while done < len(record.tables):
+            copy, (name, fitted_axes) = list(record.tables.items())[done]
             for block, source in zip(blocks, (self.model.data_block, self.model.body), strict=True):
                 for statement, loops in place(source):
                     if isinstance(statement, Logical) and statement.target.name == name:
-                        block.append(Rereading(self, statement, loops, fitted_axes).copied(copy))
+                        block.append(rewriter(statement, loops, fitted_axes).copied(copy))
             done += 1
-        self.fitted_copies.finish()
-        for statement, _ in place(self.fitted_copies.statements):
+        record.copies.finish()
+        for statement, _ in place(record.copies.statements):
             for part in walk(statement.value) if isinstance(statement, Logical) else ():
                 if isinstance(part, Call) and part.name in ARGUMENTS.keys() - {"cut"}:
                     assert isinstance(statement, Logical)
                     why = f"{part.name} cannot be worked out for both the fitted and the new cases"
-                    self.doubt(statement.target.name, part.span, why)
-        body = (*blocks[1], *self.fitted_copies.statements)
+                    record.doubt(statement.target.name, part.span, why)
+        body = (*blocks[1], *record.copies.statements)
         return replace(model, data_block=tuple(blocks[0]), body=body)
 
-    def table(self, name: str, fitted_axes: set[int]) -> str:
-        """A copy of a variable, such as the distances of the new cases from the fitted ones."""
-        copy = f"{name} {sorted(fitted_axes)}{FITTED}"
-        self._tables[copy] = name, fitted_axes
-        return copy
-
-    def doubt(self, name: str, span: Span, why: str, hint: str = "") -> None:
-        hint = hint or "add the new cases to the data with NA responses, and use pybugs run"
-        self.doubts.setdefault(name, Notice(why, span, hint=hint))
-
     def _doubt_totals(self) -> None:
-        cases = self.cases
+        cases, record = self.cases, self.record
         stops = (cases.uncertain & cases.in_fit) | cases.along  # coefficients, and single cases
-        mixed = self.totals & cases.readers(self.constants, stops)
+        mixed = record.totals & cases.readers(record.constants, stops)
         for statement, _ in cases.statements:
             target = statement.target
-            if statement.span in self.totals and target.name in cases.of_cases:
+            if statement.span in record.totals and target.name in cases.of_cases:
                 why = (
                     f"{target.span.text} sets a case against the unknown values of others, which "
                     "might be the new cases or the fitted ones"
                 )
-                self.doubt(target.name, statement.span, why, _FROM_DRAWS)
+                record.doubt(target.name, statement.span, why, _FROM_DRAWS)
             elif statement.span in mixed:
                 why = (
                     f"{target.span.text} combines a total over the new cases with a "
                     "summary of inputs that might be the new ones or the fitted ones"
                 )
-                self.doubt(target.name, statement.span, why, AS_DATA)
+                record.doubt(target.name, statement.span, why, AS_DATA)
 
     def notices(self) -> list[Notice]:
-        totals = (s.target for s, _ in self.cases.statements if s.span in self.totals)
+        record = self.record
+        totals = (s.target for s, _ in self.cases.statements if s.span in record.totals)
         lists = {
-            "kept as in the fitted data": self.kept,
-            "taken over the new cases": [t.span.text for t in totals if t.name not in self.doubts],
-            "in the order of the new cases, which start a series of their own": self.in_order,
+            "kept as in the fitted data": record.kept,
+            "taken over the new cases": [
+                t.span.text for t in totals if t.name not in record.doubts
+            ],
+            "in the order of the new cases, which start a series of their own": record.in_order,
         }
         return [
             Notice(f"{words}: {'; '.join(items)}", severity="note")

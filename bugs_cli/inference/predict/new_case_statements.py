@@ -8,12 +8,13 @@ the fitted variables. This follows from the indices and axes, whatever the funct
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.inference.predict.axes import terms
 from bugs_cli.inference.predict.fitted_copies import nested, rebuilt
-from bugs_cli.inference.predict.replacement import Purpose, defined_by, written
+from bugs_cli.inference.predict.replacement import Purpose, Replacement, defined_by, written
+from bugs_cli.inference.predict.rewrite_record import RewriteRecord
 from bugs_cli.language.names import variables
 from bugs_cli.language.syntax import (
     Call,
@@ -26,9 +27,6 @@ from bugs_cli.language.syntax import (
     Stochastic,
     walk,
 )
-
-if TYPE_CHECKING:
-    from bugs_cli.inference.predict.fitted_summaries import Freezer
 
 AS_DATA = "make that summary a number in the data, which --set or the new inputs can replace"
 
@@ -47,13 +45,14 @@ class Rereading:
 
     def __init__(
         self,
-        freezer: Freezer,
+        cases: Replacement,
+        record: RewriteRecord,
         statement: Statement,
         loops: tuple[Loop, ...],
         fitted_axes: Collection[int] = (),
     ) -> None:
-        self.freezer, self.cases, self.axes = freezer, freezer.cases, freezer.axes
-        self.statement, self.loops, self.copies = statement, loops, freezer.fitted_copies
+        self.cases, self.axes, self.record = cases, cases.axes, record
+        self.statement, self.loops, self.copies = statement, loops, record.copies
         self.kinds = {loop.counter: self.axes.kind(loop.span) for loop in loops}
         self.name = "" if isinstance(statement, Loop) else defined_by(statement)
         self.positions: set[str] = set()
@@ -77,7 +76,7 @@ class Rereading:
                     f"{target.span.text} is no longer the element that it was in the fit, so the "
                     f"fitted values of {target.name} would change"
                 )
-                self.freezer.doubt(target.name, target.span, why)
+                self.record.doubt(target.name, target.span, why)
         if self.whole is None and not cases.moving.isdisjoint(self.axes.of(target)):
             self.whole = False
 
@@ -102,7 +101,7 @@ class Rereading:
         if self.name in self.cases.series or self._is_of_one_case():
             ordered.update(self.axes.kinds(self.name))
         if ordered & self.cases.replaced:
-            self.freezer.in_order[self.name] = None
+            self.record.in_order[self.name] = None
         if not isinstance(statement, Stochastic):
             return statement._replace(value=self._expression(statement.value, _Place(self.whole)))
 
@@ -182,11 +181,9 @@ class Rereading:
         """The name of the variable to read, and the places of its indices."""
         name, kinds = part.name, self.axes.kinds(part.name)
         indices = part.indices or (None,) * len(kinds)
-        inside, fitted = [at] * len(indices), set()
+        inside = [at] * len(indices)
         along = self.cases.axes_of(name)
-        for axis in along:
-            if self._reads_fitted(part, indices[axis], kinds[axis], at):
-                fitted.add(axis)
+        fitted = {k for k in along if self._reads_fitted(part, indices[k], kinds[k], at)}
         if name in self.cases.pairings and len(fitted) < len(along):
             fitted.clear()
         for axis in along:
@@ -200,7 +197,7 @@ class Rereading:
             return name, inside
         self._note_kept(part, at)
         whole = len(fitted) == len(along)
-        return self.copies.name(name) if whole else self.freezer.table(name, fitted), inside
+        return self.copies.name(name) if whole else self.record.table(name, fitted), inside
 
     def _reads_fitted(
         self, part: Reference, index: Expression | None, kind: Hashable, at: _Place
@@ -244,7 +241,7 @@ class Rereading:
     def _is_constant(self, kind: Hashable, uncertain: bool, size: bool = False) -> bool:
         purpose = self.cases.purpose(self.name, kind, uncertain, size)
         if purpose is Purpose.TOTAL:
-            self.freezer.totals.add(self.statement.span)
+            self.record.totals.add(self.statement.span)
         return purpose is Purpose.CONSTANT
 
     def _keeps_size(self, name: str, at: _Place) -> bool:
@@ -253,7 +250,7 @@ class Rereading:
             return at.sizes
         if self.positions and self.cases.divides(name):  # as in step(i - Na)
             return False
-        return self._is_constant(kind, self.statement.span in self.freezer.totals, size=True)
+        return self._is_constant(kind, self.statement.span in self.record.totals, size=True)
 
     def _is_summary_of_same_cases(self, part: Reference, at: _Place) -> bool:
         """Whether it is data that take new values in the cases that they had, as responses do."""
@@ -274,10 +271,10 @@ class Rereading:
         return not variables(moving) & self.kinds.keys() and not variables(indices) & counters
 
     def _note_kept(self, part: Reference, at: _Place) -> None:
-        freezer, summary = self.freezer, at.summary
+        record, summary = self.record, at.summary
         if not (self.fitted_counters or at.sizes):
-            freezer.kept[(summary or part).span.text] = None
-        freezer.constants.add(self.statement.span)
+            record.kept[(summary or part).span.text] = None
+        record.constants.add(self.statement.span)
         if summary and not self._is_own_rank(summary) and self.cases.axes_of(part.name):
             kinds = self.axes.kinds(part.name)
             if any(self.kinds.get(counter) in kinds for counter in terms(summary)):
@@ -287,7 +284,7 @@ class Rereading:
                 f"{summary.span.text} might be over the new cases, or over the fitted ones, "
                 "whose groups the new inputs replace"
             )
-            freezer.doubt(self.name, summary.span, why, AS_DATA)
+            record.doubt(self.name, summary.span, why, AS_DATA)
 
     def _doubt_order(self, call: Expression) -> None:
         why = (
@@ -295,7 +292,7 @@ class Rereading:
             "which might be the new cases or the fitted ones"
         )
         hint = "give it as data, or write rank(x[], i) to rank a new value among the fitted ones"
-        self.freezer.doubt(self.name, call.span, why, hint)
+        self.record.doubt(self.name, call.span, why, hint)
 
     def _is_own_rank(self, call: Expression) -> bool:
         if not isinstance(call, Call) or (call.name, len(call.arguments)) != ("rank", 2):

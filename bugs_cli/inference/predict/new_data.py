@@ -144,7 +144,7 @@ def predicted(
     ]
     freezer = Freezer(graph, model, {*stated, *lacking, *responses}, units.axes, units.lengths)
     model = edited(freezer.freeze(), units.with_ranges)
-    data |= freezer.copies
+    data |= freezer.record.copies.data
 
     notes = [
         f"{name} is still {size:g}, as for the earlier inputs; the new ones or --set can change it"
@@ -169,7 +169,7 @@ def predicted(
     notices += freezer.notices() + scenarios.cautions(graph, responses)
     responses = [name for name in responses if name in rebuilt.builder.definers]
     fresh = {*responses, *latent, *scenarios.drawn_again(graph, redraw)}
-    refusals = tuple(freezer.doubts.items())
+    refusals = tuple(freezer.record.doubts.items())
     return Scenario(rebuilt, responses, fresh, list(dict.fromkeys(notices)), refusals)
 
 

@@ -138,7 +138,9 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
         pass  # it recurs below, unless a summary of the data was the cause
     stochastic, freezer = _stochastic(graph), Freezer(graph, model, names)
     model = freezer.freeze(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
-    rebuilt = rebuild(model, data | freezer.copies, f"{', '.join(names)} is to be drawn here")
+    rebuilt = rebuild(
+        model, data | freezer.record.copies.data, f"{', '.join(names)} is to be drawn here"
+    )
     return Scenario(rebuilt, names, fresh, notices + freezer.notices())
 
 
