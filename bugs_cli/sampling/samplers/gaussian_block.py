@@ -28,12 +28,12 @@ from bugs_cli.posterior.algebra.quadratic import (
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, block_draw, pattern_of
 from bugs_cli.sampling.updates import Update
 
-_MOST_VARYING_ENTRIES = 400  # each is a sum in a kernel, and takes time to compile
-_MOST_ENTRIES, _MOST_DENSE_SUMS = 3000, 8
+_MOST_DENSE_SUMS = 8
 _MANY_FAILURES = 200
 
 
@@ -95,7 +95,7 @@ class GaussianBlock:
     def __init__(self, conditional: Conditional, form: list[tuple[int, Product]]) -> None:
         """`pattern` is None where factorising would cost much more than reading the data."""
         self.conditional, self.pattern = conditional, None
-        self.entries = list(islice(_entries(conditional, form), _MOST_ENTRIES))
+        self.entries = list(islice(_entries(conditional, form), tuning.BLOCK_MOST_ENTRIES))
         size = len(conditional.cells)
         position = np.full(len(conditional.moving), -1)
         position[conditional.cells] = np.arange(size)
@@ -105,9 +105,13 @@ class GaussianBlock:
             high, low = np.maximum(first, second), np.minimum(first, second)
             pairs.append(distinct(np.asarray(high * size + low)[(low >= 0) & (low < high)]))
         readers = (*conditional.kernels, *conditional.changing)
-        budget = 20_000 + 30 * sum(k.rows * len(k.reads()) for k in readers)
+        data_pass = sum(k.rows * len(k.reads()) for k in readers)
+        budget = tuning.BLOCK_ALLOWANCE + tuning.BLOCK_MOST_DATA_PASSES * data_pass
         varying = sum(factorised(entry.value) is None for entry in self.entries)
-        if varying <= _MOST_VARYING_ENTRIES and len(self.entries) < _MOST_ENTRIES:
+        if (
+            varying <= tuning.BLOCK_MOST_VARYING_ENTRIES
+            and len(self.entries) < tuning.BLOCK_MOST_ENTRIES
+        ):
             pattern = pattern_of(size, distinct(np.concatenate(pairs)), budget // 4)
             self.pattern = pattern if pattern and pattern.cost <= budget else None
 

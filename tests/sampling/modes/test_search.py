@@ -8,8 +8,8 @@ from sampling.chains import engine_for, sample, start
 from scipy.stats import norm
 
 from bugs_cli import compile_model
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.modes import effort
 from bugs_cli.sampling.modes.basins import Surveyor
 from bugs_cli.sampling.modes.class_entropy import Classes
 from bugs_cli.sampling.modes.hops import SignFlips
@@ -144,7 +144,7 @@ def test_linked_factors_turn_one_at_a_time(name):
 
 
 def test_without_the_search_those_chains_are_trapped(monkeypatch):
-    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    monkeypatch.setattr(tuning, "SEARCH_COSTLIEST_SWEEP", 0)
     engine = engine_for(WAVE, "gibbs", **WAVE_DATA)
     draws = [sample(engine, ["w"], 1, seed, 100)[0, 0] for seed in range(6)]
     assert np.abs(np.array(draws) - 5.3).max() > 0.1
@@ -318,7 +318,7 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
     engine = engine_for(body, y=np.linspace(-1, 2, 9))
     searched = sample(engine, ["m"], 5, burnin=0)
     assert 0 < sum(sweeps) < 500
-    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    monkeypatch.setattr(tuning, "SEARCH_COSTLIEST_SWEEP", 0)
     np.testing.assert_array_equal(searched, sample(engine, ["m"], 5, burnin=0))
 
 
@@ -328,7 +328,7 @@ def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):
 
 
 def test_nodes_that_bound_each_other_start_spread_over_their_range(monkeypatch):
-    monkeypatch.setattr(effort, "DEAREST_SWEEP", 0)
+    monkeypatch.setattr(tuning, "SEARCH_COSTLIEST_SWEEP", 0)
     body = """x[1] ~ dunif(0, x[2])  x[14] ~ dunif(x[13], 1500)
               for (k in 2:13) { x[k] ~ dunif(x[k - 1], x[k + 1]) }"""
     engine = engine_for(body, dialect="winbugs")
