@@ -1,6 +1,6 @@
 """Which names a model reads and defines."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from bugs_cli.language.syntax import (
@@ -9,6 +9,7 @@ from bugs_cli.language.syntax import (
     Logical,
     Loop,
     ModelText,
+    Number,
     Reference,
     Statement,
     Stochastic,
@@ -52,6 +53,25 @@ def variables(expressions: Iterable[Expression | None]) -> set[str]:
     return {item.name for tree in expressions for item in walk(tree) if isinstance(item, Reference)}
 
 
+def may_overlap(first: Reference, second: Reference) -> bool:
+    """Whether two references to one variable can share an element, judged by literal indices."""
+    pairs = zip(first.indices or (), second.indices or (), strict=False)
+    return all(
+        a.value == b.value for a, b in pairs if isinstance(a, Number) and isinstance(b, Number)
+    )
+
+
+def reach(start: Iterable, links: Mapping, stops: Collection = ()) -> set:
+    """The start, and all that the links lead to from it without entering one of `stops`."""
+    found = set(start)
+    waiting = list(found)
+    while waiting:
+        new = [each for each in links.get(waiting.pop(), ()) if each not in found]
+        waiting += (entered := [each for each in new if each not in stops])
+        found.update(entered)
+    return found
+
+
 def _behind_distributions(body: Iterable[Statement]) -> dict[str, set[str]]:
     """For each stochastic variable, the names that its distribution reads, through logical ones."""
     logical: dict[str, set[str]] = {}
@@ -60,12 +80,7 @@ def _behind_distributions(body: Iterable[Statement]) -> dict[str, set[str]]:
         if isinstance(item, Logical | Stochastic):
             reads = logical if isinstance(item, Logical) else drawn
             reads.setdefault(item.target.name, set()).update(variables(operands(item)))
-    for found in drawn.values():
-        waiting = set(found)
-        while waiting:
-            waiting = {other for name in waiting for other in logical.get(name, ())} - found
-            found |= waiting
-    return drawn
+    return {name: reach(read, logical) for name, read in drawn.items()}
 
 
 def responses_of(model: ModelText) -> set[str]:

@@ -14,7 +14,7 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.rows import place
 from bugs_cli.graph.special.dummies import dummies_of, head_reference, is_head
-from bugs_cli.language.names import operands, variables
+from bugs_cli.language.names import may_overlap, operands, variables
 from bugs_cli.language.syntax import (
     Call,
     Equation,
@@ -51,7 +51,7 @@ class Diagram:
         self._made = {
             s.target.name for s, _ in place(model.data_block) if not isinstance(s, Equation)
         }
-        self._named: dict[str, list[tuple[Reference | None, Node]]] = {}
+        self._named: dict[str, list[tuple[Reference, Node]]] = {}
         # Logical statements come first, so that transformed data are known when met with ~.
         placed = sorted(place(model.body), key=lambda p: isinstance(p.statement, Stochastic))
         nodes, shaded = [], _with_data(graph) if graph else set()
@@ -102,8 +102,9 @@ class Diagram:
         if read.name not in self._named:
             used = variables(read.indices or ())
             depth = max((k + 1 for k, loop in enumerate(loops) if loop.counter in used), default=0)
-            self._named[read.name] = [(None, self._node(read, loops[:depth], "constant"))]
-        return [node for target, node in self._named[read.name] if _may_overlap(target, read)]
+            constant = self._node(read, loops[:depth], "constant")
+            self._named[read.name] = [(read._replace(indices=None), constant)]
+        return [node for target, node in self._named[read.name] if may_overlap(target, read)]
 
     def _nested(
         self, box: Box, node: Callable[[Node], str], opening: Callable[[str, str], str], end: str
@@ -115,14 +116,11 @@ class Diagram:
             yield end
 
     def dot(self) -> str:
-        def quoted(text: str) -> str:
-            return f'"{_escaped(text, "&#")}"'
-
         def node(item: Node) -> str:
-            return f"{item.key} [label={quoted(item.label)}{_DOT_STYLES[item.kind]}]"
+            return f'{item.key} [label="{_escaped(item.label, "&#")}"{_DOT_STYLES[item.kind]}]'
 
         def opening(key: str, heading: str) -> str:
-            return f"subgraph cluster_{key} {{ label={quoted(heading)}"
+            return f'subgraph cluster_{key} {{ label="{_escaped(heading, "&#")}"'
 
         lines = ["labelloc=b; labeljust=r", *self._nested(self.top, node, opening, "}")]
         lines += [
@@ -171,10 +169,3 @@ def _with_data(graph: Graph) -> set[Span]:
 def _escaped(text: str, prefix: str) -> str:
     """Both languages spell any character by its number. A comment can put any into a label."""
     return re.sub(r"[^\w .,:()[\]+/-]", lambda match: f"{prefix}{ord(match[0])};", text)
-
-
-def _may_overlap(target: Reference | None, read: Reference) -> bool:
-    pairs = zip(target.indices or () if target else (), read.indices or (), strict=False)
-    return not any(
-        isinstance(a, Number) and isinstance(b, Number) and a.value != b.value for a, b in pairs
-    )

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from bugs_cli.inference.joint import Joint
-from bugs_cli.inference.labels.symmetries import Move
+from bugs_cli.inference.labels.symmetries import Move, closure
 from bugs_cli.inference.normals import Mixture, Normal, fit_normal
 from bugs_cli.posterior.evaluate import log_sum, possible
 
@@ -23,16 +23,10 @@ _VALUES_AT_ONCE = 20_000_000
 
 def group_of(generators: Sequence[Move], size: int) -> list[Move] | None:
     """Every product of the moves, the identity first, unless there are too many."""
-    found = [Move.identity(size)]
-    keys = {found[0].key}
-    for move in found:
-        for product in (move.then(generator) for generator in generators):
-            if product.key not in keys:
-                keys.add(product.key)
-                found.append(product)
-        if len(found) > MOST_LABELLINGS:
-            return None
-    return found
+    found = closure(
+        [Move.identity(size)], lambda move: map(move.then, generators), MOST_LABELLINGS + 1
+    )
+    return found if len(found) <= MOST_LABELLINGS else None
 
 
 class Labellings:

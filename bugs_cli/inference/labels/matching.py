@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.inference.labels.symmetries import Move, Search, transposition
+from bugs_cli.inference.labels.symmetries import Move, Search, closure, transposition
 from bugs_cli.posterior.evaluate import Probe, Total
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
@@ -102,11 +102,12 @@ def _matched(draws: np.ndarray, generators: list[Move]) -> np.ndarray:
         return draws
     columns = np.unique(np.concatenate([move.moved for move in generators]))
     columns = np.union1d(columns, np.concatenate([move.source[columns] for move in generators]))
-    moves = [
+    swaps = [
         Move(np.searchsorted(columns, m.source[columns]), m.sign[columns], m.shift[columns])
         for m in generators
     ]
-    moves = _conjugates(moves)
+    # Conjugation turns exchanges of neighbours into those of any two. Each is its own inverse.
+    moves = closure(swaps, lambda move: (swap.then(move).then(swap) for swap in swaps), _MOST_MOVES)
     rows = draws[:, :, columns].reshape(-1, len(columns))
     # Steps between draws measure the spread within one labelling.
     spread = np.median(np.abs(np.diff(rows, axis=0)), axis=0)
@@ -126,16 +127,3 @@ def _matched(draws: np.ndarray, generators: list[Move]) -> np.ndarray:
     matched = draws.copy()
     matched[:, :, columns] = rows.reshape(*draws.shape[:2], -1)
     return matched
-
-
-def _conjugates(generators: list[Move]) -> list[Move]:
-    """From exchanges of neighbours, those of any two components. Each move is its own inverse."""
-    found = {move.key: move for move in generators}
-    waiting = list(found.values())
-    while waiting and len(found) < _MOST_MOVES:
-        move = waiting.pop(0)
-        for image in (other.then(move).then(other) for other in generators):
-            if image.key not in found:
-                found[image.key] = image
-                waiting.append(image)
-    return list(found.values())

@@ -6,7 +6,8 @@ a variable, are tried in combination, and the model's own terms say which combin
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, combinations, islice, pairwise
 from typing import NamedTuple
 
@@ -59,6 +60,20 @@ class Move(NamedTuple):
     @property
     def moved(self) -> np.ndarray:
         return np.flatnonzero((self.source != np.arange(len(self.source))) | (self.sign < 0))
+
+
+def closure(
+    start: Iterable[Move], images: Callable[[Move], Iterable[Move]], most: int
+) -> list[Move]:
+    """The distinct moves that `images` leads to, breadth first, until there are `most` of them."""
+    found = {move.key: move for move in start}
+    waiting = deque(found.values())
+    while waiting and len(found) < most:
+        for image in images(waiting.popleft()):
+            if image.key not in found:
+                found[image.key] = image
+                waiting.append(image)
+    return list(found.values())
 
 
 def transposition(count: int, first: int) -> tuple[int, ...]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from bugs_cli.graph.rows import Placed, place
-from bugs_cli.language.names import operands, variables
+from bugs_cli.graph.rows import place
+from bugs_cli.language.names import operands, reach, variables
 from bugs_cli.language.syntax import Equation, Logical, Loop, ModelText, Statement, Stochastic
 
 Change = Callable[[Statement, tuple[Loop, ...]], Statement | None]
@@ -34,20 +34,19 @@ def definitions(model: ModelText) -> Iterator[tuple[Stochastic | Logical, tuple[
             yield statement, loops
 
 
-def read_by(placed: Placed) -> set[str]:
-    return variables(operands(placed.statement)) - {loop.counter for loop in placed.loops}
+def grouped(pairs: Iterable[tuple]) -> dict:
+    """The set of values that are paired with each key."""
+    found: dict = {}
+    for key, value in pairs:
+        found.setdefault(key, set()).add(value)
+    return found
 
 
 def descendants(model: ModelText, names: Iterable[str], stops: Collection[str] = ()) -> set[str]:
     """The variables that depend on any of these, but not by way of one of `stops`."""
-    children: dict[str, set[str]] = {}
-    for statement, loops in definitions(model):
-        for name in read_by(Placed(statement, loops)):
-            children.setdefault(name, set()).add(statement.target.name)
-    found: set[str] = set()
-    waiting = list(names)
-    while waiting:
-        new = children.get(waiting.pop(), set()) - found
-        found |= new
-        waiting += [name for name in new if name not in stops]
-    return found
+    children = grouped(
+        (name, statement.target.name)
+        for statement, loops in definitions(model)
+        for name in variables(operands(statement)) - {loop.counter for loop in loops}
+    )
+    return {child for name in reach(names, children, stops) for child in children.get(name, ())}

@@ -55,12 +55,12 @@ class FittedCopies:
     def expression(self, tree: Any, counters: Collection[str]) -> Any:
         """The expression as it was in the fit."""
 
-        def renamed(part: Expression) -> Expression:
+        def renamed(_: Expression, part: Expression) -> Expression:
             if isinstance(part, Reference) and part.name not in counters:
                 return part._replace(name=self.name(part.name))
             return part
 
-        return tree and rebuilt(tree, lambda _, built: renamed(built))
+        return tree and rebuilt(tree, renamed)
 
     def finish(self) -> None:
         """Make the copies that were asked for, and those that they need in turn."""

@@ -66,14 +66,10 @@ class _Units:
         return resized or [*filter(of_cases, every), *every][:1]
 
     def hold(self, name: str) -> bool:
-        kinds = (self.axes.kind((name, axis)) for axis in range(len(self.shapes[name])))
-        return any(kind in self.lengths for kind in kinds)
+        return any(kind in self.lengths for kind in self.axes.kinds(name))
 
     def shape(self, name: str) -> tuple[int, ...]:
-        ends = (
-            self.lengths.get(self.axes.kind((name, axis)), (0, 0))
-            for axis in range(len(self.shapes[name]))
-        )
+        ends = (self.lengths.get(kind, (0, 0)) for kind in self.axes.kinds(name))
         pairs = zip(self.shapes[name], ends, strict=True)
         return tuple(max(size + new - old, 0) for size, (old, new) in pairs)
 

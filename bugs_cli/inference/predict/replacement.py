@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 
 from bugs_cli.errors import Span
@@ -11,8 +11,8 @@ from bugs_cli.graph.rows import place
 from bugs_cli.graph.special.dummies import head_reference, is_head
 from bugs_cli.graph.variables import OBSERVED
 from bugs_cli.inference.predict.axes import Axes, terms
-from bugs_cli.inference.predict.editing import definitions
-from bugs_cli.language.names import names_of, operands, variables
+from bugs_cli.inference.predict.editing import definitions, grouped
+from bugs_cli.language.names import may_overlap, names_of, operands, reach, variables
 from bugs_cli.language.syntax import (
     Call,
     Equation,
@@ -20,7 +20,6 @@ from bugs_cli.language.syntax import (
     Logical,
     Loop,
     ModelText,
-    Number,
     Range,
     Reference,
     Stochastic,
@@ -51,7 +50,7 @@ class Replacement:
         self.statements, self._data = list(definitions(graph.model)), graph.builder.data
         self._join_spread_axes()
         self.parents = _parents(graph.model)
-        self.children = _grouped((p, name) for name, own in self.parents.items() for p in own)
+        self.children = grouped((p, name) for name, own in self.parents.items() for p in own)
         self._drawn = drawn = names_of(graph.model).stochastic
 
         observed = {name for name, v in graph.variables.items() if (v.roles == OBSERVED).any()}
@@ -128,15 +127,15 @@ class Replacement:
     def readers(self, start: set[Span], stops: Collection[str] = ()) -> set[Span]:
         """These statements and all that depend on them, other than the definitions of `stops`."""
         statements = [s for s, _ in self.statements if s.target.name not in stops]
-        definers = _grouped((statement.target.name, n) for n, statement in enumerate(statements))
-        links = _grouped(
+        definers = grouped((statement.target.name, n) for n, statement in enumerate(statements))
+        links = grouped(
             (statements[n].span, statement.span)
             for statement in statements
             for tree in operands(statement)
             for part in walk(tree)
             if isinstance(part, Reference)
             for n in definers.get(part.name, ())
-            if _may_overlap(part, statements[n].target)
+            if may_overlap(part, statements[n].target)
         )
         return reach(start & {statement.span for statement in statements}, links)
 
@@ -193,7 +192,7 @@ class Replacement:
     def _of_cases(self, kind: Hashable) -> set[str]:
         """The variables of single cases of this kind, or of their members, as in u[group[i]]."""
         pairs = ((self.axes.kind(up), self.axes.kind(low)) for _, low, up in self.axes.labels)
-        members = _grouped(
+        members = grouped(
             (upper, lower)
             for upper, lower in pairs
             if self.is_upper_level(upper) or not self.is_upper_level(lower)
@@ -266,30 +265,5 @@ def _parents(model: ModelText) -> dict[str, set[str]]:
     return found
 
 
-def _may_overlap(first: Reference, second: Reference) -> bool:
-    pairs = zip(first.indices or (), second.indices or (), strict=False)
-    return all(
-        a.value == b.value for a, b in pairs if isinstance(a, Number) and isinstance(b, Number)
-    )
-
-
-def _grouped(pairs: Iterable[tuple]) -> dict:
-    found: dict = {}
-    for key, value in pairs:
-        found.setdefault(key, set()).add(value)
-    return found
-
-
 def written(index: Expression | None) -> str:
     return "".join(index.span.text.split()) if index else ""
-
-
-def reach(start: Iterable, links: Mapping, stops: Collection = ()) -> set:
-    """These, and all that the links lead to without entering one of `stops`."""
-    found = set(start)
-    waiting = list(found)
-    while waiting:
-        new = [each for each in links.get(waiting.pop(), ()) if each not in found]
-        waiting += (entered := [each for each in new if each not in stops])
-        found.update(entered)
-    return found

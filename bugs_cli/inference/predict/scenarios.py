@@ -13,8 +13,8 @@ from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import DATA, PRIOR, Meaning
-from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Variable
-from bugs_cli.inference.predict.editing import descendants, edited
+from bugs_cli.graph.variables import OBSERVED, UNKNOWN
+from bugs_cli.inference.predict.editing import definitions, descendants, edited
 from bugs_cli.inference.predict.fitted_summaries import Freezer
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
@@ -31,7 +31,8 @@ class Scenario(NamedTuple):
 def from_prior(graph: Graph) -> Scenario:
     """Everything is drawn, but for a parameter that --set gave a value."""
     graph.meanings.require_certain("what is drawn", unless=PRIOR)
-    held = [name for name in _inputs(graph) if _origin(graph.variables[name]) == "--set"]
+    given = {name: graph.variables[name].given for name in _inputs(graph)}
+    held = [name for name, value in given.items() if value and value.origin == "--set"]
     return unobserved(graph, [name for name in observed(graph) if name not in held], set())
 
 
@@ -71,14 +72,6 @@ def _inputs(graph: Graph) -> list[str]:
     return [a for a in names if any(b in below[a] and a not in below[b] for b in names)]
 
 
-def _stochastic(graph: Graph) -> set[str]:
-    return names_of(graph.model).stochastic
-
-
-def _origin(variable: Variable) -> str:
-    return variable.given.origin if variable.given else ""
-
-
 def without_observations(graph: Graph, model: ModelText, names: Collection[str]) -> ModelText:
     """Without what computes these variables from other data, and without their censoring."""
     computing, censoring = set(), set()
@@ -93,7 +86,7 @@ def without_observations(graph: Graph, model: ModelText, names: Collection[str])
                 own = [plate for plate in graph.plates if plate.statement is statement]
                 if all(plate.bounding != "truncated" for plate in own):
                     censoring.add(statement.span)
-    in_block = {s.span for s in _flat(model.data_block) if s.target.name in names}
+    in_block = {s.span for s, _ in definitions(replace(model, body=())) if s.target.name in names}
 
     def change(statement: Statement, _: tuple[Loop, ...]) -> Statement | None:
         if isinstance(statement, Stochastic) and statement.span in censoring:
@@ -101,14 +94,6 @@ def without_observations(graph: Graph, model: ModelText, names: Collection[str])
         return None if statement.span in computing | in_block else statement
 
     return edited(model, change)
-
-
-def _flat(body: Iterable[Statement]) -> Iterable[Stochastic | Logical]:
-    for statement in body:
-        if isinstance(statement, Loop):
-            yield from _flat(statement.body)
-        elif isinstance(statement, Stochastic | Logical):
-            yield statement
 
 
 def blanked(graph: Graph, names: Iterable[str]) -> Values:
@@ -136,7 +121,7 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
             return Scenario(rebuilt, names, fresh, notices)
     except BugsError:
         pass  # it recurs below, unless a summary of the data was the cause
-    stochastic, freezer = _stochastic(graph), Freezer(graph, model, names)
+    stochastic, freezer = names_of(graph.model).stochastic, Freezer(graph, model, names)
     model = freezer.freeze(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
     rebuilt = rebuild(
         model, data | freezer.record.copies.data, f"{', '.join(names)} is to be drawn here"
