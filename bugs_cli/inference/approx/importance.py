@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.analysis.psis import pareto_limit, smoothed_weights
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
-from bugs_cli.inference.waic_loo import pareto_limit, smoothed_weights
 from bugs_cli.posterior.evaluate import log_sum
 
 DRAWS = 4000

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.analysis.psis import pareto_limit
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.errors import Notice
 from bugs_cli.files.draws.traces import Nodes, Trace
@@ -57,7 +58,7 @@ def score(pointwise: Pointwise, states: States) -> Scores:
         float(np.fmax.reduce(shapes)),
     )
 
-    limit = waic_loo.pareto_limit(log_likelihood[:, :, 0].size)
+    limit = pareto_limit(log_likelihood[:, :, 0].size)
     if worst := _above(cases, shapes, limit):
         hint = (
             "each of these cases sways the posterior too much to be left out by reweighting: look "

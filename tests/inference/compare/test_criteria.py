@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 from small_graphs import build
 
+from bugs_cli.analysis.psis import relative_efficiency
 from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.inference import waic_loo
 from bugs_cli.inference.compare import averaging
@@ -45,7 +46,7 @@ def test_waic_and_loo_agree_with_arviz(arviz, memory):
     assert ours.elpd + ours.penalty / 2000 == pytest.approx(theirs.waic_i.values)
 
     ours, shapes = waic_loo.loo(terms)
-    efficiency = waic_loo.relative_efficiency(terms.transpose(2, 0, 1))
+    efficiency = relative_efficiency(terms.transpose(2, 0, 1))
     for case in (0, 7, 29):
         size = arviz.ess(np.exp(terms[..., case]), method="mean")
         assert efficiency[case] * 2000 == pytest.approx(size, rel=0.01)
@@ -56,20 +57,6 @@ def test_waic_and_loo_agree_with_arviz(arviz, memory):
     assert waic_loo.deviance_scale(theirs.loo_i.values) == pytest.approx(
         (-2 * theirs.elpd_loo, 2 * theirs.se * np.sqrt(30 / 29))
     )
-
-
-@pytest.mark.parametrize("shape", [0.2, 0.9])
-def test_the_shape_of_a_pareto_tail_is_recovered(shape):
-    ratios = stats.genpareto.rvs(shape, size=100_000, random_state=2)
-    assert waic_loo.smoothed_weights(np.log(ratios))[1] == pytest.approx(
-        shape, abs=4 * (1 + shape) / np.sqrt(949)
-    )
-
-
-def test_ties_and_few_draws_give_no_false_comfort_or_alarm():
-    assert np.isnan(waic_loo.smoothed_weights(np.zeros(100))[1])
-    assert np.isnan(waic_loo.smoothed_weights(np.arange(1000) % 2.0)[1])
-    assert waic_loo.smoothed_weights(np.arange(10.0))[1] == np.inf
 
 
 def states_of(graph, **draws):
