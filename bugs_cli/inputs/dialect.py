@@ -1,4 +1,4 @@
-"""The last word on a model's dialect: the user's, the model's own text, then its data's format."""
+"""Choosing a model's dialect: by the user's option, or else its text, or else its data's format."""
 
 from collections.abc import Iterable
 

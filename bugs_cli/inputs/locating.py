@@ -3,15 +3,14 @@
 import os
 from pathlib import Path, PureWindowsPath
 
-from bugs_cli.errors import BugsError
+from bugs_cli.errors import BugsError, Span
 from bugs_cli.files.text import similar_file
 from bugs_cli.language.syntax import FileSource
 
 
 def find_model(path: str | Path) -> Path:
     """As typed, or else in ./models/."""
-    places = [Path(path), Path("models", path)]
-    return _first(places) or _missing(f"the model {path} does not exist", places)
+    return _first_existing([Path(path), Path("models", path)], f"the model {path}")
 
 
 def find_named(file: FileSource, model: str) -> Path:
@@ -20,23 +19,16 @@ def find_named(file: FileSource, model: str) -> Path:
     above = folder.parent if folder.name not in ("", "..") else folder / ".."
     name = PureWindowsPath(file.path).as_posix()
     places = [folder / name, above / "data" / name]
-    return _first(places) or _missing(
-        f"the {file.kind} file {file.path} does not exist", places, file
-    )
+    hint = f"name another file with --{file.kind}"
+    return _first_existing(places, f"the {file.kind} file {file.path}", file.span, hint)
 
 
-def _first(places: list[Path]) -> Path | None:
-    return next((place for place in places if os.path.exists(place)), None)
-
-
-def _missing(message: str, places: list[Path], file: FileSource | None = None) -> Path:
-    guess = next(filter(None, map(similar_file, places)), None)
-    hint = (
-        f"did you mean {guess}?"
-        if guess
-        else f"name another file with --{file.kind}"
-        if file
-        else ""
-    )
+def _first_existing(
+    places: list[Path], what: str, span: Span | None = None, hint: str = ""
+) -> Path:
+    if found := next(filter(os.path.exists, places), None):
+        return found
+    if guess := next(filter(None, map(similar_file, places)), None):
+        hint = f"did you mean {guess}?"
     notes = [f"looked for {' and '.join(dict.fromkeys(map(str, places)))}"]
-    raise BugsError(message, file.span if file else None, notes=notes, hint=hint)
+    raise BugsError(f"{what} does not exist", span, notes=notes, hint=hint)

@@ -1,7 +1,7 @@
 """Whether a model's text proves that the positions of a table's rows do not matter.
 
 They do not if every loop over the rows covers them all, uses its counter only to pick out a row,
-and reads nothing else of that length. Whatever cannot be shown so is taken to matter.
+and reads nothing else of that length. Wherever that cannot be shown, positions are taken to matter.
 """
 
 from __future__ import annotations
@@ -70,7 +70,7 @@ class RowUse:
                 continue
             if (size := size_of(item.value, self._values)) is not None:
                 self._values.setdefault(item.target.name, Given(np.array(float(size)), ""))
-        # The table's own length, under whatever name, confirms nothing.
+        # A size that is computed from the table itself cannot confirm the table's length.
         self._measured = self._computed_from(set(self.columns))
 
     @property
@@ -89,7 +89,7 @@ class RowUse:
         )
 
     def dependence_on_position(self) -> str:
-        """The first thing that may depend on it, in words, or nothing."""
+        """The first thing in the model that may depend on a row's position, in words, if any."""
         axes, loops = self._by_row()
         for name, given in self._elsewhere.items():
             if name in axes:
@@ -127,7 +127,7 @@ class RowUse:
         return ""
 
     def _by_row(self) -> tuple[dict[str, int], set[int]]:
-        """The variables with an element for each row, by which index that is; and the loops."""
+        """The variables with an element for each row, with that axis, and the loops over rows."""
         axes, loops = dict.fromkeys(self.columns, 0), set[int]()
         found = None
         while found != (found := (len(axes), len(loops))):

@@ -38,7 +38,7 @@ def check_rows(
 
 
 def _check_empty(empty: EmptyRows, is_csv: bool, use: RowUse) -> list[Notice]:
-    # BUGS skips an empty line in its own tables, and a size that is wrong for that stops the run.
+    # BUGS skips empty lines in its own tables. If that leaves too few rows, the graph says so.
     if empty.like_spacing and (use.count_is_confirmed or not (is_csv or use.count_is_in_doubt)):
         return []
     others = f", and so {'is 1' if empty.number == 2 else f'are {empty.number - 1:,}'} below it"

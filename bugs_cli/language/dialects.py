@@ -54,7 +54,7 @@ _ARITHMETIC = ("+", "-", "*", "/", "neg")
 
 
 def is_classic(model: ModelText, spellings: Mapping[str, Span]) -> bool:
-    """The classic header settles the matter, whatever else the model holds."""
+    """Whether the model has the header of classic BUGS, which outweighs every other clue."""
     declared = bool(model.declarations) and "var first" not in spellings
     return bool(model.constants or model.files) or declared
 

@@ -16,7 +16,7 @@ from bugs_cli.language.syntax_errors import NAME, syntax_error
 _NUMBER = r"(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]+)?(?![\w.])"
 _BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|/(?!/)|[-+*^:>]"
 _ARROW = r"<\s*-|=(?!=)|\u2190"
-# Most operands and indices are plain names, and trying these first halves the work.
+# Most operands and indices are plain names, and trying these first halves the parsing time.
 _BARE_NAME = NAME + r"(?!\s*[\[(])"
 _LONE_NAME = NAME + r"(?=\s*[],)])"
 _BOUNDARY = r"(?![\w.])"

@@ -1,4 +1,8 @@
-"""Precedence: a flat run of operands and operators becomes a tree."""
+"""Precedence: a flat run of operands and operators becomes a tree.
+
+This is the shunting-yard algorithm (Dijkstra 1961). The precedence of the colon is a parameter,
+because WinBUGS and JAGS disagree on it.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -31,7 +35,7 @@ class Operator(NamedTuple):
 
 
 class Bracketed(NamedTuple):
-    """An operand in parentheses. It lives only until its operator takes it."""
+    """An operand in parentheses. The wrapper is dropped when an operator takes the operand."""
 
     inner: Expression
     span: Span
@@ -47,7 +51,7 @@ def colon_matters(items: Sequence[Operand | Operator]) -> bool:
 
 
 def fold(items: Sequence[Operand | Operator], tight_colon: bool) -> Expression:
-    """The shunting-yard algorithm, which needs no recursion however long the run is."""
+    """The tree for a run. No recursion is used, so the run may be of any length."""
     level = _TIGHT if tight_colon else _LOOSE
     operands: list[Operand] = []
     waiting: list[Operator] = []

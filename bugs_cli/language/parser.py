@@ -22,7 +22,7 @@ _FRAMES_A_BRACKET = 40  # pyparsing's calls for one level of nesting, with room 
 
 
 class Reading(NamedTuple):
-    """A model read with the loose colon, and what its text says about its dialect."""
+    """A model parsed with WinBUGS's precedence for `:`, and what its text shows of its dialect."""
 
     model: ModelText
     start: int  # where the model starts, below any title

@@ -1,5 +1,6 @@
-"""A scalar distribution between bounds: its mass there, and draws from there.
+"""A truncated scalar distribution: its mass between the bounds, and draws from there.
 
+Draws are by inversion of the distribution function, on the logarithm of whichever tail is smaller.
 Both ends are inclusive. A bound may be None, or lie outside the support.
 """
 
@@ -86,7 +87,7 @@ def draw_between(
         log_p, log_q = ops.log(u) + mass, ops.log1p(-u) + mass
         log_p = log_p if start is _BELOW_ALL else log_add(start[0], log_p)
         log_q = log_q if end is _ABOVE_ALL else log_add(end[1], log_q)
-        # Only the smaller of the two has all its digits.
+        # Only the smaller tail has full precision, so the other is computed from it.
         left, rest = log_p < log_q, ops.log1p(-ops.exp(ops.minimum(log_p, log_q)))
         x = dist.quantile(ops.branch(left, log_p, rest), ops.branch(left, rest, log_q), *params)
         if dist.quantile_underflows and start is not _BELOW_ALL:

@@ -1,4 +1,4 @@
-"""Arithmetic on logarithms that keeps its digits at the extremes."""
+"""Arithmetic on logarithms that keeps its precision at the extremes."""
 
 from __future__ import annotations
 
@@ -54,8 +54,8 @@ def log_beta(a: Value, b: Value) -> Value:
 def log_rising(a: Value, h: Value) -> Value:
     """lgamma(a + h) - lgamma(a).
 
-    A vague prior lets a wander so high that the plain difference is noise, whose peaks would
-    trap a chain. Stirling's formula takes over there.
+    Under a vague prior `a` can grow so large that the plain difference is rounding noise, whose
+    peaks would trap a chain. Stirling's formula is used there.
     """
     far = (a + h - 0.5) * log1p(h / a) + h * (log(a) - 1)
     return branch(a > 1e7, far, lgamma(a + h) - lgamma(a))
@@ -66,13 +66,13 @@ def log_choose(n: Value, k: Value) -> Value:
 
 
 def scaled_log1p(scale: Value, x: Value) -> Value:
-    """log1p(scale * x) / scale, which tends to x with the scale."""
+    """log1p(scale * x) / scale, which tends to x as the scale tends to 0."""
     u = scale * x
     return branch(ops.absolute(u) < 1e-5, x * (1 - u * (0.5 - u / 3)), log1p(u) / scale)
 
 
 def scaled_expm1(scale: Value, x: Value) -> Value:
-    """expm1(scale * x) / scale, likewise."""
+    """expm1(scale * x) / scale, which tends to x as the scale tends to 0."""
     u = ops.zmul(scale, x)
     return branch(ops.absolute(u) < 1e-5, x * (1 + u * (0.5 + u / 6)), expm1(u) / scale)
 

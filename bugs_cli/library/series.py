@@ -1,4 +1,8 @@
-"""Finite sums of products, which normalise some discrete distributions."""
+"""Finite sums of products, which normalise some discrete distributions.
+
+`log_series` sums a terminating hypergeometric series. `log_subsets` computes an elementary
+symmetric polynomial by the usual recursion. Both work on logarithms, so that nothing overflows.
+"""
 
 from __future__ import annotations
 

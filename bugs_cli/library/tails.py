@@ -13,7 +13,7 @@ from bugs_cli.jit.traced import Traced, Value, elementwise
 from bugs_cli.library.arrays import stored
 from bugs_cli.library.logs import log_beta
 
-# Lets a count's own cumulative probability lead back to it in spite of rounding.
+# This slack makes the quantile at P(X <= k) come out as k, in spite of rounding.
 SLACK = 1e-11
 _SMALLEST = 1e-290
 
@@ -52,7 +52,7 @@ def gamma_quantile(log_p: Value, log_q: Value, shape: Value) -> Value:
 
 
 def normal_quantile(log_p: Value, log_q: Value) -> Value:
-    """Hastings's approximation and three steps of Newton's method, which spares loading scipy."""
+    """The approximation of Hastings (1955) and three Newton steps, so scipy is not loaded."""
     smaller = ops.minimum(log_p, log_q)
     t = ops.sqrt(-2 * smaller)
     z = t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
@@ -60,7 +60,7 @@ def normal_quantile(log_p: Value, log_q: Value) -> Value:
         ratio = elementwise("mills", z)
         z = z + (log(ratio) - 0.5 * z * z - smaller) * ratio * math.sqrt(2 * math.pi)
     z = branch(smaller <= -math.inf, math.inf, z)
-    log_odds = log_p - log_q  # near 0 it gives the digits that the steps lose
+    log_odds = log_p - log_q  # near the median, a linear form is more precise than the steps
     central = log_odds * math.sqrt(math.pi / 8)
     return branch(ops.absolute(log_odds) < 1e-5, central, branch(log_odds < 0, -z, z))
 

@@ -15,7 +15,7 @@ from bugs_cli.library.registry import Misuse, function
 
 @routine
 def find_order(x: Floats, places: Floats, n: int) -> bool:
-    """Shell's sort of the places, from 0, with ties by place. False if there is a NaN."""
+    """Shellsort (Shell 1959) of the places, from 0, with ties by place. False if x has a NaN."""
     valid = True
     gap = 1
     for i in range(n):

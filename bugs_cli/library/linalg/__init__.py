@@ -1,0 +1,6 @@
+"""Linear algebra that both computes on numpy arrays and traces.
+
+matrices         Cholesky factors, inverses, determinants and products.
+matrix_routines  Their native routines and derivatives, for matrices too large to unroll.
+eigen            Eigenvalues and the matrix exponential.
+"""

@@ -1,4 +1,9 @@
-"""Eigenvalues and the matrix exponential, over the last two axes."""
+"""Eigenvalues and the matrix exponential, over the last two axes.
+
+In native code, eigenvalues come from the cyclic Jacobi method (Jacobi 1846). The exponential comes
+from scaling and squaring (see Moler and Van Loan 1978), with a Taylor series in place of the usual
+Pade approximant, so that no linear system is solved. Data go to numpy and scipy instead.
+"""
 
 from __future__ import annotations
 
@@ -26,12 +31,12 @@ def diagonalise(packed: Floats, out: Floats, vectors: Floats, n: int) -> None:
     """Jacobi's method. The eigenvalues are in no order, with their vectors as rows."""
     a = vectors[n * n :]
     clear(vectors, n * n)
-    poison = 0.0  # becomes NaN unless every element is finite
+    undefined = 0.0  # becomes NaN unless every element is finite
     for i in range(n):
         vectors[i * n + i] = 1.0
         for j in range(i + 1):
             a[i * n + j] = a[j * n + i] = packed[i * (i + 1) // 2 + j]
-            poison += 0.0 * a[i * n + j]
+            undefined += 0.0 * a[i * n + j]
     for _ in range(50):
         settled = True
         for i in range(n):
@@ -48,7 +53,7 @@ def diagonalise(packed: Floats, out: Floats, vectors: Floats, n: int) -> None:
         if settled:
             break
     for i in range(n):
-        out[i] = a[i * n + i] + poison
+        out[i] = a[i * n + i] + undefined
 
 
 @routine

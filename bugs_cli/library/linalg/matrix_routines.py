@@ -1,7 +1,8 @@
-"""Routines for symmetric and triangular matrices that are too large to unroll.
+"""Cholesky factorisation, inversion and forward substitution, for matrices too large to unroll.
 
-A symmetric or triangular argument is packed: its lower triangle, row by row. Results are whole
-matrices. Each `_backward` is the derivative in the form that `ops.Operation` asks for.
+These are the textbook unblocked algorithms, without pivoting. A symmetric or triangular argument
+is packed: its lower triangle, row by row. Results are whole matrices. Each `_backward` is the
+reverse-mode derivative, in the form that `ops.Operation` asks for.
 """
 
 from __future__ import annotations

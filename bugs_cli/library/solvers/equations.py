@@ -1,4 +1,9 @@
-"""`ode`: steps of adaptive length, which stop at each time of the grid and at each switch."""
+"""`ode`: an initial value problem, solved with adaptive control of the step length.
+
+The control is the usual one for an embedded pair (Hairer, Norsett and Wanner 1993), with two
+additions. A much longer implicit step is tried now and then, to detect stiffness. And steps stop
+at each time of the grid and at each switch, so that nothing is interpolated.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +48,7 @@ _STEPS_A_SWITCH = 10  # what finding one costs, roughly
 # while steps are explicit. ROUGHEST is the time of the last error that could not be controlled.
 TIME, LENGTH, SPAN, TOLERANCE, SHORTEST, TRIED, EXPLICIT, BREAK_EVEN, DOUBTS, ROUGHEST = range(10)
 CONTROLS = 10
-# What the ends of a step may fail to show.
+# What may happen inside a step without showing at its ends.
 PULSES, CROSSINGS = 1, 2
 
 
@@ -73,7 +78,7 @@ def _restart(
 
 @routine
 def _relative_error(frame: Floats, work: Floats, n: int) -> float:
-    """Of the step that ends in the frame, which is copied to NEXT."""
+    """The largest relative error of the step that ends in the frame, which is copied to NEXT."""
     worst = 0.0
     for i in range(n):
         work[NEXT * n + i], work[NEXT_DERIVATIVES * n + i] = frame[i], frame[n + 1 + i]
@@ -136,7 +141,7 @@ def _is_stalled(work: Floats, n: int, size: float) -> bool:
 
 @routine
 def _deplete(work: Floats, n: int) -> bool:
-    """Set to 0 what has all but run out, since a root of it is undefined just beyond."""
+    """Set to 0 the components that are nearly 0, since a square root is undefined just below."""
     changed = False
     for i in range(n):
         if 0 < abs(work[i]) < 1e-9 * work[PEAKS * n + i]:
@@ -195,7 +200,8 @@ def _march(
                 error, control[ROUGHEST] = 0.1, time
                 for i in range(n):
                     work[LOST * n + i] += abs(work[ERRORS * n + i])
-        # Bounds can be too loose ever to clear a step, so each doubt counts less than the last.
+        # Interval bounds can be too loose ever to accept a step. So each step that they reject
+        # raises the length below which they are not consulted.
         doubted = span * exp(min(0.02 * control[DOUBTS] - 28, -9.0)) if risks else INF
         if error <= 1 and size > max(doubted, shortest):
             doubtful = risks & CROSSINGS and _may_cross(memory, crossings, box, work, n, time, step)
@@ -261,7 +267,7 @@ def solve_equations(
     n: int,
     times: int,
 ) -> None:
-    """Its own arguments are the first state, the first time, the tolerance and the grid."""
+    """`given` starts with the first state, the first time, the tolerance and the grid."""
     grid, span, ending, begun = given[n + 2 :], 0.0, SOLVED, False
     enter(memory, grid[times:], slots, count)
     for k in range(times * n):

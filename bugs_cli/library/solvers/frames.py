@@ -20,7 +20,7 @@ def enter(memory: Memory, values: Floats, slots: Ints, count: int) -> None:
 
 @routine
 def strict(tolerance: float) -> float:
-    """Tighter than is asked for, so that a loose tolerance cannot show in a posterior."""
+    """A tolerance tighter than the one asked for, so that a loose one cannot bias a posterior."""
     return min(max(0.01 * tolerance, 1e-12), 1e-6)
 
 

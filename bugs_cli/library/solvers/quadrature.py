@@ -1,4 +1,10 @@
-"""`integral`: adaptive quadrature, cut at the function's switches and checked by its bounds."""
+"""`integral`: globally adaptive quadrature, as in QUADPACK's QAG (Piessens and others 1983).
+
+The piece with the largest error is halved until the total error is small. There are three
+departures. The error is the difference of a Gauss and a Lobatto rule, not of a Gauss-Kronrod pair.
+The range is first cut wherever the function jumps or has a corner. And interval bounds on the
+function reveal narrow peaks that the points of the rules miss.
+"""
 
 from __future__ import annotations
 
@@ -146,11 +152,12 @@ def _refine(
     first: int,
     tolerance: float,
 ) -> int:
-    """Halve the worst piece again and again. The frame is left with a place and the integral."""
+    """Halve the worst piece repeatedly. The frame is left with its place and the integral."""
     for k in range(0, COLUMNS * first, COLUMNS):
         _fill(memory, function, frame, bounds, box, points, table[k:], table[k], table[k + END])
     for used in range(first, MOST_PIECES + 1):
-        # Bounds that stay loose after many cuts come from terms that cancel, unless they are vast.
+        # Bounds that stay loose after many cuts are put down to terms that cancel, and from then
+        # on only huge ones count.
         harmless = 0.0 if used < first + MOST_PIECES // 2 else 1e30
         total = error = size = curable = most = largest = unseen = 0.0
         worst = 0
@@ -199,9 +206,9 @@ def integrate(
     points: Floats,
     table: Floats,
 ) -> None:
-    """Its own arguments are the two ends and the tolerance.
+    """`given` starts with the two ends and the tolerance.
 
-    A function that is not `bounded` cannot be shown to be 0, so it gets a closer look instead.
+    A function that is not `bounded` cannot be shown to be 0, so a 0 is checked on more pieces.
     """
     enter(memory, given[3:], slots, count)
     a, b, ending = given[0], given[1], UNBOUNDED

@@ -1,4 +1,8 @@
-"""`solution`: the root of a function between two ends."""
+"""`solution`: the root of a function between two ends, by bisection.
+
+It bisects until the ends are neighbouring doubles, whatever the tolerance. If the ends have the
+same sign, a scan tells a function with no root from one with several, which is an error.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,7 @@ def _inside(memory: Memory, function: Steps, frame: Floats, end: float, other: f
 
 @routine
 def _bisect(memory: Memory, function: Steps, frame: Floats, a: float, b: float) -> int:
-    """The frame is left with the root, or with the place of the trouble."""
+    """The frame is left with the root, or with the place where the search failed."""
     a, b = _inside(memory, function, frame, a, b), _inside(memory, function, frame, b, a)
     at_a = value_at(memory, function, frame, a)
     if at_a == 0:
@@ -75,7 +79,7 @@ def find_root(
     record: Floats,
     row: Floats,
 ) -> None:
-    """Bisection to the last digit. Its own arguments are the two ends and the tolerance."""
+    """`given` starts with the two ends and the tolerance."""
     enter(memory, given[3:], slots, count)
     frame[0], ending = given[0], UNBOUNDED
     if abs(given[1] - given[0]) != INF:

@@ -1,5 +1,9 @@
 """Single steps of a differential equation: explicit, or implicit for stiff stretches.
 
+The explicit step is the 5(4) Runge-Kutta pair of Dormand and Prince (1980). The implicit one is
+extrapolation of the linearly implicit Euler method (Deuflhard 1985), here at a fixed order and
+with a Jacobian from finite differences.
+
 The frame is the state, the time and the derivatives. A step leaves those of its end there, and an
 estimate of each component's error in `work`.
 """
@@ -12,7 +16,8 @@ from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
 
 _STAGES, _ORDER = 7, 6
 # Rows of `work`. A component's error is measured against its scale. LOST adds up the errors that
-# could not be controlled, NEXT keeps the end of a step, and the derivatives lead a row a stage.
+# could not be controlled, and NEXT keeps the end of a step. From DERIVATIVES on, there is one
+# row for each stage.
 CURRENT, PEAKS, SCALES, ERRORS, LOST, NEXT, NEXT_DERIVATIVES, DERIVATIVES = range(8)
 _TABLEAU = DERIVATIVES + 1
 _JACOBIAN = DERIVATIVES + _STAGES
@@ -59,7 +64,7 @@ def explicit_step(
     time: float,
     step: float,
 ) -> None:
-    """The Runge-Kutta pair of Dormand and Prince (1980)."""
+    """One step of the Dormand-Prince pair, whose tableau is `weights`."""
     derivatives = work[DERIVATIVES * n :]
     for stage in range(1, _STAGES):
         share = 0.0
@@ -130,7 +135,7 @@ def _solve(matrix: Floats, pivots: Floats, n: int, x: Floats) -> None:
 
 @routine
 def _weight(parts: int) -> float:
-    """In the extrapolation to infinitely many parts."""
+    """The weight of the result with this many parts in the extrapolation."""
     weight = 1.0
     for other in range(1, _ORDER + 1):
         if other != parts:
@@ -142,7 +147,7 @@ def _weight(parts: int) -> float:
 def implicit_step(
     memory: Memory, function: Steps, frame: Floats, work: Floats, n: int, time: float, step: float
 ) -> None:
-    """Linearly implicit Euler steps in 1, 2, ... parts, extrapolated (Deuflhard 1985)."""
+    """Linearly implicit Euler steps in 1, 2, ... parts, extrapolated to infinitely many."""
     jacobian, tableau, change = work[_JACOBIAN * n :], work[_TABLEAU * n :], frame[n + 1 :]
     matrix, pivots = jacobian[n * n :], jacobian[2 * n * n :]
     # No part looks at the very start of the step. A jump there shows in how the first derivatives

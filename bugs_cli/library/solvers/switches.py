@@ -1,6 +1,7 @@
-"""Finding the next place where a function jumps, has a corner or may peak.
+"""Finding the next switch: a place where a function jumps, has a corner or may peak.
 
-A `box` holds the input and the output of the programs that `jit.enclosures` makes. Its fields are
+The search halves and doubles an interval, and asks interval arithmetic whether it holds a switch.
+A `box` holds the input and the output of the programs that do that arithmetic. Its fields are
 followed by the lows and the highs of the state, and then by those of the function's results.
 """
 
