@@ -1,4 +1,7 @@
-"""Whether two stretches of the same chains can have come from one distribution."""
+"""Whether two stretches of the same chains can have come from one distribution.
+
+This extends Geweke's (1992) comparison of means to the ranks and the spread of the draws.
+"""
 
 from collections.abc import Iterator
 
@@ -14,10 +17,11 @@ _MANTISSA = 2.0**40  # values that are equal to this precision differ only by ro
 
 
 def p_values(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """For each node of two arrays of (chain, draw, node), of the hypothesis that they agree.
+    """For each node, the p-value of the hypothesis that the two stretches have one distribution.
 
-    The means of the draws, of their normal scores and of the scores' sizes are each put to
-    a t test, with effective sample sizes. A node with undefined draws passes.
+    Both arrays are (chains, draws, nodes). The means of the draws, of their normal scores and of
+    the scores' absolute values are each put to a t test with effective sample sizes, and the three
+    tests are combined by Bonferroni's rule. A node with undefined draws passes.
     """
     step = max(1, _VALUES_AT_ONCE // (len(one) * (one.shape[1] + other.shape[1])))
     found = np.ones(one.shape[2])

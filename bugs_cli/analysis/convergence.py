@@ -11,7 +11,7 @@ from bugs_cli.errors import Notice
 RHAT_LIMIT = 1.05
 ESS_PER_CHAIN = 100
 ESS_ENOUGH = 400
-RHAT_GOOD = 1.01  # a run that may go on can afford it
+RHAT_GOOD = 1.01  # the stricter limit, for a run that can extend itself
 _RHAT_APART = 1.5  # the chains, or the halves of one, then hardly overlap
 _MODES = "look for separate modes, or for parameters that the data cannot tell apart"
 
@@ -22,15 +22,15 @@ class Mixing(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What a model and its chains tell, beyond the figures of the monitored nodes."""
+    """What the model and its chains reveal, beyond the figures of the monitored nodes."""
 
-    faults: tuple[Notice, ...] = ()  # that no longer run would mend
+    faults: tuple[Notice, ...] = ()  # faults that a longer run would not mend
     unmonitored: Mapping[str, float] = {}  # R-hats of unconverged nodes that bear on monitored ones
-    relabelled: Mapping[str, Mixing] = {}  # as they mix once all draws have the same labels
-    uncentred: Mapping[str, list[str]] = {}  # for a variable, such covariates that it multiplies
-    ordered: tuple[str, ...] = ()  # variables that hold relabelled ones, sorted
+    relabelled: Mapping[str, Mixing] = {}  # the mixing once the labels are matched
+    uncentred: Mapping[str, list[str]] = {}  # each coefficient's uncentred covariates
+    ordered: tuple[str, ...] = ()  # variables that hold the sorted values of relabelled ones
     stopped: tuple[Notice, ...] = ()  # why the run went no further
-    flat: tuple[str, ...] = ()  # variables whose prior is flat without end
+    flat: tuple[str, ...] = ()  # variables with an improper flat prior
 
 
 NO_FINDINGS = Findings()
@@ -138,7 +138,7 @@ def relabelling_notes(summary: Summary, findings: Findings) -> list[Notice]:
 
 
 def shortfall(mixing: Mapping[str, Mixing], ess: int, rhat: float) -> tuple[float, str] | None:
-    """Roughly how many times the draws would give every node this ESS and R-hat, and why."""
+    """Roughly how many times as many draws every node needs for this ESS and R-hat, and why."""
     lacks = []
     for name, node in mixing.items():
         if node.ess < ess:

@@ -5,13 +5,14 @@ import math
 import numpy as np
 
 _GRID = 512
-_TAIL = 0.002  # left off a very long tail, which would squeeze the rest into a spike
+_TAIL = 0.002  # the share cut from a very long tail, which would squeeze the rest into a spike
 
 
 def density(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A Gaussian kernel estimate on a grid, for finite draws that are not all equal.
+    """A Gaussian kernel density estimate on a grid, for finite draws that are not all equal.
 
-    It is reflected at its ends, so that it neither sags at a bound nor spills over it.
+    The bandwidth follows Silverman's (1986) rule. The estimate is reflected at its ends, so that it
+    neither sags at a bound nor spills over it.
     """
     least, low, first, third, high, most = np.quantile(draws, [0, _TAIL, 0.25, 0.75, 1 - _TAIL, 1])
     reach = (high - low) / 4 or math.inf
@@ -27,7 +28,10 @@ def density(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def autocorrelation(chains: np.ndarray, most_lags: int) -> np.ndarray:
-    """At lags 0, 1, ..., averaged over the rows of (chains, draws); NaN if they never change."""
+    """The autocorrelation of (chains, draws) at lags 0, 1, ..., pooled over the chains.
+
+    It is NaN if the draws never change.
+    """
     length = chains.shape[1]
     with np.errstate(all="ignore"):
         centred = chains - chains.mean(axis=1, keepdims=True)

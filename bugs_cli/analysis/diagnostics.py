@@ -1,6 +1,7 @@
 """R-hat and effective sample sizes (Vehtari, Gelman, Simpson, Carpenter and Bürkner, 2021).
 
-Arrays here are (nodes, chains, draws), and results have one figure a node, NaN if undefined.
+Arrays here are (nodes, chains, draws). Results have one figure for each node, which is NaN where it
+is undefined.
 """
 
 import math
@@ -13,7 +14,7 @@ _DIRECT_LAGS = 17
 
 
 def split(draws: np.ndarray) -> np.ndarray:
-    """Each chain as two, so that a drift within one shows as a difference between them."""
+    """Cut each chain in two, so that a drift within it shows as a difference between its halves."""
     half = draws.shape[2] // 2
     return np.concatenate([draws[:, :, :half], draws[:, :, -half:]], axis=1)
 
@@ -64,7 +65,7 @@ def scale_reduction(halves: np.ndarray) -> np.ndarray:
 
 
 def effective_size(halves: np.ndarray) -> np.ndarray:
-    """Geyer's initial monotone sequence estimate, for chains that are already split."""
+    """The effective sample size of split chains, by Geyer's (1992) initial monotone sequence."""
     _, chains, length = halves.shape
     means = halves.mean(axis=2, keepdims=True)
     centred, between = halves - means, means.var(axis=1, ddof=1)
@@ -86,7 +87,10 @@ def effective_size(halves: np.ndarray) -> np.ndarray:
 def _correlation_time(
     covariance: np.ndarray, between: np.ndarray, length: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From an odd number of lags; and where these ran out before the correlations did."""
+    """The integrated autocorrelation time, from the autocovariances at an odd number of lags.
+
+    The second result marks the nodes whose correlations are still positive at the last lag.
+    """
     within = covariance[:, :1] * length / (length - 1)
     total = covariance[:, :1] + between
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -100,7 +104,7 @@ def _correlation_time(
 
 
 def _autocovariance(centred: np.ndarray) -> np.ndarray:
-    """At every lag, averaged over the chains."""
+    """The autocovariance at every lag, averaged over the chains."""
     length = centred.shape[2]
     # Padding to twice the length stops lags from wrapping round; these sizes transform quickly.
     unit = 1 << max(0, (2 * length).bit_length() - 3)

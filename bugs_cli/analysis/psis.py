@@ -23,7 +23,7 @@ def pareto_limit(draws: int) -> float:
 
 
 def relative_efficiency(block: np.ndarray) -> np.ndarray:
-    """Each likelihood's effective sample size for a draw, from (cases, chains, draws) of logs."""
+    """Each likelihood's effective sample size per draw, from its logs as (cases, chains, draws)."""
     if block.shape[2] < diagnostics.LEAST_DRAWS:
         return np.ones(len(block))
     halves = diagnostics.split(np.exp(block - block.max(axis=(1, 2), keepdims=True)))
@@ -31,7 +31,7 @@ def relative_efficiency(block: np.ndarray) -> np.ndarray:
 
 
 def smoothed_weights(log_ratios: np.ndarray, efficiency: float = 1.0) -> tuple[np.ndarray, float]:
-    """Normalised log weights, the largest replaced by quantiles of a Pareto fit; and its shape."""
+    """The smoothed and normalised log weights, and the shape k of their tail."""
     count = len(log_ratios)
     length = math.ceil(min(count / 5, 3 * math.sqrt(count / efficiency)))
     weights, k = log_ratios - log_ratios.max(), math.inf
@@ -52,7 +52,7 @@ def smoothed_weights(log_ratios: np.ndarray, efficiency: float = 1.0) -> tuple[n
 
 
 def _fit_pareto(excess: np.ndarray) -> tuple[float, float] | None:
-    """The shape and scale by Zhang and Stephens (2009), with the shape then drawn towards 1/2."""
+    """The shape and scale by Zhang and Stephens (2009), with the shape shrunk towards 1/2."""
     length = len(excess)
     if length < _SHORTEST_TAIL:
         return None

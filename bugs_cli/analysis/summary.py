@@ -19,7 +19,7 @@ Summary = dict[str, dict[str, float]]
 
 
 class Drift(NamedTuple):
-    """Geweke's comparison of the first quarter of a node's draws with their last half."""
+    """Geweke's (1992) comparison of the first quarter of a node's draws with their last half."""
 
     node: str
     early: float

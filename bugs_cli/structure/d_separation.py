@@ -1,4 +1,8 @@
-"""Conditional independence, read off the model's graph by d-separation."""
+"""Conditional independence, read off the model's graph by d-separation.
+
+The search for an active trail is the Bayes-ball algorithm (Shachter, 1998), run breadth first so
+that the trail is a shortest one. A logical node whose parents are all given counts as given.
+"""
 
 from __future__ import annotations
 
@@ -22,8 +26,11 @@ from bugs_cli.structure.hidden_data import HiddenData
 
 
 class Network:
-    """A vertex for each cell, whether observed or not, and one behind each group of cells that is
-    drawn or computed as a whole."""
+    """The model as a directed acyclic graph.
+
+    Each cell has a vertex, whether it is observed or not. A group of cells that is drawn or
+    computed as a whole has one more vertex, which is the parent of them all.
+    """
 
     def __init__(self, fitted: Graph) -> None:
         if (fitted.cycles >= 0).any():
@@ -68,7 +75,11 @@ class Network:
         return mask
 
     def _edges(self, groups: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-        """The graph lets a group's first cell stand for it, but that cell can be given alone."""
+        """The child and the parent of each edge.
+
+        In the model's graph the first cell of a group stands for the group. A query can give that
+        cell alone, so here its edges move to the group's own vertex.
+        """
         edges = self.graph.parents
         owner = np.arange(edges.size, dtype=np.int32)
         for cells, wholes in groups:
@@ -93,6 +104,7 @@ class Network:
         return join(found)
 
     def _moved(self, name: str, cells: np.ndarray) -> np.ndarray:
+        """The vertices that stand for these cells of the fitted graph."""
         if name not in self.graph.variables:  # data that the model does not read
             return cells[:0]
         return cells - self.fitted.variables[name].offset + self.graph.variables[name].offset
@@ -108,7 +120,7 @@ class Network:
         return plate.variable.name in self.kept and not plate.unknown.all()
 
     def _evidence(self) -> np.ndarray:
-        """Nodes that tie their parents together whatever is given."""
+        """The nodes that make their parents dependent whatever is given, such as constraints."""
         meanings = self.fitted.meanings
         plates = [plate for plate in self.fitted.plates if plate.bounding == "censored"]
         plates += meanings.plates(Meaning.CONSTRAINT) + meanings.plates(
@@ -124,7 +136,7 @@ class Network:
         )
 
     def _with_copies(self, given: np.ndarray) -> np.ndarray:
-        """Transformed data are as good as given once all that they are computed from is."""
+        """Add the transformed data that are computed from given nodes alone."""
         if not self.hidden.copies:
             return given
         barrier, ends = self._mask(given), np.diff(self.down.starts) == 0
@@ -160,7 +172,11 @@ class Network:
         return self._written(states[::-1], free, informed)
 
     def _written(self, states: Sequence[int], free: np.ndarray, informed: np.ndarray) -> str:
-        """Vertices without a name are left out or, where the trail turns, stood in for."""
+        """The trail as text.
+
+        A vertex without a name is left out. Where the trail turns at one, a named neighbour is
+        shown instead.
+        """
         parts: list[str] = []
         for state, following in zip(states, [*states[1:], None], strict=True):
             downwards, vertex = divmod(state, self.size)

@@ -1,4 +1,4 @@
-"""A model as a picture: a node for each statement, in a plate for each loop; as DOT or Mermaid."""
+"""A model as a plate diagram in DOT or Mermaid: a node for each statement, a plate for each loop."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Box:
 
 class Diagram:
     def __init__(self, model: ModelText, data: Values, graph: Graph | None = None) -> None:
-        """Without a `graph`, as when data are lacking, shading goes by the names in the data."""
+        """Without a `graph`, as when data are lacking, a node is shaded if the data name it."""
         self.top, self.data, self._count = Box(""), data, 0
         self.edges: dict[tuple[str, str], bool] = {}  # True for an edge into a logical node
         self._made = {
@@ -167,5 +167,5 @@ def _with_data(graph: Graph) -> set[Span]:
 
 
 def _escaped(text: str, prefix: str) -> str:
-    """Both languages spell any character by its number. A comment can put any into a label."""
+    """Write special characters by number, since a comment in a model can put any into a label."""
     return re.sub(r"[^\w .,:()[\]+/-]", lambda match: f"{prefix}{ord(match[0])};", text)

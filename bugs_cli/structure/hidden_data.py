@@ -23,7 +23,7 @@ from bugs_cli.language.syntax import Expression, Logical
 
 
 class HiddenData:
-    """Each element that is involved has a twin: a vertex that is not the graph's own."""
+    """Gives each element that is involved a twin, which is an extra vertex of the network."""
 
     def __init__(
         self,
@@ -37,7 +37,9 @@ class HiddenData:
         self.parents: list[np.ndarray] = []
         self.random: list[np.ndarray] = []
         self.copies: list[tuple[np.ndarray, np.ndarray]] = []  # transformed data, and their twins
-        self.stand_ins: list[tuple[np.ndarray, np.ndarray]] = []  # twins with their nodes' parents
+        self.stand_ins: list[
+            tuple[np.ndarray, np.ndarray]
+        ] = []  # nodes, and twins with their parents
         meanings, names = fitted.meanings, set[str]()
         for plate in meanings.plates(Meaning.TRICK, Meaning.CENSORED):
             texts, bounds = plate.statement.distribution.arguments, plate.statement.bounds
@@ -86,7 +88,11 @@ class HiddenData:
         self.children.append(children.ravel())
 
     def _stand_in(self, plate: Plate, texts: Iterable[Expression]) -> None:
-        """The node's value, if it were given, would not say what the data are."""
+        """Give a trick's node, or a censored one, a twin with the same parents.
+
+        The data hang on the twin, because to be given the node's own value is not to be given the
+        data.
+        """
         variable, heads = plate.variable, plate.heads
         own, twins = self._own(variable.name, heads), self._twin(variable, heads)
         self.stand_ins.append((own, twins))
@@ -99,6 +105,7 @@ class HiddenData:
     def _read(
         self, builder: Builder, reader: Variable, piece: Piece, texts: Iterable[Expression]
     ) -> None:
+        """Make the elements that the expressions read the children of the twin of their reader."""
         computed = isinstance(piece.placed.statement, Logical)
         for own, variable, cells in readings(builder, piece, texts):
             # A vertex between the two sides saves an edge for each pair of their elements.

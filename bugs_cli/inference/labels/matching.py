@@ -1,7 +1,9 @@
-"""Giving all of a run's draws the same labels, so that only a real disagreement is left in them.
+"""Relabelling a run's draws alike, so that only a real disagreement between chains is left.
 
-Only relabellings that leave the whole posterior as it is are used. Where the priors tell the
-components apart, chains with different labels do disagree.
+Each draw takes the labelling that is nearest to a common centre, as in the relabelling algorithms
+of Stephens (2000), though the distance is a scaled absolute one and the search is greedy. Only
+relabellings that leave the whole posterior unchanged are used. Where the priors tell the components
+apart, chains with different labels do disagree.
 """
 
 from __future__ import annotations
@@ -17,7 +19,7 @@ from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
 
-_SWEEPS = 24  # of a copy of each chain, for states to try the relabellings on
+_SWEEPS = 24  # a copy of each chain runs so long, to give states to test relabellings on
 _MOST_CHAINS, _MOST_NODES, _MOST_ROWS = 4, 20_000, 100_000
 _MOST_CHANGED, _MOST_MOVES = 400, 200
 _ROUNDS = 3
@@ -30,7 +32,7 @@ class Matched(NamedTuple):
 
 
 def match_labels(chains: Sequence[Chain], cells: np.ndarray, draws: np.ndarray) -> Matched | None:
-    """`draws` are those of `cells`. None if the model has no symmetry that changes them."""
+    """Relabel the `draws` of `cells`, or return None if no symmetry of the model changes them."""
     engine = chains[0].engine
     free = cells_of(sorted(engine.roles.free, key=lambda plate: plate.distribution.discrete))
     rows = sum(step.rows for step in engine.factors.kernels)
@@ -67,7 +69,7 @@ def _images(engine: Engine, search: Search, samples: np.ndarray) -> Iterator[np.
         for labels in search.labels
         for first in range(labels.size - 1)
     ]
-    # The two signs of a single node are answers that differ, and no mere labels.
+    # The two signs of a single node are different answers, and not a matter of labelling.
     for symmetry in (found for found in symmetries if len(found.move.moved) > 1):
         for image in map(np.copy, (samples, *relabelled)):
             image[:, : search.size] = symmetry.move(samples[:, : search.size])
@@ -77,7 +79,10 @@ def _images(engine: Engine, search: Search, samples: np.ndarray) -> Iterator[np.
 
 
 def _induced(before: np.ndarray, after: np.ndarray) -> Move:
-    """What a relabelling does to some nodes, as far as it turns them into each other."""
+    """The move that a relabelling induces on some nodes, found from their values before and after.
+
+    A node is left alone unless it takes the value of another, or the reflection of one.
+    """
     move = Move(np.arange(before.shape[1]), np.ones(before.shape[1]), np.zeros(before.shape[1]))
     with np.errstate(invalid="ignore"):
         tolerance = 1e-6 * np.ptp(after, axis=0)

@@ -77,10 +77,13 @@ def closure(
 
 
 def transposition(count: int, first: int) -> tuple[int, ...]:
+    """The order of `count` labels in which `first` and the next one are exchanged."""
     return (*range(first), first + 1, first, *range(first + 2, count))
 
 
 class Symmetry(NamedTuple):
+    """A relabelling that leaves the fit to the data unchanged."""
+
     move: Move  # of the continuous nodes
     variable: Variable  # the labels, or else something that is moved
     complete: bool  # False if the components could be swapped, but not their weights
@@ -107,7 +110,7 @@ class Labels(NamedTuple):
 
 
 def _is_fitted(plate: Plate, meanings: Meanings) -> bool:
-    """Data, or a scalar that is drawn from several components at once."""
+    """Whether the plate holds data, or continuous scalars that are drawn from a mixture."""
     distribution = plate.distribution
     blends = any(param.axes for param in distribution.params) and not distribution.axes
     is_data = np.isin(meanings.of_cell[plate.heads], DATA).any()
@@ -115,7 +118,11 @@ def _is_fitted(plate: Plate, meanings: Meanings) -> bool:
 
 
 class Search:
-    """`states` are (chains, draws, cells): the continuous free nodes and then the discrete."""
+    """Tests candidate relabellings on `states` from the posterior, which are (chains, draws,
+    cells).
+
+    The `cells` are those of the continuous free nodes, followed by those of the discrete ones.
+    """
 
     def __init__(self, engine: Engine, cells: np.ndarray, states: np.ndarray) -> None:
         self.factors, self.cells, self.states = engine.factors, cells, states
@@ -137,7 +144,7 @@ class Search:
         self.labels: list[Labels] = []  # filled by `symmetries`
 
     def _varied(self, samples: np.ndarray) -> np.ndarray:
-        """With random labels too, since the posterior's may leave a component empty."""
+        """Add samples with random labels, since those of the posterior may leave a component empty."""
         few = self.size + np.flatnonzero(np.ptp(self.ends[:, self.size :], axis=0) < _MOST_LABELS)
         if not len(few):
             return samples
@@ -160,7 +167,10 @@ class Search:
         yield from self._of_sorted()
 
     def _of_labels(self, plates: list[Plate]) -> Iterator[Symmetry]:
-        """First the components must follow the labels, and then their weights if they can."""
+        """For each exchange of two labels, find the matching move of the components' parameters.
+
+        The components' weights are then moved too, if some move of them restores the labels' prior.
+        """
         cells, variables = cells_of(plates), {plate.variable for plate in plates}
         labels = Labels(
             plates[0].variable, self.column[cells], self.ends[:, self.column[cells]], []
@@ -188,7 +198,11 @@ class Search:
             yield Symmetry(self._trimmed(whole), labels.variable, complete)
 
     def _without_labels(self) -> Iterator[Symmetry]:
-        """Such as mixtures that are summed by hand or sorted, and the hidden units of a network."""
+        """The symmetries that involve no discrete label.
+
+        They occur in mixtures that are summed by hand or sorted, and among the hidden units of a
+        neural network.
+        """
         lengths = {n for v in self.variables for n in v.shape if 2 <= n <= _LONGEST_AXIS}
         labelled = self.factors.around(cells_of(self.discrete)).terms
         meanings = self.factors.logic.graph.meanings
@@ -208,7 +222,7 @@ class Search:
                 yield Symmetry(self._trimmed(found), variable, True)
 
     def _of_sorted(self) -> Iterator[Symmetry]:
-        """Vectors whose order nothing reads, as when only their sorted values are used."""
+        """The symmetries of vectors whose order nothing reads, as when only sort() reads them."""
         spellings = self.factors.logic.graph.meanings.usage.spellings
         for variable in self.variables:
             if variable.name not in spellings.sorted:
@@ -221,7 +235,7 @@ class Search:
                     yield Symmetry(self._trimmed(move), variable, True)
 
     def _neighbours_swapped(self, variable: Variable) -> Iterator[Move]:
-        """Along each axis in each row, since the rows of a matrix may be sorted one by one."""
+        """Swap neighbours within each row and column, since each may be sorted separately."""
         columns = self.column[variable.cells]
         for axis in range(columns.ndim):
             lines = np.moveaxis(columns, axis, -1).reshape(-1, columns.shape[axis])
@@ -230,7 +244,11 @@ class Search:
                 yield from self._exchange(np.array([a, b]), np.array([b, a]))
 
     def _is_unvisited(self, move: Move) -> bool:
-        """Groups that happen to have the same data can be swapped too, but chains do that."""
+        """Whether the move leads away from where some chain has been.
+
+        Groups that happen to have the same data can be swapped too, but a chain visits both orders
+        unaided.
+        """
         gaps = np.abs(move(self.states.mean(1)) - self.states.mean(1))
         return bool((gaps > 0.5 * self.states.std(1))[:, move.moved].any())
 
@@ -243,7 +261,11 @@ class Search:
     def _best(
         self, total: Total, start: np.ndarray, moves: list[Move], least: int
     ) -> tuple[Move | None, float]:
-        """The moves that best restore the total after `start`, and by how much they miss."""
+        """The combination of at least `least` moves that best restores the log density.
+
+        The moves are applied to `start`. The second result is the log density's error, which is 0
+        for an exact symmetry.
+        """
         wanted = total(self.samples)
         sizes = range(least, len(moves) + 1)
         subsets = chain.from_iterable(combinations(moves, size) for size in sizes)
@@ -270,6 +292,7 @@ class Search:
         return best, smallest
 
     def _trimmed(self, move: Move) -> Move:
+        """The move of the continuous nodes alone."""
         return Move(*(part[: self.size] for part in move))
 
     def _exchange(self, before: np.ndarray, after: np.ndarray) -> Iterator[Move]:
@@ -297,7 +320,7 @@ class Search:
                 yield from self._exchange(np.array([a, b]), np.array([b, a]))
 
     def _reflect(self, columns: np.ndarray) -> Iterator[Move]:
-        """From p to 1 - p, or from x to -x."""
+        """The move from p to 1 - p, or from x to -x, if the columns' ranges allow one."""
         columns = columns[columns >= 0]
         lower, upper = self.ends[:, columns]
         chances, signed = (lower >= 0) & (upper <= 1), (lower < 0) & (upper > 0)

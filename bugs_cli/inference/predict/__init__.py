@@ -1,0 +1,14 @@
+"""Prior and posterior predictive draws. Each comes from a model that is rebuilt for the purpose.
+
+- `scenarios`: the model with its observations made unknown, for the prior and for replicates.
+- `new_data`: the model for new cases, under the fitted parameters.
+- `forward`: draws a scenario's nodes by ancestral sampling.
+- `predictive_checks`: posterior predictive p-values.
+- `axes`: finds which loops and which axes of arrays run over the same cases.
+- `replacement`: finds what the new inputs replace, and why a statement reads other cases.
+- `fitted_summaries`: rewrites a model so that a summary such as mean(x[]) keeps its fitted value.
+- `new_case_statements`: does that for one statement.
+- `rewrite_record`: what that rewriting has kept, asked for and left in doubt.
+- `fitted_copies`: copies of variables that keep their fitted values.
+- `editing`: changes a model's statements, and finds a variable's descendants by name.
+"""

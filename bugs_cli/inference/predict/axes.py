@@ -28,15 +28,17 @@ Shape = tuple[Hashable, ...]  # an expression's axes, with None for one of lengt
 
 
 class Axes:
-    """A loop and an axis are of one kind where the counter is the index, as in y[i] or y[i - 1].
+    """Sorts loops and axes into kinds, such that all of one kind run over the same things.
 
-    So are the axes that arithmetic on whole arrays lines up, as in mu <- X %*% b.
+    A loop and an axis are of one kind where the counter is the index, as in y[i] or y[i - 1]. So
+    are the axes that arithmetic on whole arrays lines up, as in mu <- X %*% b.
     """
 
     def __init__(self, graph: Graph) -> None:
         self.shapes = {name: given.array.shape for name, given in graph.builder.data.items()}
         self.shapes |= {name: variable.shape for name, variable in graph.variables.items()}
-        self.labels: list[tuple[str, Hashable, Axis]] = []  # g, the loop of i, and u's in u[g[i]]
+        # For each nested index such as u[g[i]]: the name g, the loop of i, and the axis of u.
+        self.labels: list[tuple[str, Hashable, Axis]] = []
         self._leader: dict[Hashable, Hashable] = {}
         self._ends: list[tuple[Expression, Hashable]] = []
         self._counts: list[tuple[str, Hashable]] = []
@@ -63,7 +65,7 @@ class Axes:
                 self._lined_up([self.of(statement.target), self.of(statement.value)])
 
     def kind(self, key: Hashable) -> Hashable:
-        """The same for all of one kind. `key` is an `Axis`, or the span of a loop."""
+        """The key that stands for a whole kind. `key` is an `Axis`, or the span of a loop."""
         while key in self._leader:
             key = self._leader[key]
         return key
@@ -174,7 +176,7 @@ class Axes:
 
 @cache
 def _rank_of_result(name: str, ranks: tuple[int, ...]) -> int:
-    """Found by trying the function, so that no list of them has to be kept."""
+    """The number of axes of a function's result, found by calling it on small arrays."""
     function = library.find_function(name, len(ranks))
     assert function
     samples = {0: np.array(1.0), 1: np.array([1.0, 2.0]), 2: np.array([[2.0, 1.0], [1.0, 2.0]])}

@@ -27,9 +27,11 @@ FITTED = "'"  # ends a copy's name; no name in a model can
 
 
 class FittedCopies:
-    """What the data decided becomes data. Unknowns take their draws, and the rest is computed.
+    """Makes the copies, as data and as statements to add to the model.
 
-    `differing` names the variables that need a copy, since the new inputs may change them.
+    An element that the fitted data decide becomes data. An unknown one takes its posterior draws,
+    and the others are computed from those. `differing` names the variables that need a copy, since
+    the new inputs may change them.
     """
 
     def __init__(self, fitted: Graph, differing: Collection[str]) -> None:
@@ -40,7 +42,7 @@ class FittedCopies:
         self._waiting: list[Variable] = []
 
     def name(self, name: str) -> str:
-        """What holds this variable's fitted values."""
+        """The name of the variable that holds this one's fitted values. A copy is made if need be."""
         variable, given = self.fitted.variables.get(name), self.fitted.builder.data.get(name)
         if name not in self.differing or not (variable or given):
             return name
@@ -110,7 +112,10 @@ def nested(statement: Statement, loops: Sequence[Loop]) -> Statement:
 
 
 def rebuilt(tree: Expression, change: Callable[[Expression, Expression], Expression]) -> Expression:
-    """`change` is given each part, and the same with its own parts already changed."""
+    """Rebuild an expression from its leaves up.
+
+    `change` is given each original part, and the same part with its operands already changed.
+    """
     new: dict[int, Any] = {id(None): None}
     for part in reversed(list(walk(tree))):  # a long sum is too deep for recursion
         built = part

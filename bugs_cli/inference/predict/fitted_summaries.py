@@ -25,9 +25,11 @@ _FROM_DRAWS = (
 
 
 class Freezer:
-    """`changed` names the data that take new values, along the `replaced` kinds of the `axes`.
+    """Rewrites a model for data that take new values.
 
-    Without such kinds the cases stay as they are, and only summaries of data are kept.
+    `changed` names those data, and they bring new cases along the `replaced` kinds of the `axes`.
+    Without such kinds the cases stay as they are, and only summaries of data are kept. After a
+    rewriting, `record` tells what it did.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Freezer:
         return replace(model, data_block=tuple(blocks[0]), body=body)
 
     def _doubt_totals(self) -> None:
+        """Refuse the totals that could as well be over the fitted cases as over the new ones."""
         cases, record = self.cases, self.record
         stops = (cases.uncertain & cases.in_fit) | cases.along  # coefficients, and single cases
         mixed = record.totals & cases.readers(record.constants, stops)

@@ -32,16 +32,24 @@ AS_DATA = "make that summary a number in the data, which --set or the new inputs
 
 
 class _Place(NamedTuple):
-    """Where in a statement a part stands. True means the fitted cases, and None is yet open."""
+    """The context of a part of an expression, which decides whose values the part reads.
+
+    True means the fitted cases, False means the new ones, and None means that it is not yet
+    decided.
+    """
 
     whole: bool | None  # which cases a whole axis, as in x[], runs over
-    across: bool | None = None  # the answer for anything that reads across the cases
-    sizes: bool | None = None  # the answer for their number
+    across: bool | None = None  # which cases a reading across them, such as x[1], refers to
+    sizes: bool | None = None  # which cases a size, such as N, counts
     summary: Expression | None = None  # the outermost call around it that takes an axis away
 
 
 class Rereading:
-    """One statement rewritten. In a copy, the `fitted_axes` of its target are the fitted cases."""
+    """Rewrites one statement.
+
+    For a copy of the statement, `fitted_axes` are the axes of its target that run over the fitted
+    cases.
+    """
 
     def __init__(
         self,
@@ -81,7 +89,7 @@ class Rereading:
             self.whole = False
 
     def _moves_with_a_size(self, index: Expression) -> bool:
-        """As that of the last group does, where the fitted groups stay and others are added."""
+        """Whether the index follows a number of groups that grows, as G does in u[G]."""
         kinds = (self.cases.sizes[name] for name in variables([index]) & self.cases.sizes.keys())
         return any(k not in self.cases.replaced and self.cases.is_upper_level(k) for k in kinds)
 
@@ -221,6 +229,7 @@ class Rereading:
         return neighbour and self._is_of_one_case()
 
     def _is_of_one_case(self) -> bool:
+        """Whether the statement defines a single case, outside any loop over the cases."""
         looped = self.cases.kinds & {*self.kinds.values()}
         return bool(self.own) and self.whole is None and not looped
 
@@ -253,7 +262,7 @@ class Rereading:
         return self._is_constant(kind, self.statement.span in self.record.totals, size=True)
 
     def _is_summary_of_same_cases(self, part: Reference, at: _Place) -> bool:
-        """Whether it is data that take new values in the cases that they had, as responses do."""
+        """Whether a summary reads data, such as responses, that change but keep their cases."""
         if not at.summary or not self.axes.of(part) or at.across is False:
             return False
         if variables([at.summary]) & self.cases.uncertain:
@@ -302,7 +311,7 @@ class Rereading:
         return isinstance(vector, Reference) and bool(self._changed_kinds(vector) & kinds)
 
     def _ranked_among_fitted(self, call: Call, built: Call) -> Expression:
-        """rank(x[], i) counts the x[] that are at most x[i], and only the latter is the case's."""
+        """Rewrite rank(x[], i) as the number of fitted x[] that are at most the new x[i]."""
         (vector, index), fitted = call.arguments, built.arguments[0]
         assert isinstance(vector, Reference) and isinstance(fitted, Reference)
         if fitted.name == vector.name:

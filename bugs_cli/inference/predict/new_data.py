@@ -66,15 +66,20 @@ class _Units:
         return resized or [*filter(of_cases, every), *every][:1]
 
     def hold(self, name: str) -> bool:
+        """Whether the variable has an axis along which the cases are replaced."""
         return any(kind in self.lengths for kind in self.axes.kinds(name))
 
     def shape(self, name: str) -> tuple[int, ...]:
+        """The variable's shape for the new cases."""
         ends = (self.lengths.get(kind, (0, 0)) for kind in self.axes.kinds(name))
         pairs = zip(self.shapes[name], ends, strict=True)
         return tuple(max(size + new - old, 0) for size, (old, new) in pairs)
 
     def with_ranges(self, statement: Statement, _: tuple[Loop, ...]) -> Statement:
-        """Without them, the left side of mu <- X %*% b would be a scalar for a single new case."""
+        """Write out the ranges of a target that has no indices.
+
+        Without them, the left side of mu <- X %*% b would be a scalar for a single new case.
+        """
         if not isinstance(statement, Logical | Stochastic) or any(statement.target.indices or ()):
             return statement
         name, span = statement.target.name, statement.target.span
@@ -103,7 +108,10 @@ def predicted(
     overrides: Mapping[str, str],
     redraw: Collection[str] = (),
 ) -> Scenario:
-    """`given` are the fitted data, `new` what replaces them, and `overrides` as for --set."""
+    """The scenario in which `new` replaces some of `given`, the fitted data.
+
+    The `overrides` are values as --set gives them.
+    """
     notices: list[Notice] = []
     check_overrides(overrides, graph.model, names_of(graph.model))
     new = _fitting(graph, given, new, notices)
@@ -172,7 +180,7 @@ def predicted(
 def _settled(
     model: ModelText, given: Values, data: Values, changes: Mapping[str, str | float]
 ) -> Values:
-    """The constants worked out again, but for those that the fit overrode."""
+    """The data with the model's constants worked out again, except those that the fit overrode."""
     constants = {constant.name for constant in model.constants}
     others = {name: value for name, value in given.items() if name not in constants}
     held: dict[str, str | float] = {}
@@ -230,7 +238,7 @@ def _sizes(
 
 
 def _uncensored(graph: Graph) -> Change:
-    """New cases have no censoring times, so the indicators that need them go."""
+    """An edit that drops the censoring indicators, since new cases have no censoring times."""
     meanings, read = graph.meanings, names_of(graph.model).read
     usage, functions = meanings.usage, graph.builder.observed_functions
     censoring = {

@@ -1,4 +1,7 @@
-"""A posterior predictive check: statistics of the data, beside those of their replicates."""
+"""Posterior predictive checks (Gelman, Meng and Stern, 1996): the data beside their replicates.
+
+The p-value is a mid-p-value, in which ties count half.
+"""
 
 from __future__ import annotations
 
@@ -22,12 +25,12 @@ _STATISTICS = {
 
 
 def check_nodes(fitted: Graph, traces: Sequence[Trace]) -> Summary:
-    """The figures of each node, with its value under the real data if those decide it."""
+    """Summarise each replicated node, with its observed value and p-value if it has them."""
     return _checked([(trace, _observed(fitted, trace.nodes)) for trace in traces])
 
 
 def check_statistics(fitted: Graph, traces: Sequence[Trace]) -> Summary:
-    """The same for the mean, sd and extremes of each variable, over its observed elements."""
+    """Check the mean, sd and extremes of each variable, over its observed elements."""
     pairs = []
     for trace in traces:
         observed = _observed(fitted, trace.nodes)
@@ -46,7 +49,10 @@ def check_statistics(fitted: Graph, traces: Sequence[Trace]) -> Summary:
 
 
 def _observed(fitted: Graph, nodes: Nodes) -> np.ndarray:
-    """NaN too where some values are censored: those that were seen are no fair sample."""
+    """The nodes' values under the real data, or NaN where those do not decide them.
+
+    All are NaN if some are censored, because the ones that were seen are then no fair sample.
+    """
     variable = fitted.variables[nodes.variable]
     if fitted.meanings.within(variable, Meaning.CENSORED).any():
         return np.full(len(nodes.cells), math.nan)

@@ -32,8 +32,8 @@ _CHOICES = ("dcat", "dmulti")  # whose weights are shares of whatever alternativ
 class Purpose(Enum):
     """Why a statement reads across the cases: their mean, their number, or a particular one."""
 
-    CONSTANT = auto()  # of the fit, like a centre or a scale
-    TOTAL = auto()  # that is only reported, of unknown values
+    CONSTANT = auto()  # a constant of the fit, such as a centre or a scale
+    TOTAL = auto()  # a total of unknown values, which is only reported
     INPUT = auto()  # the way by which the new values reach a prediction
 
 
@@ -84,11 +84,15 @@ class Replacement:
         return [indices[axis] if indices else None for axis in self.axes_of(reference.name)]
 
     def is_upper_level(self, kind: Hashable) -> bool:
-        """Whether the responses at most belong to such cases, as they do to groups."""
+        """Whether the kind runs over something other than the responses, such as their groups."""
         return kind not in self._of_responses
 
     def purpose(self, name: str, kind: Hashable, uncertain: bool, size: bool = False) -> Purpose:
-        """Of a reading in the definition of `name`: `uncertain` if unknowns enter it."""
+        """Why the definition of `name` reads across the cases of this kind.
+
+        `uncertain` says that unknown nodes enter what it reads, and `size` that it reads the number
+        of cases.
+        """
         returns = name in self._returning[kind]
         if kind not in self._fitted_kinds:  # such as a grid that is only there for predictions
             centres = returns and kind in self.replaced and not (uncertain or size)
@@ -140,7 +144,7 @@ class Replacement:
         return reach(start & {statement.span for statement in statements}, links)
 
     def _join_spread_axes(self) -> None:
-        """An axis over which the cases spread their values, as in v[2 * i + k], is theirs too."""
+        """Give an axis the kind of the loop that fills it, as i fills v in v[2 * i + k]."""
         axes = self.axes
         for statement, loops in self.statements:
             name, indices = statement.target.name, statement.target.indices or ()
@@ -151,12 +155,13 @@ class Replacement:
                     axes.join((name, spread[0]), loop.span)
 
     def _lowest(self, observed: set[str]) -> Iterator[str]:
-        """The observed variables that explain no others."""
+        """The observed variables that have no other observed variable among their descendants."""
         for name in observed:
             if not observed & reach([name], self.children) - reach([name], self.parents):
                 yield name
 
     def _resized(self, observed: set[str]) -> set[Hashable]:
+        """The kinds of axis whose length depends on a scalar that has changed."""
         axes = self.axes
         scalars = {name for name in self._changed - observed if not axes.shapes.get(name)}
         lengths = {name for kind in self.replaced for name in axes.sizes(kind)}
@@ -254,7 +259,7 @@ def defined_by(statement: Stochastic | Logical | Equation) -> str:
 
 
 def _parents(model: ModelText) -> dict[str, set[str]]:
-    """By name, and by way of loops' bounds, constants and equations too."""
+    """The names that each variable reads, in its loops' bounds, constants and equations too."""
     found = {constant.name: variables([constant.value]) for constant in model.constants}
     for statement, loops in place(model.data_block + model.body):
         trees = [*operands(statement), *(loop.values for loop in loops)]
@@ -266,4 +271,5 @@ def _parents(model: ModelText) -> dict[str, set[str]]:
 
 
 def written(index: Expression | None) -> str:
+    """The text of an index, without spaces."""
     return "".join(index.span.text.split()) if index else ""

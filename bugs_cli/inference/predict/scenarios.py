@@ -29,7 +29,7 @@ class Scenario(NamedTuple):
 
 
 def from_prior(graph: Graph) -> Scenario:
-    """Everything is drawn, but for a parameter that --set gave a value."""
+    """The scenario that draws every node, except a parameter to which --set gave a value."""
     graph.meanings.require_certain("what is drawn", unless=PRIOR)
     given = {name: graph.variables[name].given for name in _inputs(graph)}
     held = [name for name, value in given.items() if value and value.origin == "--set"]
@@ -37,7 +37,7 @@ def from_prior(graph: Graph) -> Scenario:
 
 
 def replicated(graph: Graph, redraw: Collection[str] = ()) -> Scenario:
-    """The responses are drawn, and so is whatever is named or depends on what is."""
+    """The scenario that draws the responses, the `redraw` variables and their descendants."""
     fresh = drawn_again(graph, redraw)
     names = responses(graph) + [name for name in _inputs(graph) if name in fresh]
     latents = {variable.name for variable in graph.meanings.latents}
@@ -73,7 +73,7 @@ def _inputs(graph: Graph) -> list[str]:
 
 
 def without_observations(graph: Graph, model: ModelText, names: Collection[str]) -> ModelText:
-    """Without what computes these variables from other data, and without their censoring."""
+    """The model without the censoring of these variables, or their computation from other data."""
     computing, censoring = set(), set()
     for name in names:
         variable = graph.variables[name]
@@ -112,7 +112,11 @@ def blanked(graph: Graph, names: Iterable[str]) -> Values:
 
 
 def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
-    """Summaries of `names` are frozen only if the model cannot be drawn from otherwise."""
+    """The scenario in which the variables of `names` are unknown.
+
+    Summaries of them, such as mean(y[]), keep their fitted values only if the model cannot be drawn
+    from otherwise.
+    """
     model = without_observations(graph, replace(graph.model, data_block=()), names)
     data, notices = graph.builder.data | blanked(graph, names), cautions(graph, names)
     try:
@@ -130,7 +134,7 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
 
 
 def rebuild(model: ModelText, data: Values, *notes: str) -> Graph:
-    """A fault is reported with the `notes`, as the model is not quite as the user wrote it."""
+    """Build the graph of an edited model. An error gains the `notes`, which explain the edits."""
     try:
         return build_graph(model, data)
     except BugsError as error:
@@ -155,7 +159,10 @@ def cautions(graph: Graph, names: Collection[str]) -> list[Notice]:
 
 
 def with_fixed(scenario: Scenario, fixed: Iterable[tuple[np.ndarray, Given]]) -> Scenario:
-    """`fixed` pairs cells of one variable with their values; NaN leaves an element to be drawn."""
+    """The scenario with some nodes held at given values.
+
+    `fixed` pairs cells of one variable with their values. NaN leaves an element to be drawn.
+    """
     graph, data = scenario.graph, dict(scenario.graph.builder.data)
     for cells, given in fixed:
         variable = graph.variable_at(int(cells[0]))
