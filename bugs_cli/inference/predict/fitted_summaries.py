@@ -13,7 +13,7 @@ from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.inference.predict.axes import Axes
 from bugs_cli.inference.predict.editing import descendants, edited
 from bugs_cli.inference.predict.fitted_copies import FittedCopies
-from bugs_cli.inference.predict.new_case_statements import AS_DATA, Rereading
+from bugs_cli.inference.predict.new_case_statements import AS_DATA, StatementRewriter
 from bugs_cli.inference.predict.replacement import Replacement
 from bugs_cli.inference.predict.rewrite_record import RewriteRecord
 from bugs_cli.language.syntax import Call, Equation, Logical, Loop, ModelText, Statement, walk
@@ -24,7 +24,7 @@ _FROM_DRAWS = (
 )
 
 
-class Freezer:
+class ModelRewriter:
     """Rewrites a model for data that take new values.
 
     `changed` names those data, and they bring new cases along the `replaced` kinds of the `axes`.
@@ -43,7 +43,7 @@ class Freezer:
         self.fitted, self.model = fitted, model
         self.cases = Replacement(fitted, axes or Axes(fitted), changed, replaced)
 
-    def freeze(self, wanted: Callable[[str], bool] = lambda name: True) -> ModelText:
+    def rewrite(self, wanted: Callable[[str], bool] = lambda name: True) -> ModelText:
         """The model with its summaries kept, in the definitions of the `wanted` variables."""
         model = self._rewritten(wanted, set())
         if (
@@ -60,7 +60,7 @@ class Freezer:
         self.record = record = RewriteRecord(
             FittedCopies(self.fitted, self.cases.differing), totals
         )
-        rewriter = partial(Rereading, self.cases, record)
+        rewriter = partial(StatementRewriter, self.cases, record)
 
         def change(statement: Statement, loops: tuple[Loop, ...]) -> Statement:
             if isinstance(statement, Loop):

@@ -31,7 +31,7 @@ from bugs_cli.language.syntax import (
 AS_DATA = "make that summary a number in the data, which --set or the new inputs can replace"
 
 
-class _Place(NamedTuple):
+class _Context(NamedTuple):
     """The context of a part of an expression, which decides whose values the part reads.
 
     True means the fitted cases, False means the new ones, and None means that it is not yet
@@ -44,7 +44,7 @@ class _Place(NamedTuple):
     summary: Expression | None = None  # the outermost call around it that takes an axis away
 
 
-class Rereading:
+class StatementRewriter:
     """Rewrites one statement.
 
     For a copy of the statement, `fitted_axes` are the axes of its target that run over the fitted
@@ -95,11 +95,11 @@ class Rereading:
 
     def loop(self, loop: Loop) -> Loop:
         if loop.counter in self.fitted_counters:
-            values = self._expression(loop.values, _Place(True, True, True))
+            values = self._expression(loop.values, _Context(True, True, True))
         elif self.axes.kind(loop.span) in self.cases.kinds:
             return loop
         else:
-            values = self._expression(loop.values, _Place(None, True, True))
+            values = self._expression(loop.values, _Context(None, True, True))
         return loop._replace(values=values)
 
     def rewritten(self) -> Statement:
@@ -111,10 +111,10 @@ class Rereading:
         if ordered & self.cases.replaced:
             self.record.in_order[self.name] = None
         if not isinstance(statement, Stochastic):
-            return statement._replace(value=self._expression(statement.value, _Place(self.whole)))
+            return statement._replace(value=self._expression(statement.value, _Context(self.whole)))
 
         def new(tree: Any) -> Any:
-            return tree and self._expression(tree, _Place(False))
+            return tree and self._expression(tree, _Context(False))
 
         call, bounds = statement.distribution, statement.bounds
         if bounds:
@@ -132,18 +132,18 @@ class Rereading:
         target = Reference(name, indices, statement.target.span)
         return nested(statement._replace(target=target), list(map(self.loop, self.loops)))
 
-    def _expression(self, tree: Expression, at: _Place) -> Expression:
-        places, names = {id(tree): at}, {}
+    def _expression(self, tree: Expression, at: _Context) -> Expression:
+        contexts, names = {id(tree): at}, {}
         for part in walk(tree):  # operators before their operands
-            at = places[id(part)]
+            at = contexts[id(part)]
             if isinstance(part, Reference) and part.name not in self.kinds:
                 names[id(part)], inside = self._reference(part, at)
-                places |= zip(map(id, part.indices or ()), inside, strict=False)
+                contexts |= zip(map(id, part.indices or ()), inside, strict=False)
             elif isinstance(part, Range):
                 at = at._replace(sizes=at.whole) if self._changed_kinds(part) else at
-                places |= dict.fromkeys(map(id, part[:2]), at)
+                contexts |= dict.fromkeys(map(id, part[:2]), at)
             elif isinstance(part, Call):
-                places |= zip(map(id, part.arguments), self._arguments(part, at), strict=True)
+                contexts |= zip(map(id, part.arguments), self._arguments(part, at), strict=True)
 
         def change(part: Expression, built: Any) -> Expression:
             if isinstance(part, Call) and self._is_own_rank(part):
@@ -155,7 +155,7 @@ class Rereading:
     def _changed_kinds(self, part: Expression) -> set[Hashable]:
         return self.cases.kinds.intersection(self.axes.of(part))
 
-    def _arguments(self, call: Call, at: _Place) -> Iterator[_Place]:
+    def _arguments(self, call: Call, at: _Context) -> Iterator[_Context]:
         carried = self._changed_kinds(call)
         if call.name in ARGUMENTS.keys() - {"cut"}:
             at, carried = at._replace(whole=bool(at.whole)), self.cases.kinds
@@ -185,8 +185,8 @@ class Rereading:
             for part in walk(call)
         )
 
-    def _reference(self, part: Reference, at: _Place) -> tuple[str, list[_Place]]:
-        """The name of the variable to read, and the places of its indices."""
+    def _reference(self, part: Reference, at: _Context) -> tuple[str, list[_Context]]:
+        """The name of the variable to read, and the contexts of its indices."""
         name, kinds = part.name, self.axes.kinds(part.name)
         indices = part.indices or (None,) * len(kinds)
         inside = [at] * len(indices)
@@ -196,7 +196,7 @@ class Rereading:
             fitted.clear()
         for axis in along:
             across = True if axis in fitted else at.across
-            inside[axis] = _Place(axis in fitted, across, axis in fitted, at.summary)
+            inside[axis] = _Context(axis in fitted, across, axis in fitted, at.summary)
         if name in self.cases.sizes:
             keep = self._keeps_size(name, at)
         else:
@@ -208,7 +208,7 @@ class Rereading:
         return self.copies.name(name) if whole else self.record.table(name, fitted), inside
 
     def _reads_fitted(
-        self, part: Reference, index: Expression | None, kind: Hashable, at: _Place
+        self, part: Reference, index: Expression | None, kind: Hashable, at: _Context
     ) -> bool:
         if counters := self._followed(index, kind):
             return counters <= self.fitted_counters
@@ -223,7 +223,7 @@ class Rereading:
             return at.across
         return self._is_constant(kind, bool(variables([at.summary or part]) & self.cases.uncertain))
 
-    def _ends_a_series(self, part: Reference, at: _Place) -> bool:
+    def _ends_a_series(self, part: Reference, at: _Context) -> bool:
         """Whether a case outside the loop reads its neighbours, as in d[1] <- x[2] - x[1]."""
         neighbour = part.name == self.name or (self.name in self.cases.series and not at.summary)
         return neighbour and self._is_of_one_case()
@@ -253,7 +253,7 @@ class Rereading:
             self.record.totals.add(self.statement.span)
         return purpose is Purpose.CONSTANT
 
-    def _keeps_size(self, name: str, at: _Place) -> bool:
+    def _keeps_size(self, name: str, at: _Context) -> bool:
         kind = self.cases.sizes[name]
         if at.sizes is not None:
             return at.sizes
@@ -261,7 +261,7 @@ class Rereading:
             return False
         return self._is_constant(kind, self.statement.span in self.record.totals, size=True)
 
-    def _is_summary_of_same_cases(self, part: Reference, at: _Place) -> bool:
+    def _is_summary_of_same_cases(self, part: Reference, at: _Context) -> bool:
         """Whether a summary reads data, such as responses, that change but keep their cases."""
         if not at.summary or not self.axes.of(part) or at.across is False:
             return False
@@ -279,7 +279,7 @@ class Rereading:
         moving = [index for index in indices if isinstance(index, Range | Call)]
         return not variables(moving) & self.kinds.keys() and not variables(indices) & counters
 
-    def _note_kept(self, part: Reference, at: _Place) -> None:
+    def _note_kept(self, part: Reference, at: _Context) -> None:
         record, summary = self.record, at.summary
         if not (self.fitted_counters or at.sizes):
             record.kept[(summary or part).span.text] = None

@@ -16,7 +16,7 @@ from bugs_cli.graph.variables import shape_words
 from bugs_cli.inference.predict import scenarios
 from bugs_cli.inference.predict.axes import Axes
 from bugs_cli.inference.predict.editing import Change, edited
-from bugs_cli.inference.predict.fitted_summaries import Freezer
+from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.inference.predict.scenarios import Scenario
 from bugs_cli.inputs.constants import check_overrides, settle
 from bugs_cli.language.names import names_of
@@ -32,7 +32,7 @@ from bugs_cli.language.syntax import (
 )
 
 
-class _Units:
+class _NewAxes:
     """The kinds of axis along which the new inputs replace the fitted ones, and their lengths."""
 
     def __init__(self, graph: Graph, new: Values, responses: Collection[str]) -> None:
@@ -65,7 +65,7 @@ class _Units:
                         axes.join((name, axis), (other, its))
         return resized or [*filter(of_cases, every), *every][:1]
 
-    def hold(self, name: str) -> bool:
+    def replaces(self, name: str) -> bool:
         """Whether the variable has an axis along which the cases are replaced."""
         return any(kind in self.lengths for kind in self.axes.kinds(name))
 
@@ -83,7 +83,7 @@ class _Units:
         if not isinstance(statement, Logical | Stochastic) or any(statement.target.indices or ()):
             return statement
         name, span = statement.target.name, statement.target.span
-        if name not in self.shapes or not self.hold(name) or 1 not in self.shape(name):
+        if name not in self.shapes or not self.replaces(name) or 1 not in self.shape(name):
             return statement
         ranges = tuple(Range(Number(1, span), Number(n, span), span) for n in self.shape(name))
         return statement._replace(target=Reference(name, ranges, span))
@@ -114,24 +114,24 @@ def predicted(
     """
     notices: list[Notice] = []
     check_overrides(overrides, graph.model, names_of(graph.model))
-    new = _fitting(graph, given, new, notices)
+    new = _checked_inputs(graph, given, new, notices)
     responses = scenarios.responses(graph)
-    units = _Units(graph, new, responses)
+    new_axes = _NewAxes(graph, new, responses)
     data = given | new
     scalars = {name: float(value.array) for name, value in new.items() if not value.array.ndim}
-    resized, unchanged = _sizes(units, given, {*new, *overrides})
+    resized, unchanged = _sizes(new_axes, given, {*new, *overrides})
     if resized:
         sizes = ", ".join(f"{name} = {size}" for name, size in resized.items())
         notices.append(Notice(f"the new inputs give {sizes}", severity="note"))
 
-    lacking = [name for name in given if name not in new and units.hold(name)]
+    lacking = [name for name in given if name not in new and new_axes.replaces(name)]
     observed = scenarios.observed(graph)
     for name in dict.fromkeys([*lacking, *observed]):
-        shape = units.shape(name)
-        if name in new or (name not in responses and shape == units.shapes[name]):
+        shape = new_axes.shape(name)
+        if name in new or (name not in responses and shape == new_axes.shapes[name]):
             continue
         same = scenarios.blanked(graph, [name]) if name in responses else {}
-        if shape == units.shapes[name] and same:
+        if shape == new_axes.shapes[name] and same:
             data |= same
         else:
             data[name] = Given(np.full(shape, np.nan), "the new inputs")
@@ -141,14 +141,16 @@ def predicted(
 
     replaced = [name for name in observed if data.get(name) is not given.get(name)]
     model = edited(scenarios.without_observations(graph, graph.model, replaced), _uncensored(graph))
-    data = _settled(model, given, data, {**scalars, **resized, **overrides})
-    units.note_counts(given, data)
+    data = _with_constants(model, given, data, {**scalars, **resized, **overrides})
+    new_axes.note_counts(given, data)
     stated = [
         name for name in (*new, *resized, *overrides) if _differs(data[name], given.get(name))
     ]
-    freezer = Freezer(graph, model, {*stated, *lacking, *responses}, units.axes, units.lengths)
-    model = edited(freezer.freeze(), units.with_ranges)
-    data |= freezer.record.copies.data
+    rewriter = ModelRewriter(
+        graph, model, {*stated, *lacking, *responses}, new_axes.axes, new_axes.lengths
+    )
+    model = edited(rewriter.rewrite(), new_axes.with_ranges)
+    data |= rewriter.record.copies.data
 
     notes = [
         f"{name} is still {size:g}, as for the earlier inputs; the new ones or --set can change it"
@@ -165,19 +167,19 @@ def predicted(
         notices.append(Notice(message, severity="note"))
 
     latent = [name for name in graph.unobserved() if name not in responses]
-    latent = [name for name in latent if freezer.cases.belongs_to_fitted_cases(name)]
+    latent = [name for name in latent if rewriter.cases.belongs_to_fitted_cases(name)]
     if afresh := [name for name in latent if name in rebuilt.unobserved()]:
         notices.append(
             Notice(f"drawn anew for the new cases: {', '.join(afresh)}", severity="note")
         )
-    notices += freezer.notices() + scenarios.cautions(graph, responses)
+    notices += rewriter.notices() + scenarios.cautions(graph, responses)
     responses = [name for name in responses if name in rebuilt.builder.definers]
     fresh = {*responses, *latent, *scenarios.drawn_again(graph, redraw)}
-    refusals = tuple(freezer.record.doubts.items())
+    refusals = tuple(rewriter.record.doubts.items())
     return Scenario(rebuilt, responses, fresh, list(dict.fromkeys(notices)), refusals)
 
 
-def _settled(
+def _with_constants(
     model: ModelText, given: Values, data: Values, changes: Mapping[str, str | float]
 ) -> Values:
     """The data with the model's constants worked out again, except those that the fit overrode."""
@@ -192,7 +194,7 @@ def _settled(
     return settle(model, data, {**held, **changes})
 
 
-def _fitting(graph: Graph, given: Values, new: Values, notices: list[Notice]) -> Values:
+def _checked_inputs(graph: Graph, given: Values, new: Values, notices: list[Notice]) -> Values:
     """Those of the new values that replace data, each with as many axes as the model gives it."""
     used, found = names_of(graph.model).used, {}
     for name, value in new.items():
@@ -222,12 +224,12 @@ def _fitting(graph: Graph, given: Values, new: Values, notices: list[Notice]) ->
 
 
 def _sizes(
-    units: _Units, given: Values, stated: Collection[str]
+    new_axes: _NewAxes, given: Values, stated: Collection[str]
 ) -> tuple[dict[str, int], dict[str, float]]:
     """The scalars that follow the new lengths, and those, such as a group's size, that cannot."""
     resized, unchanged = {}, {}
-    for kind, (old, new) in units.lengths.items():
-        for name in sorted(units.axes.sizes(kind) & given.keys() - set(stated)):
+    for kind, (old, new) in new_axes.lengths.items():
+        for name in sorted(new_axes.axes.sizes(kind) & given.keys() - set(stated)):
             value = given[name].array
             if value.size == 1 and old != new:
                 if value.item() == old:

@@ -15,7 +15,7 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import DATA, PRIOR, Meaning
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN
 from bugs_cli.inference.predict.editing import definitions, descendants, edited
-from bugs_cli.inference.predict.fitted_summaries import Freezer
+from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
 
@@ -125,12 +125,12 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
             return Scenario(rebuilt, names, fresh, notices)
     except BugsError:
         pass  # it recurs below, unless a summary of the data was the cause
-    stochastic, freezer = names_of(graph.model).stochastic, Freezer(graph, model, names)
-    model = freezer.freeze(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
+    stochastic, rewriter = names_of(graph.model).stochastic, ModelRewriter(graph, model, names)
+    model = rewriter.rewrite(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
     rebuilt = rebuild(
-        model, data | freezer.record.copies.data, f"{', '.join(names)} is to be drawn here"
+        model, data | rewriter.record.copies.data, f"{', '.join(names)} is to be drawn here"
     )
-    return Scenario(rebuilt, names, fresh, notices + freezer.notices())
+    return Scenario(rebuilt, names, fresh, notices + rewriter.notices())
 
 
 def rebuild(model: ModelText, data: Values, *notes: str) -> Graph:
