@@ -1,4 +1,4 @@
-"""A model as a plate diagram in DOT or Mermaid: a node for each statement, a plate for each loop."""
+"""A model as a plate diagram in DOT or Mermaid: statements are nodes, and loops are plates."""
 
 from __future__ import annotations
 

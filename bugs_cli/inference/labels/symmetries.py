@@ -144,7 +144,7 @@ class Search:
         self.labels: list[Labels] = []  # filled by `symmetries`
 
     def _varied(self, samples: np.ndarray) -> np.ndarray:
-        """Add samples with random labels, since those of the posterior may leave a component empty."""
+        """Add samples with random labels, since the posterior's may leave a component empty."""
         few = self.size + np.flatnonzero(np.ptp(self.ends[:, self.size :], axis=0) < _MOST_LABELS)
         if not len(few):
             return samples

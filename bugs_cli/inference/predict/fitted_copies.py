@@ -42,7 +42,7 @@ class FittedCopies:
         self._waiting: list[Variable] = []
 
     def name(self, name: str) -> str:
-        """The name of the variable that holds this one's fitted values. A copy is made if need be."""
+        """The name of the variable that holds this one's fitted values. It may be a new copy."""
         variable, given = self.fitted.variables.get(name), self.fitted.builder.data.get(name)
         if name not in self.differing or not (variable or given):
             return name
