@@ -17,7 +17,7 @@ from bugs_cli.jit.ir.expressions import cell, select
 from bugs_cli.jit.ir.programs import Definition, Kernel, accumulate
 from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.library.distributions.continuous import Uniform
-from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.logic import Logic
 
 HINT = "write T(,) to truncate a distribution, or sort() to put parameters in order"
 

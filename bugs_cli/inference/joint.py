@@ -20,23 +20,23 @@ from bugs_cli.jit.ir.programs import Program
 from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.posterior.evaluate import Probe, Total, possible
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.marginal.independent import summed_out
 from bugs_cli.posterior.marginal.variable_elimination import Elimination, TooManyCombinations
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
 from bugs_cli.posterior.supports import Support, support_of
-from bugs_cli.posterior.transforms.unconstrain import Chart, carry, charts_of
+from bugs_cli.posterior.transforms.unconstrain import Transform, carry, charts_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
 
 Visits = Callable[[np.ndarray], np.ndarray]  # from cells to rows of their values in the posterior
 
 
-class _Carried(NamedTuple):
+class _Reparameterised(NamedTuple):
     factors: Factors
-    enter: Program
-    leave: Program
+    unconstrain: Program
+    constrain: Program
 
 
 class Joint:
@@ -51,24 +51,26 @@ class Joint:
     ) -> None:
         self.arena = arena = factors.arena
         self.plates = [plate for plate in plates if not plate.distribution.discrete]
-        self.charts = [chart for plate in self.plates for chart in charts_of(arena, plate)]
+        self.transforms = [
+            transform for plate in self.plates for transform in charts_of(arena, plate)
+        ]
         if not jacobian:
-            self.charts = list(map(_without_jacobian, self.charts))
-        self.owners = join(_owners(chart) for chart in self.charts)  # a cell for each coordinate
+            self.transforms = list(map(_without_jacobian, self.transforms))
+        self.owners = join(map(_owners, self.transforms))  # a cell for each coordinate
         _check_size(len(self.owners))
-        self._carriers = arena.allocate(len(self.owners))
+        self._coordinates = arena.allocate(len(self.owners))
         discrete = [plate for plate in plates if plate.distribution.discrete]
         summable, self.kept = split_by_mask(discrete, in_bounds(factors, self.plates))
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
-        self._carried = self._carry(self.factors)
+        self._reparameterised = self._reparameterise(self.factors)
         self.window = _limits(factors, [])  # nodes that are summed over only part of their range
         eliminated = self._eliminate(coupled, visits) if coupled else None
         if eliminated is None:
             self.kept += coupled
         self._limits = _limits(factors, self.kept)
-        self._given = join([self._carriers, self._limits.cells])
-        self._total = eliminated or Total(self._carried.factors, self._given)
+        self._given = join([self._coordinates, self._limits.cells])
+        self._total = eliminated or Total(self._reparameterised.factors, self._given)
         self.rounded = self._limits.cells
         self.cells = join([cells_of(self.plates), self.rounded])
         self.owners = join([self.owners, self._limits.cells])
@@ -76,15 +78,15 @@ class Joint:
         _check_size(self.size)
         self._steps = np.full(self.size, 1e-5)
 
-    def _carry(self, factors: Factors) -> _Carried:
-        if not self.charts:
-            return _Carried(factors, [], [])
-        carried = carry(factors, self.charts, self._carriers, whole=True)
-        return _Carried(carried.conditional, carried.enter, carried.leave)
+    def _reparameterise(self, factors: Factors) -> _Reparameterised:
+        if not self.transforms:
+            return _Reparameterised(factors, [], [])
+        moved = carry(factors, self.transforms, self._coordinates, whole=True)
+        return _Reparameterised(moved.conditional, moved.unconstrain, moved.constrain)
 
     def _eliminate(self, plates: list[Plate], visits: Visits) -> Elimination | None:
-        terms, limits = self._carried.factors, _limits(self.factors, plates)
-        given = join([self._carriers, cells_of(self.kept)])
+        terms, limits = self._reparameterised.factors, _limits(self.factors, plates)
+        given = join([self._coordinates, cells_of(self.kept)])
         with suppress(TooManyCombinations):
             return Elimination(terms, given, limits)
         # A count is summed over the values that it takes, and as many again on either side.
@@ -100,23 +102,23 @@ class Joint:
 
     @cached_property
     def _enter(self) -> Probe:
-        return Probe(self.arena, self._carried.enter, self.cells, self._given)
+        return Probe(self.arena, self._reparameterised.unconstrain, self.cells, self._given)
 
     @cached_property
     def _leave(self) -> Probe:
-        return Probe(self.arena, self._carried.leave, self._given, self.cells)
+        return Probe(self.arena, self._reparameterised.constrain, self._given, self.cells)
 
     @cached_property
     def _slopes(self) -> Total:
         nothing = Factors(self.factors.logic, [], Definitions())
-        return Total(self._carry(nothing).factors, self._given)
+        return Total(self._reparameterise(nothing).factors, self._given)
 
     def positions(self, values: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """`rng` spreads each kept node evenly over what rounds to its value."""
         found = self._enter(values)
         if rng is not None:
-            found[:, len(self._carriers) :] += rng.random((len(found), len(self._limits.cells)))
-            found[:, len(self._carriers) :] -= 0.5
+            found[:, len(self._coordinates) :] += rng.random((len(found), len(self._limits.cells)))
+            found[:, len(self._coordinates) :] -= 0.5
         return found
 
     def values(self, positions: np.ndarray) -> np.ndarray:
@@ -133,13 +135,13 @@ class Joint:
     def _rounded(self, positions: np.ndarray) -> np.ndarray:
         if not self.kept:
             return positions
-        smooth, whole = np.split(positions, [len(self._carriers)], axis=1)
+        smooth, whole = np.split(positions, [len(self._coordinates)], axis=1)
         whole = np.nan_to_num(whole).round().clip(self._limits.lower, self._limits.upper)
         return np.hstack([smooth, whole])
 
     @cached_property
     def _with_gradient(self) -> Probe:
-        target = Target(self.factors, self.charts, whole=True)
+        target = DensityGradient(self.factors, self.transforms, whole=True)
         wanted = join([target.log_density, target.gradient[: self.size]])
         probe = Probe(self.arena, target.evaluate, target.position[: self.size], wanted)
         probe.prepare(target.prepare)
@@ -174,21 +176,21 @@ def _check_size(size: int) -> None:
         )
 
 
-def _without_jacobian(chart: Chart) -> Chart:
-    def forward(carriers: Value) -> tuple[Value, Value]:
-        return chart.forward(carriers)[0], 0.0
+def _without_jacobian(transform: Transform) -> Transform:
+    def forward(coordinates: Value) -> tuple[Value, Value]:
+        return transform.forward(coordinates)[0], 0.0
 
-    return chart._replace(forward=forward)
+    return transform._replace(forward=forward)
 
 
-def _owners(chart: Chart) -> np.ndarray:
-    if chart.cells.size == math.prod(chart.shape):
-        return chart.cells
-    return chart.plate.heads.repeat(math.prod(chart.shape) // chart.plate.count)
+def _owners(transform: Transform) -> np.ndarray:
+    if transform.cells.size == math.prod(transform.shape):
+        return transform.cells
+    return transform.plate.heads.repeat(math.prod(transform.shape) // transform.plate.count)
 
 
 def in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
-    """A mask of the cells that the plates' bounds, and so their charts, are computed from."""
+    """A mask of the cells that the plates' bounds, and so their transforms, are computed from."""
     bounds = [node_of(bound) for plate in plates for bound in plate.support()]
     mask = factors.arena.mask(*(leaf.array for leaf in cells_in(*bounds)))
     factors.logic.definitions.upstream(mask)

@@ -11,7 +11,7 @@ from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.programs import Definition
 from bugs_cli.jit.routines import STREAMS
-from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.logic import Logic
 
 
 class States(NamedTuple):

@@ -2,136 +2,25 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, domain_terms, mass_terms, terms_of
 from bugs_cli.jit.digraph import Digraph
-from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads, touching
-from bugs_cli.jit.ir.expressions import ZERO, Node, cells_in, transform
-from bugs_cli.jit.ir.programs import Definition, Kernel, accumulate
-from bugs_cli.jit.ir.schedule import edges_of, heads_of
+from bugs_cli.jit.ir.expressions import ZERO, Node
+from bugs_cli.jit.ir.programs import Kernel, accumulate
+from bugs_cli.jit.ir.schedule import edges_of
 from bugs_cli.jit.passes.inlining import Inliner
-from bugs_cli.jit.passes.intervals import Intervals
-from bugs_cli.jit.passes.singularities import (
-    ANYTHING,
-    EXACTLY_ZERO,
-    INFINITE,
-    UNDEFINED,
-    Singularities,
-    singularities_of,
-)
-from bugs_cli.jit.traced import Value, node_of
-from bugs_cli.posterior.logarithms import Codes, DecodingInliner
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import Roles
 
 # Cells that are updated together, their terms, and for each row of those the position of its cell.
 Group = tuple[np.ndarray, list[Term], list[np.ndarray]]
-
-
-class Logic:
-    """A graph's logical nodes, ready to be written out in whatever reads them."""
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph, self.arena = graph, graph.arena
-        self._of_unknowns = graph.intervals().of_cells
-        self._ranges = [(-math.inf, math.inf, False)]
-        self._range_of = np.zeros(self.arena.size + 1, np.int32)
-        self.intervals = Intervals(self._of_cells)
-        # Of the cells that are not known. The last entry stands for those allocated later.
-        self._singularities = np.full(self.arena.size + 1, ANYTHING, np.uint8)
-        self._noticed = np.zeros(self.arena.size, bool)
-        for plate in graph.plates:
-            if not plate.observed:
-                self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
-        self.singularities = Singularities(self.intervals, self._singularities_of_cells)
-        self.inliner = DecodingInliner(
-            self.arena, self.arena.definitions, self.arena.sealed, self._simplify, self._notice
-        )
-        self.codes: Codes | None = None
-        if any(any(plate.coded) for plate in graph.plates):
-            self.codes = Codes(graph, self.intervals)
-            self.inliner.decode(self.codes)
-        self.definitions = self.inliner.definitions
-
-    def as_numbers(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """The cells' values as users are to see them, changed in place."""
-        if self.codes:
-            self.codes.to_numbers(cells, values)
-        return values
-
-    def _can_be_zero(self, plate: Plate) -> bool:
-        """A continuous node can round to an end of its support, or be fixed by a constraint."""
-        distribution, ends = plate.distribution, self._of_unknowns(plate.cells)[:2]
-        return distribution.discrete or bool(distribution.constraint) or 0 in ends
-
-    def _singularities_of_cells(self, cells: np.ndarray) -> int:
-        known = self.arena.known[cells]
-        others = np.bitwise_or.reduce(self._singularities.take(cells[~known], mode="clip"))
-        return int(others) | singularities_of(self.arena.values[cells[known]])
-
-    def _simplify(self, root: Node) -> Node:
-        """Without the tests that cannot fail, and the care for values that cannot occur."""
-        intervals, singularities = self.intervals, self.singularities
-        return transform([root], lambda node: singularities.settle(intervals.settle(node)))[0]
-
-    def _of_cells(self, cells: np.ndarray) -> tuple[float, float, bool]:
-        numbers = self._range_of.take(cells, mode="clip")
-        found = [self._ranges[number] for number in distinct(numbers[numbers > 0])]
-        if not numbers.all():
-            found.append(self._of_unknowns(cells[numbers == 0]))
-        lows, highs, wholes = zip(*found, strict=True)
-        return min(lows), max(highs), all(wholes)
-
-    def _notice(self, definition: Definition) -> None:
-        if not isinstance(definition, Kernel):
-            return
-        ((mode, target, value),) = definition.effects
-        (low, high), whole = self.intervals(value), value in self.intervals.whole
-        if mode == "add":
-            low, high = 0.0 if low >= 0 else -math.inf, 0.0 if high <= 0 else math.inf
-        for number in distinct(self._range_of[target.array]):
-            if number:  # an earlier piece of the same sum
-                before = self._ranges[number]
-                low, high, whole = min(low, before[0]), max(high, before[1]), whole and before[2]
-        self._range_of[target.array] = len(self._ranges)
-        self._ranges.append((low, high, whole))
-        found, cells = self.singularities(value), target.array
-        if mode == "add":
-            found |= EXACTLY_ZERO | UNDEFINED * bool(found & INFINITE)
-        earlier = np.where(self._noticed[cells], self._singularities[cells], 0)
-        self._singularities[cells], self._noticed[cells] = earlier | found, True
-
-    def defined(self) -> np.ndarray:
-        """A mask of the cells that `definitions` write."""
-        return self.arena.mask(*(cells for d in self.definitions for cells in d.writes()))
-
-    def cut_definitions(self, definitions: Iterable[Definition]) -> list[Definition]:
-        cuts = self.arena.mask(self.graph.cuts)
-        return [definition for definition in definitions if cuts[heads_of(definition)].any()]
-
-    def parents(self, *values: Value) -> np.ndarray:
-        """A mask of the cells that the values are computed from."""
-        mask = self.arena.mask(*(leaf.array for leaf in cells_in(*map(node_of, values))))
-        self.definitions.upstream(mask)
-        return mask
-
-    def expand(self, definitions: Iterable[Definition]) -> list[Definition]:
-        return [piece for definition in definitions for piece in self.inliner.pieces(definition)]
-
-    def needed_by(self, readers: Iterable[Definition]) -> Definitions:
-        return self.definitions.upstream(mark_reads(readers, self.arena.mask()))
-
-    def complete(self, definitions: Iterable[Definition]) -> Definitions:
-        """Further definitions, in order with all that they need."""
-        expanded = self.expand(definitions)
-        return Definitions.sorted([*self.needed_by(expanded), *expanded])
 
 
 def written_out(terms: Iterable[Term], inliner: Inliner) -> list[Term]:

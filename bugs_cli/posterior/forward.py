@@ -11,7 +11,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ir.programs import Definition
 from bugs_cli.jit.traced import write
 from bugs_cli.library.logs import log_sum
-from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import cells_of
 
 

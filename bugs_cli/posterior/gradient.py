@@ -14,23 +14,25 @@ from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.routines import padded
 from bugs_cli.posterior.conditional_code import streamlined
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.transforms.unconstrain import Chart, carry
+from bugs_cli.posterior.transforms.unconstrain import Transform, carry
 
 
-class Target:
+class DensityGradient:
     """After `prepare`, `evaluate` sets `log_density` and `gradient` from `position`.
 
     `enter` sets the position from the nodes, and `leave` the nodes from the position. Both vectors
     are padded with zeros. With `whole` the density is the joint one, with every constant.
     """
 
-    def __init__(self, factors: Factors, charts: Sequence[Chart], whole: bool = False) -> None:
+    def __init__(
+        self, factors: Factors, transforms: Sequence[Transform], whole: bool = False
+    ) -> None:
         arena = factors.arena
-        self.size = sum(math.prod(chart.shape) for chart in charts)
+        self.size = sum(math.prod(transform.shape) for transform in transforms)
         self.position = arena.allocate_aligned(padded(self.size))
         self.log_density = arena.allocate(1)
-        carried = carry(factors, charts, self.position, whole)
-        conditional, self.enter, self.leave, self.reenter = carried
+        moved = carry(factors, transforms, self.position, whole)
+        conditional, self.unconstrain, self.constrain, self.unconstrain_again = moved
         total = cell(self.log_density)
         summands = conditional.added_to(total)
         self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)

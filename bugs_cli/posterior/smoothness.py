@@ -48,7 +48,7 @@ def smooth_and_rough(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Pl
         carried = factors.arena.mask(cells_of(smooth))
         if count == (count := int(carried.sum())):
             return smooth, others
-        # A node's own bounds are built into its chart. Those of any other node are walls.
+        # A node's own bounds are built into its transform. Those of any other node are walls.
         for term in factors.terms:
             if term.kind == "support":
                 walls = rows_of(term, ~carried[term.kernel.writes()[0]])

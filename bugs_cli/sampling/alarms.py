@@ -12,7 +12,7 @@ from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.ir.expressions import ZERO
 from bugs_cli.jit.ir.programs import Call, Kernel, Program
 from bugs_cli.jit.routines import FAULT, SWEEPS, Ints, Memory, Steps, routine, run
-from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.logic import Logic
 
 _PERIOD = 10  # sweeps from one test of the rules to the next, since a test may be as dear as one
 

@@ -12,8 +12,8 @@ from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Definition, accumulate
 from bugs_cli.jit.passes.streamline import merge_branches
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.posterior.factors import Logic
 from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import Roles
 from bugs_cli.sampling.planner import Plan
 

@@ -11,8 +11,8 @@ from bugs_cli.jit.codegen.linker import new_memory
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.posterior.factors import Logic
 from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.logic import Logic
 from calibration.motifs import MOTIFS, UNITS
 
 _FITTED_ONLY = re.compile(r"\[\[(.*?\))\]\]")

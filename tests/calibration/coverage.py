@@ -9,8 +9,8 @@ from calibration.fitting import compiled
 
 # Shortcuts that `pybugs check` does not name, by the function that is called to take them.
 UNNAMED = {
-    "rescaled effects": (nuts, "rescaling_of"),
-    "whitened effects": (nuts, "correlated_charts"),
+    "rescaled effects": (nuts, "noncentring_of"),
+    "whitened effects": (nuts, "whitened_transforms"),
 }
 # What the default planner can choose. Anything else that a model gets is counted too.
 KNOWN = {

@@ -6,7 +6,7 @@ from sampling.chains import engine_for, start
 from sampling.joint_models import CASES
 
 from bugs_cli.jit.codegen.linker import link
-from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import smooth_and_rough
 from bugs_cli.posterior.transforms.unconstrain import charts_of
@@ -21,8 +21,12 @@ def test_the_gradient_matches_differences(name):
     engine = engine_for(body, "metropolis", data_names, **data)
     continuous = [plate for plate in engine.roles.free if not plate.distribution.discrete]
     plates, _ = smooth_and_rough(engine.factors, continuous)
-    target = Target(engine.factors, [c for plate in plates for c in charts_of(engine.arena, plate)])
-    enter, evaluate, leave = link([*target.enter, *target.prepare], target.evaluate, target.leave)
+    target = DensityGradient(
+        engine.factors, [c for plate in plates for c in charts_of(engine.arena, plate)]
+    )
+    enter, evaluate, leave = link(
+        [*target.unconstrain, *target.prepare], target.evaluate, target.constrain
+    )
     chain = start(engine)
     chain.advance(20)
     memory, position = chain.memory, target.position[: target.size]

@@ -7,7 +7,7 @@ from small_graphs import build
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.posterior.factors import posterior
-from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.roles import assign_roles
 from bugs_cli.posterior.transforms.unconstrain import charts_of
 
@@ -59,8 +59,8 @@ def compared(body, rng, native):
     """The gradient and central differences at a random point, or None if it is impossible."""
     graph = build(body, "winbugs", **DATA)
     roles = assign_roles(graph)
-    charts = [chart for plate in roles.free for chart in charts_of(graph.arena, plate)]
-    target = Target(posterior(graph, roles), charts)
+    transforms = [transform for plate in roles.free for transform in charts_of(graph.arena, plate)]
+    target = DensityGradient(posterior(graph, roles), transforms)
     program = [*target.prepare, *target.evaluate]
     run = link(program)[0] if native else lambda memory: interpret(program, memory)
     memory, position = new_memory(graph.arena.values), target.position[: target.size]

@@ -15,8 +15,8 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.posterior.factors import Logic
 from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.logic import Logic
 
 
 class Penalties(NamedTuple):

@@ -16,7 +16,8 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate
 from bugs_cli.jit.traced import Traced
-from bugs_cli.posterior.factors import Logic, posterior
+from bugs_cli.posterior.factors import posterior
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import assign_roles
 
 MOST_LABELS = 100  # values of a discrete node that is summed out

@@ -14,7 +14,7 @@ from bugs_cli.inference.labels.symmetries import Labels, transposition
 from bugs_cli.inference.optimise import ascend
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.evaluate import Probe, log_sum, possible
-from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.smoothness import smooth_and_rough
 
 MOST_PERMUTED = 4  # labels
@@ -55,7 +55,7 @@ class Scouts:
         factors, size = self.chains.engine.factors, self.joint.size
         if smooth_and_rough(factors, self.joint.plates)[1]:
             return None
-        target = Target(factors, self.joint.charts, whole=True)
+        target = DensityGradient(factors, self.joint.transforms, whole=True)
         given = join([target.position[:size], self.chains.cells[self.size :]])
         wanted = join([target.log_density, target.gradient[:size]])
         return Probe(factors.arena, [*target.prepare, *target.evaluate], given, wanted)

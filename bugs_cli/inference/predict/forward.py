@@ -20,8 +20,8 @@ from bugs_cli.inference.replay import Replay, States
 from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.posterior.factors import Logic
 from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import assign_roles, cells_of
 
 _MOST_TRIES = 1000  # for each draw that is accepted

@@ -23,7 +23,8 @@ from bugs_cli.jit.passes.inlining import split_by
 from bugs_cli.jit.passes.singularities import NOT_FINITE
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.posterior.algebra.expansion import Expander, basis_of
-from bugs_cli.posterior.factors import Conditional, Logic
+from bugs_cli.posterior.factors import Conditional
+from bugs_cli.posterior.logic import Logic
 
 
 def _kept_whole(root: Node, moving: np.ndarray, logic: Logic) -> Node:

@@ -1,7 +1,7 @@
 """Random effects measured against their conditional spread, which removes the funnel.
 
 On the real line, let an effect's prior have about the mean mu and the precision tau, and let the
-data give it the precision I and the pull h. Then it is about normal with precision tau + I and mean
+data give it the precision I and score h. Then it is about normal with precision tau + I and mean
 (tau mu + h) / (tau + I). Its carrier is the effect standardised by those: non-centred where I is
 small, centred where it is large. Any I and h give a valid sampler; the burn-in learns good ones.
 
@@ -24,7 +24,7 @@ from bugs_cli.jit.ir.expressions import ONE, cell, substitute, symbol
 from bugs_cli.jit.ir.programs import Effect, Kernel
 from bugs_cli.jit.traced import Traced, Value, arena_of, flatten, node_of, read
 from bugs_cli.library.distributions import continuous
-from bugs_cli.posterior.factors import Logic
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.supports import shrunk
 
 _FOLLOWING = 10.0  # the variance of an effect, over that of its distance from its mean
@@ -73,7 +73,7 @@ def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
     return None if chained else precision
 
 
-class Rescaling:
+class NonCentring:
     """`cells` hold the effects on the real line. Without a `prior` theirs is taken as normal."""
 
     def __init__(
@@ -86,17 +86,17 @@ class Rescaling:
     ) -> None:
         self.arena, self.cells, self.mean, self.precision = arena, cells, mean, precision
         self.prior = prior or (lambda x: -0.5 * precision * (x - mean) * (x - mean))
-        self.information, self.pull, self.anchoring = arena.allocate(3, len(cells))
+        self.information, self.score, self.anchoring = arena.allocate(3, len(cells))
         self.sums = arena.allocate(8, len(cells))
         arena.values[self.information] = arena.values[self.anchoring] = 1.0
-        information, pull = read(arena, self.information), read(arena, self.pull)
+        information, score = read(arena, self.information), read(arena, self.score)
         self._total = self.precision + information
         self._sd = sd = 1 / ops.sqrt(self._total)
         anchoring = read(arena, self.anchoring)  # I, or 0 for effects that follow their mean
-        self._centre = self.mean + (pull - anchoring * self.mean) * (sd * sd)
+        self._centre = self.mean + (score - anchoring * self.mean) * (sd * sd)
 
-    def forward(self, carriers: Value) -> tuple[Value, Value]:
-        return self._centre + self._sd * carriers, -0.5 * ops.log(self._total)
+    def forward(self, coordinates: Value) -> tuple[Value, Value]:
+        return self._centre + self._sd * coordinates, -0.5 * ops.log(self._total)
 
     def backward(self, values: Value) -> Value:
         return (values - self._centre) / self._sd
@@ -120,16 +120,19 @@ class Rescaling:
             information = np.maximum(product - slope * from_data, 0)
             # The last term keeps rounding errors from passing for a spread.
             follows = square - value**2 > _FOLLOWING * (gap_square - gap**2) + 1e-13 * square
-            pull = from_data + information * np.where(follows, gap, value)
-        sound = np.isfinite(pull) & (sums[0] > 3)
-        memory[self.information[sound]], memory[self.pull[sound]] = information[sound], pull[sound]
+            score = from_data + information * np.where(follows, gap, value)
+        sound = np.isfinite(score) & (sums[0] > 3)
+        memory[self.information[sound]], memory[self.score[sound]] = (
+            information[sound],
+            score[sound],
+        )
         memory[self.anchoring[sound]] = np.where(follows, 0, information)[sound]
         memory[self.sums] = 0
 
 
-def rescaling_of(arena: Arena, plate: Plate) -> Rescaling:
+def noncentring_of(arena: Arena, plate: Plate) -> NonCentring:
     distribution, found = plate.distribution, location_and_precision(plate)
     assert found is not None
     exact = isinstance(distribution, continuous.Symmetric)
     prior = (lambda x: distribution.log_density(x, *plate.params)) if exact else None
-    return Rescaling(arena, arena.allocate(plate.count), *found, prior)
+    return NonCentring(arena, arena.allocate(plate.count), *found, prior)

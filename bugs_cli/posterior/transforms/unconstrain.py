@@ -1,4 +1,4 @@
-"""Continuous nodes as functions of unconstrained cells, their carriers."""
+"""Continuous nodes as functions of unconstrained cells, their coordinates."""
 
 from __future__ import annotations
 
@@ -20,23 +20,24 @@ from bugs_cli.jit.passes.inlining import Inliner
 from bugs_cli.jit.traced import Value, arena_of, flatten, node_of, read, shape_of, write
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.library.linalg import matrices
-from bugs_cli.posterior.factors import Conditional, Factors, Logic, rows_of, written_out
+from bugs_cli.posterior.factors import Conditional, Factors, rows_of, written_out
 from bugs_cli.posterior.logarithms import without_codes
+from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.supports import from_line, to_line
-from bugs_cli.posterior.transforms.noncentre import Rescaling
+from bugs_cli.posterior.transforms.noncentre import NonCentring
 from bugs_cli.posterior.transforms.simplex_tree import from_splits, to_splits
 
 
-class Chart(NamedTuple):
-    """A map between the unknown cells of a plate and as many carriers as they have freedom."""
+class Transform(NamedTuple):
+    """A map between the unknown cells of a plate and as many coordinates as they have freedom."""
 
     plate: Plate
     cells: np.ndarray
-    shape: tuple[int, ...]  # of the carriers; like the cells, they have the rows first
+    shape: tuple[int, ...]  # of the coordinates; like the cells, they have the rows first
     forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
     backward: Callable[[Value], Value]
-    steady: bool = True  # the map depends on no other node, and no other update moves these
-    rescaling: Rescaling | None = None  # a further map, between this one and the carriers
+    is_constant: bool = True  # the map depends on no other node, and no other update moves these
+    noncentring: NonCentring | None = None  # a further map, between this one and the coordinates
     helpers: Sequence[Definition] = ()  # of cells that the maps read
 
 
@@ -48,25 +49,25 @@ def _is_infinite(arena: Arena, bound: Value) -> np.ndarray:
     return np.broadcast_to(np.isinf(values), bound.shape)
 
 
-def _elementwise(arena: Arena, plate: Plate) -> list[Chart]:
+def _elementwise(arena: Arena, plate: Plate) -> list[Transform]:
     bounds = [bound.reshape((plate.count, plate.unknown.size)) for bound in plate.support()]
     kinds = sum(_is_infinite(arena, bound) * (side + 1) for side, bound in enumerate(bounds))
     kinds = np.where(plate.unknown.ravel(), kinds, -1)
 
-    def chart(kind: int) -> Chart:
+    def transform(kind: int) -> Transform:
         chosen = kinds == kind
         lower, upper = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
         cells = plate.cells.reshape(kinds.shape)[chosen]
-        return Chart(
+        return Transform(
             plate,
             cells,
             cells.shape,
             lambda u: from_line(u, lower, upper, plate.coded),
             lambda x: to_line(x, lower, upper, plate.coded),
-            steady=arena_of(lower, upper) is None,
+            is_constant=arena_of(lower, upper) is None,
         )
 
-    return [chart(kind) for kind in range(4) if (kinds == kind).any()]
+    return [transform(kind) for kind in range(4) if (kinds == kind).any()]
 
 
 def _centred(u: Value) -> Value:
@@ -103,12 +104,12 @@ def _indefinite(x: Value) -> Value:
     return matrices.pack(ops.where(np.eye(x.shape[-1]), ops.log(scales), low / scales))
 
 
-def charts_of(arena: Arena, plate: Plate) -> list[Chart]:
+def charts_of(arena: Arena, plate: Plate) -> list[Transform]:
     constraint, cells = plate.distribution.constraint, plate.unknown_cells
     if constraint == "positive definite":
         side = plate.cells.shape[-1]
         shape = (plate.count, side * (side + 1) // 2)
-        return [Chart(plate, plate.cells, shape, _definite, _indefinite, steady=False)]
+        return [Transform(plate, plate.cells, shape, _definite, _indefinite, is_constant=False)]
     if not constraint:
         return _elementwise(arena, plate)
     cells = cells.reshape(*plate.cells.shape[:-1], -1)
@@ -117,18 +118,18 @@ def charts_of(arena: Arena, plate: Plate) -> list[Chart]:
         return []
     if constraint == "simplex":
         if plate.coded.zero:
-            return [Chart(plate, cells, fewer, from_splits, to_splits)]
-        return [Chart(plate, cells, fewer, _simplex, lambda x: _uncentred(ops.log(x)))]
-    return [Chart(plate, cells, fewer, lambda u: (_centred(u), 0.0), _uncentred)]
+            return [Transform(plate, cells, fewer, from_splits, to_splits)]
+        return [Transform(plate, cells, fewer, _simplex, lambda x: _uncentred(ops.log(x)))]
+    return [Transform(plate, cells, fewer, lambda u: (_centred(u), 0.0), _uncentred)]
 
 
-class Carried(NamedTuple):
-    conditional: Conditional  # of the carriers
-    enter: Program  # sets the carriers from the nodes
-    leave: Program  # sets the nodes from the carriers
+class Reparameterised(NamedTuple):
+    conditional: Conditional  # of the coordinates
+    unconstrain: Program  # sets the coordinates from the nodes
+    constrain: Program  # sets the nodes from the coordinates
     # All of `enter` that is needed when only other nodes have moved since `leave`. The rest would
-    # lose what the carriers know about values that have rounded to the end of their range.
-    reenter: Program
+    # lose what the coordinates know about values that have rounded to the end of their range.
+    unconstrain_again: Program
 
 
 def _assignment(cells: np.ndarray, value: Value) -> Kernel:
@@ -142,57 +143,65 @@ def _summand(plate: Plate, value: Value) -> Term:
 
 
 def _entering(
-    logic: Logic, charts: Sequence[Chart], shares: Sequence[np.ndarray], steady: bool
+    logic: Logic, transforms: Sequence[Transform], shares: Sequence[np.ndarray], is_constant: bool
 ) -> Program:
     arena = logic.arena
     with arena.aside() as definitions:
-        for chart, own in zip(charts, shares, strict=True):
-            if chart.steady == steady:
-                line = chart.rescaling.cells if chart.rescaling else own
-                write(arena, line, chart.backward(read(arena, chart.cells)))
-            if chart.rescaling and not steady:
-                definitions += chart.helpers
-                write(arena, own, chart.rescaling.backward(read(arena, chart.rescaling.cells)))
+        for transform, own in zip(transforms, shares, strict=True):
+            if transform.is_constant == is_constant:
+                line = transform.noncentring.cells if transform.noncentring else own
+                write(arena, line, transform.backward(read(arena, transform.cells)))
+            if transform.noncentring and not is_constant:
+                definitions += transform.helpers
+                write(
+                    arena,
+                    own,
+                    transform.noncentring.backward(read(arena, transform.noncentring.cells)),
+                )
     return logic.complete(definitions).program()
 
 
 def carry(
-    factors: Factors, charts: Sequence[Chart], carriers: np.ndarray, whole: bool = False
-) -> Carried:
-    """`carriers` are dealt to the charts in turn. `whole` keeps the terms that they do not move."""
+    factors: Factors, transforms: Sequence[Transform], coordinates: np.ndarray, whole: bool = False
+) -> Reparameterised:
+    """The transforms take `coordinates` in turn. `whole` keeps the terms that they do not move."""
     arena, logic = factors.arena, factors.logic
-    ends = np.cumsum([math.prod(chart.shape) for chart in charts])
-    shares = [s.reshape(c.shape) for s, c in zip(np.split(carriers, ends), charts, strict=False)]
-    first, again = (_entering(logic, charts, shares, steady) for steady in (True, False))
+    ends = np.cumsum([math.prod(transform.shape) for transform in transforms])
+    shares = [
+        s.reshape(c.shape) for s, c in zip(np.split(coordinates, ends), transforms, strict=False)
+    ]
+    first, again = (
+        _entering(logic, transforms, shares, is_constant) for is_constant in (True, False)
+    )
     values: list[Definition] = []
     sealed: list[Definition] = []  # kept in their cells, so that those have adjoints
     slopes = []
     with arena.aside() as helpers:
-        helpers += [helper for chart in charts for helper in chart.helpers]
-        for chart, own in zip(charts, shares, strict=True):
-            if chart.rescaling:
-                value, slope = chart.rescaling.forward(read(arena, own))
-                own = chart.rescaling.cells
+        helpers += [helper for transform in transforms for helper in transform.helpers]
+        for transform, own in zip(transforms, shares, strict=True):
+            if transform.noncentring:
+                value, slope = transform.noncentring.forward(read(arena, own))
+                own = transform.noncentring.cells
                 sealed += logic.expand([_assignment(own, value)])
-                slopes.append(_summand(chart.plate, slope))
-            value, slope = chart.forward(read(arena, own))
-            values += logic.expand([_assignment(chart.cells, value)])
-            slopes.append(_summand(chart.plate, slope))
-    cells = join(chart.cells for chart in charts)
+                slopes.append(_summand(transform.plate, slope))
+            value, slope = transform.forward(read(arena, own))
+            values += logic.expand([_assignment(transform.cells, value)])
+            slopes.append(_summand(transform.plate, slope))
+    cells = join(transform.cells for transform in transforms)
     source = factors if whole else factors.around(cells)
     carried = arena.mask(cells)
     terms = written_out(slopes, logic.inliner)
     for term in source.terms:
-        # The charts keep their nodes inside the bounds.
+        # The transforms keep their nodes inside the bounds.
         implied = carried[term.kernel.writes()[0]] & (term.kind == "support")
         terms += rows_of(term, ~implied)
     added = [*logic.expand(helpers), *values, *sealed]
     readers = [*added, *(term.kernel for term in terms), *source.definitions]
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]
     sealed += logic.cut_definitions(beneath)
-    is_coded = any(any(chart.plate.coded) for chart in charts)
+    is_coded = any(any(transform.plate.coded) for transform in transforms)
     inliner = Inliner(arena, beneath + added, sealed, without_codes if is_coded else lambda n: n)
     terms = written_out(terms, inliner)
-    conditional = Conditional(logic, terms, inliner.definitions, carriers[: ends[-1]])
+    conditional = Conditional(logic, terms, inliner.definitions, coordinates[: ends[-1]])
     leave = inliner.definitions.upstream(arena.mask(cells)).program()
-    return Carried(conditional, first + again, leave, again)
+    return Reparameterised(conditional, first + again, leave, again)

@@ -20,8 +20,8 @@ from bugs_cli.jit.routines import Floats, axpy, dot, routine
 from bugs_cli.jit.traced import Traced, Value, read
 from bugs_cli.library.linalg.matrices import LARGEST_UNROLLED, cholesky
 from bugs_cli.library.neighbours import pairs
-from bugs_cli.posterior.transforms.noncentre import Rescaling
-from bugs_cli.posterior.transforms.unconstrain import Chart
+from bugs_cli.posterior.transforms.noncentre import NonCentring
+from bugs_cli.posterior.transforms.unconstrain import Transform
 
 _MOST_AREAS = 300  # the eigenvectors are a dense matrix
 
@@ -66,14 +66,14 @@ def is_correlated(plate: Plate) -> bool:
 
 def _in_turn(
     arena: Arena, means: Sequence[Value], root: Value, weights: Value, size: int
-) -> list[Rescaling]:
+) -> list[NonCentring]:
     """For vectors whose precision is `weights` times `root` times its transpose."""
     lines, found = arena.allocate(len(means), size), []
     for j, line in enumerate(lines):
         pivot, mean = root[..., j, j], means[j]
         for i in range(j + 1, len(lines)):
             mean = mean - root[..., i, j] / pivot * (read(arena, lines[i]) - means[i])
-        found.append(Rescaling(arena, line, mean, pivot * pivot * weights))
+        found.append(NonCentring(arena, line, mean, pivot * pivot * weights))
     return found
 
 
@@ -93,28 +93,30 @@ def _rotated(arena: Arena, basis: np.ndarray, u: Value) -> tuple[Value, Value]:
     return _times(arena, basis, u), 0.0
 
 
-def _spatial_charts(arena: Arena, plate: Plate) -> list[Chart]:
-    charts, spread = [], plate.params[3]
+def _spatial_transforms(arena: Arena, plate: Plate) -> list[Transform]:
+    transforms, spread = [], plate.params[3]
     root = cholesky(spread) if spread.ndim > 1 else ops.sqrt(spread)[:, None, None]
     for row, cells in enumerate(plate.unknown_cells.reshape(plate.count, root.shape[-1], -1)):
         values, vectors = _spectrum(plate, row)
         forward = partial(_rotated, arena, arena.constants(vectors))
         backward = partial(_times, arena, arena.constants(vectors.T))
         zeros = np.zeros((len(cells), len(values)))
-        for own, rescaling in zip(
+        for own, noncentring in zip(
             cells, _in_turn(arena, list(zeros), root[row], values, len(values)), strict=True
         ):
-            charts.append(Chart(plate, own, values.shape, forward, backward, rescaling=rescaling))
-    return charts
+            transforms.append(
+                Transform(plate, own, values.shape, forward, backward, noncentring=noncentring)
+            )
+    return transforms
 
 
-def correlated_charts(arena: Arena, plate: Plate) -> list[Chart]:
+def whitened_transforms(arena: Arena, plate: Plate) -> list[Transform]:
     if plate.distribution.names[0] != "dmnorm":
-        return _spatial_charts(arena, plate)
+        return _spatial_transforms(arena, plate)
     mean, precision = plate.params
     means = [mean[:, j] for j in range(mean.shape[-1])]
-    rescalings = _in_turn(arena, means, cholesky(precision), 1.0, plate.count)
+    noncentrings = _in_turn(arena, means, cholesky(precision), 1.0, plate.count)
     return [
-        Chart(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, rescaling=rescaling)
-        for own, rescaling in zip(plate.cells.T, rescalings, strict=True)
+        Transform(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, noncentring=noncentring)
+        for own, noncentring in zip(plate.cells.T, noncentrings, strict=True)
     ]

@@ -13,11 +13,11 @@ from bugs_cli.jit.ir.programs import Call, region
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.routines import SWEEPS
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.gradient import Target
+from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.roles import cells_of
-from bugs_cli.posterior.transforms.noncentre import rescaling_of, scale_parents
-from bugs_cli.posterior.transforms.unconstrain import Chart, charts_of
-from bugs_cli.posterior.transforms.whiten import correlated_charts, is_correlated
+from bugs_cli.posterior.transforms.noncentre import noncentring_of, scale_parents
+from bugs_cli.posterior.transforms.unconstrain import Transform, charts_of
+from bugs_cli.posterior.transforms.whiten import is_correlated, whitened_transforms
 from bugs_cli.sampling.cost import gradient_operations
 from bugs_cli.sampling.samplers.nuts import transition as native
 from bugs_cli.sampling.samplers.nuts.mass_matrix import estimate
@@ -29,16 +29,16 @@ _HISTORY_CELLS = 2_000_000
 _LAST_RESCALING, _MANY_LEAPS = 300, 40
 
 
-def _charts(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Chart]:
+def _transforms(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Transform]:
     arena, logic = factors.arena, factors.logic
     if is_correlated(plate):
         with arena.aside() as helpers:
-            charts = correlated_charts(arena, plate)
-        return [charts[0]._replace(helpers=helpers), *charts[1:]]
-    charts, parents = charts_of(arena, plate), scale_parents(logic, plate)
-    if parents is not None and parents[moving].any() and len(charts) == 1:
-        return [charts[0]._replace(rescaling=rescaling_of(arena, plate))]
-    return charts
+            transforms = whitened_transforms(arena, plate)
+        return [transforms[0]._replace(helpers=helpers), *transforms[1:]]
+    transforms, parents = charts_of(arena, plate), scale_parents(logic, plate)
+    if parents is not None and parents[moving].any() and len(transforms) == 1:
+        return [transforms[0]._replace(noncentring=noncentring_of(arena, plate))]
+    return transforms
 
 
 class _Nuts:
@@ -46,13 +46,15 @@ class _Nuts:
         self, factors: Factors, plates: Sequence[Plate], alone: bool, shared: np.ndarray
     ) -> None:
         arena, self.cells = factors.arena, cells_of(plates)
-        charts = [
-            chart._replace(steady=False) if shared[chart.cells].any() else chart
+        transforms = [
+            transform._replace(is_constant=False) if shared[transform.cells].any() else transform
             for plate in plates
-            for chart in _charts(factors, plate, self.cells)
+            for transform in _transforms(factors, plate, self.cells)
         ]
-        self.rescalings = [chart.rescaling for chart in charts if chart.rescaling]
-        self.target = target = Target(factors, charts)
+        self.noncentrings = [
+            transform.noncentring for transform in transforms if transform.noncentring
+        ]
+        self.target = target = DensityGradient(factors, transforms)
         self.is_cheap = target.cost < 1e6  # enough for work that the user did not ask for
         size, n = target.size, len(target.position)
         self.capacity = min(max(_HISTORY_CELLS // (2 * n), 10), 512 if size <= 256 else 128)
@@ -66,16 +68,16 @@ class _Nuts:
         arena.values[self.state[[native.STEP, native.AIM]]] = 0.25, _AIM
         arena.values[self.state[[native.LOG_STEP, native.MEAN_LOG_STEP]]] = math.log(0.25)
         logic = factors.logic
-        observers = logic.expand(r.observer(target.adjoints) for r in self.rescalings)
-        helpers = logic.expand(helper for chart in charts for helper in chart.helpers)
+        observers = logic.expand(r.observer(target.adjoints) for r in self.noncentrings)
+        helpers = logic.expand(helper for transform in transforms for helper in transform.helpers)
         needed = [*logic.needed_by([*helpers, *observers]), *helpers]
-        observe = [*target.leave, *schedule(needed), *observers]
+        observe = [*target.constrain, *schedule(needed), *observers]
         vectors = (target.position, target.gradient, target.log_density, self.state, self.metric)
         spaces = (arena.allocate_aligned(native.VECTORS * n), self.history)
         self.call = Call(
             native.transition,
-            target.enter + target.prepare,
-            [] if alone else target.reenter + target.prepare,
+            target.unconstrain + target.prepare,
+            [] if alone else target.unconstrain_again + target.prepare,
             target.evaluate,
             observe if observers else [],
             *map(region, vectors + spaces),
@@ -116,8 +118,8 @@ class _Nuts:
         if seen < 200:
             state[native.LOG_STEP] = 0.5 * (state[native.LOG_STEP] - 0.25 * math.log(size))
         laboured = state[native.LEAPS] > _MANY_LEAPS * seen
-        for rescaling in self.rescalings if seen < _LAST_RESCALING or laboured else ():
-            rescaling.tune(memory)
+        for noncentring in self.noncentrings if seen < _LAST_RESCALING or laboured else ():
+            noncentring.tune(memory)
             state[native.ENTERED] = 0
 
 
@@ -129,6 +131,6 @@ def nuts_update(
     `shared` marks the cells that other updates move.
     """
     nuts = _Nuts(factors, plates, alone, shared)
-    steps = [nuts.call, *nuts.target.leave]
+    steps = [nuts.call, *nuts.target.constrain]
     least = 200 if nuts.is_cheap else 0
     return Update("NUTS", nuts.cells, steps, tune=nuts.tune, least_tuning=least, work=nuts.work)
