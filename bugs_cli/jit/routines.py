@@ -4,12 +4,15 @@ The subset has `int`, `float`, `bool` and the array types below; assignment, `if
 `for` over `range`; arithmetic and comparison; `x[i]`, `x[i:]` for a pointer further on and
 `x[i : i + WIDTH]` for a vector of lanes, with `.sum()`; constants of the routine's module;
 and calls of other routines, of `abs`, `min`, `max`, `int`, `float` and of the functions here.
+An argument may be a record: a dataclass whose fields have these types. A routine reads the fields
+or passes the record on, and native code takes each field as an argument of its own.
 Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
@@ -35,7 +38,13 @@ class Routine:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.name = f"{function.__module__}.{function.__name__}"
-        self.types = [t for name, t in function.__annotations__.items() if name != "return"]
+        self.params: dict[str, str] = {}  # the type of each native argument
+        for name, kind in function.__annotations__.items():
+            if is_dataclass(record := function.__globals__.get(kind)):
+                self.params |= {f"{name}.{field.name}": str(field.type) for field in fields(record)}
+            elif name != "return":
+                self.params[name] = kind
+        self.types = list(self.params.values())
 
     def __call__(self, *args: Any) -> Any:
         """Run as plain Python."""

@@ -1,5 +1,9 @@
 """Walks of directed graphs, routines, their order and the code cache."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
@@ -9,7 +13,7 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions
-from bugs_cli.jit.routines import axpy, dot
+from bugs_cli.jit.routines import Floats, axpy, dot, routine
 from bugs_cli.jit.traced import read
 from bugs_cli.library.arrays import cumulative
 
@@ -34,6 +38,30 @@ def test_routines_compute_natively_as_they_do_in_python(size):
     expected = a + 3 * b * (np.arange(40) < size)
     axpy.native(a, 3.0, b, size)
     assert a == pytest.approx(expected)
+
+
+@dataclass
+class Line:
+    coefficients: Floats
+    size: int
+    intercept: float
+
+
+@routine
+def _predict(line: Line, x: Floats) -> float:
+    return line.intercept + dot(line.coefficients, x, line.size)
+
+
+@routine
+def _difference(first: Line, x: Floats, second: Line) -> float:
+    return _predict(first, x) - _predict(second, x[1:])
+
+
+def test_a_record_is_passed_field_by_field():
+    first, second = Line(np.array([1.0, 2.0]), 2, 0.5), Line(np.array([3.0]), 1, 4.0)
+    x = np.array([10.0, 100.0])
+    natively = _difference.native(*vars(first).values(), x, *vars(second).values())
+    assert natively == _difference(first, x, second) == 210.5 - 304
 
 
 def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):

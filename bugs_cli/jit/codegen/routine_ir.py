@@ -62,14 +62,14 @@ class _Writer:
         tree = ast.parse(inspect.getsource(function)).body[0]
         assert isinstance(tree, ast.FunctionDef)
         self.returns = function.__annotations__["return"]
-        names = [arg.arg for arg in tree.args.args]
-        params = [Term(kind, f"%in.{n}") for n, kind in zip(names, self.routine.types, strict=True)]
-        for name, param in zip(names, params, strict=True):
+        params = {name: Term(kind, f"%in.{name}") for name, kind in self.routine.params.items()}
+        for name, param in params.items():
             self.bind(name, param)
         self.block(tree.body)
         self.lines.append("ret void" if self.returns == "None" else "unreachable")
         slots = [f"%var.{name} = alloca {ir_type(kind)}" for name, kind in self.slots.items()]
-        head = f'{ir_type(self.returns)} @"{self.routine.name}"({", ".join(map(str, params))})'
+        signature = ", ".join(map(str, params.values()))
+        head = f'{ir_type(self.returns)} @"{self.routine.name}"({signature})'
         return "\n".join([f"define internal {head} {{", *slots, *self.lines, "}"])
 
     def fresh(self, stem: str = "b") -> str:
@@ -220,7 +220,7 @@ class _Writer:
         match node:
             case ast.Constant(value=value):
                 return self.constant(value)
-            case ast.Name(id=name) if name in self.slots:
+            case ast.Name() | ast.Attribute() if (name := ast.unparse(node)) in self.slots:
                 return self.load(name)
             case ast.Name() | ast.Attribute():
                 return self.constant(self.look_up(node))
@@ -269,8 +269,13 @@ class _Writer:
                 summed = f"@llvm.vector.reduce.fadd.v{WIDTH}f64(double -0.0, {self.value(vector)})"
                 return self.emit("float", f"call reassoc double {summed}")
             case ast.Call(func=ast.Name(id=name), args=args):
-                return self.call(name, list(map(self.value, args)))
+                return self.call(name, [term for arg in args for term in self.argument(arg)])
         raise TypeError(f"{self.routine.name}: unsupported {ast.unparse(node)}")
+
+    def argument(self, node: ast.expr) -> list[Term]:
+        """The fields of a record, or else the one value."""
+        fields = [name for name in self.routine.params if name.startswith(f"{ast.unparse(node)}.")]
+        return list(map(self.load, fields)) or [self.value(node)]
 
     def look_up(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Attribute):

@@ -92,6 +92,12 @@ def region(cells: np.ndarray) -> Region:
     return Region(np.array([cells.flat[0] if cells.size else 0], np.int32), cells.size)
 
 
+def unpacked(*records: Any) -> list[Any]:
+    """The arguments that a call of one row needs for records whose arrays are of cells."""
+    values = (value for record in records for value in vars(record).values())
+    return [region(value) if isinstance(value, np.ndarray) else value for value in values]
+
+
 class Call:
     """A routine run once for each row.
 
