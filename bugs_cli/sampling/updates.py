@@ -12,14 +12,14 @@ from bugs_cli.errors import Notice
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import Node, apply, cell, const, select
 from bugs_cli.jit.ir.programs import Effect, Kernel, Program
-from bugs_cli.jit.routines import FAULT, FAULT_CELL
+from bugs_cli.jit.routines import FAULT, FAULT_CELL, Memory, routine
 from bugs_cli.sampling.cost import operations
 
 
 class Update(NamedTuple):
     """Steps that leave the posterior unchanged. All their state is in the chain's memory.
 
-    One that cannot go on adds 1 to the cell FAULT, and a cell of its own to FAULT_CELL.
+    An update that cannot go on calls `report_fault`, or writes its values through `commit`.
     """
 
     method: str  # as `pybugs check` shows it
@@ -56,6 +56,13 @@ def in_turn(updates: Sequence[Update]) -> Update:
         work=lambda memory: sum(update.work_in(memory) for update in updates),
         notices=lambda memory: [notice for update in updates for notice in update.notices(memory)],
     )
+
+
+@routine
+def report_fault(memory: Memory, blamed: int) -> None:
+    """Stop the chain after this sweep, with an error that names the node of the cell `blamed`."""
+    memory[FAULT] += 1
+    memory[FAULT_CELL] += blamed
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:

@@ -11,7 +11,7 @@ from bugs_cli.jit.ir.programs import Call
 from bugs_cli.library.distributions.continuous import Normal
 from bugs_cli.posterior.supports import from_line
 from bugs_cli.posterior.transforms import unconstrain
-from bugs_cli.sampling.samplers import slice
+from bugs_cli.sampling.samplers import real_line
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_slightly_wrong_density_is_caught(sampler, monkeypatch):
     assert discrepancy(*joint_samples(body, sampler, 60_000)[1:])[0] > LIMIT
 
 
-@pytest.mark.parametrize(("sampler", "module"), [("gibbs", slice), ("nuts", unconstrain)])
+@pytest.mark.parametrize(("sampler", "module"), [("gibbs", real_line), ("nuts", unconstrain)])
 def test_a_missing_jacobian_is_caught(sampler, module, monkeypatch):
     monkeypatch.setattr(module, "from_line", lambda *args: (from_line(*args)[0], 0.0))
     body = "s ~ dgamma(4, 2)  y ~ dt(s, 1, 4)"

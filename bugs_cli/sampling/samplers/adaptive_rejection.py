@@ -14,8 +14,6 @@ import numpy as np
 from bugs_cli.jit.ir.expressions import cell, const, select
 from bugs_cli.jit.ir.programs import Call, assign, region
 from bugs_cli.jit.routines import (
-    FAULT,
-    FAULT_CELL,
     INF,
     Floats,
     Ints,
@@ -30,9 +28,9 @@ from bugs_cli.jit.routines import (
     uniform,
 )
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.batched import Batch
-from bugs_cli.sampling.samplers.slice import is_stranded, slice_sample
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
+from bugs_cli.sampling.samplers.slice import slice_sample
+from bugs_cli.sampling.updates import Update, report_fault
 
 MOST_POINTS, MOST_PASSES = 8, 150
 PROBING, AT_WALL, PROPOSING, DONE, FAILED = range(5)
@@ -222,8 +220,7 @@ def _reject(
     count: int,
 ) -> None:
     """`widths` has a row for the first points, and one for slices; `limits`, one for each end."""
-    run(memory, evaluate)
-    if is_stranded(memory, heights, count, cells[0]):
+    if not evaluate_start(memory, evaluate, heights, count, cells[0]):
         return
     for i in range(count):
         hull = hulls[FIELDS * i :]
@@ -252,8 +249,7 @@ def _reject(
         else:
             failed, points[i] = True, hull[ORIGIN]
             if hull[XS + int(hull[SIZE]) - 1] - hull[XS] > 1e40 + abs(points[i]):
-                memory[FAULT] += 1  # the density never falls: it is improper
-                memory[FAULT_CELL] += cells[i]
+                report_fault(memory, cells[i])  # the density never falls, so it is improper
                 return
     if failed:
         # Rounding has spoilt an envelope, and a slice needs none.

@@ -11,13 +11,28 @@ from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, walk
 from bugs_cli.jit.ir.programs import Effect, Kernel, Program, accumulate, assign
 from bugs_cli.jit.passes.streamline import fuse, with_sums_by_lines
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, routine, run
 from bugs_cli.posterior.algebra.expansion import ORIGIN, STEP, X
 from bugs_cli.posterior.algebra.sufficient_statistics import Statistics
 from bugs_cli.posterior.conditional_code import streamlined
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.supports import Support
+from bugs_cli.sampling.updates import report_fault
 
 _LEAST_LOG = -300.0
+
+
+@routine
+def evaluate_start(
+    memory: Memory, evaluate: Steps, log_densities: Floats, count: int, blamed: int
+) -> bool:
+    """Evaluate a batch at its present values. If one is impossible, report it and return False."""
+    run(memory, evaluate)
+    for i in range(count):
+        if not abs(log_densities[i]) < INF:
+            report_fault(memory, blamed)
+            return False
+    return True
 
 
 class Batch:

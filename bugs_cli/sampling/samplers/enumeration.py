@@ -11,8 +11,6 @@ from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign, region
 from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.passes.streamline import fuse, share
 from bugs_cli.jit.routines import (
-    FAULT,
-    FAULT_CELL,
     INF,
     MAIN_STREAM,
     Floats,
@@ -25,7 +23,7 @@ from bugs_cli.jit.routines import (
 )
 from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, TermByValue, by_value
 from bugs_cli.sampling.samplers.batched import Batch
-from bugs_cli.sampling.updates import Update, commit
+from bugs_cli.sampling.updates import Update, commit, report_fault
 
 
 @routine
@@ -51,8 +49,7 @@ def _enumerate(
         for k in range(values):
             highest = max(highest, row[k])
         if highest == -INF:
-            memory[FAULT] += 1
-            memory[FAULT_CELL] += name
+            report_fault(memory, name)
         for k in range(values):
             if row[k] > highest - 45:
                 mass += exp(row[k] - highest)

@@ -36,14 +36,11 @@ from bugs_cli.jit.routines import (
 from bugs_cli.posterior.conditional_code import total_density
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.updates import Update
 
-# Each unknown that must shrink thins the tail by a further power, so many leave no tail.
-_MOST_IN_A_FACTOR = 5
-_MOST_RIDGES, _MOST_PRODUCTS = 4, 100
-_TRIES, _STRIDE = 6, 1.2  # proposals in an update, and the sd of log |s|
-_FLIPS = 0.3  # the chance that s is negative, which reaches the ridge's other branch
+_MOST_PRODUCTS = 100  # that are examined
 
 
 class Factor(NamedTuple):
@@ -67,9 +64,9 @@ def _stretch(
     """The first `growing` cells are those of one factor."""
     run(memory, evaluate)
     present = height[0]
-    for _ in range(_TRIES):
-        level, stride = present - exponential(memory), _STRIDE * normal(memory)
-        sign = -1.0 if uniform(memory) < _FLIPS else 1.0
+    for _ in range(tuning.SCALE_MOVE_PROPOSALS):
+        level, stride = present - exponential(memory), tuning.SCALE_MOVE_LOG_SD * normal(memory)
+        sign = -1.0 if uniform(memory) < tuning.SCALE_MOVE_SIGN_CHANGE else 1.0
         for i in range(count):
             before[i] = memory[cells[i]]
         for i in range(count):
@@ -91,7 +88,7 @@ def _factor(kernel: Kernel, linear: Node) -> Factor | None:
     """None unless a few cells can make it 0 in all rows at once."""
     leaves = cells_in(linear)
     cells = distinct(join(leaf.array for leaf in leaves))
-    if len(cells) > _MOST_IN_A_FACTOR:
+    if len(cells) > tuning.SCALE_MOVE_MOST_NODES:
         return None
     rows = np.zeros((kernel.rows, len(cells) + 1))
     for leaf, slope in gradient(linear, leaves).items():
@@ -115,7 +112,7 @@ def _ridges(factors: Factors, moving: np.ndarray) -> list[tuple[Factor, Factor]]
         first, second = (_factor(kernel, arg) for arg in product.args)
         if first and second and not np.isin(first.cells, second.cells).any():
             found[frozenset(side.cells.tobytes() for side in (first, second))] = first, second
-    return list(found.values())[:_MOST_RIDGES]
+    return list(found.values())[: tuning.SCALE_MOVE_MOST_RIDGES]
 
 
 def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:

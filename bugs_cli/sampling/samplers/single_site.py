@@ -16,8 +16,9 @@ from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.batched import Batch, separable
 from bugs_cli.sampling.samplers.conjugate import conjugate_update, constrained_update, family_of
 from bugs_cli.sampling.samplers.enumeration import enumeration_update
+from bugs_cli.sampling.samplers.metropolis import metropolis_update
 from bugs_cli.sampling.samplers.running_sums import turns
-from bugs_cli.sampling.samplers.slice import metropolis_update, slice_update
+from bugs_cli.sampling.samplers.slice import slice_update
 from bugs_cli.sampling.updates import Update
 
 # A way to update a group of continuous nodes, or None where it does not apply.

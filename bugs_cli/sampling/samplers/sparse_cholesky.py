@@ -13,8 +13,6 @@ import numpy as np
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.routines import (
     ADAPTING,
-    FAULT,
-    FAULT_CELL,
     INF,
     Floats,
     Ints,
@@ -25,6 +23,7 @@ from bugs_cli.jit.routines import (
     run,
     sqrt,
 )
+from bugs_cli.sampling.updates import report_fault
 
 _SMALL = 3000  # up to this many entries, Python is quicker than compiling
 # As shares of the largest number that went into it: a pivot that needs refining, and one that is
@@ -227,8 +226,7 @@ def _one_at_a_time(
     for k in range(n - 1, -1, -1):
         step = memory[slopes[k]] / diagonal[k] + normal(memory) / sqrt(diagonal[k])
         if not abs(step) < INF:
-            memory[FAULT] += 1
-            memory[FAULT_CELL] += cells[k]
+            report_fault(memory, cells[k])
             return
         memory[cells[k]] += step
         for entry in range(starts[k], starts[k + 1]):

@@ -1,0 +1,61 @@
+"""Random-walk Metropolis (Metropolis et al. 1953), for a batch of independent scalars.
+
+Each node has a normal proposal on the real line. During the burn-in its width follows a
+Robbins-Monro recursion towards a set rate of acceptance.
+"""
+
+from __future__ import annotations
+
+from bugs_cli.jit.routines import (
+    ADAPTING,
+    INF,
+    SWEEPS,
+    Floats,
+    Memory,
+    Steps,
+    exp,
+    exponential,
+    normal,
+    routine,
+    run,
+    sqrt,
+)
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
+from bugs_cli.sampling.samplers.real_line import real_line_steps
+from bugs_cli.sampling.updates import Update
+
+
+@routine
+def _metropolis(
+    memory: Memory,
+    evaluate: Steps,
+    points: Floats,
+    heights: Floats,
+    widths: Floats,
+    work: Floats,
+    count: int,
+    least: float,
+    name: int,
+) -> None:
+    if not evaluate_start(memory, evaluate, heights, count, name):
+        return
+    origins, levels = work, work[count:]
+    for i in range(count):
+        origins[i], levels[i] = points[i], heights[i] - exponential(memory)
+        points[i] += widths[i] * normal(memory)
+    run(memory, evaluate)
+    gain = 3 / sqrt(memory[SWEEPS] + 4)
+    for i in range(count):
+        accepted = levels[i] <= heights[i] < INF
+        if not accepted:
+            points[i] = origins[i]
+        if memory[ADAPTING]:
+            excess = float(accepted) - tuning.METROPOLIS_ACCEPTANCE
+            widths[i] = max(widths[i] * exp(gain * excess), least)
+
+
+def metropolis_update(batch: Batch) -> Update:
+    steps, store = real_line_steps(batch, _metropolis, work=2)
+    least = tuning.METROPOLIS_LEAST_TUNING
+    return Update("Metropolis", batch.cells, steps + store, least_tuning=least)
