@@ -22,7 +22,7 @@ from bugs_cli.sampling.protocol import Part, Reduction, without
 from bugs_cli.sampling.samplers.conditional_forms import Form
 from bugs_cli.sampling.samplers.enumeration import enumeration_update
 from bugs_cli.sampling.samplers.gaussian_block import jointly_normal
-from bugs_cli.sampling.samplers.single_site import groups_of
+from bugs_cli.sampling.samplers.single_site import batches_of
 
 
 def _read_by_transforms(part: Part) -> np.ndarray:
@@ -56,7 +56,7 @@ def sum_out_classes(part: Part) -> Iterator[Reduction]:
     for plate in (plate for plate in alone if not needed[plate.cells].any()):
         smaller, gone = summed_out(part.factors, [plate])
         if gone:
-            (group,) = groups_of(part.factors, support_of(plate, logic.intervals))
+            (group,) = batches_of(part.factors, support_of(plate, logic.intervals))
             draw_back = enumeration_update(group, SUMMED_STREAM).steps
             reason = "it has few values, and lies beside nodes that need NUTS"
             yield Reduction(plate, "summed out", reason, smaller, draw_back)

@@ -1,8 +1,11 @@
-"""Adaptive rejection sampling without derivatives (Gilks 1992), in lockstep.
+"""Adaptive rejection sampling without derivatives (Gilks 1992), for a batch of independent scalars.
 
-A concave function lies under each of its chords outside that chord's own interval. Those lines
-make the envelope. While it is too loose to be worth drawing from, points are only probed; that
-choice looks at no proposal, so every accepted draw is exact.
+Outside its own interval, each chord of a concave log density lies above that density. Those lines
+make the envelope, and the chords themselves make the squeeze.
+
+Unlike Gilks's, a hull keeps only a few points. While its envelope is too loose to be worth drawing
+from, further points are evaluated without being proposed. That choice depends on no proposal, so
+every accepted draw is exact. If rounding spoils an envelope, the batch takes a slice step instead.
 """
 
 from __future__ import annotations
@@ -33,8 +36,11 @@ from bugs_cli.sampling.samplers.slice import slice_sample
 from bugs_cli.sampling.updates import Update, report_fault
 
 MOST_POINTS, MOST_PASSES = 8, 150
+# The phases of a node. AT_WALL means that its last proposal fell outside the support.
 PROBING, AT_WALL, PROPOSING, DONE, FAILED = range(5)
-# A hull: what is known of one cell's density. It has room for one point too many.
+# A hull is what is known of one node's density: the ends LOW and HIGH of its support, and SIZE
+# sorted points XS with their log densities HS. It has room for one point too many. At a proposal,
+# ENVELOPE is the envelope's value, and LEVEL is the log density that is needed for acceptance.
 ORIGIN, LOW, HIGH, PHASE, SIZE, ENVELOPE, LEVEL, XS = range(8)
 HS = XS + MOST_POINTS + 1
 FIELDS = HS + MOST_POINTS + 1
@@ -52,7 +58,7 @@ def _highest(hs: Floats, size: int) -> float:
 
 @routine
 def _least_useful(xs: Floats, hs: Floats, newest: int) -> int:
-    """In a full hull, an end far down a tail, or else the point that is most crowded."""
+    """The point to drop from a full hull: an end far down a tail, or else the most crowded one."""
     far_down = _highest(hs, MOST_POINTS + 1) - tuning.REJECTION_LOOSEST_ENVELOPE
     if min(hs[1], hs[MOST_POINTS - 1]) < far_down:
         return 0 if hs[1] < hs[MOST_POINTS - 1] else MOST_POINTS
@@ -64,7 +70,7 @@ def _least_useful(xs: Floats, hs: Floats, newest: int) -> int:
 
 
 @routine
-def _insert(hull: Floats, x: float, height: float) -> None:
+def _insert(hull: Floats, x: float, log_density: float) -> None:
     xs, hs, size = hull[XS:], hull[HS:], int(hull[SIZE])
     place = 0
     while place < size and xs[place] < x:
@@ -76,7 +82,7 @@ def _insert(hull: Floats, x: float, height: float) -> None:
         return
     for k in range(size - place):
         xs[size - k], hs[size - k] = xs[size - k - 1], hs[size - k - 1]
-    xs[place], hs[place] = x, height
+    xs[place], hs[place] = x, log_density
     if size < MOST_POINTS:
         hull[SIZE] = size + 1
     else:
@@ -94,7 +100,7 @@ def _beyond(hull: Floats, rightwards: bool, reach: float) -> float:
 
 
 @routine
-def _lay_out(hull: Floats, pieces: Floats) -> int:
+def _build_envelope(hull: Floats, pieces: Floats) -> int:
     """Sets the slopes, lengths and tops of the pieces, and returns the highest one."""
     xs, hs, chords = hull[XS:], hull[HS:], int(hull[SIZE]) - 1
     for k in range(chords):
@@ -103,7 +109,7 @@ def _lay_out(hull: Floats, pieces: Floats) -> int:
     pieces[LENGTH] = xs[0] - hull[LOW]
     pieces[(2 * chords - 1) * PIECE + LENGTH] = hull[HIGH] - xs[chords]
     for k in range(chords):
-        share = 0.0 if k == 0 else 1.0  # of the interval, under the line from its left
+        share = 0.0 if k == 0 else 1.0  # of the interval that the chord to its left bounds
         if 0 < k < chords - 1:
             before, own = pieces[(2 * k - 1) * PIECE], pieces[(2 * k + 1) * PIECE]
             after = pieces[(2 * k + 3) * PIECE]
@@ -124,6 +130,7 @@ def _lay_out(hull: Floats, pieces: Floats) -> int:
 
 @routine
 def _propose(memory: Memory, hull: Floats, pieces: Floats, top: float) -> float:
+    """Draw a point from the envelope, and accept it at once if the squeeze allows."""
     xs, hs, count = hull[XS:], hull[HS:], 2 * int(hull[SIZE]) - 2
     mass = 0.0
     for p in range(count):
@@ -161,6 +168,7 @@ def _propose(memory: Memory, hull: Floats, pieces: Floats, top: float) -> float:
 
 @routine
 def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last: float) -> float:
+    """The point to evaluate next: a proposal if the envelope is tight, or one that tightens it."""
     xs, hs, size = hull[XS:], hull[HS:], int(hull[SIZE])
     span, at_wall = xs[size - 1] - xs[0], hull[PHASE] == AT_WALL
     hull[PHASE] = PROBING
@@ -178,7 +186,7 @@ def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last
     fall = (hs[end - 1] - hs[end]) * span
     if hull[HIGH] - xs[end] > 4 * span and fall < 0.5 * (xs[end] - xs[end - 1]):
         return _beyond(hull, True, reach)
-    highest, final = _lay_out(hull, pieces), 2 * size - 3
+    highest, final = _build_envelope(hull, pieces), 2 * size - 3
     top = pieces[highest * PIECE + TOP]
     if top <= _highest(hs, size) + tuning.REJECTION_LOOSEST_ENVELOPE:
         return _propose(memory, hull, pieces, top)
@@ -189,29 +197,29 @@ def _next_point(memory: Memory, hull: Floats, pieces: Floats, width: float, last
 
 
 @routine
-def _learn(hull: Floats, x: float, height: float) -> None:
+def _take_in(hull: Floats, x: float, log_density: float) -> None:
     proposed = hull[PHASE] == PROPOSING
-    if not abs(height) < INF:
+    if not abs(log_density) < INF:
         # The support is an interval, so it ends before this point.
         rightwards = x > hull[XS + int(hull[SIZE]) - 1]
         hull[LOW + int(rightwards)] = x
         hull[PHASE] = AT_WALL if proposed else PROBING
         if not (rightwards or x < hull[XS]):
             hull[PHASE] = FAILED
-    elif proposed and height > hull[ENVELOPE] + 1e-3:
+    elif proposed and log_density > hull[ENVELOPE] + 1e-3:
         hull[PHASE] = FAILED
-    elif proposed and height >= hull[LEVEL]:
+    elif proposed and log_density >= hull[LEVEL]:
         hull[PHASE] = DONE
     else:
-        _insert(hull, x, height)
+        _insert(hull, x, log_density)
 
 
 @routine
-def _reject(
+def _rejection_sample(
     memory: Memory,
     evaluate: Steps,
     points: Floats,
-    heights: Floats,
+    log_densities: Floats,
     widths: Floats,
     limits: Floats,
     hulls: Floats,
@@ -219,19 +227,22 @@ def _reject(
     cells: Ints,
     count: int,
 ) -> None:
-    """`widths` has a row for the first points, and one for slices; `limits`, one for each end."""
-    if not evaluate_start(memory, evaluate, heights, count, cells[0]):
+    """`widths` has two rows: the spacing of the first points, and the width of a fallback slice.
+
+    `limits` has a row of lower bounds and a row of upper bounds.
+    """
+    if not evaluate_start(memory, evaluate, log_densities, count, cells[0]):
         return
     for i in range(count):
         hull = hulls[FIELDS * i :]
         hull[ORIGIN], hull[LOW], hull[HIGH] = points[i], limits[i], limits[count + i]
-        hull[PHASE], hull[SIZE], hull[XS], hull[HS] = PROBING, 1, points[i], heights[i]
+        hull[PHASE], hull[SIZE], hull[XS], hull[HS] = PROBING, 1, points[i], log_densities[i]
     for passes in range(MOST_PASSES):
         waiting = 0
         for i in range(count):
             hull = hulls[FIELDS * i :]
             if passes and hull[PHASE] < DONE:
-                _learn(hull, points[i], heights[i])
+                _take_in(hull, points[i], log_densities[i])
             if hull[PHASE] < DONE:
                 points[i] = _next_point(memory, hull, pieces, widths[i], points[i])
                 waiting += int(hull[PHASE] < DONE)
@@ -242,7 +253,7 @@ def _reject(
     for i in range(count):
         hull = hulls[FIELDS * i :]
         if hull[PHASE] == DONE:
-            # Draws are exact whatever the width, so it may follow the chain for ever.
+            # Draws are exact whatever the width, so it may go on adapting after the burn-in.
             jump = abs(points[i] - hull[ORIGIN])
             wanted = tuning.REJECTION_SPACING * jump + 1e-9 * abs(points[i]) + 1e-150
             widths[i] = 0.75 * min(widths[i], 300 * wanted) + 0.25 * wanted
@@ -254,21 +265,21 @@ def _reject(
     if failed:
         # Rounding has spoilt an envelope, and a slice needs none.
         slice_sample(
-            memory, evaluate, points, heights, widths[count:], hulls, count, 1e-12, cells[0]
+            memory, evaluate, points, log_densities, widths[count:], hulls, count, 1e-12, cells[0]
         )
 
 
-def rejection_update(group: Batch) -> Update:
+def rejection_update(batch: Batch) -> Update:
     """For a conditional that is known to be log-concave."""
-    arena, support, count = group.arena, group.support, group.count
+    arena, support, count = batch.arena, batch.support, batch.count
     points, (widths, limits) = arena.allocate(count), arena.allocate(2, 2, count)
     arena.values[widths], arena.values[limits] = 1.0, (support.lower, support.upper)
-    own, point = cell(group.cells), cell(points)
+    own, point = cell(batch.cells), cell(points)
     inside = (point > const(support.lower)) & (point < const(support.upper))
     value = select(inside, point, own)
-    prepare, evaluate = group.programs(value, select(inside, 0, -math.inf))
+    prepare, evaluate = batch.programs(value, select(inside, 0, -math.inf))
     work = arena.allocate(FIELDS * count), arena.allocate(2 * MOST_POINTS * PIECE)
-    regions = map(region, (points, group.log_density, widths, limits, *work))
-    call = Call(_reject, evaluate, *regions, group.cells.astype(np.int32), count)
+    regions = map(region, (points, batch.log_density, widths, limits, *work))
+    call = Call(_rejection_sample, evaluate, *regions, batch.cells.astype(np.int32), count)
     steps = [*prepare, assign(count, point, own), call, assign(count, own, value)]
-    return Update("adaptive rejection", group.cells, steps)
+    return Update("adaptive rejection", batch.cells, steps)

@@ -1,4 +1,8 @@
-"""The conditionals of many independent scalars, evaluated together."""
+"""The full conditionals of many conditionally independent scalars, evaluated together.
+
+Terms that reduce to sufficient statistics are summed once before an update. Only the remaining
+terms are computed again at each point that the sampler tries.
+"""
 
 from __future__ import annotations
 
@@ -36,16 +40,20 @@ def evaluate_start(
 
 
 class Batch:
-    """A group of cells that share no term. `log_density` has a cell for each."""
+    """Scalar nodes that share no term. `log_density` has a cell for each node's conditional."""
 
     def __init__(
         self, conditional: Conditional, support: Support, owners: list[np.ndarray] | None
     ) -> None:
-        """Without `owners`, the cell of each row of each term, only statistics can be used."""
+        """`owners` gives, for each row of each term, the position of the node that it belongs to.
+
+        It may be None if the sufficient statistics make up the whole conditional.
+        """
         self.conditional, self.support, self.arena = conditional, support, conditional.arena
         self.cells, self.count = support.cells, len(support.cells)
         self.log_density = self.arena.allocate(self.count)
         self.owners = owners
+        # Unless the nodes are positive, statistics are taken about their present values.
         self.by_steps = not (support.lower >= 0).all()
 
     @cached_property
@@ -60,9 +68,10 @@ class Batch:
         return [accumulate(kernel.rows, cell(sums[owner]), kernel.value) for kernel, owner in pairs]
 
     def _clear_of_underflow(self, origin: Node, gathering: Program) -> Program:
-        """Gather about a point where no exponential's coefficient is likely to round to 0.
+        """Compute the statistics about a point at which no exponential is likely to underflow.
 
-        A vague prior takes a node that far when all its counts are 0, and the term would be lost.
+        A log rate with a vague prior and only zero counts wanders to where exp(x) is 0. Statistics
+        taken there would lose the term that stops the node from jumping to a large value.
         """
         growing = {b: c for b, c in self.statistics.frozen.items() if b.op in ("exp", "expm1")}
         if not self.by_steps or not growing:
@@ -72,11 +81,11 @@ class Batch:
         (low, high, kept), own = map(cell, cells), cell(self.cells)
         safe, lowest, highest = apply("min", apply("max", own, low), high), low, high
         for basis, coefficient in growing.items():
-            slope = gradient(basis.args[0], [STEP]).get(STEP, ZERO)
-            edge = origin + (_LEAST_LOG - apply("log", apply("abs", coefficient))) / slope
+            rate = gradient(basis.args[0], [STEP]).get(STEP, ZERO)
+            edge = origin + (_LEAST_LOG - apply("log", apply("abs", coefficient))) / rate
             known = apply("abs", edge) < math.inf
-            lowest = select(known & (slope > 0), edge, lowest)
-            highest = select(known & (slope < 0), edge, highest)
+            lowest = select(known & (rate > 0), edge, lowest)
+            highest = select(known & (rate < 0), edge, highest)
 
         def setting(*pairs: tuple[Node, Node]) -> Kernel:
             return Kernel(self.count, [Effect("set", *pair) for pair in pairs])
@@ -85,7 +94,11 @@ class Batch:
         return [before, *gathering, setting((own, kept), (low, lowest), (high, highest))]
 
     def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
-        """Steps to run first, and steps to set the cells to `value` and evaluate them there."""
+        """Steps to run once before an update, and steps that evaluate the nodes at `value`.
+
+        The latter store `value` in the nodes, and add `extra`, such as a log Jacobian, to their
+        log densities.
+        """
         statistics, own = self.statistics, cell(self.cells)
         origin = cell(self.arena.allocate(self.count))
         direct = streamlined(self.conditional, statistics.direct)
@@ -104,9 +117,9 @@ class Batch:
 
 
 def separable(conditional: Conditional, support: Support) -> Batch | None:
-    """The cells as one group, if their statistics are all there is to their conditional."""
+    """All the nodes as one batch, if sufficient statistics make up the conditional of each."""
     cycles = conditional.logic.graph.cycles
     if support.discrete or (cycles.take(support.cells, mode="clip") >= 0).any():
         return None
-    group = Batch(conditional, support, None)
-    return None if group.statistics.direct else group
+    batch = Batch(conditional, support, None)
+    return None if batch.statistics.direct else batch

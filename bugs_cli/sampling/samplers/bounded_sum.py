@@ -1,7 +1,8 @@
-"""Discrete nodes that are independent but for limits on their sums.
+"""A block Gibbs draw by rejection, for discrete nodes that are independent but for limits on sums.
 
-They are drawn together as if there were no limits. If the draw breaks one it is undone, and they
-are updated one at a time. The chance of that does not depend on their values, so this is exact.
+The nodes are drawn together as if there were no limits. Plain rejection sampling would try again
+after a draw that breaks one. Here that draw is undone and the nodes are updated one at a time. The
+chance of falling back does not depend on their values, so the posterior is left unchanged.
 """
 
 from __future__ import annotations
@@ -60,6 +61,9 @@ def _updates(factors: Factors, plate: Plate) -> list[Update]:
         assign(1, cell(breach), ZERO),
         *fuse(accumulate(term.kernel.rows, cell(breach), term.kernel.value) for term in limits),
     ]
-    retreat = [assign(plate.count, own, kept), *(step for part in singly for step in part.steps)]
-    call = Call(_together_if_possible, attempt, region(breach), retreat)
+    fallback = [
+        assign(plate.count, own, kept),
+        *(step for update in singly for step in update.steps),
+    ]
+    call = Call(_together_if_possible, attempt, region(breach), fallback)
     return [together[0]._replace(steps=[call], usual_steps=attempt, is_exact=False)]

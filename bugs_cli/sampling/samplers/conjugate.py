@@ -1,4 +1,9 @@
-"""Exact draws, where a block's statistics are those of a standard distribution."""
+"""Gibbs sampling (Geman and Geman 1984) from conjugate conditionals.
+
+There is no table of priors and likelihoods. The log conditional is expanded into functions of the
+node, such as x and log(x), times coefficients. If those functions are the sufficient statistics of
+a standard family, then the coefficients are its natural parameters.
+"""
 
 from __future__ import annotations
 
@@ -30,8 +35,10 @@ SQUARE = STEP * STEP
 # Draws stay off the ends of the support, where logarithms are infinite.
 _TINY, _NEARLY_ONE = 1e-300, 1 - 2**-53
 _LEAST_SHAPE = 2.0**-54  # a smaller one is lost when 1 is taken from it
+# Gives the coefficient, in the log conditional, of one function of the node.
 Coefficients = Callable[..., Value]
-Recipe = Callable[[ops.Draws, Coefficients, Value], Value]
+# Makes a draw from random numbers, those coefficients and the present value.
+Draw = Callable[[ops.Draws, Coefficients, Value], Value]
 
 
 def _shape(of: Coefficients, logs: tuple[Node, Node]) -> Value:
@@ -64,21 +71,22 @@ def _dirichlet(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -
     return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
 
 
-_SCALARS: dict[tuple[float, float], tuple[str, tuple[Node, ...], Callable[..., Value]]] = {
+# For each support, the family, its sufficient statistics, and how to draw from it.
+_FAMILIES: dict[tuple[float, float], tuple[str, tuple[Node, ...], Callable[..., Value]]] = {
     (-math.inf, math.inf): ("normal", (STEP, SQUARE), _normal),
     (0.0, math.inf): ("gamma", (X, *LOGS), _gamma),
     (0.0, 1.0): ("beta", (*LOGS, *LOG_COMPLEMENTS), _beta),
 }
 
 
-def family_of(statistics: Statistics, support: Support) -> tuple[str, Recipe] | None:
-    if not support.discrete and (found := _SCALARS.get(support.common_ends)) is not None:
-        name, bases, recipe = found
-        return (name, partial(recipe, support.coded)) if statistics.is_within(*bases) else None
+def family_of(statistics: Statistics, support: Support) -> tuple[str, Draw] | None:
+    if not support.discrete and (found := _FAMILIES.get(support.common_ends)) is not None:
+        name, bases, draw = found
+        return (name, partial(draw, support.coded)) if statistics.is_within(*bases) else None
     return None
 
 
-def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.ndarray) -> Update:
+def exact_update(statistics: Statistics, name: str, draw: Draw, cells: np.ndarray) -> Update:
     conditional = statistics.conditional
     arena, gathering = conditional.arena, statistics.gather()
 
@@ -87,20 +95,20 @@ def exact_update(statistics: Statistics, name: str, recipe: Recipe, cells: np.nd
 
     with arena.aside() as definitions:
         rng = ops.TracedDraws(arena, MAIN_STREAM)
-        value = recipe(rng, of, wrap(cell(cells), cells.shape, arena))
+        value = draw(rng, of, wrap(cell(cells), cells.shape, arena))
     last = commit(cells.ravel(), flatten(node_of(value), cells.shape))
-    # Coefficients that are taken about the present values need what is computed from those.
+    # Statistics that are taken about the present values read logical nodes, which must be fresh.
     current = with_sums_by_lines(conditional.definitions).program()
     steps = [*current, *gathering, *schedule(definitions), last]
     return Update(f"conjugate {name}", cells.ravel(), steps, is_exact=True)
 
 
-def conjugate_update(group: Batch) -> Update | None:
-    family = family_of(group.statistics, group.support)
-    return family and exact_update(group.statistics, *family, group.cells)
+def conjugate_update(batch: Batch) -> Update | None:
+    family = family_of(batch.statistics, batch.support)
+    return family and exact_update(batch.statistics, *family, batch.cells)
 
 
-def _companions(conditional: Conditional, plate: Plate) -> np.ndarray:
+def _log_determinants(conditional: Conditional, plate: Plate) -> np.ndarray:
     """The cells that hold the log determinants of the plate's matrices."""
     groups = [group for group in conditional.arena.groups if group.fact == "logdet"]
     heads, cells = join(g.cells[:, 0] for g in groups), join(g.companions for g in groups)
@@ -109,7 +117,7 @@ def _companions(conditional: Conditional, plate: Plate) -> np.ndarray:
 
 
 def constrained_statistics(factors: Factors, plate: Plate) -> Statistics | None:
-    """For simplexes and positive definite matrices, if they are conjugate."""
+    """The statistics of a plate of simplexes or positive definite matrices, if it is conjugate."""
     constraint, cells = plate.distribution.constraint, plate.unknown_cells
     if (factors.logic.graph.cycles[plate.heads] >= 0).any():
         return None
@@ -118,7 +126,7 @@ def constrained_statistics(factors: Factors, plate: Plate) -> Statistics | None:
         statistics = Statistics(conditional, by_steps=False)
         return statistics if statistics.is_within(*LOGS) else None
     if constraint == "positive definite" and cells.shape[1] > 1:
-        companions = _companions(conditional, plate)
+        companions = _log_determinants(conditional, plate)
         statistics = Statistics(conditional, by_steps=False, companions=companions)
         return statistics if statistics.is_within(X) else None
     return None
@@ -128,9 +136,9 @@ def constrained_update(factors: Factors, plate: Plate) -> Update | None:
     if (statistics := constrained_statistics(factors, plate)) is None:
         return None
     if plate.distribution.constraint == "simplex":
-        recipe = partial(_dirichlet, plate.coded)
-        return exact_update(statistics, "Dirichlet", recipe, plate.unknown_cells)
-    companions = _companions(statistics.conditional, plate)
+        draw = partial(_dirichlet, plate.coded)
+        return exact_update(statistics, "Dirichlet", draw, plate.unknown_cells)
+    companions = _log_determinants(statistics.conditional, plate)
 
     def wishart(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
         scale = -(of(X) + of(X, plate.cells.swapaxes(1, 2)))

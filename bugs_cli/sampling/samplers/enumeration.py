@@ -1,4 +1,8 @@
-"""Discrete nodes with few values, drawn from the probability of each."""
+"""Gibbs sampling of discrete nodes, by computing the probability of each of their values.
+
+For a few values, the terms are written out once for each value, so that whatever is constant in
+them is folded away. For more, a loop stores each value in turn and evaluates the conditional.
+"""
 
 from __future__ import annotations
 
@@ -31,27 +35,27 @@ def _enumerate(
     memory: Memory,
     evaluate: Steps,
     trials: Floats,
-    heights: Floats,
+    log_densities: Floats,
     table: Floats,
     count: int,
     values: int,
-    name: int,
+    blamed: int,
 ) -> None:
-    """`trials` count from each cell's lowest value, and end as the ones that are drawn."""
+    """Draw a value for each node, and leave its offset from the lowest value in `trials`."""
     for k in range(values):
         for i in range(count):
             trials[i] = k
         run(memory, evaluate)
         for i in range(count):
-            table[i * values + k] = heights[i] if heights[i] < INF else -INF
+            table[i * values + k] = log_densities[i] if log_densities[i] < INF else -INF
     for i in range(count):
         row, highest, mass = table[i * values :], -INF, 0.0
         for k in range(values):
             highest = max(highest, row[k])
         if highest == -INF:
-            report_fault(memory, name)
+            report_fault(memory, blamed)
         for k in range(values):
-            if row[k] > highest - 45:
+            if row[k] > highest - 45:  # a smaller probability would be lost in the sum
                 mass += exp(row[k] - highest)
             row[k] = mass
         level, chosen = uniform(memory) * mass, 0
@@ -60,52 +64,52 @@ def _enumerate(
         trials[i] = chosen
 
 
-def _drawn(heights: list[Node], level: Node) -> Node:
-    """Positions among the log densities, from uniform numbers; NaN where none is possible."""
-    heights = [select(height < math.inf, height, -math.inf) for height in heights]
-    if len(heights) == 2:
-        chance = apply("ilogit", heights[1] - heights[0])
+def _drawn(log_densities: list[Node], level: Node) -> Node:
+    """The position of the value that a uniform `level` picks, or NaN if no value is possible."""
+    log_densities = [select(value < math.inf, value, -math.inf) for value in log_densities]
+    if len(log_densities) == 2:
+        chance = apply("ilogit", log_densities[1] - log_densities[0])
         return select(chance >= 0, level < chance, math.nan)
-    highest = reduce(lambda a, b: apply("max", a, b), heights)
-    sums = list(itertools.accumulate(apply("exp", height - highest) for height in heights))
+    highest = reduce(lambda a, b: apply("max", a, b), log_densities)
+    sums = list(itertools.accumulate(apply("exp", value - highest) for value in log_densities))
     return select(sums[-1] > 0, total(s <= level * sums[-1] for s in sums[:-1]), math.nan)
 
 
-def _unrolled(group: Batch, found: list[TermByValue], values: int, stream: int) -> Program:
-    table = group.arena.allocate(values, group.count)
+def _unrolled(batch: Batch, found: list[TermByValue], values: int, stream: int) -> Program:
+    table = batch.arena.allocate(values, batch.count)
     pairs = [
-        share(group.arena, accumulate(len(cases.owners), cell(row[cases.owners]), value))
+        share(batch.arena, accumulate(len(cases.owners), cell(row[cases.owners]), value))
         for cases in found
         for row, value in zip(table, cases.values, strict=True)
         if value is not ZERO
     ]
-    steps = group.conditional.fixed.program()
+    steps = batch.conditional.fixed.program()
     steps += fuse(definition for shared, _ in pairs for definition in shared)
     level = apply("uniform", stream)
-    if group.count == 1 and all(kernel.rows == 1 for _, kernel in pairs):
-        heights = [total(k.value for _, k in pairs if k.target is cell(row)) for row in table]
+    if batch.count == 1 and all(kernel.rows == 1 for _, kernel in pairs):
+        log_densities = [total(k.value for _, k in pairs if k.target is cell(row)) for row in table]
     else:
-        heights, levels = list(map(cell, table)), cell(group.arena.allocate(group.count))
+        log_densities, levels = list(map(cell, table)), cell(batch.arena.allocate(batch.count))
         steps += [*clear(table), *fuse(kernel for _, kernel in pairs)]
-        steps.append(assign(group.count, levels, level))
+        steps.append(assign(batch.count, levels, level))
         level = levels
-    return [*steps, commit(group.cells, const(group.support.lower) + _drawn(heights, level))]
+    return [*steps, commit(batch.cells, const(batch.support.lower) + _drawn(log_densities, level))]
 
 
-def enumeration_update(group: Batch, stream: int = MAIN_STREAM) -> Update:
-    """Only nodes that can be summed out may be drawn from another stream."""
-    support, arena, count = group.support, group.arena, group.count
+def enumeration_update(batch: Batch, stream: int = MAIN_STREAM) -> Update:
+    """Another `stream` serves to draw back nodes that are summed out, which have few values."""
+    support, arena, count = batch.support, batch.arena, batch.count
     values = int((support.upper - support.lower).max()) + 1
-    assert group.owners is not None
-    if values <= MOST_UNROLLED and (found := by_value(group.conditional, group.owners, support)):
-        steps = _unrolled(group, found, values, stream)
-        return Update("enumeration", group.cells, steps, is_exact=True)
+    assert batch.owners is not None
+    if values <= MOST_UNROLLED and (found := by_value(batch.conditional, batch.owners, support)):
+        steps = _unrolled(batch, found, values, stream)
+        return Update("enumeration", batch.cells, steps, is_exact=True)
     assert stream == MAIN_STREAM
     trials, upper = arena.allocate(count), const(support.upper)
     wanted = const(support.lower) + cell(trials)
     value = apply("min", wanted, upper)
-    prepare, evaluate = group.programs(value, select(wanted <= upper, 0, -math.inf))
-    regions = map(region, (trials, group.log_density, arena.allocate(count, values)))
-    call = Call(_enumerate, evaluate, *regions, count, values, int(group.cells[0]))
-    steps = [*prepare, call, assign(count, cell(group.cells), value)]
-    return Update("enumeration", group.cells, steps, is_exact=True)
+    prepare, evaluate = batch.programs(value, select(wanted <= upper, 0, -math.inf))
+    regions = map(region, (trials, batch.log_density, arena.allocate(count, values)))
+    call = Call(_enumerate, evaluate, *regions, count, values, int(batch.cells[0]))
+    steps = [*prepare, call, assign(count, cell(batch.cells), value)]
+    return Update("enumeration", batch.cells, steps, is_exact=True)

@@ -1,4 +1,9 @@
-"""An exact draw of all the nodes that are jointly normal given the rest."""
+"""Block Gibbs sampling of all the nodes that are jointly normal given the rest (Rue 2001).
+
+The precision matrix is read off the quadratic form in the log density, and the parts of it that
+depend on the data alone are summed once. The draw is a Newton step from the present values plus
+noise. Its linear term is thus a gradient, which keeps its digits where the data lie far from 0.
+"""
 
 from __future__ import annotations
 
@@ -33,12 +38,15 @@ from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, block_draw, pattern_of
 from bugs_cli.sampling.updates import Update
 
-_MOST_DENSE_SUMS = 8
-_MANY_FAILURES = 200
+_MOST_DENSE_SUMS = 8  # constant matrices that are added up in one kernel
+_MANY_FAILURES = 200  # singular matrices, after which the user is warned
 
 
 class _Entry(NamedTuple):
-    """In each row, the log density has minus half the value times two cells of the block."""
+    """A contribution to the precision matrix.
+
+    In each row, the log density has the term -value / 2 * x[first] * x[second].
+    """
 
     rows: int
     first: np.ndarray
@@ -46,28 +54,33 @@ class _Entry(NamedTuple):
     value: Node
 
 
-Slopes = list[tuple[np.ndarray, Node]]  # cells of the block, and an expression's slope in them
+# A linear expression, as cells of the block with their coefficients.
+Linear = list[tuple[np.ndarray, Node]]
 
 
-def _slopes(conditional: Conditional, designs: list[Design], linear: Node) -> Slopes:
+def _coefficients(conditional: Conditional, designs: list[Design], linear: Node) -> Linear:
     found = []
-    for leaf, slope in gradient(linear, moving_leaves(conditional, linear)).items():
-        found.append((leaf.array, slope))
+    for leaf, coefficient in gradient(linear, moving_leaves(conditional, linear)).items():
+        found.append((leaf.array, coefficient))
         for sums, cells, matrix in designs:
             rows = np.searchsorted(sums, leaf.array) % len(sums)
             if (among := sums[rows] == leaf.array).any():
                 columns = matrix.T[:, rows] * among
-                found += [(c, slope * const(v)) for c, v in zip(cells, columns, strict=True)]
+                found += [(c, coefficient * const(v)) for c, v in zip(cells, columns, strict=True)]
     return found
 
 
-def _gram(rows: int, weight: Node, slopes: Slopes) -> tuple[list[_Entry], int]:
-    """One entry for all pairs of coefficients that every row shares, and how many those are.
+def _gram(rows: int, weight: Node, coefficients: Linear) -> tuple[list[_Entry], int]:
+    """The matrix X'WX as one entry, for the nodes that every row reads with a known coefficient.
 
-    They are moved to the front of `slopes`.
+    Also returns the number of those nodes, and moves them to the front of the list.
     """
-    slopes.sort(key=lambda pair: bool(pair[0].shape) or pair[1].op != "const")
-    shared = [(at, slope.array) for at, slope in slopes if not at.shape and slope.op == "const"]
+    coefficients.sort(key=lambda pair: bool(pair[0].shape) or pair[1].op != "const")
+    shared = [
+        (at, coefficient.array)
+        for at, coefficient in coefficients
+        if not at.shape and coefficient.op == "const"
+    ]
     if (parts := factorised(weight)) is None or not shared:
         return [], 0
     cells = np.array([at for at, _ in shared])
@@ -80,15 +93,15 @@ def _gram(rows: int, weight: Node, slopes: Slopes) -> tuple[list[_Entry], int]:
 def _entries(conditional: Conditional, form: list[tuple[int, Product]]) -> Iterator[_Entry]:
     designs = designs_of(conditional) or []
     for rows, (weight, first, second) in form:
-        a, square, done = _slopes(conditional, designs, first), first is second, 0
-        b = a if square else _slopes(conditional, designs, second)
+        a, square, done = _coefficients(conditional, designs, first), first is second, 0
+        b = a if square else _coefficients(conditional, designs, second)
         if square:
             whole, done = _gram(rows, weight, a)
             yield from whole
-        for j, (other, other_slope) in enumerate(b[done:], done):
-            for i, (one, slope) in enumerate(a[: j + 1] if square else a):
+        for j, (other, other_coefficient) in enumerate(b[done:], done):
+            for i, (one, coefficient) in enumerate(a[: j + 1] if square else a):
                 times = -4 if square and i < j else -2
-                yield _Entry(rows, one, other, weight * times * slope * other_slope)
+                yield _Entry(rows, one, other, weight * times * coefficient * other_coefficient)
 
 
 class GaussianBlock:
@@ -116,7 +129,10 @@ class GaussianBlock:
             self.pattern = pattern if pattern and pattern.cost <= budget else None
 
     def _assembly(self, pattern: Pattern, matrix: np.ndarray) -> tuple[Kernel, list[Kernel]]:
-        """A kernel that sets the matrix, and others that add to it. Its last cell is a spare."""
+        """A kernel that sets the precision matrix, and others that add to it.
+
+        Contributions for cells outside the block go to the last cell of `matrix`, a spare.
+        """
         rank = np.full(len(self.conditional.moving), -1)
         rank[self.conditional.cells[pattern.order]] = np.arange(len(pattern.order))
         fixed: dict[Node, np.ndarray] = {}
@@ -151,9 +167,9 @@ class GaussianBlock:
         changing = with_sums_by_lines(conditional.changing)
         kernels = [line for kernel in conditional.kernels for line in by_lines(kernel)]
         adjoints = Adjoints(arena, conditional.moving, changing, kernels)
-        slopes = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
+        gradients = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
-        assemble += [*fuse([*slopes, *additions]), *adjoints.backward(changing.ordered_steps())]
+        assemble += [*fuse([*gradients, *additions]), *adjoints.backward(changing.ordered_steps())]
         factors, work, failures = map(arena.allocate, (len(matrix), 3 * len(cells), 2))
         regions = map(region, (matrix, factors, work, failures))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
@@ -177,7 +193,7 @@ def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[No
 
 
 def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
-    """As many as are normal together given all else, with the largest plates tried first."""
+    """A set of the plates that is jointly normal given the rest, grown from the largest plate."""
     members: list[Plate] = []
     for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
         trial = [*members, plate]

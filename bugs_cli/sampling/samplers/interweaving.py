@@ -1,7 +1,10 @@
-"""Rescaling normal effects together with their spread (Yu and Meng 2011).
+"""Ancillarity-sufficiency interweaving (Yu and Meng 2011), for the scale of random effects.
 
-Given its effects a scale is pinned down, and the less the data say about them the slower the two
-move. Given the effects in units of that scale it is then free, so this follows its usual update.
+The usual update of a scale is centred: it holds the effects fixed. That mixes slowly when the data
+say little about each effect. This second update is non-centred: it holds the standardised effects
+fixed, so the effects stretch as the scale moves.
+
+The scale is slice sampled, and the burn-in drops the update if it adds little to the others.
 """
 
 from __future__ import annotations
@@ -26,15 +29,17 @@ from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.transforms.noncentre import location_and_precision, scale_parents
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
-from bugs_cli.sampling.samplers.single_site import groups_of
+from bugs_cli.sampling.samplers.single_site import batches_of
 from bugs_cli.sampling.samplers.slice import slice_update
 from bugs_cli.sampling.updates import Update
 
+# The state: whether the update is dropped, the squared jumps that it and the other updates have
+# made, and then the last log of each scale.
 DROPPED, OWN_JUMPS, OTHER_JUMPS, FIELDS = range(4)
 
 
 @routine
-def _jump(memory: Memory, cells: Ints, last: Floats, count: int) -> float:
+def _squared_jump(memory: Memory, cells: Ints, last: Floats, count: int) -> float:
     """How far the cells have moved, on a log scale, since the last call."""
     distance = 0.0
     for i in range(count):
@@ -45,26 +50,24 @@ def _jump(memory: Memory, cells: Ints, last: Floats, count: int) -> float:
 
 
 @routine
-def _on_trial(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int) -> None:
+def _run_unless_dropped(
+    memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
+) -> None:
     if state[DROPPED]:
         return
     if memory[ADAPTING]:
-        state[OTHER_JUMPS] += _jump(memory, cells, state[FIELDS:], count)
+        state[OTHER_JUMPS] += _squared_jump(memory, cells, state[FIELDS:], count)
     run(memory, steps)
     if memory[ADAPTING]:
-        state[OWN_JUMPS] += _jump(memory, cells, state[FIELDS:], count)
+        state[OWN_JUMPS] += _squared_jump(memory, cells, state[FIELDS:], count)
 
 
 def _review(state: np.ndarray, memory: np.ndarray) -> None:
     """Drop the update if it adds little to what the others do."""
-    own, others = memory[state[[OWN_JUMPS, OTHER_JUMPS]]]
-    if (
-        memory[SWEEPS] > tuning.INTERWEAVING_JUDGED_AFTER
-        and own < tuning.INTERWEAVING_LEAST_GAIN * others
-    ):
-        memory[state[DROPPED]] = 1
     if memory[SWEEPS] < tuning.INTERWEAVING_JUDGED_AFTER:
         memory[state[[OWN_JUMPS, OTHER_JUMPS]]] = 0
+    elif memory[state[OWN_JUMPS]] < tuning.INTERWEAVING_LEAST_GAIN * memory[state[OTHER_JUMPS]]:
+        memory[state[DROPPED]] = 1
 
 
 def interweaving(part: Part) -> Iterator[Claim]:
@@ -76,6 +79,7 @@ def interweaving(part: Part) -> Iterator[Claim]:
 
 
 def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list[Plate]:
+    """The nodes that set the precision of the effects, if they are few and set no shape."""
     logic = factors.logic
     if not isinstance(effects.distribution, Symmetric):
         return []
@@ -94,37 +98,35 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
     assert found is not None
     own = arena.mask(effects.cells)
     near = factors.around(np.concatenate([effects.cells, cells]))
-    # In standard units the effects' own density is a constant.
+    # The density of the standardised effects does not depend on the scale, so it is left out.
     terms = [
         part
         for term in near.terms
         for part in rows_of(term, ~own[term.kernel.writes()[0]] | (term.kind != "density"))
     ]
-    if (
-        sum(touching(term.kernel, own).sum() for term in terms)
-        > tuning.INTERWEAVING_MOST_ROWS_PER_EFFECT * effects.count
-    ):
+    rows = sum(touching(term.kernel, own).sum() for term in terms)
+    if rows > tuning.INTERWEAVING_MOST_ROWS_PER_EFFECT * effects.count:
         return []
-    (mean, precision), units = found, arena.allocate(effects.count)
+    (mean, precision), scores = found, arena.allocate(effects.count)
     value, root = read(arena, effects.cells), ops.sqrt(precision)
-    into = assign(effects.count, cell(units), node_of((value - mean) * root))
-    back = assign(effects.count, cell(effects.cells), node_of(mean + read(arena, units) / root))
-    definitions = logic.expand([back])
+    standardise = assign(effects.count, cell(scores), node_of((value - mean) * root))
+    restore = assign(effects.count, cell(effects.cells), node_of(mean + read(arena, scores) / root))
+    definitions = logic.expand([restore])
     beneath = logic.needed_by([*definitions, *(term.kernel for term in terms)])
     others = near.definitions.where(~logic.defined())
     inliner = Inliner(arena, [*beneath, *others, *definitions], logic.cut_definitions(beneath))
-    standard = Factors(logic, written_out(terms, inliner), inliner.definitions)
-    parts = [
-        slice_update(group)
+    noncentred = Factors(logic, written_out(terms, inliner), inliner.definitions)
+    slices = [
+        slice_update(batch)
         for plate in scales
         for support in support_of(plate, logic.intervals).by_kind()
-        for group in groups_of(standard, support)
+        for batch in batches_of(noncentred, support)
     ]
     steps = [
-        *logic.complete([into]).program(),
-        *(step for part in parts for step in part.steps),
+        *logic.complete([standardise]).program(),
+        *(step for update in slices for step in update.steps),
         *inliner.definitions.upstream(arena.mask(effects.cells)).program(),
     ]
     state = arena.allocate(FIELDS + len(cells))
-    call = Call(_on_trial, steps, region(state), cells, len(cells))
+    call = Call(_run_unless_dropped, steps, region(state), cells, len(cells))
     return [Update("interwoven slice", cells, [call], tune=partial(_review, state))]

@@ -1,8 +1,9 @@
-"""Latent counts that move together with the discrete nodes that can fix their value.
+"""An independence Metropolis-Hastings step for counts and the discrete parents that can fix them.
 
-Under N ~ dpois(40 * z), z cannot become 0 until N is, and N cannot leave 0 until z has. Under
-K ~ dbin(1, N) neither can move at all. So parents and counts are drawn afresh from their priors,
-and each connected set of them is accepted or not by the terms that remain.
+Single-site updates can be reducible. Under N ~ dpois(40 * z), z cannot become 0 until N is, and N
+cannot leave 0 until z has. Under K ~ dbin(1, N) neither can move at all. So the parents and counts
+are proposed afresh from their priors. Each connected set of them is accepted or rejected by itself,
+by the ratio of the remaining terms.
 """
 
 from __future__ import annotations
@@ -31,6 +32,7 @@ from bugs_cli.sampling.updates import Update
 
 
 def _is_class(factors: Factors, plate: Plate) -> bool:
+    """Whether it is categorical or binary, as opposed to a count."""
     support = support_of(plate, factors.logic.intervals)
     unordered = any(param.axes for param in plate.distribution.params)
     return unordered or bool((support.upper - support.lower <= 1).all())
@@ -82,8 +84,8 @@ def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
         return [*clear(sums), *conditional.definitions.program(), *fuse(kernels)]
 
     own, kept = cell(cells), cell(arena.allocate(len(cells)))
-    gain = cell(after[sets]) - cell(before[sets])
-    accepted = (cell(levels[sets]) < apply("exp", gain)) & (gain < math.inf)
+    log_ratio = cell(after[sets]) - cell(before[sets])
+    accepted = (cell(levels[sets]) < apply("exp", log_ratio)) & (log_ratio < math.inf)
     steps = [
         assign(len(cells), kept, own),
         *summing(before),
@@ -97,7 +99,7 @@ def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
 
 
 def joint_redraw(part: Part) -> Iterator[Claim]:
-    """One for all such counts and their parents, so that a parent's counts move at once."""
+    """Makes one claim for all such nodes, so that all the counts below a parent move with it."""
     factors = part.factors
     discrete = [
         plate

@@ -31,31 +31,31 @@ def _metropolis(
     memory: Memory,
     evaluate: Steps,
     points: Floats,
-    heights: Floats,
+    log_densities: Floats,
     widths: Floats,
     work: Floats,
     count: int,
-    least: float,
-    name: int,
+    least_width: float,
+    blamed: int,
 ) -> None:
-    if not evaluate_start(memory, evaluate, heights, count, name):
+    if not evaluate_start(memory, evaluate, log_densities, count, blamed):
         return
     origins, levels = work, work[count:]
     for i in range(count):
-        origins[i], levels[i] = points[i], heights[i] - exponential(memory)
+        origins[i], levels[i] = points[i], log_densities[i] - exponential(memory)
         points[i] += widths[i] * normal(memory)
     run(memory, evaluate)
     gain = 3 / sqrt(memory[SWEEPS] + 4)
     for i in range(count):
-        accepted = levels[i] <= heights[i] < INF
+        accepted = levels[i] <= log_densities[i] < INF
         if not accepted:
             points[i] = origins[i]
         if memory[ADAPTING]:
             excess = float(accepted) - tuning.METROPOLIS_ACCEPTANCE
-            widths[i] = max(widths[i] * exp(gain * excess), least)
+            widths[i] = max(widths[i] * exp(gain * excess), least_width)
 
 
 def metropolis_update(batch: Batch) -> Update:
     steps, store = real_line_steps(batch, _metropolis, work=2)
-    least = tuning.METROPOLIS_LEAST_TUNING
-    return Update("Metropolis", batch.cells, steps + store, least_tuning=least)
+    least_width = tuning.METROPOLIS_LEAST_TUNING
+    return Update("Metropolis", batch.cells, steps + store, least_tuning=least_width)

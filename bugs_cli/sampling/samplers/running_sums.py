@@ -1,4 +1,8 @@
-"""Long sums kept up to date as their summands change, so that an update reads only its own."""
+"""Long sums kept up to date during single-site updates, as residuals are in a Gibbs regression.
+
+Computing a sum of n nodes for each of their n updates would take quadratic time. Instead a node's
+own summands are subtracted before its update, which sees the sum as that remainder plus them.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ from bugs_cli.sampling import tuning
 
 
 class Turn(NamedTuple):
-    """A group of cells, and the steps to run before and after its update."""
+    """The conditional of one group of nodes, and the steps to run before and after its update."""
 
     conditional: Conditional
     owners: list[np.ndarray]
@@ -36,15 +40,14 @@ class _Summands:
         self._cells, self._rows = join(columns)[order], order % kernel.rows
 
     def reading(self, cells: np.ndarray) -> list[Kernel]:
-        ends = zip(
-            *(np.searchsorted(self._cells, cells, s) for s in ("left", "right")), strict=True
-        )  # type: ignore[call-overload]
-        rows = distinct(join(self._rows[first:end] for first, end in ends))
+        firsts = np.searchsorted(self._cells, cells)
+        ends = np.searchsorted(self._cells, cells, "right")
+        rows = distinct(join(self._rows[a:b] for a, b in zip(firsts, ends, strict=True)))
         return [self.kernel.take(rows)] if len(rows) else []
 
 
 def _plain_sums(conditional: Conditional) -> list[Kernel]:
-    """The sums that the block changes, if it reaches all of them directly."""
+    """The sums that the nodes change, or none if a summand reads them through a logical node."""
     computed = conditional.moving.copy()
     computed[conditional.cells] = False
     sums = [d for d in conditional.changing if isinstance(d, Kernel) and d.effects[0].mode == "add"]
@@ -52,7 +55,7 @@ def _plain_sums(conditional: Conditional) -> list[Kernel]:
 
 
 def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> Iterator[Turn]:
-    """By default the groups are of independent cells."""
+    """A turn for each group of nodes, by default for each set that shares no term."""
     arena, logic = conditional.arena, conditional.logic
     groups = groups or conditional.independent_rows()
     is_long = len(conditional.cells) >= tuning.RUNNING_SUM_LEAST_NODES
@@ -74,20 +77,16 @@ def turns(conditional: Conditional, groups: Iterator[Group] | None = None) -> It
         parts = [part for some in summands for part in some.reading(cells)]
         targets = [part.writes()[0] for part in parts]
         touched = distinct(join(targets))
-        rest = [cell(remainder(some)) for some in targets]
-        before: Program = (
-            [assign(len(touched), cell(remainder(touched)), cell(touched))] if parts else []
-        )
-        before += [accumulate(p.rows, left, -p.value) for p, left in zip(parts, rest, strict=True)]
+        rests = [(part, cell(remainder(some))) for part, some in zip(parts, targets, strict=True)]
+        total, rest = cell(touched), cell(remainder(touched))
+        before: Program = [assign(len(touched), rest, total)] if parts else []
+        before += [accumulate(part.rows, left, -part.value) for part, left in rests]
         if len(touched) == sum(part.rows for part in parts):
-            own = [
-                assign(p.rows, p.target, left + p.value)
-                for p, left in zip(parts, rest, strict=True)
-            ]
+            own = [assign(part.rows, part.target, left + part.value) for part, left in rests]
         else:
-            own = [accumulate(len(touched), cell(touched), cell(remainder(touched))), *parts]
+            own = [accumulate(len(touched), total, rest), *parts]
         inliner = Inliner(arena, [*others, *own], logic.cut_definitions(others))
-        # The targets carry each row's owner through the splitting that inlining may do.
+        # Inlining may split a term's rows, so each row's owner travels with it as its target.
         marked = (
             Term(accumulate(term.kernel.rows, cell(owner), term.kernel.value), *term[1:])
             for term, owner in zip(terms, owners, strict=True)

@@ -1,9 +1,11 @@
-"""Moves along the ridge of a product of unknowns, on which one factor grows as the other shrinks.
+"""A scale-group move (Liu and Sabatti 2000) along the ridge of a product of unknowns.
 
-Where the data allow one factor to near 0, the other has a long tail in a narrowing ridge, which
-NUTS is slow to enter and to leave. Multiplying one factor by s and dividing the other by s travels
-there in strides. These maps form a group, so a Metropolis step with their Jacobian is exact (Liu
-and Sabatti 2000).
+Where the data fix mainly a product a * b, and allow a to near 0, b has a long tail in a narrowing
+ridge, which NUTS is slow to enter and to leave. Multiplying a by s and dividing b by s keeps the
+product, and travels far along the ridge in one step.
+
+Liu and Sabatti draw s from its conditional. Here it is a Metropolis proposal, and may be negative.
+A factor may be any affine function of a few nodes, such as 2 * a - 1 or x[j] - mean(x).
 """
 
 from __future__ import annotations
@@ -44,7 +46,11 @@ _MOST_PRODUCTS = 100  # that are examined
 
 
 class Factor(NamedTuple):
-    """`projection` times the cells and a 1 is their way from the nearest zero of the factor."""
+    """One side of a product: an affine function of the nodes x in `cells`.
+
+    `projection @ [*x, 1]` is x - x0, where x0 is the nearest point at which the factor is 0. So
+    moving x to x0 + s * (x - x0) multiplies the factor by s.
+    """
 
     cells: np.ndarray
     projection: np.ndarray
@@ -54,46 +60,47 @@ class Factor(NamedTuple):
 def _stretch(
     memory: Memory,
     evaluate: Steps,
-    height: Floats,
+    log_density: Floats,
     projection: Floats,
     before: Floats,
     cells: Ints,
     growing: int,
     count: int,
 ) -> None:
-    """The first `growing` cells are those of one factor."""
+    """Multiply the factor of the first `growing` cells by s, and divide that of the rest by s."""
     run(memory, evaluate)
-    present = height[0]
+    present = log_density[0]
     for _ in range(tuning.SCALE_MOVE_PROPOSALS):
-        level, stride = present - exponential(memory), tuning.SCALE_MOVE_LOG_SD * normal(memory)
+        level, log_s = present - exponential(memory), tuning.SCALE_MOVE_LOG_SD * normal(memory)
         sign = -1.0 if uniform(memory) < tuning.SCALE_MOVE_SIGN_CHANGE else 1.0
         for i in range(count):
             before[i] = memory[cells[i]]
         for i in range(count):
-            row, power = projection[(count + 1) * i :], stride if i < growing else -stride
-            way = row[count]
+            row, power = projection[(count + 1) * i :], log_s if i < growing else -log_s
+            offset = row[count]
             for j in range(count):
-                way += row[j] * before[j]
-            memory[cells[i]] = before[i] + (sign * exp(power) - 1) * way
+                offset += row[j] * before[j]
+            memory[cells[i]] = before[i] + (sign * exp(power) - 1) * offset
+            # The log Jacobian is log |s| times the rank of the projection, which is its trace.
             level -= power * row[i]
         run(memory, evaluate)
-        if level <= height[0] < INF:
-            present = height[0]
+        if level <= log_density[0] < INF:
+            present = log_density[0]
         else:
             for i in range(count):
                 memory[cells[i]] = before[i]
 
 
 def _factor(kernel: Kernel, linear: Node) -> Factor | None:
-    """None unless a few cells can make it 0 in all rows at once."""
+    """None if it reads many nodes, or if no values of them make it 0 in all rows at once."""
     leaves = cells_in(linear)
     cells = distinct(join(leaf.array for leaf in leaves))
     if len(cells) > tuning.SCALE_MOVE_MOST_NODES:
         return None
     rows = np.zeros((kernel.rows, len(cells) + 1))
-    for leaf, slope in gradient(linear, leaves).items():
+    for leaf, coefficient in gradient(linear, leaves).items():
         columns = np.searchsorted(cells, kernel.column(leaf))
-        rows[np.arange(kernel.rows), columns] += slope.array
+        rows[np.arange(kernel.rows), columns] += coefficient.array
     rows[:, -1] = substitute([linear], dict.fromkeys(leaves, ZERO))[0].array
     if not np.isfinite(rows).all():
         return None
@@ -120,16 +127,16 @@ def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:
     matrix = np.zeros((len(cells), len(cells) + 1))
     matrix[:growing, [*range(growing), -1]] = first.projection
     matrix[growing:, growing:] = second.projection
-    height, projection, before = (arena.allocate(n) for n in (1, matrix.size, len(cells)))
+    log_density, projection, before = (arena.allocate(n) for n in (1, matrix.size, len(cells)))
     arena.values[projection] = matrix.ravel()
-    prepare, evaluate = total_density(factors.around(cells), height)
-    regions = map(region, (height, projection, before))
+    prepare, evaluate = total_density(factors.around(cells), log_density)
+    regions = map(region, (log_density, projection, before))
     call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))
     return [Update("ridge move", cells, [*prepare, call])]
 
 
 def scale_move(part: Part) -> Iterator[Claim]:
-    # Under improper priors a ridge can be level for ever, and strides would run off along it.
+    # Under improper priors a ridge can be flat for ever, and the chain would run off along it.
     plates = [p for p in part.moved_by_gradient() if p.distribution.proper and part.is_unbounded(p)]
     for first, second in _ridges(part.factors, cells_of(plates)) if plates else ():
         moved = part.plates_at(join([first.cells, second.cells]))

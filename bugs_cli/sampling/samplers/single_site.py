@@ -1,4 +1,8 @@
-"""Updates of one node at a time: each gets the best sampler that its conditional allows."""
+"""Gibbs sampling one node at a time, each with the best method that its conditional allows.
+
+As in BUGS, the methods are tried in order (Lunn et al. 2000). Unlike there, nodes that share no
+term are updated together as a batch, which gives the same chain as updating them in turn.
+"""
 
 from __future__ import annotations
 
@@ -21,21 +25,22 @@ from bugs_cli.sampling.samplers.running_sums import turns
 from bugs_cli.sampling.samplers.slice import slice_update
 from bugs_cli.sampling.updates import Update
 
-# A way to update a group of continuous nodes, or None where it does not apply.
+# A way to update a batch of continuous nodes, or None where it does not apply.
 Method = Callable[[Batch], Update | None]
 
 
-def _adaptive_rejection(group: Batch) -> Update | None:
+def _adaptive_rejection(batch: Batch) -> Update | None:
     from bugs_cli.sampling.samplers.adaptive_rejection import rejection_update
 
-    return rejection_update(group) if is_log_concave(group.conditional) else None
+    return rejection_update(batch) if is_log_concave(batch.conditional) else None
 
 
-BEST: Sequence[Method] = (conjugate_update, slice_update)
+_BEST: Sequence[Method] = (conjugate_update, slice_update)
 _CLASSIC: Sequence[Method] = (conjugate_update, _adaptive_rejection, slice_update)
 
 
-def groups_of(factors: Factors, support: Support) -> list[Batch]:
+def batches_of(factors: Factors, support: Support) -> list[Batch]:
+    """The nodes, split into batches that are each conditionally independent."""
     conditional = factors.around(support.cells)
     if (whole := separable(conditional, support)) is not None:
         return [whole]
@@ -45,30 +50,35 @@ def groups_of(factors: Factors, support: Support) -> list[Batch]:
     ]
 
 
-def group_update(group: Batch, methods: Sequence[Method], unordered: bool = False) -> Update:
-    support = group.support
+def _batch_update(batch: Batch, methods: Sequence[Method], unordered: bool = False) -> Update:
+    support = batch.support
     if support.discrete:
         most = tuning.ENUMERATION_MOST_CATEGORIES if unordered else tuning.ENUMERATION_MOST_VALUES
         few = (support.upper - support.lower).max() < most
-        return enumeration_update(group) if few else slice_update(group)
-    return next(update for method in methods if (update := method(group)) is not None)
+        return enumeration_update(batch) if few else slice_update(batch)
+    return next(update for method in methods if (update := method(batch)) is not None)
 
 
-def _through_carriers(factors: Factors, plate: Plate, methods: Sequence[Method]) -> list[Update]:
+def _unconstrained_updates(
+    factors: Factors, plate: Plate, methods: Sequence[Method]
+) -> list[Update]:
+    """Update constrained vectors or matrices one unconstrained coordinate at a time."""
     if not (charts := charts_of(factors.arena, plate)):
         return []
     carriers = factors.arena.allocate(sum(math.prod(chart.shape) for chart in charts))
     conditional, enter, leave, _ = carry(factors, charts, carriers)
-    parts = [group_update(g, methods) for g in groups_of(conditional, unbounded(carriers))]
-    steps = [*enter, *(step for part in parts for step in part.steps), *leave]
-    return [parts[0]._replace(cells=plate.unknown_cells.ravel(), steps=steps, is_exact=False)]
+    updates = [_batch_update(g, methods) for g in batches_of(conditional, unbounded(carriers))]
+    steps = [*enter, *(step for update in updates for step in update.steps), *leave]
+    return [updates[0]._replace(cells=plate.unknown_cells.ravel(), steps=steps, is_exact=False)]
 
 
-def plate_updates(factors: Factors, plate: Plate, methods: Sequence[Method] = BEST) -> list[Update]:
+def plate_updates(
+    factors: Factors, plate: Plate, methods: Sequence[Method] = _BEST
+) -> list[Update]:
     distribution = plate.distribution
     if distribution.constraint:
         exact = constrained_update(factors, plate) if conjugate_update in methods else None
-        return [exact] if exact else _through_carriers(factors, plate, methods)
+        return [exact] if exact else _unconstrained_updates(factors, plate, methods)
     unordered = any(param.axes for param in distribution.params)
     return [
         update
@@ -82,21 +92,22 @@ def _in_turn(
 ) -> Iterator[Update]:
     conditional = factors.around(support.cells)
     if (whole := separable(conditional, support)) is not None:
-        yield group_update(whole, methods)
+        yield _batch_update(whole, methods)
         return
     for group, owners, before, after in turns(conditional):
-        update = group_update(Batch(group, support.only(group.cells), owners), methods, unordered)
+        update = _batch_update(Batch(group, support.only(group.cells), owners), methods, unordered)
         yield update._replace(steps=[*before, *update.steps, *after])
 
 
 def is_conjugate_singly(factors: Factors, support: Support) -> bool:
-    """Judged by the first group of the cells."""
+    """Whether each node is conjugate given the others, judged by the first batch of them."""
     group, owners, _, _ = next(turns(factors.around(support.cells)))
     first = Batch(group, support.only(group.cells), owners)
     return family_of(first.statistics, first.support) is not None
 
 
 def best_method(part: Part) -> Iterator[Claim]:
+    """Claims every node that is left, so it comes last in a strategy."""
     reasons = dict.fromkeys(part.unclaimed(part.discrete), "it is discrete")
     reasons |= dict.fromkeys(part.unclaimed(part.rough), "the density has no gradient in it")
     reasons |= {plate: part.form(plate).value for plate in part.unclaimed(part.smooth)}

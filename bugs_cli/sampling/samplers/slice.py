@@ -1,6 +1,8 @@
-"""Slice sampling with stepping out (Neal 2003), and random-walk Metropolis, in lockstep.
+"""Slice sampling with stepping out and shrinkage (Neal 2003), for a batch of independent scalars.
 
-Both move on the real line: bounded nodes are mapped there, and a count is the floor of a real.
+Neal's two loops are written as a state machine for each node. All the nodes then propose their
+next point together, and one pass over the data evaluates them all. During the burn-in each node's
+width follows the size of its jumps.
 """
 
 from __future__ import annotations
@@ -22,14 +24,16 @@ from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
 from bugs_cli.sampling.samplers.real_line import real_line_steps
 from bugs_cli.sampling.updates import Update
 
-MOST_PASSES = 300
+_MOST_PASSES = 300  # after these, a node that has found no point stays where it was
+# The phases: stepping out on each side, and then shrinking.
 LEFT, RIGHT, SHRINKING, DONE = range(4)
+# A node's state: its starting point, the slice's level, the interval, and the steps that remain.
 ORIGIN, LEVEL, LOW, HIGH, PHASE, STEPS_LEFT, STEPS_RIGHT, FIELDS = range(8)
 
 
 @routine
-def _begin(memory: Memory, state: Floats, here: float, height: float, width: float) -> None:
-    state[ORIGIN], state[LEVEL] = here, height - exponential(memory)
+def _begin(memory: Memory, state: Floats, here: float, log_density: float, width: float) -> None:
+    state[ORIGIN], state[LEVEL] = here, log_density - exponential(memory)
     state[LOW] = here - width * uniform(memory)
     state[HIGH] = state[LOW] + width
     state[STEPS_LEFT] = int(tuning.SLICE_MOST_STEPS * uniform(memory))
@@ -49,8 +53,8 @@ def _next_point(memory: Memory, state: Floats) -> float:
 
 
 @routine
-def _learn(state: Floats, point: float, height: float, width: float) -> None:
-    inside = state[LEVEL] <= height < INF
+def _take_in(state: Floats, point: float, log_density: float, width: float) -> None:
+    inside = state[LEVEL] <= log_density < INF
     if state[PHASE] == SHRINKING:
         if inside:
             state[PHASE] = DONE
@@ -71,29 +75,33 @@ def slice_sample(
     memory: Memory,
     evaluate: Steps,
     points: Floats,
-    heights: Floats,
+    log_densities: Floats,
     widths: Floats,
     work: Floats,
     count: int,
-    least: float,
-    name: int,
+    least_width: float,
+    blamed: int,
 ) -> None:
-    if not evaluate_start(memory, evaluate, heights, count, name):
+    """Move `count` points. `evaluate` sets `log_densities` from `points`, and is run at the result.
+
+    `work` has FIELDS cells for each point, and an error names the cell `blamed`.
+    """
+    if not evaluate_start(memory, evaluate, log_densities, count, blamed):
         return
     for i in range(count):
-        _begin(memory, work[FIELDS * i :], points[i], heights[i], widths[i])
+        _begin(memory, work[FIELDS * i :], points[i], log_densities[i], widths[i])
         points[i] = _next_point(memory, work[FIELDS * i :])
-    for passes in range(MOST_PASSES + 1):
+    for passes in range(_MOST_PASSES + 1):
         run(memory, evaluate)
         waiting = 0
         for i in range(count):
             state = work[FIELDS * i :]
             if state[PHASE] != DONE:
-                _learn(state, points[i], heights[i], widths[i])
+                _take_in(state, points[i], log_densities[i], widths[i])
             if state[PHASE] != DONE:
                 waiting += 1
                 points[i] = _next_point(memory, state)
-                if passes >= MOST_PASSES - 1:
+                if passes >= _MOST_PASSES - 1:
                     points[i] = state[ORIGIN]
         if not waiting:
             break
@@ -103,7 +111,7 @@ def slice_sample(
             jump = abs(points[i] - work[FIELDS * i + ORIGIN])
             # A width below the spacing of doubles would never see a move, and so never grow.
             wanted = max(tuning.SLICE_WIDTH_IN_JUMPS * jump, 1e-15 * abs(points[i]))
-            widths[i] = max(widths[i] + gain * (wanted - widths[i]), least)
+            widths[i] = max(widths[i] + gain * (wanted - widths[i]), least_width)
 
 
 def slice_update(batch: Batch) -> Update:

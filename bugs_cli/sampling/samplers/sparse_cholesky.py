@@ -1,7 +1,12 @@
 """Draws from a normal distribution with a sparse precision matrix, through its factors L D L'.
 
+The factorisation is the up-looking one, row by row (Davis 2006), with the rows in order of their
+degree. It adds a refinement of pivots that have lost their digits. If the matrix is singular even
+so, the nodes get a sweep of single-site Gibbs updates instead.
+
 A matrix is stored by rows: the entries left of the diagonal, with room for those that the
-factorisation fills in, and after all of them the diagonal.
+factorisation fills in, and after all of them the diagonal. `starts` and `columns` index the former.
+`cells` are those of the nodes, and `gradient` those of the log density's derivatives in them.
 """
 
 from __future__ import annotations
@@ -26,11 +31,11 @@ from bugs_cli.jit.routines import (
 from bugs_cli.sampling.updates import report_fault
 
 _SMALL = 3000  # up to this many entries, Python is quicker than compiling
-# As shares of the largest number that went into it: a pivot that needs refining, and one that is
-# rounding error even then.
+# A pivot is compared with the largest number that went into it. Below the first share it needs
+# refining, and below the second it is rounding error even then.
 _WEAK, _LOST = 1e-10, 1e-27
 _MOST_REFINEMENTS, _SETTLED = 4, 1e-3
-_FAR = 2.0**200  # the gradient's constant part is nothing beside this
+_FAR = 2.0**200  # this far out, the gradient's constant part is lost in rounding
 
 
 @routine
@@ -117,15 +122,16 @@ def _refined_pivot(
     starts: Ints,
     columns: Ints,
     cells: Ints,
-    slopes: Ints,
+    gradient: Ints,
     n: int,
     k: int,
 ) -> float:
-    """Mend row k of L, and return its pivot, or 0 if that fails. The cells are overwritten.
+    """Correct row k of L, and return its pivot, or 0 if that fails. The nodes are overwritten.
 
-    The matrix holds sums of squares, and so half the digits of a design such as a cubic in years.
-    The gradient is computed from residuals and has them all. Far out along a direction it gives
-    the matrix times that direction, with which row k's is made conjugate to the earlier ones again.
+    Forming X'X loses half the digits of an ill-conditioned design, such as a cubic in years. The
+    gradient is computed from residuals, and so keeps them. At a point far out along a direction it
+    is minus the precision matrix times that point. This accurate product is used to make row k's
+    direction conjugate to those of the earlier rows again.
     """
     inverse = factors[starts[n] :]
     for _ in range(_MOST_REFINEMENTS):
@@ -136,7 +142,7 @@ def _refined_pivot(
             memory[cells[j]] = x[j]
         run(memory, assemble)
         for j in range(k + 1):
-            x[j] = -memory[slopes[j]] / _FAR
+            x[j] = -memory[gradient[j]] / _FAR
         _solve_lower(x, factors, starts, columns, k + 1)
         excess = 0.0
         for j in range(k):
@@ -158,7 +164,7 @@ def _factorise(
     starts: Ints,
     columns: Ints,
     cells: Ints,
-    slopes: Ints,
+    gradient: Ints,
     n: int,
 ) -> int:
     """Put L in `factors`, with 1 / D as its diagonal, and solve L x = gradient in `work`.
@@ -168,7 +174,7 @@ def _factorise(
     diagonal, inverse = matrix[starts[n] :], factors[starts[n] :]
     x, dense, kept, moved, k = work, work[n:], work[2 * n :], False, 0
     while k < n:
-        pivot, largest, solved = diagonal[k], diagonal[k], memory[slopes[k]]
+        pivot, largest, solved = diagonal[k], diagonal[k], memory[gradient[k]]
         for entry in range(starts[k], starts[k + 1]):
             j, value = columns[entry], matrix[entry]
             for inner in range(starts[j], starts[j + 1]):
@@ -185,7 +191,7 @@ def _factorise(
                 kept[j] = memory[cells[j]]
             moved = True
             pivot = _refined_pivot(
-                memory, assemble, factors, x, starts, columns, cells, slopes, n, k
+                memory, assemble, factors, x, starts, columns, cells, gradient, n, k
             )
         if not _LOST * largest < pivot < INF:
             break
@@ -196,7 +202,7 @@ def _factorise(
             memory[cells[j]] = kept[j]
         run(memory, assemble)
         for j in range(n):
-            x[j] = memory[slopes[j]]
+            x[j] = memory[gradient[j]]
         _solve_lower(x, factors, starts, columns, k)
     return k
 
@@ -219,18 +225,18 @@ def _all_at_once(
 
 @routine
 def _one_at_a_time(
-    memory: Memory, matrix: Floats, starts: Ints, columns: Ints, cells: Ints, slopes: Ints, n: int
+    memory: Memory, matrix: Floats, starts: Ints, columns: Ints, cells: Ints, gradient: Ints, n: int
 ) -> None:
-    """A Gibbs sweep, in which each move changes the slopes of the cells that follow it."""
+    """A Gibbs sweep, in which each move changes the derivatives in the nodes that follow it."""
     diagonal = matrix[starts[n] :]
     for k in range(n - 1, -1, -1):
-        step = memory[slopes[k]] / diagonal[k] + normal(memory) / sqrt(diagonal[k])
+        step = memory[gradient[k]] / diagonal[k] + normal(memory) / sqrt(diagonal[k])
         if not abs(step) < INF:
             report_fault(memory, cells[k])
             return
         memory[cells[k]] += step
         for entry in range(starts[k], starts[k + 1]):
-            memory[slopes[columns[entry]]] -= matrix[entry] * step
+            memory[gradient[columns[entry]]] -= matrix[entry] * step
 
 
 @routine
@@ -244,15 +250,16 @@ def block_draw(
     starts: Ints,
     columns: Ints,
     cells: Ints,
-    slopes: Ints,
+    gradient: Ints,
     n: int,
 ) -> None:
-    """Which of the two ways is taken depends only on the matrix, and so not on the block.
+    """Draw the nodes at once if the matrix can be factorised, and otherwise one at a time.
 
+    The choice depends on the matrix and not on the nodes' values, so the update is valid.
     `failures` counts the singular matrices after the burn-in, and keeps the first cell to blame.
     """
     run(memory, assemble)
-    done = _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, slopes, n)
+    done = _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, gradient, n)
     if done < n and not memory[ADAPTING]:
         if not failures[0]:
             failures[1] = cells[done]
@@ -261,4 +268,4 @@ def block_draw(
     if done == n:
         drawn = _all_at_once(memory, factors, work, starts, columns, cells, n)
     if not drawn:
-        _one_at_a_time(memory, matrix, starts, columns, cells, slopes, n)
+        _one_at_a_time(memory, matrix, starts, columns, cells, gradient, n)

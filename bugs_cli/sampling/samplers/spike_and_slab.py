@@ -1,8 +1,9 @@
-"""Indicators that switch a coefficient on or off, flipped together with that coefficient.
+"""A joint Metropolis-Hastings flip of an indicator and its coefficient, for variable selection.
 
-A coefficient that is off wanders over its prior, and seldom comes by a value that the data would
-let in. So a flip is proposed with a new coefficient, from a normal fitted to its conditional under
-the new indicator. Where that is normal, this is a flip with the coefficient integrated out.
+Under a spike-and-slab prior (George and McCulloch 1993; Kuo and Mallick 1998), a coefficient that
+is switched off wanders over its prior, and seldom comes by a value that the data would accept. So a
+flip is proposed with a new coefficient, drawn from a normal approximation to its conditional under
+the new indicator. If that is exact, this is a flip with the coefficient integrated out.
 """
 
 from __future__ import annotations
@@ -43,24 +44,27 @@ CENTRE, SD, FIELDS = range(3)
 
 
 @routine
-def _fit(
-    memory: Memory, evaluate: Steps, height: Floats, fit: Floats, value: Floats, fits: int
+def _fit_normal(
+    memory: Memory, evaluate: Steps, log_density: Floats, fit: Floats, value: Floats, fits: int
 ) -> None:
-    """Parabolas through three points. To be a proposal it must not start from the present value."""
+    """Fit a normal to the conditional of `value`, by successive parabolas through three points.
+
+    The fit starts from 0, since an independence proposal must not depend on the present value.
+    """
     centre, sd = 0.0, 1.0
     for _ in range(fits):
         value[0] = centre - sd
         run(memory, evaluate)
-        left, value[0] = height[0], centre + sd
+        left, value[0] = log_density[0], centre + sd
         run(memory, evaluate)
-        right, value[0] = height[0], centre
+        right, value[0] = log_density[0], centre
         run(memory, evaluate)
-        bend = 2 * height[0] - left - right
-        if 0 < bend < INF:
-            shift = 0.5 * (right - left) / bend
+        curvature = 2 * log_density[0] - left - right
+        if 0 < curvature < INF:
+            shift = 0.5 * (right - left) / curvature
             centre += shift * sd
-            sd *= max(1 / sqrt(bend), 0.03 if fits > 1 else 0.0)
-            if 0.2 < bend < 5 and abs(shift) < 1.5:
+            sd *= max(1 / sqrt(curvature), 0.03 if fits > 1 else 0.0)
+            if 0.2 < curvature < 5 and abs(shift) < 1.5:
                 break
         else:
             sd *= 0.1
@@ -71,7 +75,7 @@ def _fit(
 def _flip(
     memory: Memory,
     evaluate: Steps,
-    height: Floats,
+    log_density: Floats,
     fit: Floats,
     indicator: Floats,
     value: Floats,
@@ -80,21 +84,23 @@ def _flip(
 ) -> None:
     """`ends` is the sum of the indicator's two values."""
     run(memory, evaluate)
-    level, before = height[0] - exponential(memory), value[0]
-    _fit(memory, evaluate, height, fit, value, fits)
-    score = (before - fit[CENTRE]) / fit[SD]
-    level += 0.5 * score * score + log(fit[SD])
+    level, before = log_density[0] - exponential(memory), value[0]
+    _fit_normal(memory, evaluate, log_density, fit, value, fits)
+    z = (before - fit[CENTRE]) / fit[SD]
+    level += 0.5 * z * z + log(fit[SD])
     indicator[0] = ends - indicator[0]
-    _fit(memory, evaluate, height, fit, value, fits)
-    score = normal(memory)
-    value[0] = fit[CENTRE] + fit[SD] * score
+    _fit_normal(memory, evaluate, log_density, fit, value, fits)
+    z = normal(memory)
+    value[0] = fit[CENTRE] + fit[SD] * z
     run(memory, evaluate)
-    if not level <= height[0] + 0.5 * score * score + log(fit[SD]) < INF:
+    if not level <= log_density[0] + 0.5 * z * z + log(fit[SD]) < INF:
         indicator[0], value[0] = ends - indicator[0], before
 
 
-def _meetings(kernel: Kernel, indicators: np.ndarray, free: np.ndarray) -> Iterator[np.ndarray]:
-    """Cells of the two masks that are alone together in a part of the kernel, a pair to a row."""
+def _pairs_in_products(
+    kernel: Kernel, indicators: np.ndarray, free: np.ndarray
+) -> Iterator[np.ndarray]:
+    """Rows of (indicator, coefficient), for each product that reads one of each and no other."""
     inside: dict[Node, frozenset[Node]] = {}
     for node in walk(kernel.value):
         leaves = frozenset().union(*(inside[arg] for arg in node.args))
@@ -108,13 +114,13 @@ def _meetings(kernel: Kernel, indicators: np.ndarray, free: np.ndarray) -> Itera
 
 
 def _pairs(near: Conditional, free: np.ndarray) -> np.ndarray:
-    """Indicators and coefficients that meet no other."""
+    """The rows of (indicator, coefficient) in which neither node has any other partner."""
     indicators = near.arena.mask(near.cells)
     kernels = [k for k in (*near.kernels, *near.changing) if isinstance(k, Kernel)]
-    met = [rows for kernel in kernels for rows in _meetings(kernel, indicators, free)]
-    if not met:
+    found = [rows for kernel in kernels for rows in _pairs_in_products(kernel, indicators, free)]
+    if not found:
         return np.empty((0, 2), np.int32)
-    every = np.concatenate(met)
+    every = np.concatenate(found)
     pairs = every[number_rows(list(every.T))[0]]
     cells, counts = np.unique(pairs, return_counts=True)
     return pairs[np.isin(pairs, cells[counts == 1]).all(1)]
@@ -133,10 +139,8 @@ def spike_and_slab(part: Part) -> Iterator[Claim]:
         if upper - lower == 1 and not plate.distribution.axes:
             by_ends[lower + upper].append(plate)
     for ends, plates in by_ends.items():
-        indicators, coefficients = (
-            cells_of(plates),
-            cells_of(filter(part.is_unbounded, part.smooth)),
-        )
+        indicators = cells_of(plates)
+        coefficients = cells_of(filter(part.is_unbounded, part.smooth))
         if not len(coefficients) or len(indicators) > tuning.FLIP_MOST_PAIRS:
             continue
         pairs = _pairs(factors.around(indicators), factors.arena.mask(coefficients))
@@ -152,10 +156,14 @@ def _updates(factors: Factors, pairs: np.ndarray, ends: float) -> list[Update]:
     """The indicators have two values, which sum to `ends`."""
     arena = factors.arena
     fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else tuning.FLIP_MOST_FITS
-    block, height, fit = factors.around(pairs.ravel()), arena.allocate(1), arena.allocate(FIELDS)
+    block, log_density, fit = (
+        factors.around(pairs.ravel()),
+        arena.allocate(1),
+        arena.allocate(FIELDS),
+    )
     steps: Program = []
     for pair, _, before, after in turns(block, _in_pairs(block, pairs)):
-        prepare, evaluate = total_density(pair, height)
-        regions = map(region, (height, fit, pair.cells[:1], pair.cells[1:]))
+        prepare, evaluate = total_density(pair, log_density)
+        regions = map(region, (log_density, fit, pair.cells[:1], pair.cells[1:]))
         steps += [*before, *prepare, Call(_flip, evaluate, *regions, ends, fits), *after]
     return [Update("joint flip", pairs.ravel(), steps)]

@@ -16,7 +16,7 @@ from sampling.chains import (
 from scipy import integrate, stats
 
 from bugs_cli.errors import BugsError
-from bugs_cli.sampling.samplers.fixed_sum.null_basis import Lattice
+from bugs_cli.sampling.samplers.fixed_sum.null_basis import NullBasis
 
 
 def moments(draws):
@@ -152,7 +152,7 @@ def test_the_lattice_has_every_whole_move_and_no_other(seed):
     rng = np.random.default_rng(seed)
     sums = rng.integers(-3, 4, (2, 5)) * (rng.random((2, 5)) < 0.7)
     rows = [{k: float(w) for k, w in enumerate(row) if w} for row in sums]
-    vectors = Lattice([True] * 5, rows).vectors.values()
+    vectors = NullBasis([True] * 5, rows).vectors.values()
     basis = np.array([[vector.get(k, 0) for vector in vectors] for k in range(5)])
     assert basis.shape[1] == 5 - np.linalg.matrix_rank(sums)
     assert not (sums @ basis).any() and (basis == np.rint(basis)).all()

@@ -14,7 +14,7 @@ from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.marginal.by_value import by_value
 from bugs_cli.posterior.roles import assign_roles
 from bugs_cli.posterior.supports import support_of
-from bugs_cli.sampling.samplers.single_site import groups_of
+from bugs_cli.sampling.samplers.single_site import batches_of
 
 PRIORS = {"dbin(0.4, 3)": (0, 1, 2, 3), "dpois(1)": (0, 1, 2, 5), "dlnorm(0, 1)": (0.3, 0.9, 1.7)}
 LIKELIHOODS = (
@@ -39,7 +39,7 @@ def differences(body, values, b):
     roles, own = assign_roles(graph), graph.variables["a"].cells
     factors, trial = posterior(graph, roles), graph.arena.allocate(1)
     (plate,) = (plate for plate in roles.free if plate.variable.name == "a")
-    (group,) = groups_of(factors, support_of(plate, factors.logic.intervals))
+    (group,) = batches_of(factors, support_of(plate, factors.logic.intervals))
     prepare, evaluate = group.programs(cell(trial))
     memory = new_memory(graph.arena.values)
     memory[graph.variables["b"].cells] = b

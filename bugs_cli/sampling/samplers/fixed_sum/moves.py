@@ -1,7 +1,11 @@
 """Slice sampling along random combinations of given vectors, many at a time.
 
-Nodes that share terms form a unit, with one log density. The moves of a round touch different
-units, so they run in lockstep. Their choice looks at no node's value.
+Nodes that are joined by terms form a unit, which has one log density. The moves of a round touch
+different units, so one pass evaluates them all. Directions are chosen without regard to the nodes'
+values, so each move leaves the posterior unchanged.
+
+The arguments are tables, flattened by rows, whose columns are named below. `parts` lists the
+elements of all the vectors as pairs of a node and an amount, and `owners` gives each unit's move.
 """
 
 from __future__ import annotations
@@ -20,10 +24,14 @@ from bugs_cli.jit.routines import (
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.slice import slice_sample
 
-# The fields of a node, of a vector, of a move, and of a move's entry for one of its nodes.
+# A node. SHIFT and LISTED are scratch space for the direction that is being put together.
 CELL, UNIT, LOWER, UPPER, SHIFT, LISTED, NODE = range(7)
-FIRST, END, KIN, KIN_COUNT, WHOLE, REACH, VECTOR = range(7)
+# A vector: its range in `parts`, the range of the vectors that belong to the same connected sums,
+# whether it takes only whole steps, and the width of its slices.
+FIRST, END, GROUP_FIRST, GROUP_SIZE, WHOLE, SLICE_WIDTH, VECTOR = range(7)
+# A move: its range in `entries`, whether it takes only whole steps, and its first vector.
 MOVE_FIRST, MOVE_END, MOVE_WHOLE, LEADER, MOVE = range(5)
+# An entry of a move: a node, its change for each step, and its value before the move.
 WHICH, AMOUNT, BASE, ENTRY = range(4)
 
 
@@ -44,18 +52,21 @@ def _add(
 def _combine(
     memory: Memory, nodes: Floats, vectors: Floats, parts: Floats, move: Floats, entries: Floats
 ) -> int:
-    """Lists the nodes of some differences of kindred vectors. Returns the end of the entries."""
+    """Make a direction from differences of related vectors. Returns the end of its entries."""
     leader, end = int(move[LEADER]), int(move[MOVE_FIRST])
-    kin, count = int(vectors[leader * VECTOR + KIN]), vectors[leader * VECTOR + KIN_COUNT]
+    first, count = (
+        int(vectors[leader * VECTOR + GROUP_FIRST]),
+        vectors[leader * VECTOR + GROUP_SIZE],
+    )
     move[MOVE_WHOLE], more = 0, True
     while more:
         end = _add(nodes, vectors[leader * VECTOR :], parts, 1.0, entries, end)
-        partner = kin + int(count * uniform(memory))
+        partner = first + int(count * uniform(memory))
         if partner != leader:
             end = _add(nodes, vectors[partner * VECTOR :], parts, -1.0, entries, end)
         move[MOVE_WHOLE] += vectors[leader * VECTOR + WHOLE] + vectors[partner * VECTOR + WHOLE]
         more = count > 1 and uniform(memory) < tuning.FIXED_SUM_FURTHER_PAIR
-        leader = kin + int(count * uniform(memory))
+        leader = first + int(count * uniform(memory))
         if more and uniform(memory) < 0.5:
             for k in range(int(move[MOVE_FIRST]), end):
                 nodes[int(entries[k * ENTRY + WHICH]) * NODE + SHIFT] *= -1
@@ -63,7 +74,7 @@ def _combine(
 
 
 @routine
-def _settle(memory: Memory, nodes: Floats, entries: Floats, first: int, end: int) -> int:
+def _store_direction(memory: Memory, nodes: Floats, entries: Floats, first: int, end: int) -> int:
     """Moves the shifts into the entries, leaving out those that cancel. Returns the new end."""
     kept = first
     for k in range(first, end):
@@ -77,7 +88,10 @@ def _settle(memory: Memory, nodes: Floats, entries: Floats, first: int, end: int
 
 
 @routine
-def _claim(nodes: Floats, entries: Floats, first: int, end: int, owners: Floats, move: int) -> bool:
+def _reserve(
+    nodes: Floats, entries: Floats, first: int, end: int, owners: Floats, move: int
+) -> bool:
+    """Reserve the units of a move's nodes, unless another move of this round has one of them."""
     for k in range(first, end):
         if owners[int(nodes[int(entries[k * ENTRY + WHICH]) * NODE + UNIT])] >= 0:
             return False
@@ -93,30 +107,31 @@ def place(
     moves: Floats,
     entries: Floats,
     points: Floats,
-    heights: Floats,
-    chosen: Floats,
+    log_densities: Floats,
+    move_count: Floats,
 ) -> None:
     """Sets the nodes from the points, except where one would leave its support."""
-    for m in range(int(chosen[0])):
+    for m in range(int(move_count[0])):
         move = moves[m * MOVE :]
         distance = floor(points[m]) if move[MOVE_WHOLE] else points[m]
-        heights[m] = 0
+        log_densities[m] = 0
         for k in range(int(move[MOVE_FIRST]), int(move[MOVE_END])):
             entry = entries[k * ENTRY :]
             node, value = nodes[int(entry[WHICH]) * NODE :], entry[BASE] + distance * entry[AMOUNT]
             if not node[LOWER] <= value <= node[UPPER]:
-                heights[m] = -INF
+                log_densities[m] = -INF
         for k in range(int(move[MOVE_FIRST]), int(move[MOVE_END])):
             entry = entries[k * ENTRY :]
-            shift = 0.0 if heights[m] else distance * entry[AMOUNT]
+            shift = 0.0 if log_densities[m] else distance * entry[AMOUNT]
             memory[int(nodes[int(entry[WHICH]) * NODE + CELL])] = entry[BASE] + shift
 
 
 @routine
-def collect(densities: Floats, owners: Floats, heights: Floats, units: int) -> None:
+def collect(densities: Floats, owners: Floats, log_densities: Floats, units: int) -> None:
+    """Add the log density of each unit to that of its move."""
     for unit in range(units):
         if owners[unit] >= 0:
-            heights[int(owners[unit])] += densities[unit]
+            log_densities[int(owners[unit])] += densities[unit]
 
 
 @routine
@@ -127,8 +142,8 @@ def exchange(
     moves: Floats,
     entries: Floats,
     points: Floats,
-    heights: Floats,
-    chosen: Floats,
+    log_densities: Floats,
+    move_count: Floats,
     vectors: Floats,
     parts: Floats,
     owners: Floats,
@@ -136,9 +151,12 @@ def exchange(
     count: int,
     units: int,
     rounds: int,
-    name: int,
+    blamed: int,
 ) -> None:
-    """There is room for one move more than there are units, and for two entries a node."""
+    """In each round, choose directions that touch different units, and slice sample along them.
+
+    `moves` must have room for one more than there are units, and `entries` for two for each node.
+    """
     widths = work
     for _ in range(rounds):
         for unit in range(units):
@@ -148,15 +166,17 @@ def exchange(
             move, leader = moves[made * MOVE :], int(count * uniform(memory))
             move[LEADER], move[MOVE_FIRST] = leader, end
             listed = _combine(memory, nodes, vectors, parts, move, entries)
-            move[MOVE_END] = _settle(memory, nodes, entries, end, listed)
-            if _claim(nodes, entries, end, int(move[MOVE_END]), owners, made):
-                points[made], widths[made] = 0, vectors[leader * VECTOR + REACH]
+            move[MOVE_END] = _store_direction(memory, nodes, entries, end, listed)
+            if _reserve(nodes, entries, end, int(move[MOVE_END]), owners, made):
+                points[made], widths[made] = 0, vectors[leader * VECTOR + SLICE_WIDTH]
                 if move[MOVE_WHOLE]:
                     points[made], widths[made] = uniform(memory), max(widths[made], 2.0)
                 made, end = made + 1, int(move[MOVE_END])
-        chosen[0] = made
-        slice_sample(memory, evaluate, points, heights, widths, work[units:], made, 1e-12, name)
+        move_count[0] = made
+        slice_sample(
+            memory, evaluate, points, log_densities, widths, work[units:], made, 1e-12, blamed
+        )
         if memory[FAULT]:
             return
         for m in range(made if memory[ADAPTING] else 0):
-            vectors[int(moves[m * MOVE + LEADER]) * VECTOR + REACH] = widths[m]
+            vectors[int(moves[m * MOVE + LEADER]) * VECTOR + SLICE_WIDTH] = widths[m]

@@ -1,4 +1,9 @@
-"""A sparse basis of the moves that keep some linear sums, in whole steps where nodes are counts."""
+"""A sparse basis of the null space of some linear sums, with whole steps for nodes that are counts.
+
+It starts from the unit vectors and takes in one sum at a time, by column operations. For counts
+these are the steps of Euclid's algorithm, as in a Hermite normal form, so that the result is a
+basis of the lattice of whole solutions.
+"""
 
 from __future__ import annotations
 
@@ -9,8 +14,11 @@ Vector = dict[int, float]
 _NEGLIGIBLE = 1e-9
 
 
-class Lattice:
-    """Every move that keeps the sums is a combination of `vectors`, whole in the `whole` ones."""
+class NullBasis:
+    """Every move that keeps the sums is a combination of `vectors`.
+
+    A vector whose number is that of a count must be taken a whole number of times.
+    """
 
     def __init__(self, whole: list[bool], sums: Iterable[Mapping[int, float]]) -> None:
         """`whole` marks the nodes that are counts. A vector keeps the number of its first node."""
@@ -26,19 +34,19 @@ class Lattice:
             self._keep(weights)
 
     def _keep(self, weights: Mapping[int, float]) -> None:
-        """Euclid's algorithm, on how much each vector changes the sum."""
+        """Combine the vectors until only one of them changes this sum, and then drop that one."""
         changes: Vector = defaultdict(float)
         for node, weight in weights.items():
             for k in self._users[node]:
                 changes[k] += weight * self.vectors[k][node]
         least = _NEGLIGIBLE * max(map(abs, weights.values()), default=0)
 
-        def burden(k: int) -> tuple[float, ...]:
+        def pivot_order(k: int) -> tuple[float, ...]:
             size = abs(changes[k]) if self.whole[k] else 0
             return size, len(self.vectors[k]), self._ties[k], -abs(changes[k]), k
 
         while changes := {k: change for k, change in changes.items() if abs(change) > least}:
-            pivot = min(changes, key=burden)
+            pivot = min(changes, key=pivot_order)
             if len(changes) == 1:
                 for node in self.vectors.pop(pivot):
                     self._users[node].remove(pivot)

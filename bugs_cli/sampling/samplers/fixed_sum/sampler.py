@@ -1,7 +1,11 @@
-"""Nodes that are tied by sums, and so can only move together.
+"""Hit-and-run slice sampling of nodes that are tied by sums, and so can only move together.
 
-Linear ties are kept by the choice of moves, which for a single sum pass an amount between two
-nodes. Any other tie is kept by solving it for a node that it is linear in, its absorber.
+A linear sum is kept by moving only along directions in its null space, as with the Markov bases of
+Diaconis and Sturmfels (1998). For a single sum, a move passes an amount between two nodes. Only a
+lattice basis is computed here, so moves also combine several of its vectors at random.
+
+A non-linear sum is kept by solving it, after each move, for one node in which it is linear. That
+node is called its absorber.
 """
 
 from __future__ import annotations
@@ -27,7 +31,7 @@ from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.fixed_sum import moves as native
-from bugs_cli.sampling.samplers.fixed_sum.null_basis import Lattice
+from bugs_cli.sampling.samplers.fixed_sum.null_basis import NullBasis
 from bugs_cli.sampling.samplers.slice import FIELDS
 from bugs_cli.sampling.updates import Update
 
@@ -56,16 +60,19 @@ class _Tied:
             np.concatenate([support[k] for support in supports]) for k in range(3)
         )
         self.whole = np.concatenate([np.full(len(s.cells), s.discrete) for s in supports])
-        self.slopes: csr_array = ties.slopes[:, self.cells]
-        self.linear = ~np.isnan(self.slopes.sum(axis=1))
+        self.coefficients: csr_array = ties.slopes[:, self.cells]
+        self.linear = ~np.isnan(self.coefficients.sum(axis=1))
 
     def _row(self, tie: int) -> tuple[np.ndarray, np.ndarray]:
-        span = slice(*self.slopes.indptr[tie : tie + 2])
-        return self.slopes.indices[span], self.slopes.data[span]
+        span = slice(*self.coefficients.indptr[tie : tie + 2])
+        return self.coefficients.indices[span], self.coefficients.data[span]
 
     def _candidates(self) -> dict[int, list[Absorber | None]]:
-        """For ties that are not linear, the nodes in no other tie. None leaves it to chance."""
-        alone = np.bincount(self.slopes.indices, minlength=len(self.cells)) == 1
+        """The possible absorbers of each non-linear sum, which are nodes that are in no other sum.
+
+        None stands for having no absorber, and rejecting the moves that miss the sum.
+        """
+        alone = np.bincount(self.coefficients.indices, minlength=len(self.cells)) == 1
         found: dict[int, list[Absorber | None]] = {}
         numbers = self.ties.per_guard(np.arange(len(self.linear)))
         for guard, own in zip(self.ties.guards, numbers, strict=True):
@@ -73,45 +80,45 @@ class _Tied:
             summed = node_of(plate.params[0]) if isinstance(plate.distribution, Total) else ONE
             counts = bool(intervals(summed)) and summed in intervals.whole
             for tie in own[~self.linear[own]].tolist():
-                nodes, slopes = self._row(tie)
+                nodes, weights = self._row(tie)
                 # A sum of counts has some chance of being met by moves that take no heed of it.
                 by_chance = counts or self.whole[nodes].all()
                 able = np.flatnonzero(
-                    alone[nodes] & ~np.isnan(slopes) & (by_chance | ~self.whole[nodes])
+                    alone[nodes] & ~np.isnan(weights) & (by_chance | ~self.whole[nodes])
                 )
-                found[tie] = [None] * int(by_chance) + [(nodes[k], slopes[k]) for k in able]
+                found[tie] = [None] * int(by_chance) + [(nodes[k], weights[k]) for k in able]
                 if not found[tie]:
                     raise _unsolvable(plate, tie - own[0])
         return found
 
     def _absorbing(self, absorbers: dict[int, Absorber], definitions: Program) -> Program:
-        """An absorber that cannot close its gap stays as it is, and the tie's guard objects."""
+        """Solve the sums for their absorbers. If one cannot be met, its guard rejects the move."""
         if not absorbers:
             return []
-        nodes, slopes = (np.array(column) for column in zip(*absorbers.values(), strict=True))
+        nodes, weights = (np.array(column) for column in zip(*absorbers.values(), strict=True))
         own = cell(self.cells[nodes])
-        value = own - cell(self.ties.gaps[list(absorbers)]) / const(slopes)
+        value = own - cell(self.ties.gaps[list(absorbers)]) / const(weights)
         value = select(const(self.whole[nodes]), apply("rint", value), value)
         inside = (value >= const(self.lower[nodes])) & (value <= const(self.upper[nodes]))
         sound = inside & (apply("abs", value) < np.inf)
         return [*definitions, assign(len(nodes), own, select(sound, value, own))]
 
     def _vectors(self, absorbers: dict[int, Absorber]) -> tuple[np.ndarray, np.ndarray]:
-        """Tables of the vectors, with kin side by side, and of their parts."""
+        """The tables `vectors` and `parts` of `moves.py`, with related vectors side by side."""
         rows = (self._row(tie) for tie in np.flatnonzero(self.linear).tolist())
-        sums = (dict(zip(nodes.tolist(), slopes.tolist(), strict=True)) for nodes, slopes in rows)
-        vectors = Lattice(self.whole.tolist(), sums).vectors
+        sums = (dict(zip(nodes.tolist(), weights.tolist(), strict=True)) for nodes, weights in rows)
+        vectors = NullBasis(self.whole.tolist(), sums).vectors
         for node, _ in absorbers.values():
             del vectors[node]
-        size, (ties, nodes) = len(self.cells), self.slopes.nonzero()
+        size, (ties, nodes) = len(self.cells), self.coefficients.nonzero()
         families, _ = Digraph(size + len(self.linear), nodes, size + ties).undirected().components()
         numbers = np.array(sorted(vectors, key=families.__getitem__), int)
-        _, kin, place, counts = np.unique(
+        _, firsts, place, counts = np.unique(
             families[numbers], return_index=True, return_inverse=True, return_counts=True
         )
         lengths = np.array([len(vectors[k]) for k in numbers], int)
         ends, reach = np.cumsum(lengths), np.full(len(numbers), 2.0)
-        columns = (ends - lengths, ends, kin[place], counts[place], self.whole[numbers], reach)
+        columns = (ends - lengths, ends, firsts[place], counts[place], self.whole[numbers], reach)
         parts = np.array([part for k in numbers for part in vectors[k].items()], float)
         return np.column_stack(columns), parts
 
@@ -135,7 +142,7 @@ class _Tied:
         labels, _ = conditional.influence.undirected().components()
         used, unit_of = np.unique(labels[self.cells], return_inverse=True)
         units = len(used)
-        densities, owners, points, heights = arena.allocate(4, units)
+        densities, owners, points, log_densities = arena.allocate(4, units)
         of_rows = np.split(np.searchsorted(used, labels), conditional.row_starts[:-1])[1:]
         summands = [
             accumulate(kernel.rows, cell(densities[unit]), kernel.value)
@@ -144,29 +151,25 @@ class _Tied:
         prepare, changing, kernels, _ = streamlined(conditional, summands)
         blank = np.zeros(size)
         nodes = np.column_stack([self.cells, unit_of, self.lower, self.upper, blank, blank])
-        moves, entries = (
-            arena.allocate(units + 1, native.MOVE),
-            arena.allocate(2 * size, native.ENTRY),
-        )
-        shared = (self._table(nodes), moves, entries, points, heights, arena.allocate(1))
+        moves = arena.allocate(units + 1, native.MOVE)
+        entries = arena.allocate(2 * size, native.ENTRY)
+        shared = (self._table(nodes), moves, entries, points, log_densities, arena.allocate(1))
         evaluate = [
             Call(native.place, *map(region, shared)),
             *self._absorbing(absorbers, changing.program()),
             *changing.program(),
             *clear(densities),
             *fuse(kernels),
-            Call(native.collect, *map(region, (densities, owners, heights)), units),
+            Call(native.collect, *map(region, (densities, owners, log_densities)), units),
         ]
         own = (self._table(vectors), self._table(parts), owners, arena.allocate(units, 1 + FIELDS))
-        rounds = (
-            int(np.clip(np.bincount(unit_of).max(), 3, tuning.FIXED_SUM_MOST_ROUNDS)) // turns + 1
-        )
-        sizes = (len(vectors), units, rounds, int(self.cells[0]))
+        rounds = int(np.clip(np.bincount(unit_of).max(), 3, tuning.FIXED_SUM_MOST_ROUNDS))
+        sizes = (len(vectors), units, rounds // turns + 1, int(self.cells[0]))
         call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)
         return [*prepare, call]
 
     def update(self) -> Update:
-        """Absorbers take turns, since any one of them may have no room."""
+        """The absorbers of a sum take turns, since any one of them may be at its bound."""
         candidates, steps = self._candidates(), []
         turns = min(max(map(len, candidates.values()), default=1), tuning.FIXED_SUM_MOST_CHOICES)
         for turn in range(turns):
