@@ -10,7 +10,7 @@ _SMALL = 4000  # up to this many vertices and edges, Python is quicker than comp
 
 
 @routine
-def _spread(starts: Ints, heads: Ints, marks: Ints, stack: Ints, depth: int) -> None:
+def _mark_reachable(starts: Ints, heads: Ints, marks: Ints, stack: Ints, depth: int) -> None:
     while depth:
         depth -= 1
         vertex = stack[depth]
@@ -30,7 +30,7 @@ def _tarjan(starts: Ints, heads: Ints, component: Ints, level: Ints, work: Ints,
         work[3 * size :],
         work[4 * size :],
     )
-    visited = found = height = 0
+    visited = found = top = 0
     for root in range(size):
         if number[root]:
             continue
@@ -40,8 +40,8 @@ def _tarjan(starts: Ints, heads: Ints, component: Ints, level: Ints, work: Ints,
             if not number[vertex]:
                 visited += 1
                 number[vertex] = low[vertex] = visited
-                cursor[vertex], stack[height] = starts[vertex], vertex
-                height += 1
+                cursor[vertex], stack[top] = starts[vertex], vertex
+                top += 1
             if cursor[vertex] < starts[vertex + 1]:
                 head = heads[cursor[vertex]]
                 if not number[head]:
@@ -58,8 +58,8 @@ def _tarjan(starts: Ints, heads: Ints, component: Ints, level: Ints, work: Ints,
             depth -= 1
             if low[vertex] == number[vertex]:
                 while component[vertex] < 0:
-                    height -= 1
-                    component[stack[height]], level[stack[height]] = found, level[vertex]
+                    top -= 1
+                    component[stack[top]], level[stack[top]] = found, level[vertex]
                 found += 1
 
 
@@ -110,7 +110,7 @@ class Digraph:
         stack[: len(first)] = first
         if barrier is not None:
             marks[barrier & (marks == 0)] = 2
-        self._run(_spread, [marks], stack, len(first))
+        self._run(_mark_reachable, [marks], stack, len(first))
         return marks == 1
 
     def components(self) -> tuple[np.ndarray, np.ndarray]:

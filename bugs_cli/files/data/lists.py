@@ -22,7 +22,7 @@ def read_list(source: Source, text: str, start: int, layout: Layout) -> tuple[li
     with _naming(scanner):
         value = scanner.value()
     return [
-        _list_contents(item, value.marked, layout) for item in _lists_in(value)
+        _list_contents(item, value.is_from_r, layout) for item in _lists_in(value)
     ], scanner.position
 
 
@@ -89,10 +89,10 @@ def _lists_in(value: RValue) -> list[RValue]:
     return inner if inner and all(item.members is not None for item in inner) else [value]
 
 
-def _list_contents(value: RValue, marked: bool, layout: Layout) -> Contents:
+def _list_contents(value: RValue, has_r_forms: bool, layout: Layout) -> Contents:
     members = value.members or ()
     tagged = any(member.value.fill == "tagged" for member in members)
-    from_r = marked and not tagged
+    from_r = has_r_forms and not tagged
     contents = Contents(
         "dput" if from_r else "list",
         Span(value.span.source, value.span.start, value.span.start + 4),
@@ -101,8 +101,8 @@ def _list_contents(value: RValue, marked: bool, layout: Layout) -> Contents:
     def order(item: RValue) -> Order | None:
         # R never writes .Data, and WinBUGS reads nothing else; a mixture of the two shows neither.
         if item.fill == "tagged":
-            return None if item.marked else "row"
-        return "column" if from_r or item.marked else None
+            return None if item.is_from_r else "row"
+        return "column" if from_r or item.is_from_r else None
 
     _fill(contents, [(member, order(member.value)) for member in members], layout)
     return contents

@@ -47,7 +47,7 @@ class Scanner:
 
     def __init__(self, source: Source, text: str, position: int) -> None:
         self.source, self.text, self.position = source, text, position
-        self.marks = 0  # how many forms have been seen that only R writes
+        self.r_forms = 0  # how many forms have been seen that only R writes
         self.variable = ""  # the one being read, for messages
         self._made = 0  # values that sequences and rep have asked for
 
@@ -67,19 +67,19 @@ class Scanner:
         return tag[1].strip(_QUOTES), Span(self.source, *tag.span(1))
 
     def value(self, depth: int = 0) -> RValue:
-        marks = self.marks
+        r_forms = self.r_forms
         value = self._atom(depth)
         end = self.position
         if self.peek() == ":":
             self.position += 1
-            self.marks += 1
+            self.r_forms += 1
             other = self._atom(depth)
             first, last = one_number(value), one_number(other)
             span = Span(self.source, value.span.start, other.span.end)
             value = self._counted(sequence(first, last, math.copysign(1, last - first), span))
         else:
             self.position = end
-        return replace(value, marked=True) if self.marks > marks else value
+        return replace(value, is_from_r=True) if self.r_forms > r_forms else value
 
     def unexpected(self, expected: str, hint: str = "") -> BugsError:
         self.peek()
@@ -114,7 +114,7 @@ class Scanner:
             if word.upper() in ("NA", "N", "NAN"):
                 hint = "write NA for a missing value"
             raise BugsError(f"{word} is not a number", span, hint=hint)
-        self.marks += bool(atom["integer"] or atom["hex"] or (word or "").startswith("NA_"))
+        self.r_forms += bool(atom["integer"] or atom["hex"] or (word or "").startswith("NA_"))
         if word:
             number = _R_WORDS.get(word, math.nan)
         elif atom["hex"]:
@@ -138,7 +138,7 @@ class Scanner:
         if name == "c" and (numbers := self._run(self.text.find(")", self.position))) is not None:
             return RValue(opening, numbers)
         arguments = self._arguments(name, opening, depth)
-        self.marks += name == "as.integer" or (
+        self.r_forms += name == "as.integer" or (
             name == "structure" and any(argument.name in _R_ATTRIBUTES for argument in arguments)
         )
         value = FUNCTIONS[name](arguments, opening)
@@ -150,7 +150,7 @@ class Scanner:
         if "#" in text:
             text = re.sub(r"#[^\n]*\n", " ", text)
         if (numbers := read_run(text)) is not None:
-            self.marks += "L," in text or text.endswith("L")
+            self.r_forms += "L," in text or text.endswith("L")
             self.position = end + 1
         return numbers
 

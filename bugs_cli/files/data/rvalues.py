@@ -25,7 +25,7 @@ class RValue:
     shape: tuple[int, ...] | None = None
     # How `numbers` fill `shape`: stated outright, or only hinted at by a .Data tag, or neither.
     fill: Literal["row", "column", "tagged", "unsaid"] = "unsaid"
-    marked: bool = False  # holds a form that R writes and WinBUGS rejects
+    is_from_r: bool = False  # holds a form that R writes and WinBUGS rejects
 
 
 class Argument(NamedTuple):

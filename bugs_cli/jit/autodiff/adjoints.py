@@ -47,10 +47,10 @@ class Adjoints:
         nodes = walk(value)
         leaves = {node for node in nodes if node.op == "cell" and self.moving[node.array].any()}
         inputs = [n for n in nodes if (n.args[1] if n.op == "pick" else n) in leaves]
-        slopes = gradient_over_rows(value, inputs, seed, may_vanish=seed is not ONE)
+        derivatives = gradient_over_rows(value, inputs, seed, may_vanish=seed is not ONE)
         return [
-            Effect("add", self._shadow.target(node, self.cells), slope)
-            for node, slope in slopes.items()
+            Effect("add", self._shadow.target(node, self.cells), derivative)
+            for node, derivative in derivatives.items()
         ]
 
     def with_slopes(self, kernel: Kernel) -> Kernel:

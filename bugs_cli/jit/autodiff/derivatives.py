@@ -10,7 +10,7 @@ from bugs_cli.jit.ir.simplify import TESTS
 # Where the result is finite, so are the arguments. Of a quotient this holds for the numerator.
 _STRICT = {"add", "sub", "neg", "mul", "abs", "opaque", "sqrt", "log", "log1p", "lgamma"}
 # These can have a finite result and an infinite partial, as the root of 0 does.
-_STEEP = {"sqrt", "pow", "zmul", "asin", "acos", "acosh", *SCIPY}
+_INFINITE_PARTIAL = {"sqrt", "pow", "zmul", "asin", "acos", "acosh", *SCIPY}
 _MOST_COMMON_PARTS = 16
 
 
@@ -56,14 +56,14 @@ def gradient(
             partial = as_node(partials[position])
             if node.op == "select" and position:
                 sides = (adjoint, ZERO) if position == 1 else (ZERO, adjoint)
-                share = select(node.args[0], *sides)
-            elif node in vanishing or node.op in _STEEP:
-                share = adjoint * _finite_or_zero(partial)
+                contribution = select(node.args[0], *sides)
+            elif node in vanishing or node.op in _INFINITE_PARTIAL:
+                contribution = adjoint * _finite_or_zero(partial)
             else:
-                share = adjoint * partial
+                contribution = adjoint * partial
             if node in vanishing or not (node.op in _STRICT or (node.op, position) == ("div", 0)):
                 vanishing.add(arg)
-            adjoints[arg] = adjoints.get(arg, ZERO) + share
+            adjoints[arg] = adjoints.get(arg, ZERO) + contribution
     return {node: adjoints[node] for node in inputs if adjoints.get(node, ZERO) is not ZERO}
 
 
@@ -80,12 +80,12 @@ def gradient_over_rows(
     through = {part: gradient(part, inputs) for part in common}
     if sum(map(len, through.values())) >= len(inner.intersection(walk(*common))):
         return gradient(root, inputs, seed, may_vanish)
-    slopes = gradient(root, [*inputs, *common], seed, may_vanish)
+    derivatives = gradient(root, [*inputs, *common], seed, may_vanish)
     for part, own in through.items():
-        adjoint = slopes.pop(part, ZERO)
-        for node, slope in own.items():
-            slopes[node] = slopes.get(node, ZERO) + adjoint * _finite_or_zero(slope)
-    return {node: slope for node, slope in slopes.items() if slope is not ZERO}
+        adjoint = derivatives.pop(part, ZERO)
+        for node, partial in own.items():
+            derivatives[node] = derivatives.get(node, ZERO) + adjoint * _finite_or_zero(partial)
+    return {node: partial for node, partial in derivatives.items() if partial is not ZERO}
 
 
 def behind_jumps(root: Node) -> list[Node]:

@@ -67,12 +67,12 @@ class _Block:
         self.lines.append(f"{name} = {text}")
         return name
 
-    def fixed(self, value: float | int) -> str:
+    def constant(self, value: float | int) -> str:
         text = literal(value) if isinstance(value, float) else str(value)
         element = "double" if isinstance(value, float) else "i64"
         return f"splat ({element} {text})" if self.width > 1 else text
 
-    def spread(self, scalar: str, element: str) -> str:
+    def broadcast(self, scalar: str, element: str) -> str:
         assert self.outer
         if self.width == 1:
             return scalar
@@ -94,10 +94,10 @@ class _Block:
         if node not in self.values:
             if self.outer and self.is_outer(node):
                 self.outer.compute([node])
-                self.values[node] = self.spread(self.outer.value(node), "double")
+                self.values[node] = self.broadcast(self.outer.value(node), "double")
             else:
                 test = f"{self.bit} {self.truths[node]}"
-                self.values[node] = self.choose(test, self.fixed(1.0), self.fixed(0.0))
+                self.values[node] = self.choose(test, self.constant(1.0), self.constant(0.0))
         return self.values[node]
 
     def truth(self, node: Node) -> str:
@@ -105,7 +105,7 @@ class _Block:
             return self.truth(node.args[0])
         if node not in self.truths:
             self.truths[node] = self.emit(
-                f"fcmp une {self.real} {self.value(node)}, {self.fixed(0.0)}"
+                f"fcmp une {self.real} {self.value(node)}, {self.constant(0.0)}"
             )
         return f"{self.bit} {self.truths[node]}"
 
@@ -118,7 +118,7 @@ class _Block:
 
     def leaf(self, node: Node) -> str:
         assert node.number is not None
-        return self.fixed(node.number)
+        return self.constant(node.number)
 
     def pick(self, offset: str) -> str:
         raise NotImplementedError
@@ -133,7 +133,7 @@ class _Block:
             a, b = map(self.truth, node.args)
             return self.emit(f"{op} {a}, {b.split()[-1]}")
         if op == "not":
-            return self.emit(f"fcmp oeq {real} {self.value(node.args[0])}, {self.fixed(0.0)}")
+            return self.emit(f"fcmp oeq {real} {self.value(node.args[0])}, {self.constant(0.0)}")
         if op == "pick":
             return self.pick(self.value(node.args[0]))
         if op in RANDOM:
@@ -161,17 +161,17 @@ class _Block:
             product = self.emit(f"fmul {real} {args[0]}, {args[1]}")
             a, b = map(self.truth, node.args)
             neither_zero = self.emit(f"and {a}, {b.split()[-1]}")
-            return self.choose(f"{self.bit} {neither_zero}", product, self.fixed(0.0))
+            return self.choose(f"{self.bit} {neither_zero}", product, self.constant(0.0))
         return args[0] if op in ("seam", "opaque") else self.bit_operation(op, args[0])
 
     def bit_operation(self, op: str, x: str) -> str:
         def on_bits(value: str, *steps: tuple[str, int]) -> str:
             bits = self.emit(f"bitcast {self.real} {value} to {self.long}")
             for instruction, operand in steps:
-                bits = self.emit(f"{instruction} {self.long} {bits}, {self.fixed(operand)}")
+                bits = self.emit(f"{instruction} {self.long} {bits}, {self.constant(operand)}")
             return self.emit(f"bitcast {self.long} {bits} to {self.real}")
 
-        bias = self.fixed(2.0**52 + 1023)  # whole numbers from 2^52 up sit in the lowest bits
+        bias = self.constant(2.0**52 + 1023)  # whole numbers from 2^52 up sit in the lowest bits
         if op == "power_of_2":
             return on_bits(self.emit(f"fadd {self.real} {x}, {bias}"), ("shl", 52))
         if op == "mantissa":
@@ -237,8 +237,8 @@ class _KernelBlock(_Block):
     def safe_offsets(self, offset: str) -> str:
         at = self.top.emit(f"getelementptr double, ptr %memory, i64 {LAST_CELL}")
         most = self.top.emit(f"load double, ptr {at}")
-        most = self.spread(most, "double") if self.outer else most
-        for predicate, limit in (("oge", self.fixed(0.0)), ("ole", most)):
+        most = self.broadcast(most, "double") if self.outer else most
+        for predicate, limit in (("oge", self.constant(0.0)), ("ole", most)):
             inside = self.emit(f"fcmp {predicate} {self.real} {offset}, {limit}")
             offset = self.choose(f"{self.bit} {inside}", offset, most)
         return self.emit(f"fptosi {self.real} {offset} to {self.short}")
@@ -249,7 +249,7 @@ class _KernelBlock(_Block):
     def leaf(self, node: Node) -> str:
         if node.number is not None:
             plain = not 16 < abs(node.number) < float("inf") and not node.number * 2 % 1 > 0
-            return self.fixed(node.number) if plain else self.argument("double", node.number)
+            return self.constant(node.number) if plain else self.argument("double", node.number)
         kind, at = ("run", self.column(node.array)) if node.op == "const" else self.place(node)
         if kind == "list":
             return self.gather(self.emit(f"load {self.short}, ptr {at}, align 4"))

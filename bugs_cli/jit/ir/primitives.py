@@ -36,8 +36,8 @@ def _test(compare: Callable[..., Any]) -> Primitive:
     return Primitive(lambda a, b: compare(a, b) * 1.0, None)
 
 
-def _from_scipy(name: str, slope: Callable[..., Node] | None = None) -> Primitive:
-    """`slope` is the derivative in the last argument; the others are central differences."""
+def _from_scipy(name: str, derivative: Callable[..., Node] | None = None) -> Primitive:
+    """`derivative` is the derivative in the last argument; the others are central differences."""
 
     def compute(*args: np.ndarray) -> Any:
         import scipy.special
@@ -50,7 +50,7 @@ def _from_scipy(name: str, slope: Callable[..., Node] | None = None) -> Primitiv
             up, down = ((*args[:k], args[k] + s, *args[k + 1 :]) for s in (step, -step))
             return (apply(name, *up) - apply(name, *down)) / (2 * step)
 
-        last = slope(result, *args) if slope else difference(len(args) - 1)
+        last = derivative(result, *args) if derivative else difference(len(args) - 1)
         return [*map(difference, range(len(args) - 1)), last]
 
     return Primitive(compute, partials, 200)
@@ -151,7 +151,7 @@ PRIMITIVES: dict[str, Primitive] = {
     "digamma": _by_formula(special.digamma, None, 70),
     "mills": _by_formula(special.mills, lambda r, x: [r * x - 1 / _ROOT_2PI], 35),
     "phi": _by_formula(special.phi, lambda r, x: [exp(-0.5 * x * x) * (1 / _ROOT_2PI)], 60),
-    "log_phi": _by_formula(special.log_phi, lambda r, x: [special.log_phi_slope(x)], 90),
+    "log_phi": _by_formula(special.log_phi, lambda r, x: [special.log_phi_derivative(x)], 90),
     # A value with the log of its distance from 0 or 1 coded in it, and that logarithm read back.
     "near_0": _by_formula(log_codes.near_0, log_codes.near_0_partials, 35),
     "near_1": _by_formula(log_codes.near_1, log_codes.near_1_partials, 35),

@@ -80,10 +80,10 @@ def expm1(x: Node) -> Node:
 
 def _rising_product(x: Node) -> tuple[Node, Node]:
     """x (x + 1) ... (x + 7), and its derivative."""
-    product, slope = x, const(1)
+    product, derivative = x, const(1)
     for k in range(1, _SHIFT):
-        product, slope = product * (x + k), slope * (x + k) + product
-    return product, slope
+        product, derivative = product * (x + k), derivative * (x + k) + product
+    return product, derivative
 
 
 def lgamma(x: Node) -> Node:
@@ -102,8 +102,8 @@ def digamma(x: Node) -> Node:
     z = select(small, x + _SHIFT, x)
     r = 1 / z
     series = r * r * _polynomial(r * r, [b / (2 * k + 2) for k, b in enumerate(_BERNOULLI)])
-    product, slope = _rising_product(x)
-    return apply("log", z) - 0.5 * r - series - select(small, slope / product, 0)
+    product, derivative = _rising_product(x)
+    return apply("log", z) - 0.5 * r - series - select(small, derivative / product, 0)
 
 
 def mills(x: Node) -> Node:
@@ -131,10 +131,10 @@ def log_phi(x: Node) -> Node:
     return apply("log", select(x < 0, ratio, near_one)) + rest
 
 
-def log_phi_slope(x: Node) -> Node:
+def log_phi_derivative(x: Node) -> Node:
     ratio, exponent, tail = _normal_tail(x)
-    height = select(x < 0, 1, apply("exp", exponent)) * math.exp(-LOG_ROOT_2PI)
-    return height / select(x < 0, ratio, 1 - tail)
+    density = select(x < 0, 1, apply("exp", exponent)) * math.exp(-LOG_ROOT_2PI)
+    return density / select(x < 0, ratio, 1 - tail)
 
 
 def _decay(x: Node) -> Node:

@@ -39,9 +39,9 @@ class Inliner:
         definitions: Iterable[Definition],
         sealed: Collection[Definition] = (),
         simplify: Callable[[Node], Node] = lambda node: node,
-        notice: Callable[[Definition], None] = lambda definition: None,
+        on_finished: Callable[[Definition], None] = lambda definition: None,
     ) -> None:
-        """`notice` is told of each finished definition before anything that reads it is."""
+        """`on_finished` is told of each finished definition before anything that reads it is."""
         self.arena, self.simplify = arena, simplify
         self._sources: list[tuple[Node, int]] = [(const(0), 0)]
         # One spare entry stands for every cell that is allocated later.
@@ -56,9 +56,9 @@ class Inliner:
             for member in layers or members:
                 for piece in self.pieces(member):
                     ordered.append(([piece], False))
-                    notice(piece)
+                    on_finished(piece)
                     if not closed:
-                        self._offer(piece)
+                        self._register(piece)
         self.definitions = Definitions(ordered)
 
     def pieces(self, definition: Definition) -> Sequence[Definition]:
@@ -66,7 +66,7 @@ class Inliner:
             return self.expand(definition)
         return [definition]
 
-    def _offer(self, definition: Definition) -> None:
+    def _register(self, definition: Definition) -> None:
         if not isinstance(definition, Kernel) or definition.effects[0].mode != "set":
             return
         nodes = walk(definition.value)
