@@ -6,7 +6,6 @@ Short axes are unrolled into scalar arithmetic; long ones become loops on the ar
 
 from __future__ import annotations
 
-import builtins
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.jit.interpreter import draw
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import apply, cell, compact, const, map_leaves
 from bugs_cli.jit.ir.programs import Call, Effect, Kernel, Region, accumulate
@@ -269,7 +269,7 @@ class Operation(NamedTuple):
             size = math.prod(x.shape[x.ndim - axes :])
             starts, inverse = np.unique(cells.reshape(-1, size)[:, 0], return_inverse=True)
             results = arena.allocate(len(starts), math.prod(out))
-            scratch = arena.allocate(len(starts), builtins.max(work, 1))
+            scratch = arena.allocate(len(starts), max(work, 1))
             regions = (
                 Region(starts, size, "read"),
                 Region(results[:, 0], results.shape[1], "write"),
@@ -289,8 +289,6 @@ class Draws:
         self.generator = generator
 
     def _draw(self, op: str, shape: tuple[int, ...], *args: Value) -> Value:
-        from bugs_cli.jit.interpreter import draw
-
         return draw(self.generator, op, shape, *args)
 
     def uniform(self, shape: tuple[int, ...]) -> Value:

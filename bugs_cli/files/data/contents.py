@@ -25,9 +25,8 @@ class Layout(NamedTuple):
 
     order: Order | None = None
     columns: Sequence[str] = ()
-    shapes: Mapping[
-        str, tuple[int | None, ...]
-    ] = {}  # declared in the model; None if not yet known
+    # As the model declares them, with None for a size that is not yet known.
+    shapes: Mapping[str, tuple[int | None, ...]] = {}
     wanted: Collection[str] = ()  # the names that the model uses
 
 

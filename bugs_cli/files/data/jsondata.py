@@ -73,7 +73,7 @@ def _decode(source: Source, text: str) -> Any:
 def _array(name: str, value: Any, span: Span) -> np.ndarray:
     shape: list[int] = []
     level = [value]
-    while any(isinstance(item, list) for item in level[:1]):
+    while level and isinstance(level[0], list):
         size = len(level[0])
         if len(shape) == MAX_DIMENSIONS:
             raise BugsError(f"{name} has more than {MAX_DIMENSIONS} dimensions", span)

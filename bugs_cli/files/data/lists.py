@@ -1,7 +1,6 @@
 """BUGS lists and R's dump and dput, and the order in which each fills its arrays."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 
 import numpy as np
 
@@ -19,11 +18,9 @@ class OrderError(BugsError):
 def read_list(source: Source, text: str, start: int, layout: Layout) -> tuple[list[Contents], int]:
     """The list at `start`, or each list in it if it holds one for each chain; and where it ends."""
     scanner = Scanner(source, text, start)
-    with _naming(scanner):
-        value = scanner.value()
-    return [
-        _list_contents(item, value.is_from_r, layout) for item in _lists_in(value)
-    ], scanner.position
+    value = _next_value(scanner)
+    parts = [_list_contents(item, value.is_from_r, layout) for item in _lists_in(value)]
+    return parts, scanner.position
 
 
 def read_dump(source: Source, text: str, layout: Layout) -> list[Contents]:
@@ -41,8 +38,7 @@ def read_dump(source: Source, text: str, layout: Layout) -> list[Contents]:
                 "a data file holds only whole variables, with no formulas or other R code",
             )
         scanner.variable = tag[0]
-        with _naming(scanner):
-            value = scanner.value()
+        value = _next_value(scanner)
         if value.members is None:
             entries.append((Argument(tag[0], value, tag[1]), True))
         elif (lists := _lists_in(value)) != [value]:
@@ -66,18 +62,15 @@ def _dumped(entries: Iterable[tuple[Argument, bool]]) -> Iterator[tuple[Argument
         yield entry, "column" if top or entry.value.fill != "tagged" else None
 
 
-@contextmanager
-def _naming(scanner: Scanner) -> Iterator[None]:
-    """Put the name of the variable being read into any message."""
+def _next_value(scanner: Scanner) -> RValue:
+    """Any error names the variable that was being read."""
     try:
-        yield
+        return scanner.value()
     except BugsError as error:
         if not scanner.variable:
             raise
-        notice = error.notice
-        raise BugsError(
-            f"in {scanner.variable}: {notice.message}", notice.span, hint=notice.hint
-        ) from None
+        message = f"in {scanner.variable}: {error.notice.message}"
+        raise BugsError(message, error.notice.span, hint=error.notice.hint) from None
 
 
 def _lists_in(value: RValue) -> list[RValue]:

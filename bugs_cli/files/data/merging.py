@@ -14,22 +14,18 @@ def merge(parts: Iterable[Contents], notices: list[Notice]) -> Values:
     merged: Values = {}
     for part in parts:
         for name, given in part.values.items():
-            earlier = merged.get(name)
-            joined = given if earlier is None else _join(earlier, given)
+            joined = _join(merged[name], given) if name in merged else given
             if joined is None:
-                assert earlier
-                message = (
-                    f"{name} is given twice, differently: in {earlier.origin} and in {given.origin}"
-                )
-                if part.format != "dump":
-                    raise BugsError(
-                        message, given.span, notes=_sizes(earlier, given), hint="delete one of them"
-                    )
-                notices.append(
-                    Notice(message, given.span, notes=("the later one is used, as in JAGS",))
-                )
+                notices.append(_conflict(name, merged[name], given, part.format == "dump"))
             merged[name] = joined or given
     return merged
+
+
+def _conflict(name: str, earlier: Given, later: Given, in_dump: bool) -> Notice:
+    message = f"{name} is given twice, differently: in {earlier.origin} and in {later.origin}"
+    if in_dump:
+        return Notice(message, later.span, notes=("the later one is used, as in JAGS",))
+    raise BugsError(message, later.span, notes=_sizes(earlier, later), hint="delete one of them")
 
 
 def _join(first: Given, second: Given) -> Given | None:

@@ -11,12 +11,11 @@ from bugs_cli.files.data.contents import MAX_LISTS, Contents, Layout, Order
 from bugs_cli.files.data.lists import OrderError, read_dump, read_list
 from bugs_cli.files.data.merging import merge
 from bugs_cli.files.data.numbers import read_cell
-from bugs_cli.files.data.rsyntax import NAME
+from bugs_cli.files.data.rsyntax import NAME, skip_space
 from bugs_cli.files.data.titles import role_above
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Values
 
-_LEAD = re.compile(r"(?:\s+|#[^\n]*)*+")
 _HASH_HEADER = re.compile(r"(?m)^#([,;|\t])(.*)")
 _ASSIGNMENT = re.compile(rf"(?!sep=.\s*\n){NAME}\s*(?:<-|=)")
 # Comments are matched only to be skipped.
@@ -52,9 +51,7 @@ def read_contents(source: Source, layout: Layout, chains: bool = False) -> list[
     The rarer readers are imported only when needed, to keep the start of a run quick.
     """
     text = without_fences(plain_but_quotes(source.text))
-    lead = _LEAD.match(text)
-    assert lead
-    start = lead.end()
+    start = skip_space(text, 0)
     if start == len(text):
         return [Contents("list", Span(source, 0, 0))]
     if text[start] in "{[" or (

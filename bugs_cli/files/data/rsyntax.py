@@ -42,6 +42,12 @@ _STRETCH = rf"(?:{_SPACE.pattern}(?:{NUMBER}L?|NA|NaN|-?Inf|TRUE|FALSE),){{8,}}+
 _NEXT_STATEMENT = rf"list\s*\(|{NAME}\s*<-"
 
 
+def skip_space(text: str, position: int) -> int:
+    """The first position from here on that is neither space nor comment."""
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
 class Scanner:
     """Reads values from `text`, the source's text with look-alike characters replaced."""
 
@@ -53,9 +59,7 @@ class Scanner:
 
     def peek(self) -> str:
         """The next character that is not space or comment, or "" at the end."""
-        space = _SPACE.match(self.text, self.position)
-        assert space
-        self.position = space.end()
+        self.position = skip_space(self.text, self.position)
         return self.text[self.position : self.position + 1]
 
     def tag(self) -> tuple[str, Span] | None:
@@ -157,12 +161,9 @@ class Scanner:
     def _stretch(self) -> RValue | None:
         """The plain numbers ahead, in a vector that has something else further on."""
         found = re.compile(_STRETCH).match(self.text, self.position)
-        numbers = self._run(found.end() - 1) if found else None
-        return (
-            RValue(Span(self.source, *found.span()), numbers)
-            if found and numbers is not None
-            else None
-        )
+        if not found or (numbers := self._run(found.end() - 1)) is None:
+            return None
+        return RValue(Span(self.source, *found.span()), numbers)
 
     def _arguments(self, function: str, opening: Span, depth: int) -> list[Argument]:
         arguments = []

@@ -54,12 +54,8 @@ def _check_count(count: float, span: Span) -> None:
 
 
 def _counts(value: RValue) -> list[int]:
-    numbers = value.numbers
-    if (
-        numbers is None
-        or not numbers.size
-        or not np.all((numbers >= 0) & (numbers == np.floor(numbers)))
-    ):
+    numbers = np.empty(0) if value.numbers is None else value.numbers
+    if not (numbers.size and np.all((numbers >= 0) & (numbers == np.floor(numbers)))):
         raise BugsError("sizes must be whole numbers, and not negative", value.span)
     _check_count(numbers.max(), value.span)
     return [int(number) for number in numbers]
@@ -131,10 +127,7 @@ def _structure(arguments: list[Argument], span: Span) -> RValue:
             hint="write structure(.Data = c(...), .Dim = c(rows, columns))",
         )
     for name, _, place in arguments:
-        if name not in (".Dim", "dim", ".Data") and str(name).lower().lstrip(".") in (
-            "dim",
-            "dims",
-        ):
+        if name not in (".Dim", "dim") and str(name).lower().lstrip(".") in ("dim", "dims"):
             raise BugsError(f"{name} should be spelt .Dim", place)
     labels = named.get(".Names") or named.get("names")
     if content.members is not None and labels and len(labels.text) == len(content.members):

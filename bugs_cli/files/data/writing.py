@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,36 +12,24 @@ _PER_LINE = 6
 
 def format_list(values: Mapping[str, ArrayLike]) -> str:
     """A BUGS list: arrays are filled by row, and numbers are spelt as OpenBUGS needs them."""
-    entries = []
-    for name, value in values.items():
-        array = np.asarray(value, dtype=float)
-        text = _vector(array, array.ravel())
-        if array.ndim > 1:
-            text = f"structure(.Data = {text}, .Dim = {_dimensions(array)})"
-        entries.append(f"  {name} = {text}")
+    entries = (f"  {name} = {_array(value, 'C', '.Data = ')}" for name, value in values.items())
     return "list(\n" + ",\n".join(entries) + "\n)\n"
 
 
 def format_dump(values: Mapping[str, ArrayLike]) -> str:
     """An R dump: arrays are filled by column, under `.Dim` because JAGS ignores `dim`."""
-    entries = []
-    for name, value in values.items():
-        array = np.asarray(value, dtype=float)
-        text = _vector(array, array.ravel(order="F"))
-        if array.ndim > 1:
-            text = f"structure({text}, .Dim = {_dimensions(array)})"
-        entries.append(f"`{name}` <- {text}\n")
-    return "".join(entries)
+    return "".join(f"`{name}` <- {_array(value, 'F', '')}\n" for name, value in values.items())
 
 
-def _dimensions(array: np.ndarray) -> str:
-    return f"c({', '.join(map(str, array.shape))})"
+def _array(value: ArrayLike, order: Literal["C", "F"], tag: str) -> str:
+    array = np.asarray(value, dtype=float)
+    numbers = [_number(number) for number in array.ravel(order).tolist()]
+    if array.ndim < 2:
+        return _vector(numbers) if array.ndim else numbers[0]
+    return f"structure({tag}{_vector(numbers)}, .Dim = c({', '.join(map(str, array.shape))}))"
 
 
-def _vector(array: np.ndarray, flat: np.ndarray) -> str:
-    numbers = [_number(number) for number in flat.tolist()]
-    if not array.ndim:
-        return numbers[0]
+def _vector(numbers: list[str]) -> str:
     if not numbers:
         return "numeric(0)"
     lines = (

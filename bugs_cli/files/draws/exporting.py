@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Mapping, Sequence
 from typing import IO, Any
@@ -42,8 +43,6 @@ def write_csv(file: IO[str], traces: Sequence[Trace]) -> None:
 
 def netcdf_bytes(traces: Sequence[Trace], groups: Mapping[str, Mapping[str, np.ndarray]]) -> bytes:
     """The group `posterior`, and `groups` of data. Coordinates count from 1, as BUGS does."""
-    import io
-
     import h5netcdf
 
     iterations = _every_iteration(traces)

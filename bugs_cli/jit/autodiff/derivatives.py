@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, apply, as_node, dependents, select, walk
+from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, apply, const, dependents, select, walk
 from bugs_cli.jit.ir.primitives import PRIMITIVES, SCIPY
 from bugs_cli.jit.ir.simplify import TESTS
 
@@ -53,7 +53,8 @@ def gradient(
         for position, arg in enumerate(node.args):
             if arg not in active:
                 continue
-            partial = as_node(partials[position])
+            partial = partials[position]
+            partial = partial if isinstance(partial, Node) else const(partial)
             if node.op == "select" and position:
                 sides = (adjoint, ZERO) if position == 1 else (ZERO, adjoint)
                 contribution = select(node.args[0], *sides)

@@ -16,7 +16,7 @@ from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, dependents, select, tra
 from bugs_cli.jit.ir.primitives import ARGUMENT, LIBM, PRIMITIVES, RANDOM, SCIPY
 from bugs_cli.jit.ir.programs import Effect, Kernel
 from bugs_cli.jit.ir.simplify import TESTS
-from bugs_cli.jit.routines import LAST_CELL, WIDTH
+from bugs_cli.jit.routines import LAST_CELL
 
 # Too long to repeat at each use. Other formulas are written out, and so share their parts.
 CALLED = ("exp", "log", "lgamma", "digamma", "mills")
@@ -109,6 +109,10 @@ class _Block:
             )
         return f"{self.bit} {self.truths[node]}"
 
+    def logical(self, op: str, node: Node) -> str:
+        a, b = map(self.truth, node.args)
+        return self.emit(f"{op} {a}, {b.split()[-1]}")
+
     def choose(self, test: str, yes: str, no: str) -> str:
         return self.emit(f"select {test}, {self.real} {yes}, {self.real} {no}")
 
@@ -120,9 +124,6 @@ class _Block:
         assert node.number is not None
         return self.constant(node.number)
 
-    def pick(self, offset: str) -> str:
-        raise NotImplementedError
-
     def operation(self, node: Node) -> str:
         op, real = node.op, self.real
         if not node.args:
@@ -130,18 +131,9 @@ class _Block:
         if op == "select":
             return self.choose(self.truth(node.args[0]), *map(self.value, node.args[1:]))
         if op in ("and", "or"):
-            a, b = map(self.truth, node.args)
-            return self.emit(f"{op} {a}, {b.split()[-1]}")
+            return self.logical(op, node)
         if op == "not":
             return self.emit(f"fcmp oeq {real} {self.value(node.args[0])}, {self.constant(0.0)}")
-        if op == "pick":
-            return self.pick(self.value(node.args[0]))
-        if op in RANDOM:
-            at = self.emit(f"getelementptr ptr, ptr %memory, i64 {int(node.args[0].array)}")
-            stream = self.emit(f"load ptr, ptr {at}")
-            return self.call(
-                f"draw_{op}", list(map(self.value, node.args[1:])), first=f"ptr {stream}"
-            )
         args = list(map(self.value, node.args))
         if op in _BINARY:
             return self.emit(f"{_BINARY[op]} {real} {args[0]}, {args[1]}")
@@ -159,9 +151,9 @@ class _Block:
             return self.emit(f"fneg {real} {args[0]}")
         if op == "zmul":
             product = self.emit(f"fmul {real} {args[0]}, {args[1]}")
-            a, b = map(self.truth, node.args)
-            neither_zero = self.emit(f"and {a}, {b.split()[-1]}")
-            return self.choose(f"{self.bit} {neither_zero}", product, self.constant(0.0))
+            return self.choose(
+                f"{self.bit} {self.logical('and', node)}", product, self.constant(0.0)
+            )
         return args[0] if op in ("seam", "opaque") else self.bit_operation(op, args[0])
 
     def bit_operation(self, op: str, x: str) -> str:
@@ -243,8 +235,14 @@ class _KernelBlock(_Block):
             offset = self.choose(f"{self.bit} {inside}", offset, most)
         return self.emit(f"fptosi {self.real} {offset} to {self.short}")
 
-    def pick(self, offset: str) -> str:
-        return self.gather(self.safe_offsets(offset))
+    def operation(self, node: Node) -> str:
+        if node.op == "pick":
+            return self.gather(self.safe_offsets(self.value(node.args[0])))
+        if node.op in RANDOM:
+            at = self.emit(f"getelementptr ptr, ptr %memory, i64 {int(node.args[0].array)}")
+            stream = self.emit(f"load ptr, ptr {at}")
+            return self.call(f"draw_{node.op}", map(self.value, node.args[1:]), f"ptr {stream}")
+        return super().operation(node)
 
     def leaf(self, node: Node) -> str:
         if node.number is not None:
@@ -279,17 +277,7 @@ class _Loop:
         everything = walk(*nodes)
         sources = [n for n in everything if n.shape or n.op in RANDOM]
         if kernel.sequential:
-            written = (
-                np.concatenate([np.ravel(cells) for cells in kernel.writes()])
-                if self.all_listed()
-                else None
-            )
-            sources += [
-                n
-                for n in everything
-                if n.op == "pick"
-                or (n.op == "cell" and not n.shape and (written is None or n.array in written))
-            ]
+            sources += filter(self.may_be_overwritten, everything)
         varying = dependents(nodes, sources)
         scalar = any(n.op in RANDOM or n.op in LIBM or n.op in SCIPY for n in varying)
         narrow = scalar or kernel.sequential or kernel.rows <= 2
@@ -300,8 +288,11 @@ class _Loop:
         self.lanes: list[str] = []
         self.after: list[str] = []
 
-    def all_listed(self) -> bool:
-        return all(effect.target.op == "cell" for effect in self.effects)
+    def may_be_overwritten(self, node: Node) -> bool:
+        """Whether an earlier row can change what a node reads, so that each row must reload it."""
+        if node.op != "cell" or node.shape:
+            return node.op == "pick"
+        return any(e.target.op == "pick" or node.array in e.target.array for e in self.effects)
 
     def text(self) -> str:
         body, width = self.body, self.width
@@ -346,10 +337,8 @@ class _Loop:
     def write(self, name: str, effect: Effect, value: str) -> None:
         body, real, mode = self.body, self.body.real, effect.mode
         if effect.target.op == "pick":
-            kind, at = (
-                "list",
-                self.spill(body.short, body.safe_offsets(body.value(effect.target.args[0]))),
-            )
+            offsets = body.safe_offsets(body.value(effect.target.args[0]))
+            kind, at = "list", self.spill(body.short, offsets)
         else:
             kind, at = body.place(effect.target)
         if kind == "one" and mode == "add" and self.kernel.rows > 1 and not self.kernel.sequential:
@@ -371,9 +360,8 @@ class _Loop:
         else:
             assert kind == "run"
             if mode == "add":
-                value = body.emit(
-                    f"fadd {real} {value}, {body.emit(f'load {real}, ptr {at}, align 8')}"
-                )
+                old = body.emit(f"load {real}, ptr {at}, align 8")
+                value = body.emit(f"fadd {real} {value}, {old}")
             operands = f"{real} {value}, ptr {at}, i32 8, {body.bit} %mask"
             body.lines.append(f"call void @llvm.masked.store.{body.suffix}.p0({operands})")
 
@@ -395,7 +383,7 @@ class _Loop:
         _update(self.after, name, at, "add", f"{name}.sum")
 
 
-def kernel_function(kernel: Kernel, widest: int = WIDTH) -> tuple[str, list[Any]]:
+def kernel_function(kernel: Kernel, widest: int) -> tuple[str, list[Any]]:
     """The text of a function after its name, and the arguments to run it with."""
     loop = _Loop(kernel, widest)
     return loop.text(), loop.before.arguments

@@ -110,7 +110,7 @@ class _Linker:
         return table
 
     def finish(self) -> None:
-        new = {name: text for name, text in self.texts.items() if native.address(name) is None}
+        new = {name: text for name, text in self.texts.items() if name not in native.addresses}
 
         def module() -> str:
             text = "\n".join(f"define void @{name}{body}" for name, body in new.items())
@@ -123,7 +123,7 @@ class _Linker:
         if new:
             native.load(" ".join(new), module, list(new), optimise=False)
         for addresses, chosen, name in self.pending:
-            addresses[chosen] = native.address(name)
+            addresses[chosen] = native.addresses[name]
 
 
 def _does_work(definition: Definition) -> bool:

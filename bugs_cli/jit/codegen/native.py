@@ -19,7 +19,7 @@ from bugs_cli.jit.codegen.prelude import GENERATOR_SYMBOLS, with_prelude
 from bugs_cli.jit.routines import Routine
 
 lock = threading.RLock()
-_addresses: dict[str, int] = {}
+addresses: dict[str, int] = {}  # of the functions that have been loaded, by name
 _C_TYPES = {"int": ctypes.c_int64, "float": ctypes.c_double, "bool": ctypes.c_bool, "None": None}
 
 
@@ -100,7 +100,7 @@ def _compile(text: str, optimise: bool) -> bytes:
 
 
 def load(identity: str, text: Callable[[], str], names: list[str], optimise: bool) -> None:
-    """Make the named functions known to `address`. `text` is called unless the code is cached."""
+    """Make the named functions known in `addresses`. `text` is called unless the code is cached."""
     engine, key = _engine(), cache.digest(f"{platform()} {source_stamp()} {identity}")
     code = cache.fetch(key)
     if code is None:
@@ -110,11 +110,7 @@ def load(identity: str, text: Callable[[], str], names: list[str], optimise: boo
         _bind_scipy(name.decode())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    _addresses.update({name: engine.get_function_address(name) for name in names})
-
-
-def address(name: str) -> int | None:
-    return _addresses.get(name)
+    addresses.update({name: engine.get_function_address(name) for name in names})
 
 
 def routine_address(routine: Routine, as_step: bool) -> int:
@@ -125,11 +121,11 @@ def routine_address(routine: Routine, as_step: bool) -> int:
 
     name = f"step.{routine.name}" if as_step else routine.name
     with lock:
-        if name not in _addresses:
+        if name not in addresses:
             # The routine's own file may lie outside the package.
             written = stamp_of([Path(routine.function.__code__.co_filename)])
             load(f"{name} {written}", text, [name], optimise=True)
-    return _addresses[name]
+    return addresses[name]
 
 
 @once

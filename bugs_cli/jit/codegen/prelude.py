@@ -6,15 +6,6 @@ import struct
 from bugs_cli.jit.interpreter import MOST_POISSON
 from bugs_cli.jit.ir.primitives import LIBM
 
-GENERATOR_SYMBOLS = (
-    "random_standard_uniform",
-    "random_standard_normal",
-    "random_standard_exponential",
-    "random_standard_gamma",
-    "random_poisson",
-    "random_binomial",
-)
-
 
 def literal(value: float) -> str:
     return f"0x{struct.pack('>d', value).hex()}"
@@ -66,8 +57,7 @@ ret void
         f"draw_{name}": f"""define internal double @draw_{name}(ptr %stream) {{
 %value = tail call double @random_standard_{name}(ptr %stream)
 ret double %value
-}}
-declare double @random_standard_{name}(ptr)"""
+}}"""
         for name in ("uniform", "normal", "exponential")
     },
     "draw_gamma": _checked_draw(
@@ -75,16 +65,14 @@ declare double @random_standard_{name}(ptr)"""
         "double %a",
         _ALWAYS,
         "%value = call double @random_standard_gamma(ptr %stream, double %a)",
-    )
-    + "\ndeclare double @random_standard_gamma(ptr, double)",
+    ),
     "draw_poisson": _checked_draw(
         "poisson",
         "double %a",
         _ALWAYS,
         "%count = call i64 @random_poisson(ptr %stream, double %a)\n"
         "%value = sitofp i64 %count to double",
-    )
-    + "\ndeclare i64 @random_poisson(ptr, double)",
+    ),
     "draw_binomial": _checked_draw(
         "binomial",
         "double %p, double %a",
@@ -93,22 +81,24 @@ declare double @random_standard_{name}(ptr)"""
         "store i64 0, ptr %state\n%trials = fptosi double %a to i64\n"
         "%count = call i64 @random_binomial(ptr %stream, double %p, i64 %trials, ptr %state)\n"
         "%value = sitofp i64 %count to double",
-    )
-    + "\ndeclare i64 @random_binomial(ptr, double, i64, ptr)",
+    ),
     **{
         name: f"declare double @{name}(double) nounwind willreturn memory(none)"
         for name in ("exp", "log", "log1p", "expm1", *LIBM)
     },
 }
-_INTRINSIC = re.compile(r"call (?:reassoc )?([^@\n]+) @((?:llvm|scipy)\.[\w.]+)\(([^\n]*)\)")
+GENERATOR_SYMBOLS = re.findall(r"@(random_\w+)", "".join(_DEFINITIONS.values()))
+_EXTERNAL = re.compile(
+    r"call (?:reassoc )?([^@\n]+) @((?:llvm\.|scipy\.|random_)[\w.]+)\(([^\n]*)\)"
+)
 _ARGUMENT = re.compile(r"(<\d+ x \w+>|\w+)(?: align \d+)? [^,]+")
 
 
 def with_prelude(text: str) -> str:
     """The functions in `text` and whatever they call, as a whole module."""
+    text = "\n".join([text, *(body for name, body in _DEFINITIONS.items() if f"@{name}(" in text)])
     declared = {
         name: f"declare {returns} @{name}({', '.join(_ARGUMENT.findall(args))})"
-        for returns, name, args in _INTRINSIC.findall(text)
+        for returns, name, args in _EXTERNAL.findall(text)
     }
-    used = [source for name, source in _DEFINITIONS.items() if f"@{name}(" in text]
-    return "\n".join([text, *used, *declared.values(), ""])
+    return "\n".join([text, *declared.values(), ""])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -107,9 +108,7 @@ class Arena:
 
 
 def check_size(*shape: int) -> int:
-    count = 1
-    for size in shape:
-        count *= int(size)
+    count = math.prod(map(int, shape))
     if count > MOST_CELLS:
         raise TooLarge(count)
     return count

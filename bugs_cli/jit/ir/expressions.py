@@ -14,6 +14,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 
+def _operators(op: str) -> tuple[Callable[[Node, Any], Node], Callable[[Node, Any], Node]]:
+    """The method for a binary operator, and the one with its operands exchanged."""
+    return lambda a, b: apply(op, a, b), lambda a, b: apply(op, b, a)
+
+
 class Node:
     __slots__ = ("__weakref__", "args", "array", "number", "op", "shape")
     __array_ufunc__ = None
@@ -23,50 +28,17 @@ class Node:
     number: float | None  # the value of a constant that is the same everywhere
     shape: tuple[int, ...]  # () where the node does not vary
 
-    def __add__(self, other: Any) -> Node:
-        return apply("add", self, other)
-
-    def __radd__(self, other: Any) -> Node:
-        return apply("add", other, self)
-
-    def __sub__(self, other: Any) -> Node:
-        return apply("sub", self, other)
-
-    def __rsub__(self, other: Any) -> Node:
-        return apply("sub", other, self)
-
-    def __mul__(self, other: Any) -> Node:
-        return apply("mul", self, other)
-
-    def __rmul__(self, other: Any) -> Node:
-        return apply("mul", other, self)
-
-    def __truediv__(self, other: Any) -> Node:
-        return apply("div", self, other)
-
-    def __rtruediv__(self, other: Any) -> Node:
-        return apply("div", other, self)
+    __add__, __radd__ = _operators("add")
+    __sub__, __rsub__ = _operators("sub")
+    __mul__, __rmul__ = _operators("mul")
+    __truediv__, __rtruediv__ = _operators("div")
+    __and__, __rand__ = _operators("and")
+    __or__, __ror__ = _operators("or")
+    __lt__, __gt__ = _operators("lt")
+    __le__, __ge__ = _operators("le")
 
     def __neg__(self) -> Node:
         return apply("neg", self)
-
-    def __lt__(self, other: Any) -> Node:
-        return apply("lt", self, other)
-
-    def __le__(self, other: Any) -> Node:
-        return apply("le", self, other)
-
-    def __gt__(self, other: Any) -> Node:
-        return apply("lt", other, self)
-
-    def __ge__(self, other: Any) -> Node:
-        return apply("le", other, self)
-
-    def __and__(self, other: Any) -> Node:
-        return apply("and", self, other)
-
-    def __or__(self, other: Any) -> Node:
-        return apply("or", self, other)
 
     def __repr__(self) -> str:
         if self.op in ("const", "cell"):
@@ -142,10 +114,6 @@ def symbol(name: str) -> Node:
     return _interned.get(("symbol", name)) or _intern(("symbol", name), name, ())
 
 
-def as_node(value: Any) -> Node:
-    return value if isinstance(value, Node) else const(value)
-
-
 def apply(op: str, *operands: Any) -> Node:
     """The node for a primitive, folded or simplified where it can be."""
     args = tuple([arg if isinstance(arg, Node) else const(arg) for arg in operands])
@@ -165,10 +133,7 @@ def select(condition: Any, yes: Any, no: Any) -> Node:
 
 
 def total(nodes: Iterable[Node]) -> Node:
-    result = ZERO
-    for node in nodes:
-        result = result + node
-    return result
+    return sum(nodes, ZERO)
 
 
 ZERO, ONE, NAN, INFINITY = const(0), const(1), const(float("nan")), const(float("inf"))
@@ -194,14 +159,17 @@ def cells_in(*roots: Node) -> list[Node]:
     return [node for node in walk(*roots) if node.op == "cell"]
 
 
+def _rebuilt(node: Node, new: Mapping[Node, Node]) -> Node:
+    args = tuple([new[arg] for arg in node.args])
+    return node if args == node.args else apply(node.op, *args)
+
+
 def transform(roots: Iterable[Node], change: Callable[[Node], Node]) -> list[Node]:
     """Rebuild from the leaves up, passing each rebuilt node through `change`."""
     roots = list(roots)
     new: dict[Node, Node] = {}
     for node in walk(*roots):
-        args = [new[arg] for arg in node.args]
-        same = all(a is b for a, b in zip(args, node.args, strict=True))
-        new[node] = change(node if same else apply(node.op, *args))
+        new[node] = change(_rebuilt(node, new))
     return [new[root] for root in roots]
 
 
@@ -210,9 +178,7 @@ def substitute(roots: Iterable[Node], replacements: Mapping[Node, Node]) -> list
     new = dict(replacements)
     for node in walk(*roots, stop=replacements.__contains__):
         if node not in new:
-            args = [new[arg] for arg in node.args]
-            same = all(a is b for a, b in zip(args, node.args, strict=True))
-            new[node] = node if same else apply(node.op, *args)
+            new[node] = _rebuilt(node, new)
     return [new[root] for root in roots]
 
 

@@ -93,18 +93,11 @@ def _zmul(a: Node, b: Node) -> Node | None:
     return -apply("zmul", a, b.args[0]) if b.op == "neg" else _times_log_share("zmul", a, b)
 
 
-def _one_plus_exp(node: Node) -> Node | None:
-    if node.op == "add" and ONE in node.args:
-        other = node.args[node.args[0] is ONE]
-        return other if other.op == "exp" else None
-    return None
-
-
 @rewrite("div")
 def _div(a: Node, b: Node) -> Node | None:
     if b is ONE:  # 0 / b stays, since it could be 0 / 0
         return a
-    if (growth := _one_plus_exp(b)) is not None:
+    if (growth := _rest_of(ONE, b)) is not None and growth.op == "exp":
         if a is growth:
             return apply("ilogit", growth.args[0])
         return a * apply("ilogit", -growth.args[0])
@@ -159,8 +152,8 @@ def _log(x: Node) -> Node | None:
             return log(a) - log(b) if x.op == "div" else log(a) + log(b)
         case "sub", (a, b) if a is ONE:
             return apply("log1p", -b)
-        case "add", (a, b) if a is ONE or b is ONE:
-            return apply("log1p", b if a is ONE else a)
+        case "add", _ if (rest := _rest_of(ONE, x)) is not None:
+            return apply("log1p", rest)
     return None
 
 
