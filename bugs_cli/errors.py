@@ -53,7 +53,7 @@ class Notice:
 
 
 def only_warnings(notices: Iterable[Notice]) -> list[Notice]:
-    """Each once."""
+    """The warnings among the notices, without repeats."""
     return [notice for notice in dict.fromkeys(notices) if notice.severity == "warning"]
 
 

@@ -9,12 +9,12 @@ VERSION = "0.2.0"
 
 @cache
 def engine_digest() -> str:
-    """Equal in two installations only if their source is, wherever it lies."""
+    """A digest that is equal in two installations only if their source code is."""
     return source_digest(Path(__file__).parent)
 
 
 def source_digest(package: Path) -> str:
-    """Of every module, since the readers and the diagnostics decide results as the samplers do."""
+    """Covers every module, since readers and diagnostics affect results as samplers do."""
     modules = {
         path.relative_to(package).as_posix(): path
         for path in package.rglob("*.py")

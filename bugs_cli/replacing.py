@@ -14,7 +14,7 @@ def replacing(
     """Open a file beside `path` that takes its place only if the block ends without an error.
 
     By default it has the permissions of the file that it replaces. An OSError names `path`, not
-    the stand-in. Users' outputs go through `files.atomic`, which guards them.
+    the temporary file. Users' outputs go through `files.atomic`, which guards them.
     """
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".{target.name[:100]}.{os.urandom(6).hex()}.tmp")

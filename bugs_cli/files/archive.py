@@ -41,7 +41,7 @@ def write_archive(
 
 
 def is_archive(path: str | Path) -> bool:
-    """By its first bytes, so that one which was cut short is still recognised."""
+    """Judges by the first bytes, so that an archive which was cut short is still recognised."""
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:
@@ -58,7 +58,7 @@ def read_document(path: str | Path) -> Any:
 
 
 def document_digest(path: str | Path) -> str | None:
-    """None for a file whose document cannot be read."""
+    """The SHA-256 digest of the document, or None if it cannot be read."""
     try:
         return hashlib.sha256(_members(path, only=DOCUMENT)[DOCUMENT]).hexdigest()
     except (Damaged, OSError):
@@ -66,12 +66,12 @@ def document_digest(path: str | Path) -> str | None:
 
 
 def read_members(path: str | Path) -> dict[str, bytes]:
-    """All but the document."""
+    """The contents of every member except the document."""
     return {name: content for name, content in _members(path).items() if name != DOCUMENT}
 
 
 def field(record: Any, key: str, kind: type, items: type | None = None) -> Any:
-    """`record[key]`, if it is of this kind. No number that is read so is negative."""
+    """`record[key]`, checked to be of this kind. Numbers must not be negative."""
 
     def fits(value: Any, wanted: type) -> bool:
         found = type(value)
@@ -84,7 +84,7 @@ def field(record: Any, key: str, kind: type, items: type | None = None) -> Any:
 
 
 def _finite(text: str) -> float:
-    """Any other number could not be written back."""
+    """Refuses infinities and NaN, which could not be written back as JSON."""
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
     return number
@@ -117,6 +117,6 @@ def as_array(name: str, content: bytes) -> np.ndarray:
         size = math.prod(shape) * dtype.itemsize
         if dtype.str in _TYPES and not by_column and header.tell() + size == len(content):
             return np.frombuffer(content, dtype, offset=header.tell()).reshape(shape)
-    except Exception:  # so does numpy
+    except Exception:  # numpy too raises many kinds on a damaged header
         pass
     raise Damaged(f"{name} is not an array of numbers")

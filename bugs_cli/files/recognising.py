@@ -1,4 +1,4 @@
-"""What an existing file is, by its contents, before an output takes its place."""
+"""Tells from its contents what an existing file is, before an output replaces it."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ _RELATION = re.compile(r"~\s*+[A-Za-z]|<-")
 
 
 def is_model(path: str | Path) -> bool:
-    """Even one with a fault in it, or in a form that must be saved as plain text to be read."""
+    """Whether it holds a model, even a faulty one or one that is not saved as plain text."""
     text = _text(path, _HEAD)
     if text.startswith("CDOo"):  # a WinBUGS compound document
         return True
@@ -32,7 +32,7 @@ def is_model(path: str | Path) -> bool:
 
 
 def is_own_state(path: str | Path) -> bool:
-    """Whether it is, to the letter, what a script writes for a chain with its values."""
+    """Whether it is exactly the text that a script writes to save a chain's values."""
     from bugs_cli.files.data.writing import format_dump, format_list
 
     text = _text(path)
@@ -53,7 +53,7 @@ def holds_data(path: str | Path, data: Mapping[str, np.ndarray]) -> bool:
 
 
 def _same_values(one: np.ndarray, other: np.ndarray) -> bool:
-    """In any order, since only the model can say how an array is filled."""
+    """Ignores their order, since only the model can say how an array is filled."""
     return np.array_equal(np.sort(one, axis=None), np.sort(other, axis=None), equal_nan=True)
 
 

@@ -1,4 +1,4 @@
-"""A file's text, or the reason why it has none."""
+"""Reads a text file, with a clear error if it is missing, unreadable or binary."""
 
 import io
 from pathlib import Path

@@ -1,4 +1,9 @@
-"""Directed graphs in compressed rows, with the few walks that numpy cannot vectorise."""
+"""Directed graphs as compressed sparse rows, with the searches that numpy cannot vectorise.
+
+Strongly connected components are found by the algorithm of Tarjan (1972), here with an explicit
+stack, and extended to give each component's depth. scipy.sparse.csgraph is not used, because
+importing it would slow the start of every run.
+"""
 
 from __future__ import annotations
 
@@ -87,6 +92,8 @@ def _claim(starts: Ints, heads: Ints, owner: Ints, trail: Ints, roots: Ints, cou
 
 
 class Digraph:
+    """The vertices are 0 to `size` - 1, and edge k leads from `tails[k]` to `heads[k]`."""
+
     def __init__(self, size: int, tails: np.ndarray, heads: np.ndarray) -> None:
         self.size = size
         self.starts = np.zeros(size + 1, np.int32)
@@ -114,8 +121,9 @@ class Digraph:
         return marks == 1
 
     def components(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each vertex's strong component, and the longest path from it through components.
+        """The strongly connected component of each vertex, and its level.
 
+        The level is the length of the longest path from the component through other components.
         Edges never lead to a component of a higher number.
         """
         component, level = np.full(self.size, -1, np.int32), np.zeros(self.size, np.int32)
@@ -123,7 +131,7 @@ class Digraph:
         return component, level
 
     def claim(self, roots: np.ndarray) -> np.ndarray:
-        """Give each root in turn all that it leads to, unless an earlier root has some of it.
+        """Assign each root, in turn, all that it reaches, unless that overlaps an earlier root's.
 
         Returns each vertex's owner, as a position in `roots`, or -1.
         """

@@ -6,11 +6,12 @@ import numpy as np
 
 
 def join(arrays: Iterable[np.ndarray]) -> np.ndarray:
+    """The elements of all the arrays as one vector, which is empty if there are no arrays."""
     return np.concatenate([np.empty(0, np.int32), *arrays], axis=None)
 
 
 def distinct(cells: np.ndarray) -> np.ndarray:
-    """np.unique, which is slow to start and slower on large arrays."""
+    """The same as np.unique, which is slow on its first call and on large arrays."""
     cells = np.sort(cells, axis=None)
     return cells[np.concatenate([[True], cells[1:] != cells[:-1]])] if cells.size else cells
 

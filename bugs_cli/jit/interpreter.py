@@ -1,4 +1,4 @@
-"""Programs run by numpy, for work done once: folding constants, starts and explanations."""
+"""Runs programs with numpy, for work that is done too seldom to be worth compiling."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ def interpret(
 
 
 def interpreted_steps(program: Program) -> int:
-    """How many trips through numpy the program would take."""
+    """Roughly how many separate evaluations in numpy the program would take."""
     count = 0
     for step in program:
         if isinstance(step, Interleaved):

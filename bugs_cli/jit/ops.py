@@ -50,7 +50,10 @@ def equal(a: Value, b: Value) -> Value:
 
 
 def branch(condition: Value, yes: Value, no: Value) -> Value:
-    """`where` for two formulas that agree at their seam, so that the result has no jump."""
+    """`where` for two formulas that agree where the condition changes, which is called a seam.
+
+    The result counts as continuous, so samplers may use its gradient.
+    """
     return where(elementwise("seam", condition), yes, no)
 
 
@@ -60,7 +63,10 @@ def is_defined(*values: Value) -> Value:
 
 
 def only_if(defined: Value, result: Value) -> Value:
-    """The result, or NaN. Like the edge of the domain of `log`, this makes no jump."""
+    """The result where `defined` holds, and NaN elsewhere.
+
+    This marks the edge of a function's domain, and does not count as a discontinuity.
+    """
     return branch(defined, result, math.nan)
 
 
@@ -84,7 +90,10 @@ def _distinct(x: Traced, axes: int) -> Traced:
 
 
 def per_branch(function: Callable[[Value], Value], x: Value, axes: int) -> Value:
-    """`function(x)`, which reduces `axes` axes to a scalar, inside each choice of a whole array."""
+    """`function(x)`, for a function that reduces the last `axes` axes to a scalar.
+
+    If `x` is a choice between whole arrays, the function is applied to each before the choice.
+    """
     if not isinstance(x, Traced) or x.node.op != "select":
         return function(x)
     condition, *sides = x.node.args
@@ -95,9 +104,9 @@ def per_branch(function: Callable[[Value], Value], x: Value, axes: int) -> Value
 
 
 def recall(fact: str, x: Value, axes: int) -> Value | None:
-    """The value of a fact on the arena about the cells in the last axes of `x`, if there is one.
+    """What the arena has recorded about the last axes of `x`, such as their sum, or None.
 
-    Cells beyond the group that are known to be 0 do not spoil the fact "sum".
+    A recorded "sum" still holds if the group is followed by cells that are known to be 0.
     """
     if not isinstance(x, Traced) or x.node.op != "cell":
         return None
@@ -237,7 +246,8 @@ def take(x: Value, index: Value) -> Value:
             Kernel(len(rows) * length, [Effect("need", cell(hubs.repeat(length)), members)])
         )
         arena.memo[key] = cell(hubs[inverse].reshape(cells.shape[:-1]))
-    valid = elementwise("seam", valid)  # whether the index jumps is for the index to say
+    # The range check is no discontinuity of its own: only the index can make one.
+    valid = elementwise("seam", valid)
     offset = where(valid, index, 1) + (cells[..., 0] - 1.0)
     picked = Traced(apply("pick", offset.node, arena.memo[key]), shape, arena)
     return where(valid, picked, math.nan)
@@ -248,7 +258,7 @@ class Operation(NamedTuple):
 
     `forward(x, out, work, *sizes)` sets `out` from `x`, both flat with the last axis fastest.
     `backward(x, out, work, *sizes, x_adjoint, out_adjoint)` adds to `x_adjoint`; `work` is as
-    `forward` left it. Without it, samplers that need gradients keep away.
+    `forward` left it. Without `backward` the operation has no gradient.
     """
 
     compute: Callable[[np.ndarray], np.ndarray]  # numpy, over leading axes too
@@ -309,7 +319,7 @@ class Draws:
 
 
 class TracedDraws(Draws):
-    """Each draw becomes a definition of fresh cells, from one of the memory's streams."""
+    """Traces each draw as the definition of new cells, from one of the memory's random streams."""
 
     def __init__(self, arena: Arena, stream: int) -> None:
         self.arena, self.stream = arena, stream

@@ -19,6 +19,8 @@ def _operators(op: str) -> tuple[Any, Any]:
 
 
 class Traced:
+    """An array of `shape` whose elements are given by `node`, broadcast to that shape."""
+
     __array_ufunc__ = None
 
     def __init__(self, node: Node, shape: tuple[int, ...], arena: Arena) -> None:
@@ -75,10 +77,12 @@ def arena_of(*values: Value) -> Arena | None:
 
 
 def wrap(node: Node, shape: tuple[int, ...], arena: Arena) -> Value:
+    """The node as a traced array, or as a numpy array if it is constant."""
     return np.broadcast_to(node.array, shape) if node.op == "const" else Traced(node, shape, arena)
 
 
 def elementwise(op: str, *values: Value) -> Value:
+    """Apply a primitive: compute it if all values are numbers, and otherwise trace it."""
     arena = arena_of(*values)
     if arena is None:
         with np.errstate(all="ignore"):

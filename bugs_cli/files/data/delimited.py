@@ -39,7 +39,7 @@ def _with_doubled_quotes(text: str) -> str:
 
 
 def find_separator(lines: list[str]) -> str:
-    """The one that cuts most lines into the same number of cells."""
+    """The separator that cuts most lines into the same number of cells."""
     if stated := re.fullmatch(r'"?sep=([,;|\t])"?\s*', lines[0]):
         return stated[1]
     opening = "\n".join(line[:10_000] for line in lines[:SAMPLE])
@@ -63,7 +63,7 @@ def find_separator(lines: list[str]) -> str:
 
 
 def _has_single_spaces(header: str, *lines: str) -> bool:
-    """As write.table writes by default. Two spaces in a row then hold an empty cell."""
+    """Whether this is R's default write.table format, where two spaces enclose an empty cell."""
     headings, rows = header.split(" "), [line.split(" ") for line in lines]
     if set(headings) != {_MASK} or not rows:
         return False
@@ -73,7 +73,10 @@ def _has_single_spaces(header: str, *lines: str) -> bool:
 
 
 def _has_names_and_tabs(header: str, *lines: str) -> bool:
-    """With a row name and an empty cell, a row has as many words as the header."""
+    """Whether tabs separate the cells, and each row has a name as well.
+
+    Counting words would mislead here: a row with an empty cell has as many as the header.
+    """
     return (
         all(line.count("\t") == header.count("\t") + 1 for line in lines)
         and any(line.startswith(_MASK) or line.endswith("\t") for line in lines)
@@ -134,5 +137,5 @@ def is_hashed(line: str, separator: str) -> bool:
 
 
 def is_double_spaced(lines: list[str]) -> bool:
-    """As when a program on Windows ends each line twice."""
+    """Whether every other line is empty, as when a program on Windows ends each line twice."""
     return len(lines) > 3 and not any(lines[1::2]) and all(line.strip() for line in lines[::2])

@@ -10,7 +10,7 @@ _OPENING = 10_000  # characters
 
 
 def find_header(rows: list[Row], wanted: Collection[str]) -> Row | None:
-    """The row that names most of the model's variables, or else has most names: not a title."""
+    """The row that names most of the model's variables or, failing that, holds most names."""
     best, most = None, (0, 0)
     for above, row in zip([None, *rows], rows, strict=False):
         names = [cell.strip().partition("[")[0] for cell in row[1]]
@@ -70,14 +70,17 @@ def has_row_names(
 
 
 def _end_with_a_spare_space(width: int, rows: list[Row], lines: list[str]) -> bool:
-    """As R leaves them if it quotes nothing and the last column is empty, but not the header."""
+    """Whether each row, but not the header, ends in a space.
+
+    R writes such rows when it quotes nothing and the last column is empty.
+    """
     return not lines[rows[0][0] - 1].endswith(" ") and all(
         len(cells) == width and lines[line] == " ".join(cells) + " " for line, cells in rows
     )
 
 
 def is_in_a_row(text: str, position: int, wanted: Collection[str]) -> bool:
-    """Whether this is a label such as `waiting list (n=30)`, with a header above it."""
+    """Whether what looks like a list is a label in a table, such as `waiting list (n=30)`."""
     label = re.compile(r"[\w.]+ *\([^()\n]*\)(.*)").match(text, position)
     if not label:
         return False

@@ -92,7 +92,7 @@ def _list_contents(value: RValue, has_r_forms: bool, layout: Layout) -> Contents
     )
 
     def order(item: RValue) -> Order | None:
-        # R never writes .Data, and WinBUGS reads nothing else; a mixture of the two shows neither.
+        # R never writes .Data, and WinBUGS reads nothing else; a mixture leaves the order open.
         if item.fill == "tagged":
             return None if item.is_from_r else "row"
         return "column" if from_r or item.is_from_r else None

@@ -98,7 +98,7 @@ class _Body:
         return patterned and bool((rows == rows[0]).all())
 
     def may_be_wrapped(self, width: int) -> bool:
-        """Not if the values make no whole rows, or a few odd lines would shift the full ones."""
+        """False if the values fill no whole rows, or a few odd lines would shift full ones."""
         shifted = (self.used == width) & (np.cumsum(self.used) % width != 0)
         one_row_a_line = self.numbers.size == width * self.used.size
         mostly_full = 2 * (self.used == width).sum() >= self.used.size
@@ -197,7 +197,7 @@ def _expand(heading: str, layout: Layout, usual: int, span: Span) -> list[Column
 
 
 def _check_stream(body: _Body, columns: list[Column], layout: Layout) -> None:
-    """Lines that are not rows are fine only where the declarations confirm the count."""
+    """Accept lines that are not rows only if the declared sizes confirm the number of values."""
     width, total = len(columns), body.numbers.size
     declared = layout.shapes.get(columns[0].name)
     rows = 1 if declared == () else declared[0] if declared else None

@@ -36,7 +36,7 @@ def role_above(before: Span) -> Role | None:
         del lines[0]  # a remark at the end of a line belongs to that line
     for line in reversed([line for line in lines if re.search(r"\w", line)][-2:]):
         if "list(" in line.replace(" ", ""):
-            return None  # one that is commented out has taken the heading
+            return None  # the heading belongs to a list that is commented out
         # The heading may stand above a remark in brackets, or above the number of a chain.
         if (role := role_of(line)) or not re.match(r"[\s#]*\(", line):
             return role

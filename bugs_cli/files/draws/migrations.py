@@ -8,7 +8,7 @@ Document = dict[str, Any]
 
 
 def from_version_1(document: Document) -> Document:
-    """Its members are laid out as ever. It lacks some keys, and no engine is the same as its."""
+    """Version 1 has the same members, but lacks some keys. Its digest matches no later engine."""
     lacking: Document = {"inputs": [], "needs": [], "overridden": [], "warnings": []}
     lacking |= {"engine": {"version": "0.1.0", "digest": ""}, "inherited": 0}
     schedule = {"may_extend": False, "may_discard": False} | field(document, "schedule", dict)

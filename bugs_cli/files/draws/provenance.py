@@ -1,4 +1,4 @@
-"""How a saved run knows the files that it was made from, without saying where they are."""
+"""How a saved run recognises the files that it was made from, without recording their paths."""
 
 import hashlib
 import os
@@ -42,12 +42,12 @@ def is_among(path: str | Path, inputs: Collection[InputFile]) -> bool:
 
 
 def bare_name(path: str) -> str:
-    """Without its folders, whichever system wrote them."""
+    """A file's name without its folders, from a Windows or a POSIX path."""
     return PureWindowsPath(path).name or path
 
 
 def without_folders(message: str, paths: Iterable[str]) -> str:
-    """With bare names for these paths, and for any other that is absolute."""
+    """The message with these paths, and any absolute path, cut down to file names."""
     for path in sorted(paths, key=len, reverse=True):
         message = message.replace(path, bare_name(path))
     return _ABSOLUTE_FOLDER.sub("", message)

@@ -48,7 +48,7 @@ class RunFile(NamedTuple):
     dialect: str
     sampler: str
     inputs: tuple[InputFile, ...]
-    needs: list[str]  # what a reader must know of, to build the model
+    needs: list[str]  # the features that a reader must support to build the model
     data: Arrays  # with the constants, and as overridden
     overridden: list[str]  # the data that --set gave
     schedule: Record
@@ -57,16 +57,16 @@ class RunFile(NamedTuple):
     divergences: int
     seconds: dict[str, float]
     monitors: list[tuple[str, Trace]]  # each with its purpose
-    warnings: list[Record]  # that no later draws can take back
-    findings: Record | None  # about the draws so far, which need the model
-    engine: dict[str, str]  # that wrote the file
+    warnings: list[Record]  # those that stand however the run goes on
+    findings: Record | None  # diagnoses of the draws so far, which took the model to make
+    engine: dict[str, str]  # the version and digest of the pybugs that wrote the file
     inherited: int  # the last iteration whose draws another engine made, or 0
     values: Arrays  # of the unknowns; the first axis is the chain
     fingerprint: str  # of the program that can go on from `state`
     state: Arrays  # the first axis is the chain
     other_keys: Record  # this and the next are written back as they were read
     other_members: dict[str, bytes]
-    cell: Record | None = None  # what a sweep knows it by
+    cell: Record | None = None  # identifies the run's point in the grid of a sweep
     replaces: str | None = None  # the digest of the run whose place it takes when it is finished
 
 
@@ -107,7 +107,7 @@ def write_run_file(file: IO[bytes], run: RunFile) -> None:
 
 
 def with_earlier_run(run: RunFile) -> tuple[dict[str, bytes], str]:
-    """Its other members and one more, which is the run itself; and the name of that one."""
+    """The run's `other_members` with a copy of the run itself added, and that member's name."""
     names = (f"earlier/{n}.run" for n in count(1))
     name = next(name for name in names if name not in run.other_members)
     own = {key: item for key, item in run.other_members.items() if not key.startswith("earlier/")}

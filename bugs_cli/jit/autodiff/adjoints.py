@@ -1,4 +1,8 @@
-"""Reverse-mode differentiation of whole programs."""
+"""Reverse-mode automatic differentiation of a program (Griewank and Walther 2008).
+
+The backward pass is itself a program, made by reversing each step. It needs no tape, because no
+definition overwrites another's result, so all intermediate values are still in memory.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +28,10 @@ from bugs_cli.jit.ir.programs import (
 
 
 class Adjoints:
-    """Derivatives of a sum of kernels in the `moving` cells, which `changing` helps to compute."""
+    """The gradient of a sum of kernels with respect to the `moving` cells.
+
+    `changing` holds the definitions through which the kernels depend on those cells.
+    """
 
     def __init__(
         self, arena: Arena, moving: np.ndarray, changing: Definitions, kernels: Sequence[Kernel]
@@ -38,6 +45,7 @@ class Adjoints:
         self.cells = self._shadow.layer()
 
     def of(self, cells: np.ndarray) -> np.ndarray:
+        """The cells that hold the adjoints of these cells."""
         return self.cells[self._shadow.places(cells)]
 
     def clearing(self) -> Kernel:
@@ -82,5 +90,5 @@ class Adjoints:
         return Interleaved(tuple(map(self._reverse, step.members)), segments)
 
     def backward(self, forward: Program) -> Program:
-        """Pass the adjoints of what the steps define on to what they read."""
+        """Steps that pass adjoints from the results of `forward` back to its inputs."""
         return [self._reverse_step(step) for step in reversed(forward)]

@@ -1,4 +1,9 @@
-"""Reverse-mode differentiation of expression graphs."""
+"""Reverse-mode automatic differentiation of an expression (Griewank and Walther 2008).
+
+The adjoint of a node is the derivative of the result with respect to that node. Here adjoints are
+built as expressions, so there is no tape, and they are simplified and compiled like any other.
+Unlike the usual method, this one keeps 0 times infinity from making a gradient NaN.
+"""
 
 import math
 from collections.abc import Collection
@@ -9,7 +14,7 @@ from bugs_cli.jit.ir.simplify import TESTS
 
 # Where the result is finite, so are the arguments. Of a quotient this holds for the numerator.
 _STRICT = {"add", "sub", "neg", "mul", "abs", "opaque", "sqrt", "log", "log1p", "lgamma"}
-# These can have a finite result and an infinite partial, as the root of 0 does.
+# These can have a finite result and an infinite partial, as sqrt does at 0.
 _INFINITE_PARTIAL = {"sqrt", "pow", "zmul", "asin", "acos", "acosh", *SCIPY}
 _MOST_COMMON_PARTS = 16
 
@@ -29,14 +34,16 @@ def _finite_or_zero(x: Node) -> Node:
 def gradient(
     root: Node, inputs: Collection[Node], seed: Node = ONE, may_vanish: bool = False
 ) -> dict[Node, Node]:
-    """`seed` times the derivative of `root` in each of the inputs that it depends on.
+    """`seed` times the derivative of `root` with respect to each input that it depends on.
 
-    Adjoints stay finite wherever the root is. A value that is not finite can only reach the root
-    through something that flattens it, such as `exp` or a branch that is not taken. Its adjoint is
-    then 0, and must stay so whatever its partials. `may_vanish` says the same of the seed.
+    Adjoints stay finite wherever the root is finite. An infinite or NaN value can then only have
+    passed through an operation that hides it, such as `exp` of minus infinity or a branch that is
+    not taken. Its adjoint is 0, and must pass on 0 whatever its partial derivatives are.
+    `may_vanish` asks for the same care where the seed may be 0.
 
-    An infinite partial of a finite value counts as 0. Either the argument is held there, by a dose
-    or a time of 0, and has no derivative to pass it to, or the point has probability 0.
+    An infinite partial derivative of a finite value, as of sqrt(0), counts as 0. Either the
+    argument is held at that point by data, such as a dose of 0, so that its own derivative is 0, or
+    the point has probability 0.
     """
     inputs = dict.fromkeys(inputs)
     active = dependents([root], inputs)
@@ -71,7 +78,7 @@ def gradient(
 def gradient_over_rows(
     root: Node, inputs: Collection[Node], seed: Node = ONE, may_vanish: bool = False
 ) -> dict[Node, Node]:
-    """The same, with the chain rule through what all rows have in common applied only once."""
+    """As `gradient`, but a subexpression that all rows share is differentiated only once."""
     inputs = dict.fromkeys(inputs)
     inner = dependents([root], inputs).difference(inputs)
     border = walk(root, stop=lambda node: not node.shape or node not in inner)
@@ -90,7 +97,7 @@ def gradient_over_rows(
 
 
 def behind_jumps(root: Node) -> list[Node]:
-    """The cells that reach `root` through a step, a comparison, a rounding or an index."""
+    """The cells in which `root` may be discontinuous, through a comparison, rounding or index."""
     jumps = [
         node.args[0] if node.op == "pick" else node
         for node in walk(root, stop=_is_seam)

@@ -1,4 +1,4 @@
-"""Fresh cells that stand beside given ones, for their adjoints or their statistics."""
+"""Shadow cells: a new cell for each of some given cells, to hold its adjoint or a statistic."""
 
 from __future__ import annotations
 
@@ -10,7 +10,11 @@ from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select
 
 
 class Shadow:
-    """The shadows keep the order of their cells, so runs stay runs and a pick stays a pick."""
+    """Shadows are in the same order as their cells.
+
+    Consecutive cells thus have consecutive shadows, and the shadow of a cell that is indexed at run
+    time (a pick) is found by adding a constant to the offset.
+    """
 
     def __init__(self, arena: Arena, mask: np.ndarray, definitions: Definitions) -> None:
         """Every cell that a pick among the definitions may read gets a shadow too."""
@@ -25,11 +29,11 @@ class Shadow:
         self.arena = arena
 
     def layer(self) -> np.ndarray:
-        """A new set of shadows."""
+        """Allocate one shadow for each cell."""
         return self.arena.allocate(len(self.cells))
 
     def places(self, cells: np.ndarray) -> np.ndarray:
-        """Positions in a layer."""
+        """The positions of these cells' shadows within any layer."""
         return self._place[cells]
 
     def target(self, reference: Node, layer: np.ndarray) -> Node:

@@ -1,0 +1,9 @@
+"""Native code, through LLVM.
+
+- `kernel_ir`: writes a kernel as LLVM IR.
+- `routine_ir`: writes a routine as LLVM IR.
+- `prelude`: the functions that both may call.
+- `native`: compiles and loads IR, and calls compiled routines.
+- `cache`: keeps object code between runs.
+- `linker`: turns a program into a table of native functions and their arguments.
+"""

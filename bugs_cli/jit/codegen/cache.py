@@ -22,7 +22,8 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
-def _seal(key: str, code: bytes) -> bytes:
+def _checksum(key: str, code: bytes) -> bytes:
+    """A checksum that reveals a damaged file, or one that has been renamed."""
     return hashlib.sha256(key.encode() + code).digest()
 
 
@@ -31,17 +32,17 @@ def fetch(key: str) -> bytes | None:
         with (folder() / key).open("rb") as file:
             if hasattr(os, "getuid") and os.fstat(file.fileno()).st_uid != os.getuid():
                 return None  # another user's code is never run
-            seal, code = file.read(32), file.read()
+            checksum, code = file.read(32), file.read()
     except OSError:
         return None
-    return code if seal == _seal(key, code) else None
+    return code if checksum == _checksum(key, code) else None
 
 
 def keep(key: str, code: bytes) -> None:
     with contextlib.suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(folder() / key, "wb", permissions=0o600) as file:
-            file.write(_seal(key, code) + code)
+            file.write(_checksum(key, code) + code)
         entries = list(os.scandir(folder()))
         if len(entries) > MOST_FILES:
             for entry in sorted(entries, key=lambda e: e.stat().st_mtime)[: MOST_FILES // 2]:

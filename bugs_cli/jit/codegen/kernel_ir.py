@@ -38,6 +38,8 @@ def _as_choice(product: Node) -> Node:
 
 
 def _write_out(roots: Iterable[Node]) -> list[Node]:
+    """Replace each function that has a formula by that formula, except those in CALLED."""
+
     def expand(node: Node) -> Node:
         if node.op == "zmul":
             return _as_choice(node)

@@ -29,7 +29,7 @@ def aligned(size: int) -> np.ndarray:
 
 
 def new_memory(values: np.ndarray) -> np.ndarray:
-    """A copy of the values with room after them, since vectors are read whole."""
+    """A copy of the values, padded at the end because native code reads whole SIMD vectors."""
     memory = aligned(len(values) + 2 * WIDTH)
     used = np.flatnonzero(values.view(np.int64))  # untouched pages stay free
     memory[used] = values[used]

@@ -1,4 +1,4 @@
-"""Modules of IR to callable code: all that touches LLVM or depends on the platform."""
+"""Compiles and loads LLVM IR. All that calls LLVM or depends on the platform is here."""
 
 from __future__ import annotations
 
@@ -51,6 +51,7 @@ def _engine() -> Any:
 
 @once
 def _bind_scipy(name: str) -> None:
+    """Let native code call the C version of a function in scipy.special."""
     from scipy.special import cython_special
 
     api = ctypes.pythonapi
@@ -69,7 +70,7 @@ def _bind_scipy(name: str) -> None:
 
 @once
 def platform() -> str:
-    """Code, and the draws from it, are the same wherever this is."""
+    """A digest of all, besides the source, that compiled code and its draws depend on."""
     return cache.digest(
         f"{llvmlite.__version__} {llvm.get_host_cpu_name()} {_features()} {np.__version__}"
     )
@@ -83,7 +84,7 @@ def stamp_of(paths: Iterable[Path]) -> str:
 
 @once
 def source_stamp(package: Path = Path(__file__).parents[1]) -> str:
-    """Of the whole package, because a routine may call one in any of its folders."""
+    """The stamp of the whole package, because a routine may call one in any of its folders."""
     return stamp_of(package.rglob("*.py"))
 
 

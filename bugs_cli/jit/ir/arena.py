@@ -16,7 +16,7 @@ MOST_CELLS = 200_000_000
 
 
 class TooLarge(Exception):
-    """The job needs more cells than a memory may have."""
+    """More cells are needed than a memory may have."""
 
 
 class Groups(NamedTuple):
@@ -28,7 +28,10 @@ class Groups(NamedTuple):
 
 
 class Alarm(NamedTuple):
-    """A cell that native code makes other than 0, and the error that a memory then calls for."""
+    """How native code, which cannot raise, reports an error.
+
+    It sets `cell` to a value other than 0, and `error` then builds the exception from the memory.
+    """
 
     cell: int
     error: Callable[[np.ndarray], Exception]
@@ -40,7 +43,7 @@ class Arena:
         self._values = np.zeros(1024)
         self._known = np.zeros(1024, bool)
         self.definitions: list[Definition] = []
-        self.sealed: set[Definition] = set()  # never to be written out where they are read
+        self.sealed: set[Definition] = set()  # these must not be inlined
         self.groups: list[Groups] = []
         self.alarms: list[Alarm] = []
         self.memo: dict[Any, Any] = {}
@@ -79,6 +82,7 @@ class Arena:
         return marks
 
     def fix(self, cells: np.ndarray, values: Any) -> np.ndarray:
+        """Give the cells values that never change."""
         self._values[cells], self._known[cells] = values, True
         return cells
 
@@ -98,7 +102,7 @@ class Arena:
 
     @contextmanager
     def aside(self) -> Iterator[list[Definition]]:
-        """Collect what is defined meanwhile in a list of its own, which nothing else refers to."""
+        """Collect the definitions made in the block in a separate list, and not in the arena's."""
         kept = self.definitions, self.memo
         self.definitions, self.memo = [], {}
         try:

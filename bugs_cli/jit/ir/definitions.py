@@ -26,6 +26,7 @@ def touching(definition: Definition, mask: np.ndarray) -> np.ndarray:
 
 
 def mark_reads(definitions: Iterable[Definition], mask: np.ndarray) -> np.ndarray:
+    """Add to the mask every cell that the definitions read, and return it."""
     for definition in definitions:
         if isinstance(definition, Call):
             mask[join(definition.reads())] = True
@@ -57,7 +58,7 @@ class Definitions:
         found = []
         for members, recursive in reversed(self.families):
             for cells in (member.writes()[0] for member in members if isinstance(member, Call)):
-                wanted[cells[:, 0]] |= wanted[cells].any(1)  # its first result stands for a call
+                wanted[cells[:, 0]] |= wanted[cells].any(1)  # a call is known by its first result
             if recursive and rows_for(members, wanted):
                 wanted |= Dependence(members, len(wanted)).up.reach(wanted)
             found.append((rows_for(members, wanted), recursive))
@@ -81,10 +82,11 @@ class Definitions:
         return moving
 
     def where(self, mask: np.ndarray) -> Definitions:
+        """Only the rows that write the cells of a mask."""
         return Definitions([(rows_for(members, mask), tied) for members, tied in self.families])
 
     def ordered_steps(self) -> Program:
-        """Without the clearing of sums."""
+        """The program, without the steps that first set its sums to zero."""
         steps: Program = []
         for members, recursive in self.families:
             steps += in_order(members) if recursive else members
@@ -94,6 +96,6 @@ class Definitions:
         return clear(sums_in(self)) + self.ordered_steps()
 
     def hubs(self) -> tuple[np.ndarray, np.ndarray]:
-        """Pairs of a hub and a cell that a pick through it may read."""
+        """Pairs of a hub and a cell that it stands for, which a run-time index may select."""
         needs = [d for d in self if isinstance(d, Kernel) and d.effects[0].mode == "need"]
         return join(k.writes()[0] for k in needs), join(k.column(k.value) for k in needs)

@@ -47,7 +47,8 @@ class Node:
         return f"{self.op}({', '.join(map(repr, self.args))})"
 
 
-# Filled by `primitives` and `rewrites`, which need the constructors here.
+# For each operation, how to compute it on constants and how to simplify it. The modules
+# `primitives` and `simplify` fill these tables, since they need the constructors here.
 FOLDS: dict[str, Callable[..., Any]] = {}
 REWRITES: dict[str, Callable[..., Node | None]] = {}
 
@@ -87,6 +88,7 @@ def compact(array: np.ndarray) -> np.ndarray:
 
 
 def _leaf(op: str, array: np.ndarray) -> Node:
+    """A long array is looked up by its hash, or by its bytes if two hashes collide."""
     array = compact(array)
     content = array.tobytes()
     key = (op, array.shape, content if len(content) <= 64 else hash(content))
@@ -106,6 +108,7 @@ def const(value: Any) -> Node:
 
 
 def cell(offsets: Any) -> Node:
+    """The leaf that reads the memory at these offsets."""
     return _leaf("cell", np.asarray(offsets, np.int32))
 
 

@@ -1,9 +1,9 @@
 """Numbers too near 0 or 1 for a double, stored as a code for the log of their distance from there.
 
-Within an edge of the end, which is too near for any sum or printed figure to tell from it, the
-doubles are given a second meaning: they are spread evenly over the log of minus that logarithm. The
-code keeps the order of values. It needs no second cell, so it survives copies, indexing at run
-time and snapshots. Draws that users see are turned into plain numbers.
+Within a tiny distance `edge` of 0 or 1, no sum or printed figure can tell one double from another.
+Those doubles are therefore reused as codes: a true distance d is stored as a distance that is
+linear in log(-log d). The code keeps the order of values. It needs no second cell, so it survives
+copying, indexing at run time and snapshots. Draws that users see are decoded to plain numbers.
 """
 
 from __future__ import annotations
@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from bugs_cli.jit.ir.expressions import Node, apply, select
 
-_LEAST = 2.0**-13  # in edges: the gap between 1 and the double before it
+_LEAST = 2.0**-13  # the gap between 1 and the double before it, as a fraction of NEAR_1.edge
 
 
 class Code(NamedTuple):
     edge: float
-    span: float  # the log of how many times lower than the edge's the last logarithm is
+    span: float  # the codes reach down to a log distance of exp(span) * log(edge)
 
     def covers(self, log_distance: Node) -> Node:
         return log_distance < math.log(self.edge)

@@ -15,13 +15,15 @@ from bugs_cli.jit.ir.expressions import FOLDS, Node, apply, select, symbol, walk
 
 class Primitive(NamedTuple):
     compute: Callable[..., Any] | None
-    # (result, *arguments) -> one partial derivative an argument. None: constant between jumps.
+    # (result, *arguments) -> the partial derivative in each. None for a step function.
     partials: Callable[..., Sequence[Any]] | None
     cost: int = 1  # in multiplications, roughly
     formula: Callable[..., Node] | None = None  # in simpler primitives, for native code
 
 
 def _by_formula(formula: Callable[..., Node], partials: Any, cost: int) -> Primitive:
+    """A primitive that numpy computes by the same formula as native code does."""
+
     def compute(*args: np.ndarray) -> np.ndarray:
         values = dict(zip((ARGUMENT, _SECOND_ARGUMENT), args, strict=False))
         if not built:
@@ -37,7 +39,7 @@ def _test(compare: Callable[..., Any]) -> Primitive:
 
 
 def _from_scipy(name: str, derivative: Callable[..., Node] | None = None) -> Primitive:
-    """`derivative` is the derivative in the last argument; the others are central differences."""
+    """`derivative` is for the last argument; the other partials are central differences."""
 
     def compute(*args: np.ndarray) -> Any:
         import scipy.special
@@ -167,15 +169,15 @@ PRIMITIVES: dict[str, Primitive] = {
     "or": _test(np.logical_or),
     "not": Primitive(lambda x: (x == 0) * 1.0, None),
     "select": Primitive(lambda c, a, b: np.where(c != 0, a, b), lambda r, c, a, b: [0, 1, 1]),
-    # The condition of a branch whose two sides meet: it makes no jump.
+    # Marks the condition of a branch that is continuous, because its two sides meet.
     "seam": Primitive(lambda x: x, lambda r, x: [0], 0),
-    # Identity that rewrites do not see through.
+    # The identity function, which keeps `simplify` from rewriting across it.
     "opaque": Primitive(lambda x: x, lambda r, x: [1], 0),
     "power_of_2": Primitive(np.exp2, None),
     "exponent": Primitive(lambda x: np.frexp(x)[1] - 1.0, None),
     "mantissa": Primitive(lambda x: np.frexp(x)[0] * 2, None),
-    # pick(offset, hub): the cell at an offset found at run time. `hub` stands for every
-    # cell that it may be, so that dependence needs no edge for each.
+    # pick(offset, hub) reads the cell at an offset that is found at run time. `hub` is one cell
+    # that depends on all the candidates, so that no reader needs an edge from each of them.
     "pick": Primitive(None, lambda r, offset, hub: [0, 0], 4),
     **LIBM,
     **SCIPY,

@@ -1,4 +1,4 @@
-"""Who reads whom among definitions, and an order to run them in."""
+"""The dependence between definitions, and an order in which to run them."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Cycle(Exception):
 
 
 def heads_of(definition: Definition) -> np.ndarray:
-    """For each row, the first cell that it writes, which stands for the row."""
+    """The head of each row: the first cell that it writes, by which the row is identified."""
     if isinstance(definition, Call):
         return definition.regions("write")[0].starts
     return definition.column(definition.effects[0].target)
@@ -71,7 +71,10 @@ class Dependence:
 
 
 def families(definitions: Sequence[Definition]) -> list[tuple[list[Definition], bool]]:
-    """Definitions in an order to run, grouped where they read each other; True marks those."""
+    """The definitions in topological order, as strongly connected groups called families.
+
+    Each family comes with whether it is recursive, that is, whether it reads its own results.
+    """
     if not definitions:
         return []
     written = [join(definition.writes()) for definition in definitions]
@@ -98,7 +101,7 @@ def families(definitions: Sequence[Definition]) -> list[tuple[list[Definition], 
 
 
 def levels_of(members: Sequence[Definition]) -> list[np.ndarray]:
-    """For each row, how long a chain of other rows it waits for."""
+    """For each row of a recursive family, the length of the longest chain of rows before it."""
     cells = distinct(join(cells for member in members for cells in member.writes()))
     parents, children = edges_of(members)
     places = np.searchsorted(cells, parents) % len(cells)
@@ -113,6 +116,7 @@ def levels_of(members: Sequence[Definition]) -> list[np.ndarray]:
 
 
 def trace_cycle(graph: Digraph, component: np.ndarray, vertex: int) -> list[int]:
+    """The vertices of a cycle within the strongly connected component of this vertex."""
     path: dict[int, int] = {}
     while vertex not in path:
         path[vertex] = len(path)
@@ -122,6 +126,7 @@ def trace_cycle(graph: Digraph, component: np.ndarray, vertex: int) -> list[int]
 
 
 def _interleave(members: list[Definition]) -> Step:
+    """One step that runs the rows of a recursive family, level by level."""
     levels = levels_of(members)
     pieces = []
     for number, level in enumerate(levels):
@@ -140,7 +145,7 @@ def _interleave(members: list[Definition]) -> Step:
 
 
 def clear(cells: np.ndarray) -> Program:
-    """Set cells to zero, by runs where they are long."""
+    """Steps that set the cells to zero. Long runs of consecutive cells get kernels of their own."""
     cells = distinct(cells)
     breaks = np.flatnonzero(np.diff(cells) > 1) + 1
     runs = np.split(cells, breaks) if len(breaks) < 20 else []
@@ -150,6 +155,7 @@ def clear(cells: np.ndarray) -> Program:
 
 
 def sums_in(definitions: Iterable[Definition]) -> np.ndarray:
+    """The cells that the definitions add to, which must be cleared before they run."""
     kernels = (d for d in definitions if isinstance(d, Kernel))
     return join(e.target.array for k in kernels for e in k.effects if e.mode == "add")
 
@@ -163,4 +169,5 @@ def in_order(definitions: Sequence[Definition]) -> Program:
 
 
 def schedule(definitions: Sequence[Definition]) -> Program:
+    """A program that computes all the definitions."""
     return clear(sums_in(definitions)) + in_order(definitions)

@@ -1,7 +1,7 @@
-"""Simplifications made as nodes are built.
+"""Algebraic simplifications, which are applied as nodes are built.
 
-Beyond dropping zeros and ones, they fuse a link with the logarithm that it feeds, so that
-`log(1 - ilogit(40))` is -40 and not minus infinity.
+They drop zeros and ones, and combine an inverse link with the logarithm that is taken of it, so
+that `log(1 - ilogit(40))` is -40 and not minus infinity. A rule returns None if it does not apply.
 """
 
 from collections.abc import Callable
@@ -171,6 +171,7 @@ def _log1p(x: Node) -> Node | None:
 
 
 def _may_hold_code(x: Node) -> bool:
+    """Only a value that is read from a cell can be one of the codes in `log_codes`."""
     return not x.args or x.op in ("pick", "select")
 
 

@@ -1,4 +1,10 @@
-"""Elementary and special functions in plain arithmetic, so that they vectorise."""
+"""Elementary and special functions in plain arithmetic, so that they vectorise.
+
+`exp` and `log` use range reduction (Cody and Waite 1980), but with Taylor series in place of
+minimax approximations. `lgamma` and `digamma` use Stirling's series after shifting a small argument
+upwards. The normal distribution function uses the change of variable of Shepherd and Laframboise
+(1981) for erfc. Branches are `select`s, so both sides are always computed.
+"""
 
 import math
 from collections.abc import Sequence

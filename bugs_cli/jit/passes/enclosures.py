@@ -1,6 +1,8 @@
-"""Interval arithmetic in native code: bounds on a program's values while some cells range.
+"""Interval arithmetic (Moore 1966) at run time: bounds on a program's values over input ranges.
 
-It also finds the switches, which are the places where a value jumps, has a corner or may peak.
+The bounds are themselves definitions, so they compile to native code. They are not rounded
+outwards. The same code counts the switches within the ranges, which are the places where a value
+jumps, has a corner or may peak, so that a solver does not step over them unawares.
 """
 
 from __future__ import annotations
@@ -19,7 +21,7 @@ from bugs_cli.jit.ir.programs import Call, Definition, Effect, Kernel, Program, 
 from bugs_cli.jit.ir.schedule import Dependence, schedule
 
 Bounds = tuple[Node, Node]
-# What a value depends on. Nothing is known of one that an OPAQUE operation computes.
+# Bits for what a value depends on: a solver's time, its state, or an operation without bounds.
 TIME, STATE, OPAQUE = 1, 2, 4
 
 _ANYWHERE = (-math.inf, math.inf)
@@ -146,12 +148,12 @@ def _step(node: Node, args: list[Bounds]) -> Bounds | None:
 
 
 def _crosses(a: Bounds, b: Bounds = (ZERO, ZERO)) -> Node:
-    """Of two ranges that meet just where `a` passes `b`, this holds for one."""
+    """Whether `a` may pass `b`. A crossing on the border of two ranges counts for one of them."""
     return (a[0] < b[1]) & (b[0] <= a[1])
 
 
 def _switch(node: Node, args: list[Bounds], own: Bounds, peaks: bool) -> Node:
-    """Whether the node may jump or have a corner in the range or, with `peaks`, shape a pulse."""
+    """Whether the node may jump or have a corner in the range or, with `peaks`, form a peak."""
     op = node.op
     if op in ("lt", "le", "eq", *_ROUNDINGS):
         return own[0] < own[1]
@@ -162,10 +164,10 @@ def _switch(node: Node, args: list[Bounds], own: Bounds, peaks: bool) -> Node:
 
 
 class Enclosure:
-    """Bounds for some definitions, which must have been run once for what does not range."""
+    """Builds bounds for definitions. Cells that do not range must already hold their values."""
 
     def __init__(self, arena: Arena, switches: dict[int, int]) -> None:
-        """`switches` are the cells that count those of the TIME alone, and those of the STATE."""
+        """`switches` maps TIME and STATE to the cells that count each kind of switch."""
         self.arena, self.switches = arena, switches
         self.lows, self.highs = np.tile(np.arange(arena.size, dtype=np.int32), (2, 1))
         self.kinds = np.zeros(arena.size, np.uint8)

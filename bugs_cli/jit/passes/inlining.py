@@ -1,4 +1,8 @@
-"""Writing definitions out where they are read, so that one kernel does the work of several."""
+"""Inlining: a cell that a kernel reads is replaced by the expression that defines it.
+
+One kernel then does the work of several, and simplification can see across definitions. Rows that
+read different definitions are first split into kernels of their own.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +35,7 @@ def split_by(kernel: Kernel, keys: Sequence[np.ndarray]) -> list[Kernel] | None:
 
 
 class Inliner:
-    """`definitions` are the given ones, each written in terms of cells that cannot be inlined."""
+    """Inlines definitions into each other, giving `definitions`, and into kernels by `expand`."""
 
     def __init__(
         self,
@@ -41,7 +45,7 @@ class Inliner:
         simplify: Callable[[Node], Node] = lambda node: node,
         on_finished: Callable[[Definition], None] = lambda definition: None,
     ) -> None:
-        """`on_finished` is told of each finished definition before anything that reads it is."""
+        """`on_finished` is called with each inlined definition, before any that reads it."""
         self.arena, self.simplify = arena, simplify
         self._sources: list[tuple[Node, int]] = [(const(0), 0)]
         # One spare entry stands for every cell that is allocated later.
@@ -67,6 +71,7 @@ class Inliner:
         return [definition]
 
     def _register(self, definition: Definition) -> None:
+        """Make a definition available for inlining, if it is small and not random."""
         if not isinstance(definition, Kernel) or definition.effects[0].mode != "set":
             return
         nodes = walk(definition.value)

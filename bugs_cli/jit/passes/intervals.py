@@ -1,4 +1,8 @@
-"""Interval arithmetic, to drop the tests that cannot fail."""
+"""Interval arithmetic (Moore 1966) at compile time, to remove comparisons whose outcome is known.
+
+One interval covers all the rows of a node. Bounds are not rounded outwards, and ignore NaN, which
+`singularities` tracks.
+"""
 
 import math
 from collections.abc import Callable
@@ -112,7 +116,7 @@ class Intervals:
         return node in self.whole
 
     def settle(self, node: Node) -> Node:
-        """The outcome of a comparison that has only one. Any other node stays."""
+        """Simplify a comparison or an `abs` that the bounds decide. Return any other node as is."""
         if node.op == "eq" and node.args[0].op == "floor":
             rounded, value = node.args
             if rounded.args[0] is value and self.is_whole(value):

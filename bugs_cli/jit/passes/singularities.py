@@ -1,4 +1,4 @@
-"""Which nodes can be infinite or undefined, to drop the care that is taken where none can."""
+"""Which nodes can be infinite or NaN, so that guards against those are removed where none can."""
 
 from __future__ import annotations
 
@@ -83,10 +83,11 @@ class Singularities:
         return ANYTHING
 
     def _zero_meets(self, singularity: int, a: Node, b: Node) -> bool:
+        """Whether one factor may be 0 while the other has this singularity."""
         return any(self(x) & singularity and self._may_be_zero(y) for x, y in ((a, b), (b, a)))
 
     def settle(self, node: Node) -> Node:
-        """A plain product for one in which no 0 can absorb anything, and no needless NaN test."""
+        """Make `zmul` a plain product, and a test for NaN a constant, where that is safe."""
         if node.op == "zmul" and not self._zero_meets(NOT_FINITE, *node.args):
             return node.args[0] * node.args[1]
         if node.op == "eq" and node.args[0] is node.args[1] and not self(node.args[0]) & UNDEFINED:
