@@ -1,7 +1,6 @@
 """Data and initial values in any format: tell which it is, and hand it to its reader."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from bugs_cli.characters import plain, plain_but_quotes, without_fences
@@ -32,12 +31,10 @@ _COMMENTED_JSON = r"(?://[^\n]*\s*)++[{[]"
 _SAMPLE = 10_000  # characters that decide the format
 
 
-def read_values(
-    file: str | Path | Source, order: Order | None = None, columns: Sequence[str] = ()
-) -> Values:
+def read_values(file: str | Path | Source, order: Order | None = None) -> Values:
     """All the numbers that one file holds, without a model to say which of them matter."""
     source = file if isinstance(file, Source) else read_source(file)
-    parts = read_contents(source, Layout(order, columns))
+    parts = read_contents(source, Layout(order))
     for part in parts:
         for error in part.unusable.values():
             if isinstance(error, OrderError):

@@ -153,9 +153,8 @@ class _Block:
             return self.emit(f"fneg {real} {args[0]}")
         if op == "zmul":
             product = self.emit(f"fmul {real} {args[0]}, {args[1]}")
-            return self.choose(
-                f"{self.bit} {self.logical('and', node)}", product, self.constant(0.0)
-            )
+            neither_zero = self.logical("and", node)
+            return self.choose(f"{self.bit} {neither_zero}", product, self.constant(0.0))
         return args[0] if op in ("seam", "opaque") else self.bit_operation(op, args[0])
 
     def bit_operation(self, op: str, x: str) -> str:
