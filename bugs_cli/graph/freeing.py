@@ -32,7 +32,7 @@ def _freed(graph: Graph, names: Collection[str]) -> Graph:
             values = np.where(observed.reshape(given.array.shape), np.nan, given.array)
             data[variable.name] = Given(values, given.origin)
         for piece in variable.pieces:
-            statement = piece.placed.statement
+            statement = piece.statement
             if isinstance(statement, Logical) and observed[piece.cells - variable.offset].all():
                 transformations.add(id(statement))
     body = _without(graph.model.body, transformations)

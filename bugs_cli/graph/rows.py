@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from bugs_cli.errors import BugsError
 from bugs_cli.jit.grouping import groups_of, number_rows
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.language.syntax import Equation, Logical, Loop, Statement, Stochastic
+from bugs_cli.jit.traced import Value
+from bugs_cli.language.syntax import Equation, Expression, Logical, Loop, Statement, Stochastic
 
 
 class _Table(Protocol):
@@ -36,12 +38,29 @@ class Rows:
         parts = [f"{name} = {values[row]:.12g}" for name, values in self.counters.items()]
         return f"with {', '.join(parts)}" if parts else ""
 
+    def error(
+        self,
+        message: str,
+        at: Expression | Statement,
+        row: int = 0,
+        hint: str = "",
+        notes: Iterable[str] = (),
+    ) -> BugsError:
+        """An error that points at some text, and gives the loop counters of one row."""
+        return BugsError(message, at.span, self.label(row), notes, hint)
+
 
 class Placed(NamedTuple):
     """A statement with the loops around it, outermost first."""
 
     statement: Stochastic | Logical | Equation
     loops: tuple[Loop, ...]
+
+    @property
+    def relation(self) -> Stochastic | Logical:
+        """The statement, where it is known to define a variable."""
+        assert not isinstance(self.statement, Equation)
+        return self.statement
 
 
 def place(body: Sequence[Statement], loops: tuple[Loop, ...] = ()) -> Iterator[Placed]:
@@ -80,3 +99,19 @@ def by_shape(arena: Arena, table: Table, work: Callable[[Table], Result]) -> lis
         return [result for group in groups for result in by_shape(arena, table.take(group), work)]
     finally:
         arena.longest_unrolled = usual
+
+
+def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(size for size in shape if size != 1)
+
+
+def with_shape(value: Value, shape: tuple[int, ...]) -> Value:
+    return value if value.shape[1:] == shape else value.reshape((value.shape[0], *shape))
+
+
+def with_rank(value: Value, rank: int) -> Value | None:
+    """The value with axes of length 1 added or dropped, if that gives each row this rank."""
+    if value.ndim == rank + 1:
+        return value
+    shape = squeezed(value.shape[1:])
+    return with_shape(value, shape + (1,) * (rank - len(shape))) if len(shape) <= rank else None

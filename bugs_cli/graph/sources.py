@@ -8,10 +8,10 @@ import numpy as np
 
 from bugs_cli import library
 from bugs_cli.errors import BugsError
-from bugs_cli.graph.build import Builder
-from bugs_cli.graph.expressions import Evaluator, squeezed
+from bugs_cli.graph.builder import Builder, run_data_block
+from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.rows import by_shape
+from bugs_cli.graph.rows import by_shape, squeezed
 from bugs_cli.graph.variables import Piece, Variable
 from bugs_cli.language.syntax import Call, Expression, Reference, walk
 
@@ -20,12 +20,8 @@ Reading = tuple[np.ndarray, Variable, np.ndarray]
 
 
 def builders(graph: Graph) -> list[Builder]:
-    """That of the model, after that of its data block if it has one."""
-    if not (block := graph.model.data_block):
-        return [graph.builder]
-    builder = Builder(graph.model, block, graph.supplied, drawing=True)
-    builder.define_all()
-    return [builder, graph.builder]
+    """That of the model, after that of its data block."""
+    return [run_data_block(graph.model, graph.supplied), graph.builder]
 
 
 def readings(

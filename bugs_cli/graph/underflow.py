@@ -9,20 +9,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate
+from bugs_cli.graph.network import Network
+from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate, is_constant
 from bugs_cli.graph.special.observables import Total
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import Node, cells_in
 from bugs_cli.jit.ir.schedule import Dependence
 from bugs_cli.jit.passes.intervals import Intervals
 from bugs_cli.jit.traced import Traced, Value, node_of
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
 
 # With these shapes, one draw in 1e30 underflows, and one in 1e8 rounds to 1.
 _SAFE_SHAPES = (0.1, 0.5)
@@ -35,12 +32,8 @@ def _factors(node: Node) -> list[Node]:
     return _factors(node.args[0]) if node.op == "div" else [node] * (node.op == "cell")
 
 
-def _is_fixed_at(bound: Value, number: float) -> bool:
-    return not isinstance(bound, Traced) and bool((bound == number).all())
-
-
 class _Underflow:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Network) -> None:
         self.graph, self.arena = graph, graph.arena
 
     @cached_property
@@ -51,7 +44,7 @@ class _Underflow:
     def _precisions(self) -> np.ndarray:
         """Each node that a precision governs adds a half to its shape, if data lie at or below."""
         graph, mask = self.graph, self.arena.mask()
-        informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))
+        informed = graph.informed()
         for plate in graph.plates:
             for param, value in zip(plate.distribution.params, plate.params, strict=True):
                 if param.name == "tau" and isinstance(value, Traced) and not param.axes:
@@ -80,8 +73,8 @@ class _Underflow:
         cells, (lower, upper) = plate.unknown_cells, plate.support()
         if (len(shapes) == 1 and self._precisions[cells].all()) or self._tied[cells].any():
             return UNCODED
-        at_one = len(shapes) == 2 and not plate.distribution.axes and _is_fixed_at(upper, 1)
-        return CodedEnds(_is_fixed_at(lower, 0), at_one)
+        at_one = len(shapes) == 2 and not plate.distribution.axes and is_constant(upper, 1)
+        return CodedEnds(is_constant(lower, 0), at_one)
 
 
 def _by_open_ends(plate: Plate) -> list[Plate]:
@@ -94,7 +87,7 @@ def _by_open_ends(plate: Plate) -> list[Plate]:
     return [part for kind in range(4) for part in plate.where(kinds == kind)]
 
 
-def with_coded_ends(graph: Graph) -> list[Plate]:
+def with_coded_ends(graph: Network) -> list[Plate]:
     """The graph's plates, marked where underflow cannot be shown to be negligible."""
     underflow = _Underflow(graph)
     parts = (part for plate in graph.plates for part in _by_open_ends(plate))

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs_cli.files.values import Given
 from bugs_cli.graph.rows import Placed, Rows, alike
+from bugs_cli.language.syntax import Logical, Stochastic
 
 UNDEFINED, CONSTANT, LOGICAL, OBSERVED, UNKNOWN = range(5)
 
@@ -16,12 +17,26 @@ UNDEFINED, CONSTANT, LOGICAL, OBSERVED, UNKNOWN = range(5)
 class Piece:
     """The rows of a statement whose left sides have one shape."""
 
-    def __init__(self, placed: Placed, rows: Rows, cells: np.ndarray) -> None:
-        self.placed, self.rows, self.count = placed, rows, rows.count
+    def __init__(
+        self, variable: Variable, statement: Stochastic | Logical, rows: Rows, cells: np.ndarray
+    ) -> None:
+        self.variable, self.statement, self.rows, self.count = variable, statement, rows, rows.count
         self.cells = cells  # (rows, *shape of the left side)
 
+    @property
+    def roles(self) -> np.ndarray:
+        """The role of each cell, with the shape (rows, elements)."""
+        return self.variable.roles_at(self.cells).reshape(self.count, -1)
+
+    @property
+    def placed(self) -> Placed:
+        return Placed(self.statement, ())
+
     def take(self, chosen: np.ndarray) -> Piece:
-        return Piece(self.placed, self.rows.take(chosen), self.cells[chosen])
+        return Piece(self.variable, self.statement, self.rows.take(chosen), self.cells[chosen])
+
+    def where(self, mask: np.ndarray) -> Piece:
+        return self.take(np.flatnonzero(mask))
 
 
 class Variable:
@@ -40,6 +55,9 @@ class Variable:
     def strides(self) -> list[int]:
         return [math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))]
 
+    def roles_at(self, cells: np.ndarray) -> np.ndarray:
+        return self.roles[cells - self.offset]
+
     def indices(self, cells: np.ndarray) -> np.ndarray:
         """One row of indices, counted from 1, for each cell."""
         if not self.shape:
@@ -53,7 +71,7 @@ class Variable:
         """For each cell the row of a statement of this kind that defines it, if all have one."""
         owner, row = np.full((2, self.size), -1, np.int32)
         for number, piece in enumerate(self.pieces):
-            if isinstance(piece.placed.statement, kind):
+            if isinstance(piece.statement, kind):
                 places = piece.cells.reshape(piece.count, -1) - self.offset
                 owner[places], row[places] = number, np.arange(piece.count)[:, None]
         owners = owner[cells - self.offset]
@@ -61,9 +79,10 @@ class Variable:
             return None
         return self.pieces[int(alike(owners))].take(row[cells - self.offset])
 
-    def pieces_at(self, cell: int) -> list[Piece]:
-        """The single rows that define the cell."""
-        found = ((piece, np.argwhere(piece.cells == cell)) for piece in self.pieces)
+    def pieces_at(self, cell: int, kind: type = object) -> list[Piece]:
+        """The single rows that define the cell, among the statements of this kind."""
+        pieces = (piece for piece in self.pieces if isinstance(piece.statement, kind))
+        found = ((piece, np.argwhere(piece.cells == cell)) for piece in pieces)
         return [
             piece.take(places[k : k + 1, 0])
             for piece, places in found

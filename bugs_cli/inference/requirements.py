@@ -59,7 +59,7 @@ def _sums_any(engine: Engine, plate: Plate, cells: np.ndarray) -> bool:
 
 
 def _cut_error(graph: Graph, result: str) -> BugsError:
-    statements = [p.placed.statement for v in graph.variables.values() for p in v.pieces]
+    statements = [p.statement for v in graph.variables.values() for p in v.pieces]
     statement, call = next(
         (statement, part)
         for statement in statements

@@ -8,7 +8,8 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
-from bugs_cli.graph.explain import Witness, check_plate, number
+from bugs_cli.graph.checks.values import check_plate
+from bugs_cli.graph.evaluation.witness import Witness, number
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.interpreter import values_of
@@ -33,7 +34,7 @@ def failing_term(
     failures.sort(key=lambda plate: graph.depth[plate.heads[0]])
     for plate in failures:
         try:
-            check_plate(graph, plate, witness)
+            check_plate(plate, witness)
         except BugsError as error:
             return error
     if not failures:
@@ -79,7 +80,7 @@ def undefined_draws(
     message = f"{variable.element(cell) if variable else 'a node'} is undefined in some draws"
     if variable is None or not (pieces := variable.pieces_at(cell)):
         return Notice(message)
-    statement, rows = pieces[0].placed.statement, pieces[0].rows
+    statement, rows = pieces[0].statement, pieces[0].rows
     notes: list[str] = []
     if memory is not None:
         witness = Witness(graph.builder, memory, {"": "in one such draw"})
@@ -87,7 +88,7 @@ def undefined_draws(
         causes = [part for p in forward for part in p.where(undefined[p.heads])]
         try:
             for plate in sorted(causes, key=lambda plate: graph.depth[plate.heads].min()):
-                check_plate(graph, plate, witness)
+                check_plate(plate, witness)
         except BugsError as error:
             cause = error.notice
             return Notice(message, cause.span, cause.label, (cause.message, *cause.notes))
@@ -104,9 +105,9 @@ def failed_update(factors: Factors, memory: np.ndarray, cell: int, when: str) ->
     hint = "a flat or very vague prior needs data that bear on the node; try a tighter prior"
     variable = graph.variable_at(cell)
     pieces = variable.pieces_at(cell) if variable else []
-    if variable is None or not pieces or not isinstance(pieces[0].placed.statement, Stochastic):
+    if variable is None or not pieces or not isinstance(pieces[0].statement, Stochastic):
         return BugsError(f"a node {fault}", hint=hint)
-    statement, rows = pieces[0].placed.statement, pieces[0].rows
+    statement, rows = pieces[0].statement, pieces[0].rows
     # Where several nodes have failed, `cell` is only the mean of their cells.
     exact = memory[FAULT] == 1 or variable.size == 1
     witness = Witness(graph.builder, memory, {"": when})

@@ -10,10 +10,10 @@ import numpy as np
 
 from bugs_cli.errors import Span
 from bugs_cli.files.values import Values
+from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.rows import place
-from bugs_cli.graph.special.dummies import dummies_of, head_reference, is_head
 from bugs_cli.language.names import may_overlap, operands, variables
 from bugs_cli.language.syntax import (
     Call,

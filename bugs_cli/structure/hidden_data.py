@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from bugs_cli.graph.build import Builder
+from bugs_cli.graph.builder import Builder
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.rows import Placed
 from bugs_cli.graph.sources import builders, readings
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable
 from bugs_cli.jit.grouping import join
@@ -59,7 +58,7 @@ class HiddenData:
         for builder in builders(fitted) if names else ():
             for name in sorted(names & builder.definers.keys()):
                 for piece in builder.variables[name].pieces:
-                    if isinstance(statement := piece.placed.statement, Logical):
+                    if isinstance(statement := piece.statement, Logical):
                         self._read(builder, builder.variables[name], piece, [statement.value])
 
     def standing_for(self, name: str, places: np.ndarray) -> np.ndarray:
@@ -99,14 +98,14 @@ class HiddenData:
         self.random.append(twins)
         if not plate.observed:
             self._link(own, twins)
-        piece = Piece(Placed(plate.statement, ()), plate.rows, heads)
+        piece = Piece(variable, plate.statement, plate.rows, heads)
         self._read(self.fitted.builder, variable, piece, texts)
 
     def _read(
         self, builder: Builder, reader: Variable, piece: Piece, texts: Iterable[Expression]
     ) -> None:
         """Make the elements that the expressions read the children of the twin of their reader."""
-        computed = isinstance(piece.placed.statement, Logical)
+        computed = isinstance(piece.statement, Logical)
         for own, variable, cells in readings(builder, piece, texts):
             # A vertex between the two sides saves an edge for each pair of their elements.
             between = self._new(len(cells))[:, None]

@@ -8,18 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.meanings import verdicts
 from bugs_cli.graph.meanings.usage import Usage, grouped, is_bounded, is_function
+from bugs_cli.graph.network import Network
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import Variable
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
 
 
 class Meaning(IntEnum):
@@ -49,7 +46,7 @@ DATA = (
 class Meanings:
     """A meaning for each node. `doubts` are of those that the model's text leaves open."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Network) -> None:
         self.graph, self.usage = graph, Usage(graph)
         self.of_cell = np.zeros(graph.size, np.int8)
         self.doubts: dict[Notice, Plate] = {}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.graph.meanings.spellings import Spellings
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.network import Network
+from bugs_cli.graph.plates import Plate, is_constant, is_node
 from bugs_cli.graph.special.observables import Within
 from bugs_cli.graph.variables import Variable
 from bugs_cli.jit.grouping import join
@@ -18,14 +18,11 @@ from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Call, Expression
 
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
-
 Texts = Iterable[Expression | None]
 
 
 class Usage:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Network) -> None:
         self.graph, self.spellings = graph, Spellings(graph.model)
         valued = [plate for plate in graph.plates if _has_values(plate) and not is_function(plate)]
         self.held = list(filter(self._is_held, valued))
@@ -103,7 +100,7 @@ class Usage:
     def is_test(self, plate: Plate) -> bool:
         """As in `one ~ dbern(step(b - a))`, the WinBUGS spelling of `dinterval`."""
         call = plate.statement.distribution
-        single = call.name == "dbern" or (call.name == "dbin" and is_one(plate.params[1]))
+        single = call.name == "dbern" or (call.name == "dbin" and is_constant(plate.params[1], 1))
         return plate.observed and single and self.spellings.is_test(call.arguments[0])
 
     def is_random(self, *values: Value | None) -> bool:
@@ -128,7 +125,7 @@ class Usage:
             plate.heads
             for plate in self.graph.plates
             if plate.variable is not variable
-            and not (is_function(plate) and _is_bare(plate.params[0]))
+            and not (is_function(plate) and is_node(plate.params[0]))
             and (by_functions or not (is_function(plate) or self.is_test(plate)))
         )
         return bool(self._above(join(readers))[cells].any())
@@ -169,10 +166,6 @@ def _has_values(plate: Plate) -> bool:
     return bool((free & ~plate.unknown).any())
 
 
-def _is_bare(value: Value) -> bool:
-    return isinstance(value, Traced) and value.node.op == "cell"
-
-
 def is_function(plate: Plate) -> bool:
     return isinstance(plate.distribution, Within)
 
@@ -184,10 +177,6 @@ def is_bounded(plate: Plate) -> bool:
 
 def is_rounding(plate: Plate) -> bool:
     return plate.statement.distribution.name == "dround"
-
-
-def is_one(value: Value) -> bool:
-    return not isinstance(value, Traced) and bool(np.all(value == 1))
 
 
 def limits_of(plate: Plate) -> Texts:

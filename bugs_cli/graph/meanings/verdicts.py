@@ -10,12 +10,11 @@ from bugs_cli.graph.meanings.usage import (
     Usage,
     is_bounded,
     is_function,
-    is_one,
     is_rounding,
     limits_are_indexed,
     limits_of,
 )
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.plates import Plate, is_constant
 from bugs_cli.graph.variables import Variable
 from bugs_cli.jit.traced import Traced
 from bugs_cli.language.syntax import Call
@@ -127,7 +126,7 @@ def is_written_by_hand(usage: Usage, plate: Plate) -> bool:
             return False
         if call.name == "dcat" and plate.params[0].shape[1] != 2:
             return False
-    if call.name in ("dbin", "dnegbin") and not is_one(plate.params[1]):
+    if call.name in ("dbin", "dnegbin") and not is_constant(plate.params[1], 1):
         return False
     links = _RATES if call.name in ("dpois", "dexp") else _CHANCES
     forms = usage.spellings.written_out(call.arguments[0])

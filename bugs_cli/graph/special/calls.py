@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.traced import Traced, Value, write
 from bugs_cli.language.syntax import Call
 
-if TYPE_CHECKING:
-    from bugs_cli.graph.expressions import Evaluator
-
 AT_A_VALUE = ("density", "cumulative", "deviance", "hrf", "R")
 FROM_THE_PRIOR = ("replicate.prior", "prior.p.value")
 REPLICATES = ("replicate.post", "replicate.postM", "post.p.value", "p.valueM", *FROM_THE_PRIOR)
-PREDICTIONS = ("spatial.pred", "spatial.unipred")
 ARGUMENTS = {
     "cut": ("value",),
     **dict.fromkeys(AT_A_VALUE, ("node", "value")),
@@ -26,10 +21,10 @@ ARGUMENTS = {
 
 def evaluate(evaluator: Evaluator, call: Call) -> Value:
     if len(call.arguments) != len(wanted := ARGUMENTS[call.name]):
-        indexed = call.name in evaluator.builder.names
+        indexed = call.name in evaluator.scope.names
         hint = f"indices go in square brackets: {call.name}[...]" if indexed else ""
         message = f"{call.name} is written {call.name}({', '.join(wanted)})"
-        raise evaluator.error(message, call, hint=hint)
+        raise evaluator.rows.error(message, call, hint=hint)
     if call.name == "cut":
         return _cut(evaluator, call)
     if call.name in (*AT_A_VALUE, *REPLICATES):
@@ -48,5 +43,5 @@ def _cut(evaluator: Evaluator, call: Call) -> Value:
     cells = arena.allocate(*value.shape)
     write(arena, cells, value)
     arena.sealed.add(arena.definitions[-1])
-    evaluator.builder.cuts.append(cells)
+    evaluator.scope.cuts.append(cells)
     return Traced(cell(cells), cells.shape, arena)

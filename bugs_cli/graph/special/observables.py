@@ -11,26 +11,22 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.graph.conditions import require
-from bugs_cli.graph.expressions import Evaluator
-from bugs_cli.graph.plates import Plate, take_rows
+from bugs_cli.graph.evaluation.conditions import require
+from bugs_cli.graph.evaluation.evaluator import Evaluator, Scope
+from bugs_cli.graph.plates import Plate, is_node, take_rows
 from bugs_cli.graph.rows import by_shape
-from bugs_cli.graph.variables import Piece, Variable
+from bugs_cli.graph.variables import OBSERVED, Piece
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Call, Logical, Stochastic
 from bugs_cli.library.functions.scalar import dround
 from bugs_cli.library.registry import Distribution, Domain, Param
 
-if TYPE_CHECKING:
-    from bugs_cli.graph.build import Builder
-
-OBSERVABLE = ("dinterval", "dround", "dsum", "sum")
 _ANY = Domain("a number")
 _DOUBLES_NEAR_A_TIE = 12
 
@@ -70,15 +66,15 @@ def _rounding_to(seen: np.ndarray, digits: Value) -> tuple[Value, Value, Value]:
     return lower, ops.where(possible, upper, lower), possible
 
 
-def _sorted_cells(builder: Builder) -> Iterator[np.ndarray]:
+def _sorted_cells(scope: Scope) -> Iterator[np.ndarray]:
     """The results of `sort`, a row each."""
-    for piece in (piece for variable in builder.variables.values() for piece in variable.pieces):
-        match piece.placed.statement:
+    for piece in (piece for variable in scope.variables.values() for piece in variable.pieces):
+        match piece.statement:
             case Logical(value=Call(name="sort")):
                 yield piece.cells.reshape(piece.count, -1)
 
 
-def _may_cross(builder: Builder, cuts: Traced, seen: np.ndarray) -> np.ndarray:
+def _may_cross(scope: Scope, cuts: Traced, seen: np.ndarray) -> np.ndarray:
     """Whether each cut point may pass the next, with no `sort` or observation to stop it."""
     shape = (len(seen), cuts.shape[1])
     held = cuts.node.op == "cell"
@@ -89,37 +85,37 @@ def _may_cross(builder: Builder, cuts: Traced, seen: np.ndarray) -> np.ndarray:
 
     neighbours = pairs(np.broadcast_to(names, shape))
     ordered = [neighbours[seen[:, None] == np.arange(1, shape[1])]]
-    ordered += [pairs(cells).ravel() for cells in _sorted_cells(builder) if held]
+    ordered += [pairs(cells).ravel() for cells in _sorted_cells(scope) if held]
     return np.asarray(~np.isin(neighbours, np.concatenate(ordered)).all(axis=0))
 
 
-def _between(builder: Builder, cuts: Value, seen: np.ndarray) -> tuple[Value, Value]:
+def _between(scope: Scope, cuts: Value, seen: np.ndarray) -> tuple[Value, Value]:
     """The interval of each category. It is empty where unknown cut points are out of order."""
     ends = np.array([[math.inf]])
     points = ops.concatenate([-ends, cuts, ends])
     lower, upper = (ops.take(points, seen + k) for k in (1, 2))
     if isinstance(cuts, Traced):
         # The test is a wall that NUTS cannot take, so it is made only where it can fail.
-        for k in np.flatnonzero(_may_cross(builder, cuts, seen)).tolist():
+        for k in np.flatnonzero(_may_cross(scope, cuts, seen)).tolist():
             upper = ops.where(cuts[:, k + 1] < cuts[:, k], lower, upper)
     return lower, upper
 
 
-def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
-    statement, evaluator = piece.placed.statement, Evaluator(builder, piece.rows)
+def _plate(scope: Scope, piece: Piece) -> Plate:
+    variable, statement, evaluator = piece.variable, piece.statement, Evaluator(scope, piece.rows)
     assert isinstance(statement, Stochastic)
     call, cells, rows = statement.distribution, piece.cells, piece.rows
     value = evaluator.value(call)
     if math.prod(value.shape[1:]) != math.prod(cells.shape[1:]):
-        raise evaluator.error(f"{call.name} does not have the shape of its left side", call)
-    seen = builder.arena.values[cells].reshape(piece.count, -1)
+        raise evaluator.rows.error(f"{call.name} does not have the shape of its left side", call)
+    seen = scope.arena.values[cells].reshape(piece.count, -1)
     if call.name == "dinterval":
         value = evaluator.shaped(call.arguments[0], 0, "dinterval's first argument")
         cuts = evaluator.shaped(call.arguments[1], 1, "the cut points")
         if not isinstance(cuts, Traced):
             ascending = ~(cuts[:, 1:] < cuts[:, :-1]).any(axis=1)
-            require(builder, ascending, call, rows, "dinterval: the cut points must not decrease")
-        lower, upper = (end[:, None] for end in _between(builder, cuts, seen[:, 0]))
+            require(scope, ascending, call, rows, "dinterval: the cut points must not decrease")
+        lower, upper = (end[:, None] for end in _between(scope, cuts, seen[:, 0]))
     elif call.name == "dround":
         value = evaluator.value(call.arguments[0])
         digits = evaluator.shaped(call.arguments[1], 0, "the digits")[:, None]
@@ -147,8 +143,10 @@ def _plate(builder: Builder, variable: Variable, piece: Piece) -> Plate:
     return Plate(variable, statement, rows, distribution, cells.ravel(), params, np.zeros((), bool))
 
 
-def observed_plates(builder: Builder, variable: Variable, piece: Piece) -> list[Plate]:
-    return by_shape(builder.arena, piece, partial(_plate, builder, variable))
+def observed_plates(scope: Scope, piece: Piece) -> list[Plate]:
+    """The rows of an observable function's statement for which the data give a value."""
+    observed = piece.where((piece.roles == OBSERVED).any(1))
+    return by_shape(scope.arena, observed, partial(_plate, scope))
 
 
 def _confine(plates: list[Plate], within: Plate) -> list[Plate]:
@@ -181,10 +179,7 @@ def _stated(bound: Value) -> Value | None:
 
 def absorb_intervals(plates: list[Plate]) -> list[Plate]:
     for within in [plate for plate in plates if type(plate.distribution) is Within]:
-        value = within.params[0]
-        bare = isinstance(value, Traced) and value.node.op == "cell"
-        if bare and not any(
-            np.isnan(b).any() for b in within.params[1:] if not isinstance(b, Traced)
-        ):
+        fixed_ends = (end for end in within.params[1:] if not isinstance(end, Traced))
+        if is_node(within.params[0]) and not any(np.isnan(end).any() for end in fixed_ends):
             plates = _confine([plate for plate in plates if plate is not within], within)
     return plates

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.graph import unrolling
-from bugs_cli.graph.expressions import Evaluator, squeezed, with_shape
+from bugs_cli.graph.dummies import dummies_of, head_reference, is_head
+from bugs_cli.graph.evaluation.evaluator import Evaluator
+from bugs_cli.graph.evaluation.indexing import require_defined
+from bugs_cli.graph.evaluation.layout import add_pieces, new_variable
 from bugs_cli.graph.limits import LONGEST_INNER_CHAIN, MOST_INNER_NODES
-from bugs_cli.graph.rows import Rows, alike
-from bugs_cli.graph.special.dummies import dummies_of, head_reference, is_head
+from bugs_cli.graph.rows import Rows, alike, squeezed, with_shape
 from bugs_cli.graph.special.solver_failures import Failure, Input
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops
@@ -47,7 +48,7 @@ class _Frame:
 
     def __init__(self, outside: Evaluator, call: Call, head: Call) -> None:
         self.call = call
-        self.outside, self.builder, self.arena = outside, outside.builder, outside.arena
+        self.outside, self.scope, self.arena = outside, outside.scope, outside.arena
         self.head, self.dummies = head, [dummy.name for dummy in dummies_of(head)]
         self.mark = len(self.arena.definitions)
         self.inputs: dict[tuple[Node, tuple[int, ...]], tuple[Value, np.ndarray]] = {}
@@ -59,27 +60,26 @@ class _Frame:
         self.size = math.prod(self.targets.shape[1:])
         self.cells = self.arena.allocate(2 * self.size + len(self.dummies) - 1)
         if call.name != "ode" and self.size != 1:
-            raise outside.error(f"{call.name} takes a function of a single number", head)
+            raise outside.rows.error(f"{call.name} takes a function of a single number", head)
         self.definitions = self._trace()
 
     def inner_variable(self, reference: Reference) -> Variable:
-        laid_out, name = self.builder.inner_variables, reference.name
-        if name not in self.builder.dummies.definers:
+        laid_out, name = self.scope.inner_variables, reference.name
+        if name not in self.scope.dummies.definers:
             hint = f"write {reference.span.text} <- ..., for each element if there are several"
             raise BugsError(f"{reference.span.text} is not defined", reference.span, hint=hint)
         if name not in laid_out:
-            statements = self.builder.dummies.definers[name]
-            laid_out[name] = unrolling.new_variable(self.builder, reference, statements)
-            unrolling.add_pieces(self.builder, laid_out[name], statements)
+            statements = self.scope.dummies.definers[name]
+            laid_out[name] = new_variable(self.scope, reference, statements)
+            add_pieces(self.scope, laid_out[name], statements)
         return laid_out[name]
 
     def places(self, rows: Rows, variable: Variable, reference: Reference) -> np.ndarray:
-        evaluator = Evaluator(self.builder, rows)
-        cells, choice = evaluator.locate(variable, reference)
+        cells, choice = Evaluator(self.scope, rows).locate(variable, reference)
         if choice is not None:
             message = f"the indices of {reference.span.text} must follow from the data"
-            raise evaluator.error(message, reference)
-        evaluator.require_defined(variable, cells, reference)
+            raise rows.error(message, reference)
+        require_defined(variable, reference, rows, cells)
         return np.broadcast_to(cells, (rows.count, *cells.shape[1:]))
 
     def traced(self, cells: np.ndarray) -> Traced:
@@ -119,9 +119,9 @@ class _Frame:
         self.elements[key] = None
         piece = variable.rows_defining(cells, Logical)
         if piece is None:
-            raise self.builder.dummies.misplaced(reference)
+            raise self.scope.dummies.misplaced(reference)
         self.depth += 1
-        value = self.builder.computed(_Body(self, piece.rows), piece)
+        value = _Body(self, piece.rows).computed(piece.statement, piece.cells.shape[1:])
         self.depth -= 1
         place = int(alike((flat(piece.cells) == cells[:, None]).argmax(1)))
         self.elements[key] = flat(value)[:, place]
@@ -176,7 +176,7 @@ class _Frame:
         written = [(self.call.arguments[k], outside.rows) for k in arguments]
         written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
         told = [Input(part.shape[1], *source) for part, source in zip(parts, written, strict=True)]
-        failure = Failure(self.builder, self.call, outside.rows, told, record)
+        failure = Failure(self.scope, self.call, outside.rows, told, record)
         arena.alarms.append(Alarm(int(record[FAILURES]), failure.error))
 
         def shared(cells: np.ndarray) -> Region:
@@ -204,8 +204,10 @@ class _Frame:
 class _Body(Evaluator):
     """Values inside a frame. They have one row, which stands for whichever is being solved."""
 
+    merges_rows = False
+
     def __init__(self, frame: _Frame, rows: Rows) -> None:
-        super().__init__(frame.builder, rows)
+        super().__init__(frame.scope, rows)
         self.frame = frame
 
     def at(self, rows: Rows) -> Evaluator:
@@ -214,11 +216,8 @@ class _Body(Evaluator):
     def imported(self, value: Value) -> Value:
         return self.frame.imported(self.frame.outside.imported(value))
 
-    def repeats(self, call: Call) -> None:
-        return None
-
     def varies(self, expression: Expression) -> bool:
-        behind = self.builder.dummies.behind(expression, self.rows.counters)
+        behind = self.scope.dummies.behind(expression, self.rows.counters)
         return not behind.isdisjoint(self.frame.dummies)
 
     def value(self, expression: Expression) -> Value:
@@ -226,9 +225,6 @@ class _Body(Evaluator):
             return super().value(expression)
         value = self.frame.outside.at(self.rows).value(expression)
         return self.frame.imported(value, (expression, self.rows))
-
-    def call(self, call: Call) -> Value:
-        return super().call(call) if self.varies(call) else self.value(call)
 
     def reference(self, reference: Reference) -> Value:
         frame, indices = self.frame, list(reference.indices or ())
@@ -252,16 +248,18 @@ class _Body(Evaluator):
         table = None if moving[1:] else self.value(reference._replace(indices=tuple(indices)))
         if table is None or table.ndim != 2:
             message = "an index that depends on a dummy must choose one element, along one axis"
-            raise self.error(message, reference)
+            raise self.rows.error(message, reference)
         return ops.take(table, self.shaped(index, 0, "an index"))
 
 
 def _frame(evaluator: Evaluator, call: Call, position: int, form: str) -> _Frame:
     head = call.arguments[position]
     if not (isinstance(head, Call) and is_head(head) and head.name == form[0]):
-        raise evaluator.error(f"argument {position + 1} of {call.name} must be like {form}", head)
-    if head_reference(head).name in (solving := evaluator.builder.solving):
-        raise evaluator.error(f"{head.span.text} is defined in terms of itself", head)
+        raise evaluator.rows.error(
+            f"argument {position + 1} of {call.name} must be like {form}", head
+        )
+    if head_reference(head).name in (solving := evaluator.scope.solving):
+        raise evaluator.rows.error(f"{head.span.text} is defined in terms of itself", head)
     solving.append(head_reference(head).name)
     return _Frame(evaluator, call, head)
 
@@ -296,7 +294,7 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
             f"ode starts from {shape_words(start.shape[1:])}, but {frame.head.span.text} is "
             f"{shape_words(frame.targets.shape[1:])}"
         )
-        raise evaluator.error(message, call)
+        raise evaluator.rows.error(message, call)
     enclosure, box = frame.enclosure()
     timed = [i for i in range(n) if enclosure.kind(frame.cells[i - n]) & (TIME | OPAQUE) == TIME]
     results = box[FIELDS + 2 * n :].reshape(2, n)
@@ -311,7 +309,7 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
 
 
 def functional(evaluator: Evaluator, call: Call) -> Value:
-    solving = evaluator.builder.solving
+    solving = evaluator.scope.solving
     depth = len(solving)
     try:
         return (_ode if call.name == "ode" else _between_ends)(evaluator, call)

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.graph.explain import Witness, listed, number
+from bugs_cli.graph.evaluation.evaluator import Scope
+from bugs_cli.graph.evaluation.witness import Witness, listed, number
 from bugs_cli.graph.rows import Rows
 from bugs_cli.language.syntax import Call, Equation, Expression, Number
 from bugs_cli.library.solvers import frames
 from bugs_cli.library.solvers.equations import MOST_STEPS
 from bugs_cli.library.solvers.quadrature import MOST_PIECES
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.build import Builder
 
 _MOST_VALUES = 12
 _BOUND_PRIORS = "if these values are absurd, give initial values or tighter priors"
@@ -56,14 +54,14 @@ class Input(NamedTuple):
 class Failure(NamedTuple):
     """Explains the record of one call, whose rows are `rows`."""
 
-    builder: Builder
+    scope: Scope
     call: Call
     rows: Rows
     inputs: list[Input]
     record: np.ndarray
 
     def error(self, memory: np.ndarray) -> BugsError:
-        record, witness = memory[self.record], Witness(self.builder)
+        record, witness = memory[self.record], Witness(self.scope)
         row, given = int(record[frames.ROW]), record[frames.GIVEN :]
         told: dict[str, None] = {}
         for size, expression, rows in self.inputs:
@@ -83,7 +81,7 @@ class Failure(NamedTuple):
 
     def _node(self, witness: Witness, row: int) -> str:
         start = self.call.span.start
-        for statement, _ in self.builder.statements:
+        for statement, _ in self.scope.statements:
             span = statement.span
             if span.start <= start < span.end and not isinstance(statement, Equation):
                 return witness.name(statement.target, self.rows.one(row))

@@ -3,24 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import Notice
-from bugs_cli.graph.expressions import Evaluator
+from bugs_cli.graph.evaluation.stochastic import as_written
+from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
-from bugs_cli.graph.plates import Plate, plate_of
-from bugs_cli.graph.rows import by_shape
+from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.special.observables import Within
-from bugs_cli.graph.variables import Piece
-from bugs_cli.jit.grouping import join
 from bugs_cli.jit.traced import Traced
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Reference, Stochastic
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
 
 _USE_NA = "give each censored value as NA, and its limit as the bound"
 # A bound this near the end of the range, or this far out, is there only to prevent overflow.
@@ -36,16 +30,11 @@ def _fixed_bounds(plate: Plate) -> Iterator[tuple[np.ndarray, np.ndarray]]:
                 yield bound, sign * (bound - end)
 
 
-def _as_written(graph: Graph, plate: Plate) -> list[Plate]:
+def _with_stated_bounds(graph: Graph, plate: Plate) -> list[Plate]:
     """Observed nodes have lost their bounds, so their statement is read again."""
-    builder, variable = graph.builder, plate.variable
-
-    def whole(piece: Piece) -> Plate:
-        return plate_of(Evaluator(builder, piece.rows), variable, piece)
-
-    pieces = (piece for piece in variable.pieces if piece.placed.statement is plate.statement)
+    pieces = (piece for piece in plate.variable.pieces if piece.statement is plate.statement)
     with graph.arena.aside():
-        return [found for piece in pieces for found in by_shape(graph.arena, piece, whole)]
+        return [found for piece in pieces for found in as_written(graph.builder, piece)]
 
 
 def bounds_on_observed_values(graph: Graph) -> Iterator[Notice]:
@@ -63,7 +52,7 @@ def bounds_on_observed_values(graph: Graph) -> Iterator[Notice]:
         if not bounds or not plate.observed or plate.bounding or name in censored:
             continue
         equal = cutting = 0
-        for written in _as_written(graph, plate):
+        for written in _with_stated_bounds(graph, plate):
             values, seen = graph.arena.values[written.cells], graph.arena.known[written.cells]
             for bound, inside in _fixed_bounds(written):
                 cutting += int((seen & (inside > 0)).sum())
@@ -141,7 +130,7 @@ def censored_priors(graph: Graph) -> Iterator[Notice]:
         and graph.meanings.of(plate) == Meaning.BOUNDED
     ]
     if suspects:
-        informed = graph.ancestors(join(plate.heads for plate in graph.plates if plate.observed))
+        informed = graph.informed()
     for plate in suspects:
         if informed[plate.heads].any() and (bounds := plate.statement.bounds):
             yield Notice(

@@ -6,13 +6,13 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import Notice, Span, nearest
-from bugs_cli.graph.explain import Witness, number, undefined_value
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.evaluation.witness import Witness, number, undefined_value
+from bugs_cli.graph.graph import Graph
+from bugs_cli.graph.plates import Plate, is_node
 from bugs_cli.graph.variables import CONSTANT, LOGICAL
 from bugs_cli.graph.warnings import censoring
 from bugs_cli.graph.warnings.unobserved import letters
@@ -20,9 +20,6 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Number, Reference
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
 
 _TAKE_A_PRECISION = ("dnorm", "dlnorm", "dt")
 _SPREAD = re.compile(r"(sigma|sd|stdev|var|variance)(?![a-z])", re.IGNORECASE)
@@ -174,7 +171,7 @@ def _fractional_counts(graph: Graph) -> Iterator[Notice]:
 
 def _fixed_supports(graph: Graph, value: Value) -> Iterator[tuple[Plate, int, float, float]]:
     """If the value is a bare unobserved node: each plate behind it, with a cell and its bounds."""
-    if not isinstance(value, Traced) or value.node.op != "cell":
+    if not is_node(value):
         return
     cells = value.node.array
     variable = graph.variable_at(int(cells.flat[0]))

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.values import Values
+from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
 from bugs_cli.language.names import responses_of
-
-if TYPE_CHECKING:
-    from bugs_cli.graph.graph import Graph
 
 _PRIOR = "nothing is observed, so the results are those of the prior"
 _NUMBERED = re.compile(r"(.*?)[\W_]*[0-9][\W_0-9]*")

@@ -92,7 +92,7 @@ class FittedCopies:
 
     def _drawn(self, variable: Variable) -> Statement:
         """A statement for the copy's unknown elements, so that it can take their draws."""
-        span, places = variable.pieces[0].placed.statement.span, f"unknown {variable.name}"
+        span, places = variable.pieces[0].statement.span, f"unknown {variable.name}"
         rows = variable.indices(variable.cells.ravel()[variable.roles == UNKNOWN])
         self.data[places] = Given(rows.astype(float), "the fitted data")
         counter = Reference(FITTED, None, span)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 
 from bugs_cli.errors import Span
+from bugs_cli.graph.dummies import head_reference, is_head
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.rows import place
-from bugs_cli.graph.special.dummies import head_reference, is_head
 from bugs_cli.graph.variables import OBSERVED
 from bugs_cli.inference.predict.axes import Axes, terms
 from bugs_cli.inference.predict.editing import definitions, grouped

@@ -78,7 +78,7 @@ def without_observations(graph: Graph, model: ModelText, names: Collection[str])
     for name in names:
         variable = graph.variables[name]
         for piece in variable.pieces:
-            statement = piece.placed.statement
+            statement = piece.statement
             if isinstance(statement, Logical):
                 if (variable.roles[piece.cells - variable.offset] == OBSERVED).any():
                     computing.add(statement.span)

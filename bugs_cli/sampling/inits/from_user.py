@@ -38,7 +38,7 @@ def _misplaced(variable: Variable, cell: int, given: Given) -> BugsError:
     role = variable.roles[cell - variable.offset]
     notes = [f"the initial value comes from {given.origin}"]
     notes += [
-        f"{variable.element(cell)} is defined on line {piece.placed.statement.span.line}"
+        f"{variable.element(cell)} is defined on line {piece.statement.span.line}"
         for piece in variable.pieces_at(cell)[:1]
     ]
     is_data = variable.given is not None and role != LOGICAL

@@ -9,7 +9,8 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
-from bugs_cli.graph.explain import Witness, check_plate
+from bugs_cli.graph.checks.values import check_plate
+from bugs_cli.graph.evaluation.witness import Witness
 from bugs_cli.jit import ops
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
@@ -213,7 +214,7 @@ class Starter:
         if checked:
             self._define_all(memory)
         for plate in checked:
-            check_plate(self.graph, plate, Witness(self.graph.builder, memory, origins))
+            check_plate(plate, Witness(self.graph.builder, memory, origins))
 
     def _define_all(self, memory: np.ndarray) -> None:
         runner(self.factors.logic.definitions.program())(memory)

@@ -119,7 +119,7 @@ class _Nested:
             Notice(
                 f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
                 "nodes above it, so its draws may be biased",
-                variable.pieces_at(cell)[0].placed.statement.span,
+                variable.pieces_at(cell)[0].statement.span,
                 hint="make the nodes below the cut less correlated, or try --sampler nuts",
             ),
         ]

@@ -1,0 +1,125 @@
+"""The builder lays out the variables of a block, defines its logical nodes and makes its plates."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.files.values import Values
+from bugs_cli.graph import function_calls
+from bugs_cli.graph.checks.cycles import cycle_error, sized_by_itself
+from bugs_cli.graph.checks.values import check_computed
+from bugs_cli.graph.evaluation.evaluator import Evaluator, Scope
+from bugs_cli.graph.evaluation.layout import add_pieces, new_variable, note_groups
+from bugs_cli.graph.evaluation.loops import check_loops
+from bugs_cli.graph.evaluation.stochastic import plates_of
+from bugs_cli.graph.folding import fold
+from bugs_cli.graph.forward_draws import drawn
+from bugs_cli.graph.limits import size_limit
+from bugs_cli.graph.ordering import families_in_order
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.rows import by_shape
+from bugs_cli.graph.special.observables import absorb_intervals, observed_plates
+from bugs_cli.graph.statements import has_distribution, is_observable
+from bugs_cli.graph.variables import LOGICAL, UNKNOWN, Piece, Variable
+from bugs_cli.jit import ops
+from bugs_cli.jit.ir.schedule import Cycle
+from bugs_cli.jit.traced import write
+from bugs_cli.language.syntax import ModelText, Reference, Statement
+
+DATA_BLOCK_SEED = 271828  # data drawn in a data block are the same in every chain and run
+
+
+class Builder(Scope):
+    def __init__(
+        self, model: ModelText, body: Sequence[Statement], data: Values, drawing: bool = False
+    ) -> None:
+        """With `drawing`, as in a data block, each stochastic node is drawn once and is known."""
+        super().__init__(model, body, data)
+        self.generator = np.random.default_rng(DATA_BLOCK_SEED) if drawing else None
+        self.observed_functions: list[Plate] = []  # as written, before any become bounds
+        self._sizing: list[str] = []  # the variables whose shapes are being worked out
+        self._plates: dict[str, list[Plate]] = {}
+
+    def define_all(self) -> None:
+        """Lay out every variable, and define each logical node or compute it from the data."""
+        check_loops(self)
+        for family in families_in_order(self, self.generator is not None):
+            mark = len(self.arena.definitions)
+            for name in family:
+                statement = self.definers[name][0].relation
+                with size_limit(statement.span):
+                    self._define(self.variable(statement.target))
+            self._fold_from(mark)
+            for name in family:
+                check_computed(self, self.variables[name])
+
+    def all_plates(self) -> list[Plate]:
+        """The plates of all the stochastic nodes. `define_all` must have run."""
+        plates, mark = [], len(self.arena.definitions)
+        for name, statements in self.definers.items():
+            variable = self.variables[name]
+            with size_limit(statements[0].statement.span):
+                plates += self.plates(variable)
+                for piece in variable.pieces:
+                    if is_observable(piece.statement):
+                        plates += observed_plates(self, piece)
+        self._fold_from(mark)
+        self.observed_functions = [plate for plate in plates if is_observable(plate.statement)]
+        return absorb_intervals(plates)
+
+    # This is an assignment because a method would add a stack frame for each level of nesting.
+    call = staticmethod(function_calls.evaluate)
+
+    def variable(self, reference: Reference) -> Variable:
+        name = reference.name
+        if name not in self.variables:
+            if name in self.dummies.needs:
+                raise self.dummies.misplaced(reference)
+            if name not in self.names:
+                raise self.unknown_name(reference)
+            if name in self._sizing:
+                raise sized_by_itself(self, reference, self._sizing[self._sizing.index(name) :])
+            self._sizing.append(name)
+            statements = self.definers.get(name, [])
+            variable = self.variables[name] = new_variable(self, reference, statements)
+            self._sizing.pop()
+            add_pieces(self, variable, statements)
+            note_groups(self.arena, variable)
+        return self.variables[name]
+
+    def plates(self, variable: Variable) -> list[Plate]:
+        if variable.name not in self._plates:
+            self._plates[variable.name] = plates_of(self, variable)
+        return self._plates[variable.name]
+
+    def _define(self, variable: Variable) -> None:
+        def assign(piece: Piece) -> None:
+            value = Evaluator(self, piece.rows).computed(piece.statement, piece.cells.shape[1:])
+            write(self.arena, piece.cells, value)
+
+        for piece in variable.pieces:
+            if is_observable(piece.statement):  # where it is not observed, it is a logical node
+                piece = piece.where((piece.roles == UNKNOWN).all(1))
+                variable.roles[piece.cells - variable.offset] = LOGICAL
+            if not has_distribution(piece.statement):
+                by_shape(self.arena, piece, assign)
+        for plate in self.plates(variable) if self.generator is not None else ():
+            if not plate.observed:
+                write(self.arena, plate.cells, drawn(plate, ops.TracedDraws(self.arena, 0)))
+
+    def _fold_from(self, mark: int) -> None:
+        """Fold the constants in the definitions that were made since there were `mark` of them."""
+        arena = self.arena
+        try:
+            arena.definitions[mark:] = fold(arena, arena.definitions[mark:], self.generator)
+        except Cycle as cycle:
+            raise cycle_error(self, cycle.cells, "logical") from None
+
+
+def run_data_block(model: ModelText, data: Values) -> Builder:
+    """A builder in which every node of the data block has its value."""
+    builder = Builder(model, model.data_block, data, drawing=True)
+    builder.define_all()
+    return builder

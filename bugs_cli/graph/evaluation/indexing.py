@@ -1,0 +1,133 @@
+"""Finds the cells that the values of a reference's indices select, or says why there are none."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.rows import Rows, with_shape
+from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
+from bugs_cli.jit import ops
+from bugs_cli.jit.ir.arena import check_size
+from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.language.syntax import Expression, Reference
+
+
+def written_indices(
+    variable: Variable, reference: Reference, rows: Rows
+) -> tuple[Expression | None, ...]:
+    rank = len(variable.shape)
+    if reference.indices is None:
+        return (None,) * rank
+    count = len(reference.indices)
+    if count != rank:
+        has = f"{count} {'index' if count == 1 else 'indices'}"
+        raise rows.error(
+            f"{variable.name} is {shape_words(variable.shape)} and takes {rank or 'no'} "
+            f"{'index' if rank < 2 else 'indices'}, but {reference.span.text} has {has}",
+            reference,
+            notes=(f"the shape of {variable.name} comes from {variable.sized_by}",),
+        )
+    return reference.indices
+
+
+def cells_at(
+    variable: Variable, reference: Reference, rows: Rows, indices: list[Value]
+) -> tuple[np.ndarray, Value | None]:
+    """The cells that the indices select, and None if the data decide every index.
+
+    Otherwise the cells have a last axis of candidates, and the second result is the position
+    along that axis, counted from 1, that the unknown indices choose.
+    """
+    if not variable.size:
+        notes = (f"the size of {variable.name} comes from {variable.sized_by}",)
+        raise rows.error(f"{variable.name} has no elements", reference, notes=notes)
+    rank = sum(index.ndim - 1 for index in indices)
+    cells, table, axis = np.full((1,) * (rank + 1), variable.offset), None, 0
+    choice: Value = 0.0
+    for position, (index, size, stride) in enumerate(
+        zip(indices, variable.shape, variable.strides, strict=True)
+    ):
+        shape = [1] * rank
+        if index.ndim > 1:
+            shape[axis], axis = index.shape[1], axis + 1
+        index = with_shape(index, tuple(shape))
+        if isinstance(index, Traced):
+            steps = np.arange(size) * stride
+            if table is None:
+                table, choice = steps, index
+            else:
+                both = _valid(choice, len(table)) & _valid(index, size)
+                choice = ops.where(both, (choice - 1) * size + index, math.nan)
+                table = (table[:, None] + steps).ravel()
+            continue
+        if index.min() < 1 or index.max() > size:
+            raise _out_of_range(variable, reference, rows, position, indices)
+        check_size(*np.broadcast_shapes(cells.shape, index.shape))
+        cells = cells + (index.astype(np.int32) - 1) * stride
+    if table is None:
+        return cells.astype(np.int32), None
+    check_size(cells.size, len(table))
+    return (cells[..., None] + table).astype(np.int32), choice
+
+
+def _valid(index: Value, size: int) -> Value:
+    return (index >= 1) & (index <= size) & ops.equal(ops.floor(index), index)
+
+
+def _out_of_range(
+    variable: Variable, reference: Reference, rows: Rows, axis: int, indices: list[Value]
+) -> BugsError:
+    row, *column = np.argwhere((indices[axis] < 1) | (indices[axis] > variable.shape[axis]))[0]
+    places = [column[0] if column and k == axis else 0 for k in range(len(indices))]
+    shown = [
+        "?" if isinstance(index, Traced) else f"{index[row % len(index)].flat[place]:.12g}"
+        for index, place in zip(indices, places, strict=True)
+    ]
+    below = float(shown[axis]) < 1
+    hint = "indices start at 1" if below else "check the loop's bounds against the data"
+    fixed = [index.max() for index in indices if not isinstance(index, Traced)]
+    if (
+        len(fixed) == len(indices) == 2
+        and fixed[0] <= variable.shape[1]
+        and fixed[1] <= variable.shape[0]
+    ):
+        hint = (
+            f"the indices would fit if {variable.name} were transposed: are its dimensions swapped?"
+        )
+    return rows.error(
+        f"{element_name(variable.name, shown)} does not exist, because {variable.name} is "
+        f"{shape_words(variable.shape)}",
+        reference,
+        row,
+        hint,
+        (f"the size of {variable.name} comes from {variable.sized_by}",),
+    )
+
+
+def require_defined(
+    variable: Variable, reference: Reference, rows: Rows, cells: np.ndarray
+) -> None:
+    missing = variable.roles_at(cells) == UNDEFINED
+    if not missing.any():
+        return
+    place = tuple(np.argwhere(missing)[0])
+    element = variable.element(cells[place])
+    others = len(set(cells[missing][:1000].tolist())) - 1
+    notes = (
+        f"{others} more of the elements used here {'is' if others == 1 else 'are'} missing too",
+    ) * bool(others)
+    if variable.given is not None:
+        message = f"{element} is NA in {variable.given.origin}, and the model does not define it"
+        hint = (
+            f"fill in the value, leave the case out, or give {variable.name} a distribution "
+            "with ~ so that it is imputed"
+        )
+    else:
+        message = (
+            f"{element} is used here, but it is neither defined in the model nor given as data"
+        )
+        hint = f"check the bounds of the loops that define {variable.name}"
+    raise rows.error(message, reference, place[0], hint, notes)

@@ -1,0 +1,145 @@
+"""Evaluates a call: finds its function in the library, and fits the arguments' shapes to it."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli import library
+from bugs_cli.errors import nearest
+from bugs_cli.graph.evaluation.conditions import require
+from bugs_cli.graph.evaluation.evaluator import Evaluator
+from bugs_cli.graph.rows import Ragged, squeezed, with_shape
+from bugs_cli.graph.special import calls as special_forms
+from bugs_cli.graph.variables import shape_words
+from bugs_cli.jit.grouping import number_rows
+from bugs_cli.jit.ir.arena import check_size
+from bugs_cli.jit.traced import Traced, Value, arena_of
+from bugs_cli.language.syntax import Call, Number, Range, Reference, walk
+from bugs_cli.library.registry import Function, Misuse
+
+_TAKE_EMPTY = ("+", "-", "*", "neg", "c", "length")  # enough for the values of an empty loop
+
+
+def evaluate(evaluator: Evaluator, call: Call) -> Value:
+    if call.name in special_forms.ARGUMENTS:
+        return special_forms.evaluate(evaluator, call)
+    if call.name in "+-*/" and isinstance(call.arguments[0], Call):
+        return _chain(evaluator, call)
+    function = _function(evaluator, call)
+    if (
+        call.name in ("length", "dim")
+        and isinstance(whole := call.arguments[0], Reference)
+        and not any(whole.indices or ())
+        and whole.name not in evaluator.rows.counters
+    ):
+        shape = evaluator.scope.variable(whole).shape  # its elements need not be defined
+        return _apply(evaluator, call, [np.broadcast_to(0.0, (1, *shape))])
+    if any(rank != 0 for rank in function.axes) and (repeats := _repeats(evaluator, call)):
+        first, inverse = repeats
+        try:
+            result = evaluator.at(evaluator.rows.take(first)).value(call)
+        except Ragged as ragged:
+            raise Ragged(ragged.keys[inverse]) from None
+        return result if result.shape[0] == 1 else result[inverse]
+    return _apply(evaluator, call, list(map(evaluator.value, call.arguments)))
+
+
+def _chain(evaluator: Evaluator, call: Call) -> Value:
+    """Evaluate `a + b + c + ...` in a loop, since a long sum is too deep a tree for recursion."""
+    chain = [call]
+    while chain[-1].name in "+-*/" and isinstance(left := chain[-1].arguments[0], Call):
+        chain.append(left)
+    result = evaluator.value(chain.pop())
+    for outer in reversed(chain):
+        result = _apply(evaluator, outer, [result, *map(evaluator.value, outer.arguments[1:])])
+    return result
+
+
+def _repeats(evaluator: Evaluator, call: Call) -> tuple[np.ndarray, np.ndarray] | None:
+    """The distinct rows of a function of arrays, if there are few: `mean(x[, j])` in loops."""
+    if evaluator.rows.count < 4 or not evaluator.merges_rows:
+        return None
+    keys, waiting = [], list(call.arguments)
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, Call) and item.name in special_forms.ARGUMENTS:
+            return None
+        if isinstance(item, Call | Range):
+            waiting += item.arguments if isinstance(item, Call) else item[:2]
+        elif isinstance(item, Reference) and item.name in evaluator.rows.counters:
+            keys.append(evaluator.rows.counters[item.name])
+        elif isinstance(item, Reference):
+            for index in filter(None, item.indices or ()):
+                simple = all(isinstance(part, Reference | Number) for part in walk(index))
+                value = evaluator.value(index) if simple else None
+                if isinstance(value, np.ndarray) and value.ndim == 1:
+                    keys += [value] * (len(value) > 1)
+                else:
+                    waiting.append(index)
+    if not keys or any((key[1:] > key[:-1]).all() for key in keys):
+        return None
+    first, inverse = number_rows(keys)
+    return (first, inverse) if 2 * len(first) <= evaluator.rows.count else None
+
+
+def _function(evaluator: Evaluator, call: Call) -> Function:
+    count = len(call.arguments)
+    if (function := library.find_function(call.name, count)) is not None:
+        return function
+    if known := library.functions_named(call.name):
+        counts = " or ".join(f"{len(f.axes)}{' or more' * f.variadic}" for f in known)
+        hint = (
+            f"to draw from it, write ~ {call.name}(...)"
+            if library.distributions_named(call.name)
+            else ""
+        )
+        raise evaluator.rows.error(
+            f"{call.name} takes {counts} argument{'s' * (counts != '1')}, but has {count} here",
+            call,
+            hint=hint,
+        )
+    guess = nearest(call.name, [*library.function_names(), *special_forms.ARGUMENTS])
+    hint = f"did you mean {guess}?" if guess else ""
+    if call.name in evaluator.scope.names:
+        hint = f"indices go in square brackets: {call.name}[...]"
+    elif library.distributions_named(call.name):
+        hint = f"to draw from it, write ~ {call.name}(...)"
+    elif call.name in ("D", "F"):
+        hint = f"{call.span.text} can only be an argument of ode, integral or solution"
+    raise evaluator.rows.error(f"there is no function {call.name}", call, hint=hint)
+
+
+def _apply(evaluator: Evaluator, call: Call, values: list[Value]) -> Value:
+    function = _function(evaluator, call)
+    ranks = [*function.axes, *function.axes[-1:] * (len(values) - len(function.axes))]
+    shape: tuple[int, ...] = ()
+    for k, (argument, rank) in enumerate(zip(call.arguments, ranks, strict=True)):
+        if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or arena_of(*values)):
+            raise evaluator.rows.error(f"{argument.span.text} is empty", argument)
+        if rank:
+            values[k] = evaluator.ranked(
+                values[k], argument, rank, f"argument {k + 1} of {call.name}"
+            )
+        elif rank == 0 and squeezed(own := values[k].shape[1:]):
+            if shape and squeezed(shape) != squeezed(own):
+                message = f"{call.name} cannot combine {shape_words(shape)} with {shape_words(own)}"
+                raise evaluator.rows.error(message, call)
+            shape = shape or own
+    check_size(max((value.shape[0] for value in values), default=1), *shape)
+    for k, rank in enumerate(ranks):
+        if rank == 0:
+            single = not squeezed(values[k].shape[1:])
+            if shape and any(r != 0 for r in ranks):
+                evaluator.ranked(
+                    values[k], call.arguments[k], 0, f"argument {k + 1} of {call.name}"
+                )
+            values[k] = with_shape(values[k], (1,) * len(shape) if single else shape)
+    try:
+        with np.errstate(all="ignore"):
+            result = function.compute(*values)
+            for rule in function.rules:
+                words = f"{call.name}: {rule.words}"
+                require(evaluator.scope, rule.holds(*values), call, evaluator.rows, words)
+    except Misuse as misuse:
+        raise evaluator.rows.error(f"{call.name}: {misuse}", call) from None
+    return result if isinstance(result, Traced) else np.asarray(result, float)
