@@ -1,19 +1,14 @@
 """When a run goes on beyond the length that it has reached, and how far."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 from bugs_cli.analysis.convergence import RHAT_GOOD, RHAT_LIMIT, least_ess, mixing_of, shortfall
 from bugs_cli.analysis.diagnostics import LEAST_DRAWS
 from bugs_cli.api import limits
+from bugs_cli.api.run import Run
+from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import Notice
 from bugs_cli.sampling.chain import WINDOWS
-
-if TYPE_CHECKING:
-    from bugs_cli.api.run import Run
-    from bugs_cli.api.schedule import Schedule
 
 LEAST_GROWTH, MOST_GROWTH = 1.25, 4.0  # an ESS from few draws is itself a rough figure
 # A run that is tested again and again would at last pass by luck, so later tests are stricter.
@@ -65,7 +60,7 @@ def _within_the_cap(run: Run, schedule: Schedule, wanted: int, reason: str) -> S
 
 
 def _within_the_budget(run: Run, schedule: Schedule, wanted: int, discard: bool) -> Schedule | None:
-    """Draws that have not converged may still depend on the start, or on a poor tuning."""
+    """With `discard`, lengthen the burn-in: unconverged draws may still depend on the start."""
     work = 1 + sum(chain.iteration_operations() for chain in run.chains)
     affordable = int(limits.BUDGET_OPERATIONS / work) // 100 * 100
     end = min(limits.BUDGET_ITERATIONS, affordable)

@@ -1,25 +1,21 @@
-"""A model joined to its data, from which chains are started."""
+"""The public `Model`, and `compile_model`, which makes one."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal
 
 from bugs_cli.api import limits
+from bugs_cli.api.compiled_model import CompiledModel
+from bugs_cli.api.fitting import Fit
 from bugs_cli.api.run import Run
 from bugs_cli.api.schedule import Schedule
-from bugs_cli.errors import BugsError, Notice, Source
-from bugs_cli.files.guard import active_guard, guarding
-from bugs_cli.files.values import Values
-from bugs_cli.graph.build import build_graph
-from bugs_cli.graph.warnings.unobserved import prior_only
-from bugs_cli.inputs import Inputs, load
+from bugs_cli.errors import Source
+from bugs_cli.files.guard import guarding
+from bugs_cli.inputs import load
 from bugs_cli.language.syntax import Dialect
-from bugs_cli.sampling.engine import Engine
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -51,41 +47,13 @@ def compile_model(
         return Model(inputs, sampler)
 
 
-class Model:
+class Model(CompiledModel):
     """A checked model with a sampler chosen for every unknown. `compile_model` makes one."""
-
-    def __init__(self, inputs: Inputs, sampler: str = "auto") -> None:
-        if sampler not in limits.SAMPLERS:
-            raise BugsError(f"the sampler must be one of {', '.join(limits.SAMPLERS)}")
-        began = perf_counter()
-        self.inputs, self.sampler = inputs, sampler
-        self.guard = active_guard()  # knows the files that it was read from
-        self.graph = build_graph(inputs.model, inputs.data, inputs.rival)
-        self.engine = Engine(self.graph, sampler)
-        self.build_seconds = perf_counter() - began
-        self._later_notices: list[Notice] = []
-
-    @property
-    def notices(self) -> list[Notice]:
-        """Warnings and notes about the model and its files."""
-        found = (self.inputs.notices, self.graph.notices, self.engine.notices, self._later_notices)
-        return list(dict.fromkeys(notice for notices in found for notice in notices))
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self.engine.fingerprint()
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""
         self.check_observed()
         return Run(self, self.chain_inits(chains), seed)
-
-    def check_observed(self) -> list[Notice]:
-        """Before any fit, though not before draws from the prior that are asked for as such."""
-        notice = prior_only(self.graph, self.inputs.inits)
-        if notice:
-            self.note(notice)
-        return [notice] if notice else []
 
     def sample(
         self,
@@ -105,21 +73,15 @@ class Model:
             chains=chains,
             seed=seed,
         )
-        run, chosen = schedule.begin(self, self.note)
-        schedule.complete(run, chosen)
-        run.issue(run.warnings)
-        return run
+        fit = self.begin(schedule)
+        fit.complete()
+        fit.run.issue(fit.run.warnings)
+        return fit.run
 
-    def chain_inits(self, chains: int | None) -> list[Values]:
-        """The given initial values for each chain, reused in turn."""
-        inits = self.inputs.inits or [{}]
-        count = len(inits) if chains is None else chains
-        count = limits.whole_number("the number of chains", count, 1, limits.MAX_CHAINS)
-        return [inits[n % len(inits)] for n in range(count)]
-
-    def note(self, notice: Notice) -> None:
-        if notice not in self._later_notices:
-            self._later_notices.append(notice)
+    def begin(self, schedule: Schedule) -> Fit:
+        """Start chains for a schedule. This is not part of the public interface."""
+        chosen = self.nodes_to_monitor(schedule)
+        return Fit(self.start(chains=schedule.chains, seed=schedule.seed), schedule, chosen)
 
 
 def _several(given: Any) -> list[Any]:

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bugs_cli.api.limits import LONGEST_DEFAULT_MONITOR
+from bugs_cli.api.notices import Tell
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Nodes, Trace
+from bugs_cli.graph.variables import Selection
 from bugs_cli.language.parser import parse_reference
-from bugs_cli.language.syntax import Range
+from bugs_cli.language.syntax import Number, Range
 
 if TYPE_CHECKING:
     from bugs_cli.graph.graph import Graph
-    from bugs_cli.graph.variables import Selection
 
 
 def split_list(text: str) -> list[str]:
@@ -43,24 +44,39 @@ def select_all(graph: Graph, texts: Iterable[str]) -> list[Nodes]:
     return [select(graph, text) for text in node_list(texts)]
 
 
-def select_default(graph: Graph) -> tuple[list[Nodes], list[Notice]]:
-    """The unobserved stochastic variables without the very long ones, and a note naming those."""
+def select_default(graph: Graph, tell: Tell) -> list[Nodes]:
+    """The unobserved stochastic variables without the very long ones, which a note names."""
     unknowns = graph.unobserved()
+    hint = "name the nodes that you want with --monitor"
     if not unknowns:
-        raise BugsError(
-            "the model has no unobserved stochastic node to monitor",
-            hint="name the nodes that you want with --monitor",
-        )
+        raise BugsError("the model has no unobserved stochastic node to monitor", hint=hint)
     sizes = {name: len(selection.cells) for name, selection in unknowns.items()}
     longest = max(LONGEST_DEFAULT_MONITOR, min(sizes.values()))  # something is always kept
-    chosen = [nodes_of(graph, unknowns[name]) for name in sizes if sizes[name] <= longest]
     left = ", ".join(f"{name} ({size:,} nodes)" for name, size in sizes.items() if size > longest)
-    note = Notice(
-        f"too long to be monitored by default: {left}",
-        hint="name the nodes that you want with --monitor",
-        severity="note",
-    )
-    return chosen, [note] if left else []
+    if left:
+        tell(Notice(f"too long to be monitored by default: {left}", hint=hint, severity="note"))
+    return [nodes_of(graph, unknowns[name]) for name in sizes if sizes[name] <= longest]
+
+
+def positions_in(nodes: Nodes, text: str) -> np.ndarray:
+    """Find the elements that `text` names among stored nodes, which have no model."""
+    inside = np.full(len(nodes.names), True)
+    if text in (nodes.variable, f"{nodes.variable}[]"):
+        return np.flatnonzero(inside)
+    if not text.startswith(f"{nodes.variable}["):
+        return np.flatnonzero(~inside)
+    # A variable of a CODA file may have a name that the parser would refuse.
+    name = nodes.variable if re.fullmatch(r"[A-Za-z][\w.]*", nodes.variable) else "node"
+    written = parse_reference(name + text.removeprefix(nodes.variable)).indices or ()
+    if len(written) != len(nodes.shape):
+        return np.flatnonzero(~inside)
+    for column, index in zip(nodes.indices.T, written, strict=True):
+        first, last = index[:2] if isinstance(index, Range) else (index, index)
+        if isinstance(first, Number) and isinstance(last, Number):
+            inside &= (first.value <= column) & (column <= last.value)
+        elif index is not None:
+            raise BugsError(f"the indices of '{text[:60]}' must be written as numbers")
+    return np.flatnonzero(inside)
 
 
 def arrange(graph: Graph, text: str, traces: Sequence[Trace]) -> np.ndarray:
@@ -88,13 +104,19 @@ def arrange(graph: Graph, text: str, traces: Sequence[Trace]) -> np.ndarray:
     return draws.reshape(*leading, *shape)
 
 
+def nodes_at(graph: Graph, cells: np.ndarray) -> list[Nodes]:
+    """The nodes in these cells, grouped by variable."""
+    mask = graph.arena.mask(cells)
+    return [
+        nodes_of(graph, Selection(variable, own))
+        for variable in graph.variables.values()
+        if len(own := variable.cells.ravel()[mask[variable.cells.ravel()]])
+    ]
+
+
 def nodes_of(graph: Graph, selection: Selection) -> Nodes:
-    variable = graph.variables.get(selection.variable)  # the deviance is not a variable
-    return Nodes(
-        selection.variable,
-        tuple(variable.shape) if variable else (),
-        list(selection.names),
-        selection.indices,
-        selection.fixed,
-        selection.cells,
-    )
+    name, cells = selection.variable, selection.cells
+    variable = graph.variables.get(name)  # the deviance is not a variable
+    shape = tuple(variable.shape) if variable else ()
+    fixed = graph.arena.known[cells] & (variable is not None)
+    return Nodes(name, shape, list(selection.names), selection.indices, fixed, cells)

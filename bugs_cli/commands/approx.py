@@ -12,7 +12,7 @@ from bugs_cli.commands.options import (
     seed_option,
     strict_option,
 )
-from bugs_cli.report.notices import tell, tell_new
+from bugs_cli.report.ledger import tell
 
 
 @click.command(epilog="\b\nExample:\n  pybugs approx astro10.bug --method laplace --monitor dy")
@@ -49,8 +49,8 @@ def approx(method: str, no_prior: bool, starts: int | None, style: str, **option
         raise click.UsageError("--no-prior goes with --method mode")
     job = job_from(options)
     model, monitor, seed = job.compile(tell), job.schedule.monitor, job.schedule.seed
-    tell_new(model.check_observed())
+    model.check_observed()
     method = "maximum likelihood" if no_prior else method
-    result = approximate(model, method, monitor, starts, seed, tell)
+    result = approximate(model, method, monitor, starts, seed)
     show_approximation(job.model, result, seed, style)
-    tell_new([*model.engine.notices, *result.notices])
+    tell(*result.notices)

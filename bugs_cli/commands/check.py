@@ -6,7 +6,7 @@ import click
 
 from bugs_cli.characters import printable
 from bugs_cli.commands.options import format_option, job_from, model_options
-from bugs_cli.report.notices import tell
+from bugs_cli.report.ledger import tell, write_json
 from bugs_cli.report.plans import node_counts, sampler_table
 from bugs_cli.report.streams import write
 from bugs_cli.report.tables import show
@@ -21,12 +21,9 @@ def check(why: bool, style: str, **options: Any) -> None:
 
     Shows the number of nodes, the sampler chosen for each variable, and any unused data.
     """
-    from bugs_cli.report.results import write_json
-
     job = job_from(options)
     model = job.compile(tell)
-    for notice in model.check_observed():
-        tell(notice)
+    model.check_observed()
     dialect, unused = model.inputs.model.dialect, list(model.graph.unused_data)
     if style == "json":
         samplers = [row._asdict() for row in model.engine.assignments()]

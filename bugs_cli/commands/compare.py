@@ -13,7 +13,7 @@ from bugs_cli.commands.options import (
     new_inputs_option,
     strict_option,
 )
-from bugs_cli.report.notices import tell
+from bugs_cli.report.ledger import tell
 from bugs_cli.report.progress import progress_bar
 
 _EXAMPLES = """\b
@@ -65,7 +65,7 @@ def compare(
 
     A model is run with four chains by default, and a saved run gives the draws that it holds.
     """
-    from bugs_cli.api.tasks import compare as comparing
+    from bugs_cli.api.tasks.compare import Request, compare_models
     from bugs_cli.files.archive import is_archive
     from bugs_cli.report.comparisons import show_comparison
 
@@ -81,9 +81,6 @@ def compare(
     if all(map(is_archive, models)) and (job.data or job.inits or (job.overrides and not new)):
         raise click.UsageError("saved runs have their own data, inits and constants")
 
-    def watch(length: int, start: int) -> Any:
-        return progress_bar(lambda _: "sampling", length, start)
-
-    request = comparing.Request(prior_weights, average, new, not no_evidence)
+    request = Request(prior_weights, average, new, not no_evidence)
     jobs = [job._replace(model=model) for model in models]
-    show_comparison(comparing.compare(jobs, request, tell, watch), request.evidence, style)
+    show_comparison(compare_models(jobs, request, tell, progress_bar), request.evidence, style)

@@ -1,20 +1,14 @@
 """`pybugs export`."""
 
-from __future__ import annotations
-
 import sys
-from typing import TYPE_CHECKING
 
 import click
 
 from bugs_cli.commands.extras import require
 from bugs_cli.commands.options import coda_option, draws_options
 from bugs_cli.commands.outputs import check_outputs
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from bugs_cli.api.stored.saved import SavedRun
+from bugs_cli.report.ledger import tell
+from bugs_cli.report.streams import reader_may_leave
 
 _OUTPUT = click.Path(dir_okay=False, readable=False, allow_dash=True)
 
@@ -40,8 +34,6 @@ def export(
     from bugs_cli.files.atomic import atomic_write
     from bugs_cli.files.draws.coda import write_coda
     from bugs_cli.files.draws.exporting import netcdf_bytes, write_csv
-    from bugs_cli.report.notices import tell_new
-    from bugs_cli.report.streams import reader_may_leave
 
     if csv is None and netcdf is None and coda is None:
         raise click.UsageError("say what to write, with --csv, --netcdf or --coda")
@@ -56,18 +48,12 @@ def export(
         with atomic_write(csv) as file:
             write_csv(file, chosen.traces)
     if netcdf is not None:
-        content = netcdf_bytes(chosen.traces, _data_groups(chosen.saved) if chosen.saved else {})
+        from bugs_cli.api.data_groups import data_groups
+
+        groups = data_groups(chosen.saved.inputs) if chosen.saved else {}
         with atomic_write(netcdf, "wb") as file:
-            file.write(content)
+            file.write(netcdf_bytes(chosen.traces, groups))
     if coda is not None:
         write_coda(chosen.traces, coda)
     if chosen.saved:
-        tell_new(chosen.verdict(summarise(chosen.traces)))
-
-
-def _data_groups(saved: SavedRun) -> dict[str, dict[str, np.ndarray]]:
-    from bugs_cli.api.data_groups import observed_and_constant
-    from bugs_cli.graph.build import build_graph
-
-    observed, constant = observed_and_constant(build_graph(saved.inputs.model, saved.inputs.data))
-    return {"observed_data": observed, "constant_data": constant}
+        tell(*chosen.verdict(summarise(chosen.traces)))

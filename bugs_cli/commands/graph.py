@@ -1,20 +1,13 @@
 """`pybugs graph`."""
 
-from __future__ import annotations
-
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from bugs_cli.characters import printable
 from bugs_cli.commands.options import job_from, model_options
-from bugs_cli.errors import BugsError, Notice
-from bugs_cli.report.notices import tell
+from bugs_cli.report.ledger import tell
 from bugs_cli.report.streams import write
-
-if TYPE_CHECKING:
-    from bugs_cli.inputs import Inputs
 
 
 @click.command(
@@ -50,42 +43,16 @@ def graph(
     """Draw MODEL with its plates, or tell by d-separation whether nodes are independent."""
     if (given or given_data) and not independent:
         raise click.UsageError("--given and --given-data go with --independent X Y")
-    from bugs_cli.inputs import load
+    from bugs_cli.api.tasks.structure import active_trail, diagram_of
 
-    job = job_from(options)
-    files = (job.model, job.data, job.inits)
-    inputs = load(*files, job.overrides, job.dialect, job.columns, job.order)
-    for notice in inputs.notices:
-        tell(notice)
-    if independent:
-        _answer(inputs, *independent, given, given_data)
+    inputs = job_from(options).load()
+    tell(*inputs.notices)
+    if not independent:
+        diagram = diagram_of(inputs)
+        write(diagram.dot() if style == "dot" else diagram.mermaid())
         return
-    from bugs_cli.graph.build import build_graph
-    from bugs_cli.structure.diagram import Diagram
-
-    compiled = None
-    with suppress(BugsError):  # a model is drawn even without its data
-        compiled = build_graph(inputs.model, inputs.data, inputs.rival)
-    diagram = Diagram(inputs.model, inputs.data, compiled)
-    write(diagram.dot() if style == "dot" else diagram.mermaid())
-
-
-def _answer(inputs: Inputs, x: str, y: str, given: tuple[str, ...], given_data: bool) -> None:
-    from bugs_cli.api.selecting import node_list
-    from bugs_cli.graph.build import build_graph
-    from bugs_cli.jit.grouping import join
-    from bugs_cli.language.parser import parse_reference
-    from bugs_cli.structure.d_separation import Network
-
-    network = Network(build_graph(inputs.model, inputs.data, inputs.rival))
-    first, second, known = (
-        network.cells(map(parse_reference, node_list(texts))) for texts in ([x], [y], given)
-    )
-    conditions = node_list(given) + (["the data"] if given_data else network.kept)
-    if network.kept and not given_data:
-        kept = ", ".join(network.kept)
-        tell(Notice(f"the shape of the model depends on {kept}, taken as given", severity="note"))
-    trail = network.trail(first, second, join([known, network.observed()]) if given_data else known)
+    x, y = independent
+    trail, conditions = active_trail(inputs, x, y, given, given_data, tell)
     condition = f" given {', '.join(conditions)}" if conditions else ""
     if trail is None:
         write(printable(f"yes: {x} and {y} are independent{condition}"))

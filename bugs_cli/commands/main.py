@@ -8,10 +8,11 @@ from importlib import import_module
 
 import click
 
+from bugs_cli.api.notices import failure_notice
 from bugs_cli.errors import Notice, nearest
 from bugs_cli.files.guard import guarding
 from bugs_cli.identity import VERSION
-from bugs_cli.report.notices import failure_notice, tell
+from bugs_cli.report.ledger import tell
 from bugs_cli.report.streams import replace_closed_streams
 
 INTERRUPTED = 130

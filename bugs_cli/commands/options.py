@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bugs_cli.api import limits
+from bugs_cli.errors import only_warnings
 from bugs_cli.report.ledger import keeping_ledger
 
 if TYPE_CHECKING:
     from bugs_cli.api.jobs import Job
 
 Decorator = Callable[[Any], Any]
+CAP_WITHOUT_TARGET = "--max-iter is the cap for --until-ess; otherwise use --iter"
 _FILE = click.Path(readable=False)  # gives completion; a missing file is the reader's to report
 
 
@@ -70,7 +72,7 @@ def strict_option(command: Callable[..., int | None]) -> Callable[..., int]:
     def with_ledger(strict: bool, **options: Any) -> int:
         with keeping_ledger() as ledger:
             status = command(**options)
-        return status or int(strict and bool(ledger.warnings))
+        return status or int(strict and bool(only_warnings(ledger.relay.told)))
 
     return with_ledger
 
@@ -199,5 +201,5 @@ def job_from(options: dict[str, Any]) -> Job:
 
     given = {name: options.pop(name) for name in Schedule._fields if name in options}
     if given.get("max_iterations") and not given["until_ess"]:
-        raise click.UsageError("--max-iter is the cap for --until-ess; otherwise use --iter")
+        raise click.UsageError(CAP_WITHOUT_TARGET)
     return Job(**options, schedule=Schedule.given(**given))

@@ -13,11 +13,10 @@ from bugs_cli.commands.extras import require
 from bugs_cli.commands.options import draws_options
 from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.errors import BugsError
-from bugs_cli.report.notices import tell, tell_new
-from bugs_cli.report.streams import is_terminal, write
+from bugs_cli.report.ledger import tell
+from bugs_cli.report.streams import has_colour, write
 
 if TYPE_CHECKING:
-    from bugs_cli.api.stored.draws import Draws
     from bugs_cli.report.plots.panels import Plot
 
 KINDS = ("trace", "density", "autocorrelation", "caterpillar", "pairs", "fit")
@@ -54,6 +53,7 @@ def plot(
     KIND is trace, density, autocorrelation, caterpillar, pairs or fit.
     """
     from bugs_cli.api.stored.draws import open_draws
+    from bugs_cli.report.plots.fit import Noise, fit
     from bugs_cli.report.plots.kinds import plot_of
 
     suffix = os.path.splitext(out or "")[1][1:].lower()
@@ -65,12 +65,15 @@ def plot(
         raise click.UsageError(f"--{given[0]} belongs to 'plot fit'")
     if kind == "fit" and not (nodes and fitting["x"]):
         raise click.UsageError("'plot fit' needs the curve's nodes, and its inputs with --x")
-    if fitting["precision"] and fitting["sd"]:
+    precision, sd = fitting["precision"], fitting["sd"]
+    if precision and sd:
         raise click.UsageError("give either --precision or --sd")
 
     stored = open_draws(draws)
     if kind == "fit":
-        made = _fit(stored.window(first, last, thin), nodes, **fitting)
+        noise = Noise(precision, -0.5) if precision else Noise(sd, 1) if sd else None
+        inside, data = stored.window(first, last, thin), stored.data(fitting["data"])
+        made = fit(inside, nodes, data, fitting["x"], fitting["observed"], noise)
     else:
         made = plot_of(kind, stored.select(nodes).window(first, last, thin).traces, tell)
     if out is None:
@@ -79,28 +82,7 @@ def plot(
         check_outputs(out=out)
         _save(made, out, suffix)
     if stored.saved:
-        tell_new(stored.saved.notices)
-
-
-def _fit(
-    draws: Draws,
-    curves: tuple[str, ...],
-    x: str,
-    observed: str | None,
-    precision: str | None,
-    sd: str | None,
-    data: tuple[str, ...],
-) -> Plot:
-    from bugs_cli.files.data.reading import read_values
-    from bugs_cli.files.text import read_source
-    from bugs_cli.report.plots.fit import Noise, fit
-
-    arrays = dict(draws.saved.file.data) if draws.saved else {}
-    for path in data:
-        source = read_source(path, "data file")
-        arrays |= {name: given.array for name, given in read_values(source).items()}
-    noise = Noise(precision, -0.5) if precision else Noise(sd, 1) if sd else None
-    return fit(draws, curves, arrays, x, observed, noise)
+        tell(*stored.saved.notices)
 
 
 def _show(made: Plot) -> None:
@@ -111,8 +93,7 @@ def _show(made: Plot) -> None:
             f"plots in text need UTF-8, and the output is in {sys.stdout.encoding}",
             hint="set PYTHONUTF8=1, or write an image with --out",
         )
-    colour = is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
-    write(plot_text(made, shutil.get_terminal_size().columns, colour))
+    write(plot_text(made, shutil.get_terminal_size().columns, has_colour(sys.stdout)))
 
 
 def _save(made: Plot, path: str, suffix: str) -> None:

@@ -12,7 +12,7 @@ from bugs_cli.commands.options import (
     strict_option,
 )
 from bugs_cli.commands.outputs import check_outputs
-from bugs_cli.report.notices import tell
+from bugs_cli.report.ledger import tell
 
 
 @click.command(epilog="\b\nExample:\n  pybugs run astro10.bug --burnin 500 --iter 1000")
@@ -33,12 +33,13 @@ def run(style: str, coda: str | None, save: str | None, **options: Any) -> int:
     """
     from bugs_cli.commands.finishing import finish
 
-    job, keeper = job_from(options), None
+    job, checkpoints = job_from(options), None
     model = job.compile(tell)
     check_outputs(len(model.chain_inits(job.schedule.chains)), coda=coda, save=save)
     if save is not None:
-        from bugs_cli.api.stored.checkpoints import Keeper
+        from bugs_cli.api.stored.checkpoints import Checkpoints
 
-        keeper = Keeper.of_new_run(save, tell)
-    chains, chosen = job.schedule.begin(model, tell)
-    return finish(job.model, chains, chosen, job.schedule, style, coda, keeper)
+        checkpoints = Checkpoints.of_new_run(save, tell)
+    fit = model.begin(job.schedule)
+    fit.checkpoints = checkpoints
+    return finish(job.model, fit, style, coda)

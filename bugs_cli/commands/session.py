@@ -51,10 +51,10 @@ def session(
                 interpreter.run_lines(list(stream) if stream.seekable() else stream, "<stdin>")
             classic.quit_(state)
     except ScriptFailed as failure:
-        state.transcript.tell(failure.notice)
+        state.transcript.tell.again(failure.notice)
         status = 1
     except KeyboardInterrupt as interrupt:
-        state.transcript.tell(Notice(interrupt.args[0] if interrupt.args else "interrupted"))
+        state.transcript.tell.again(Notice(interrupt.args[0] if interrupt.args else "interrupted"))
         status = INTERRUPTED
     classic.write_log(state)
     return status

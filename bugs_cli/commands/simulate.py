@@ -1,9 +1,6 @@
 """`pybugs simulate`."""
 
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,11 +15,8 @@ from bugs_cli.commands.options import (
     strict_option,
 )
 from bugs_cli.commands.outputs import check_outputs
-from bugs_cli.report.notices import tell
+from bugs_cli.report.ledger import tell
 from bugs_cli.report.progress import progress_bar
-
-if TYPE_CHECKING:
-    from bugs_cli.api.tasks.simulate import Simulator
 
 MOST_DATA_SETS = 10_000
 _FILE = click.Path(readable=False)
@@ -71,8 +65,11 @@ def simulate(
     **options: Any,
 ) -> None:
     """Draw from the prior of MODEL or, if it is a saved run, draw replicates or predictions."""
-    from bugs_cli.api.tasks.simulate import Changes, Simulator
+    from bugs_cli.api.tasks.fake_data import file_names, write_fake_data
+    from bugs_cli.api.tasks.simulate import Changes, Simulator, undefined_draws
     from bugs_cli.files.archive import is_archive
+    from bugs_cli.files.draws.coda import write_coda
+    from bugs_cli.report.simulations import show_simulation
 
     job = job_from(options)
     if is_archive(job.model) and (job.data or job.inits or job.dialect):
@@ -86,62 +83,17 @@ def simulate(
     if output is not None and (draws or 1) > MOST_DATA_SETS:
         raise click.UsageError(f"--output writes at most {MOST_DATA_SETS:,} data sets")
 
-    def watch(length: int, start: int) -> Any:
-        return progress_bar(lambda _: "sampling", length, start)
-
-    simulator = Simulator(job, Changes(new, fix, redraw), tell, watch)
-    if output is None:
-        _summarise(simulator, job.schedule.monitor, draws, style, coda)
-    else:
-        _write_data(simulator, observe, draws or 1, output, truth)
-
-
-def _summarise(
-    simulator: Simulator, monitor: tuple[str, ...], draws: int | None, style: str, coda: str | None
-) -> None:
-    from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.tasks.simulate import undefined_draws
-    from bugs_cli.files.draws.coda import write_coda
-    from bugs_cli.inference.predict.predictive_checks import check_nodes, check_statistics
-    from bugs_cli.report.simulations import show_simulation
-
-    source = simulator.source
-    check_outputs(source.size[0] if source.saved and not draws else 1, coda=coda)
-    traces = simulator.draw(simulator.choose(monitor), draws)
-    if source.saved and not simulator.predicting:
-        check = check_nodes if monitor else check_statistics
-        kind, summary = "replicates", check(source.graph, traces)
-    else:
-        kind, summary = "predictions" if source.saved else "prior", summarise(traces)
-    count = traces[0].values[:, :, 0].size
-    show_simulation(source.name, kind, summary, count, simulator.seed, style)
-    if warning := undefined_draws(traces):
+    simulator = Simulator(job, Changes(new, fix, redraw), tell, progress_bar)
+    if output is not None:
+        outputs = file_names(output, draws or 1)
+        truths = file_names(truth, draws or 1) if truth else []
+        check_outputs(output=outputs, truth=truths)
+        write_fake_data(simulator, observe, outputs, truths)
+        return
+    check_outputs(simulator.size(draws)[0], coda=coda)
+    simulation = simulator.simulate(job.schedule.monitor, draws)
+    show_simulation(job.model, simulation, style)
+    if warning := undefined_draws(simulation.traces):
         tell(warning)
     if coda is not None:
-        write_coda(traces, coda)
-
-
-def _write_data(
-    simulator: Simulator,
-    observe: tuple[str, ...],
-    count: int,
-    output: str,
-    truth: str | None,
-) -> None:
-    from bugs_cli.api.tasks.fake_data import fake_data
-    from bugs_cli.files.atomic import atomic_write
-    from bugs_cli.files.data.writing import format_dump, format_list
-
-    outputs, truths = _numbered(output, count), _numbered(truth, count) if truth else []
-    check_outputs(output=outputs, truth=truths)
-    notation = format_dump if simulator.source.graph.model.dialect == "jags" else format_list
-    for n, fake in enumerate(fake_data(simulator, observe, count, tell)):
-        for path, arrays in zip([outputs[n], *truths[n : n + 1]], fake, strict=False):
-            with atomic_write(path) as file:
-                file.write(notation(arrays))
-
-
-def _numbered(name: str, count: int) -> list[str]:
-    if count == 1:
-        return [name]
-    return [str(Path(name).with_stem(f"{Path(name).stem}{n + 1}")) for n in range(count)]
+        write_coda(simulation.traces, coda)

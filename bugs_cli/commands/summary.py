@@ -4,7 +4,7 @@ import click
 
 from bugs_cli.commands.options import draws_options, format_option, strict_option
 from bugs_cli.errors import Notice
-from bugs_cli.report.notices import tell, tell_new
+from bugs_cli.report.ledger import tell
 
 
 def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> list[float]:
@@ -50,4 +50,4 @@ def summary(
             f"{draws} is unfinished, at iteration {saved.file.iteration} of {saved.schedule.end}"
         )
         tell(Notice(message, severity="note"))
-    tell_new(chosen.verdict(figures))
+    tell(*chosen.verdict(figures))

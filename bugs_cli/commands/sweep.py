@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -20,14 +18,12 @@ from bugs_cli.commands.options import (
     strict_option,
 )
 from bugs_cli.commands.outputs import check_outputs
-from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.guard import note_input
-from bugs_cli.report.notices import failure_notice, tell
+from bugs_cli.errors import BugsError
+from bugs_cli.report.ledger import tell
 from bugs_cli.report.progress import progress_bar
 
 if TYPE_CHECKING:
-    from bugs_cli.api.sweep.grids import Cell, Grid
-    from bugs_cli.api.sweep.run import Outcome
+    from bugs_cli.api.sweep.grids import Grid
 
 
 def _grid(context: click.Context, option: click.Parameter, texts: Sequence[str]) -> Grid:
@@ -78,88 +74,24 @@ def sweep(
 
     A cell that fails is reported, and the others are kept.
     """
-    from bugs_cli.api.sweep.grids import grid_cells
-    from bugs_cli.api.sweep.result_cache import Shelf
-    from bugs_cli.api.sweep.run import run_cells
-    from bugs_cli.api.sweep.workers import cluster_workers, local_workers
-    from bugs_cli.files.draws.coda import write_coda
-    from bugs_cli.report.results import show_sweep
+    from bugs_cli.api.sweep.run import Sweep
+    from bugs_cli.report.sweeps import show_sweep
 
     if both := grid.keys() & options["overrides"].keys():
         raise click.UsageError(f"{min(both)} is given to both --grid and --set")
     if scheduler is not None:
         require("cluster", "--scheduler")
     job = job_from(options)
-    cells = grid_cells(job, grid)
-    shelf = None if out is None else Shelf(out)
+    work, ranking = Sweep(job, grid, out, coda), None
     if coda is not None:
-        _check_coda(cells, coda)
-    place = local_workers(len(cells)) if scheduler is None else cluster_workers(scheduler, tell)
-
-    outcomes: dict[int, Outcome] = {}
-    interrupted = False
-    try:
-        with place as workers:
-            finishing = run_cells(cells, workers, coda is not None or evidence, shelf, evidence)
-            with progress_bar(lambda _: "cells", len(cells)) as progress:
-                for n, outcome in finishing:
-                    outcomes[n] = outcome if evidence else outcome._replace(traces=())
-                    if outcome.traces and coda is not None:
-                        try:
-                            write_coda(outcome.traces, _stem(coda, cells[n]))
-                        except (BugsError, OSError) as error:  # the other cells go on
-                            outcome.notices.append(failure_notice(error))
-                    if progress:
-                        progress(len(outcomes))
-    except KeyboardInterrupt:
-        interrupted = True
-        tell(Notice(f"interrupted with {len(outcomes)} of {len(cells)} cells finished"))
-
-    finished = [(cells[n], outcomes[n]) for n in sorted(outcomes)]
-    refusal = None
+        check_outputs(work.note_inputs(), coda=work.stems)
+    work.run(scheduler, evidence, tell, progress_bar)
     if evidence:
         from bugs_cli.api.sweep.ranking import rank
-        from bugs_cli.report.evidence import show_ranking
 
-        show_ranking(job.model, grid, finished, ranking := rank(finished), style)
-        refusal = ranking.refusal
-    else:
-        show_sweep(job.model, grid, finished, style)
-    _tell_once(finished)
-    if refusal:
+        ranking = rank(work.finished)
+    show_sweep(job.model, grid, work.finished, ranking, style)
+    work.tell_notices(tell)
+    if refusal := ranking and ranking.refusal:
         tell(refusal)
-    if reused := sum(outcome.reused for outcome in outcomes.values()):
-        tell(Notice(f"{reused} of {len(cells)} cells came from {out}", severity="note"))
-    if interrupted:
-        return INTERRUPTED
-    notices = (notice for outcome in outcomes.values() for notice in outcome.notices)
-    return int(bool(refusal) or any(notice.severity == "error" for notice in notices))
-
-
-def _stem(coda: str, cell: Cell) -> str:
-    return f"{coda}{cell.file_label}_"
-
-
-def _check_coda(cells: Sequence[Cell], coda: str) -> None:
-    """Workers read the files, so one cell is read here too. The others differ only in data."""
-    chains = 1
-    for cell in cells:
-        with suppress(BugsError):  # it is reported with its cell
-            inits = cell.job.load().inits
-            chains = cell.job.schedule.chains or len(inits) or 1
-            break
-    for path in {path for cell in cells for path in cell.job.data}:
-        note_input(path, "data file")
-    check_outputs(chains, coda=[_stem(coda, cell) for cell in cells])
-
-
-def _tell_once(finished: Sequence[tuple[Cell, Outcome]]) -> None:
-    """Each distinct notice, with the cells that it concerns unless those are all of them."""
-    labels: dict[Notice, list[str]] = {}
-    for cell, outcome in finished:
-        for notice in dict.fromkeys(outcome.notices):
-            labels.setdefault(notice, []).append(cell.label)
-    for notice, cells in labels.items():
-        everywhere = len(cells) == len(finished) > 1
-        where = "" if everywhere else f"with {'; '.join(cells)}: "
-        tell(replace(notice, message=where + notice.message))
+    return INTERRUPTED if work.interrupted else int(bool(refusal) or work.failed)

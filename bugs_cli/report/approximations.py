@@ -1,19 +1,16 @@
 """An approximation as the table of a run, followed by what only it has."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
+from bugs_cli.analysis.summary import FIGURES
+from bugs_cli.api.tasks.approx import Approximated
+from bugs_cli.inference.approx.fit import Approximation
 from bugs_cli.report.evidence import evidence_cells
 from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
-from bugs_cli.report.results import write_figures, write_json
+from bugs_cli.report.formats import write_named_rows
+from bugs_cli.report.ledger import write_json
 from bugs_cli.report.streams import write
 from bugs_cli.report.tables import Table, show
-
-if TYPE_CHECKING:
-    from bugs_cli.api.tasks.approx import Approximated
-    from bugs_cli.inference.approx.fit import Approximation
 
 _TITLES = {
     "mode": "the posterior mode (under mean and median), with the spread that its curvature gives",
@@ -34,7 +31,7 @@ def show_approximation(model: str, result: Approximated, seed: int, style: str) 
         write_json(document | {"check": found.check._asdict() if found.check else None})
         return
     if style == "csv":
-        write_figures(["node"], (([name], row) for name, row in result.nodes.items()))
+        write_named_rows("node", result.nodes, FIGURES)
         return
     # A digit more than a run's table keeps, since there is no Monte Carlo error to round to.
     rows = [

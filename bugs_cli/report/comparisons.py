@@ -2,10 +2,13 @@
 
 import math
 
-from bugs_cli.api.tasks.compare import FIGURES, Comparison
-from bugs_cli.report.figures import UNDEFINED
-from bugs_cli.report.results import summary_table, write_figures, write_json
-from bugs_cli.report.streams import plural, write
+from bugs_cli.analysis.summary import FIGURES
+from bugs_cli.api.tasks.compare import MODEL_FIGURES, Comparison
+from bugs_cli.report.figures import formatted
+from bugs_cli.report.formats import write_named_rows
+from bugs_cli.report.ledger import write_json
+from bugs_cli.report.results import summary_table
+from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
 
 _CRITERIA = {
@@ -28,25 +31,22 @@ def show_comparison(comparison: Comparison, with_evidence: bool, style: str) -> 
     if style == "json":
         write_json(comparison._asdict())
     elif style == "csv" and average:
-        write_figures(["node"], (([name], row) for name, row in average.items()))
+        write_named_rows("node", average, FIGURES)
     elif style == "csv":
-        write_figures(["model"], (([name], row) for name, row in models.items()), FIGURES)
+        write_named_rows("model", models, MODEL_FIGURES)
     else:
         tables = [_evidence(comparison)] * with_evidence + [_criteria(comparison)]
         tables += [summary_table(average, "Averaged over the models")] * bool(average)
-        for number, table in enumerate(tables):
-            if number:
-                write("")
-            show(table)
+        show(*tables)
 
 
 def _evidence(comparison: Comparison) -> Table:
     rows = [
         [
             name,
-            *(_figure(row[key], "z.2f") for key in ("log_evidence", "se")),
+            *(formatted(row[key], "z.2f") for key in ("log_evidence", "se")),
             _from_log(row["log_bayes_factor"]),
-            *(_figure(row[key], ".3g") for key in ("prior_weight", "weight")),
+            *(formatted(row[key], ".3g") for key in ("prior_weight", "weight")),
         ]
         for name, row in comparison.models.items()
     ]
@@ -58,8 +58,8 @@ def _criteria(comparison: Comparison) -> Table:
     rows = [
         [
             name,
-            *(_figure(row[k], "z.1f") for k in _CRITERIA.values()),
-            _figure(row["pareto_k"], "z.2f"),
+            *(formatted(row[k], "z.1f") for k in _CRITERIA.values()),
+            formatted(row["pareto_k"], "z.2f"),
         ]
         for name, row in comparison.models.items()
     ]
@@ -67,13 +67,9 @@ def _criteria(comparison: Comparison) -> Table:
     return Table(["model", *_CRITERIA, "max k"], rows, title)
 
 
-def _figure(value: float, form: str) -> str:
-    return UNDEFINED if math.isnan(value) else format(value, form)
-
-
 def _from_log(log: float) -> str:
     """A factor may lie beyond the range of floats."""
     if not math.isfinite(log) or log > -700:
-        return _figure(math.exp(log), ".3g")
+        return formatted(math.exp(log), ".3g")
     power, rest = divmod(log / math.log(10), 1)
     return f"{min(10**rest, 9.99):.3g}e{power:.0f}"

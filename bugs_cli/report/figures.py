@@ -27,6 +27,10 @@ def figure_cells(
     ]
 
 
+def formatted(value: float, form: str) -> str:
+    return UNDEFINED if math.isnan(value) else format(value, form)
+
+
 def _last_place(row: Mapping[str, float]) -> int | None:
     """The power of ten of the error's first digit; the sd and the interval keep two at least."""
     # Under heavy tails the error of the mean is huge, but the quantiles are still well known.

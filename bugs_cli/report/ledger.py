@@ -1,23 +1,20 @@
-"""The warnings that a command gives, gathered for its JSON output and its exit status."""
-
-from __future__ import annotations
+"""The notices that a command tells, gathered for its JSON output and its exit status."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+from bugs_cli.api.notices import Relay
 from bugs_cli.errors import Notice, only_warnings
+from bugs_cli.report.formats import write_object
+from bugs_cli.report.notices import show_notice
 
 
 class Ledger:
     def __init__(self) -> None:
-        self.told: dict[Notice, None] = {}  # in order
+        self.relay = Relay(show_notice)
         self.document: dict[str, Any] | None = None  # JSON that waits for the last warning
-
-    @property
-    def warnings(self) -> list[Notice]:
-        return only_warnings(self.told)
 
 
 open_ledger: ContextVar[Ledger | None] = ContextVar("open_ledger", default=None)
@@ -31,9 +28,24 @@ def keeping_ledger() -> Iterator[Ledger]:
     finally:
         open_ledger.reset(token)
         if ledger.document is not None:
-            from bugs_cli.report.results import write_json
+            write_object(ledger.document | {"warnings": warning_objects(ledger.relay.told)})
 
-            write_json(ledger.document | {"warnings": warning_objects(ledger.told)})
+
+def command_relay() -> Relay:
+    return (open_ledger.get() or Ledger()).relay
+
+
+def tell(*notices: Notice) -> None:
+    """Show on stderr those of the notices that the command has not shown yet."""
+    command_relay()(*notices)
+
+
+def write_json(document: dict[str, Any]) -> None:
+    """A command that keeps a ledger writes the document as it ends, with its warnings."""
+    if ledger := open_ledger.get():
+        ledger.document = document
+    else:
+        write_object(document)
 
 
 def warning_objects(notices: Iterable[Notice]) -> list[dict[str, Any]]:

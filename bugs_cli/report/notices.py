@@ -1,51 +1,18 @@
 """Errors, warnings and notes as the user sees them: the message, the place, what to try."""
 
-import os
 import sys
-from collections.abc import Iterable
 from unicodedata import combining, east_asian_width
 
 from bugs_cli.characters import printable
-from bugs_cli.errors import BugsError, Notice, Span
-from bugs_cli.report.ledger import open_ledger
-from bugs_cli.report.streams import is_terminal, write
+from bugs_cli.errors import Notice, Span
+from bugs_cli.report.streams import has_colour, write
 
 EXCERPT_WIDTH = 160  # a data file may be one line of a million characters
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "hint": "1;32", "margin": "34"}
 
 
-def tell(notice: Notice) -> None:
-    """Show a notice on stderr."""
-    colour = is_terminal(sys.stderr) and not os.environ.get("NO_COLOR")
-    write(render(notice, colour), sys.stderr)
-    if ledger := open_ledger.get():
-        ledger.told[notice] = None
-
-
-def tell_new(notices: Iterable[Notice]) -> None:
-    """Show those that the command has not shown yet."""
-    ledger = open_ledger.get()
-    for notice in notices:
-        if not ledger or notice not in ledger.told:
-            tell(notice)
-
-
-def failure_notice(error: Exception) -> Notice:
-    """What to say of any exception, in place of a traceback."""
-    if isinstance(error, BugsError):
-        return error.notice
-    if sys.flags.dev_mode:
-        raise error
-    if isinstance(error, MemoryError):
-        return Notice("out of memory", hint="monitor fewer nodes, or thin", severity="error")
-    if isinstance(error, OSError):
-        subject = f"{error.filename}: " if error.filename else ""
-        return Notice(f"{subject}{error.strerror or error}", severity="error")
-    return Notice(
-        f"a fault in pybugs itself: {type(error).__name__}: {error}",
-        hint="please report it; with PYTHONDEVMODE=1 in the environment, its place is shown",
-        severity="error",
-    )
+def show_notice(notice: Notice) -> None:
+    write(render(notice, has_colour(sys.stderr)), sys.stderr)
 
 
 def render(notice: Notice, colour: bool = False) -> str:

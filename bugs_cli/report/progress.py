@@ -1,35 +1,28 @@
 """A progress bar on stderr, shown only on a terminal and removed when the work ends."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
+from bugs_cli.api.progress import Label, Progress
 from bugs_cli.report.streams import is_terminal
 
 
 @contextmanager
-def progress_bar(
-    label: Callable[[int], str], total: int, start: int = 0
-) -> Iterator[Callable[[int], None] | None]:
+def progress_bar(label: Label, total: int, start: int) -> Iterator[Progress | None]:
     """Yield a function to call with the count reached, or None where nobody would see it."""
     if not is_terminal(sys.stderr):
         yield None
         return
-    from rich.console import Console
-    from rich.progress import (
-        BarColumn,
-        MofNCompleteColumn,
-        Progress,
-        TextColumn,
-        TimeRemainingColumn,
-    )
+    import rich.console
+    import rich.progress
 
-    bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        console=Console(stderr=True),
+    bar = rich.progress.Progress(
+        rich.progress.TextColumn("{task.description}", markup=False),
+        rich.progress.BarColumn(),
+        rich.progress.MofNCompleteColumn(),
+        rich.progress.TimeRemainingColumn(),
+        console=rich.console.Console(stderr=True),
         transient=True,
         redirect_stdout=False,
         redirect_stderr=False,

@@ -1,11 +1,12 @@
 """Simulated draws as the table of a run, and in a check beside what was observed."""
 
-import math
-
-from bugs_cli.analysis.summary import FIGURES, Summary
+from bugs_cli.analysis.summary import FIGURES
+from bugs_cli.api.tasks.simulate import Simulation
 from bugs_cli.inference.predict.predictive_checks import CHECK_FIGURES
-from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
-from bugs_cli.report.results import summary_table, write_figures, write_json
+from bugs_cli.report.figures import HEADINGS, figure_cells, formatted
+from bugs_cli.report.formats import write_named_rows
+from bugs_cli.report.ledger import write_json
+from bugs_cli.report.results import summary_table
 from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
 
@@ -16,30 +17,25 @@ _TITLES = {
 }
 
 
-def show_simulation(
-    name: str, kind: str, summary: Summary, draws: int, seed: int, style: str
-) -> None:
+def show_simulation(name: str, simulation: Simulation, style: str) -> None:
+    kind, summary, traces, seed = simulation
+    draws = traces[0].values[:, :, 0].size
     checking = kind == "replicates"
     title = f"{name}: seed {seed}, {plural(draws, 'draw')} {_TITLES[kind]}"
     if style == "json":
         write_json({"nodes": summary, "kind": kind, "draws": draws, "seed": seed})
     elif style == "csv":
-        columns = FIGURES + CHECK_FIGURES * checking
-        write_figures(["node"], (([node], row) for node, row in summary.items()), columns)
+        write_named_rows("node", summary, FIGURES + CHECK_FIGURES * checking)
     elif checking:
         rows = [
             [
                 node,
-                _figure(row["observed"], ".4g"),
+                formatted(row["observed"], ".4g"),
                 *figure_cells(row)[:5],
-                _figure(row["p"], ".3f"),
+                formatted(row["p"], ".3f"),
             ]
             for node, row in summary.items()
         ]
         show(Table(["node", "observed", *HEADINGS[:5], "P(above)"], rows, title))
     else:
         show(summary_table(summary, title))
-
-
-def _figure(value: float, form: str) -> str:
-    return UNDEFINED if math.isnan(value) else format(value, form)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from bugs_cli.analysis.summary import Summary, quantiles
 from bugs_cli.api.stored.draws import Draws
 from bugs_cli.report.figures import HEADINGS, figure_cells
-from bugs_cli.report.results import summary_table, write_figures, write_json
+from bugs_cli.report.formats import write_named_rows
+from bugs_cli.report.ledger import write_json
+from bugs_cli.report.results import summary_table
 from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
 
@@ -30,6 +32,6 @@ def show_summary(draws: Draws, figures: Summary, levels: Sequence[float], style:
         nodes = {name: {key: row[key] for key in columns} for name, row in figures.items()}
         write_json({"nodes": nodes, "chains": draws.chains, "from": first, "to": last})
     elif style == "csv":
-        write_figures(["node"], (([name], row) for name, row in figures.items()), columns)
+        write_named_rows("node", figures, columns)
     else:
         show(table)

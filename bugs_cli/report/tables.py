@@ -17,8 +17,9 @@ class Table(NamedTuple):
     above: Sequence[str] = ()  # a second row of headings, over the first
 
 
-def show(table: Table) -> None:
-    write(styled(table) if is_terminal(sys.stdout) else plain(table))
+def show(*tables: Table) -> None:
+    """Write tables to stdout, with an empty line between them."""
+    write("\n\n".join(map(styled if is_terminal(sys.stdout) else plain, tables)))
 
 
 def plain(table: Table) -> str:

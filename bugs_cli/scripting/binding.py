@@ -61,7 +61,7 @@ def skipped(message: str) -> Command:
     """A command whose absence changes no result, so that the script may go on."""
 
     def skip(session: Session, *arguments: Any, **options: Any) -> None:
-        session.transcript.tell_new([Notice(message, severity="note")])
+        session.transcript.tell(Notice(message, severity="note"))
 
     skip.__doc__ = "Skipped, with a note."
     return skip

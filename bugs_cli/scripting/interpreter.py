@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from inspect import BoundArguments
 
+from bugs_cli.api.notices import failure_notice
 from bugs_cli.errors import BugsError, Notice, Source, Span
 from bugs_cli.files.text import read_source
-from bugs_cli.report.notices import failure_notice
 from bugs_cli.scripting import classic, foresight, jags
 from bugs_cli.scripting.binding import Command, bind
 from bugs_cli.scripting.languages import find_command

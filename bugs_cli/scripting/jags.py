@@ -181,7 +181,7 @@ def samplers_to(session: Session, file: str) -> None:
 def list_(session: Session, what: str, *, type: str = "") -> None:
     """Accepted; there are no modules or factories to list."""
     message = "pybugs has no modules or factories: everything is always loaded"
-    session.transcript.tell(Notice(message, severity="note"))
+    session.transcript.tell.again(Notice(message, severity="note"))
 
 
 def list_folder(session: Session) -> None:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from bugs_cli.api.notices import failure_notice
 from bugs_cli.errors import Notice
-from bugs_cli.report.notices import failure_notice
 from bugs_cli.report.streams import write
 from bugs_cli.scripting.interpreter import PROMPT, Interpreter, ScriptFailed
 from bugs_cli.scripting.languages import LANGUAGES
@@ -35,13 +35,13 @@ def converse(interpreter: Interpreter) -> None:
             except KeyboardInterrupt as interrupt:
                 write("", sys.stderr)
                 if interrupt.args:
-                    session.transcript.tell(Notice(interrupt.args[0], severity="note"))
+                    session.transcript.tell.again(Notice(interrupt.args[0], severity="note"))
             except Quit:
                 raise
             except ScriptFailed as failure:
-                session.transcript.tell(failure.notice)
+                session.transcript.tell.again(failure.notice)
             except Exception as error:
-                session.transcript.tell(failure_notice(error))
+                session.transcript.tell.again(failure_notice(error))
 
 
 def completions(session: Session, before: str, word: str) -> list[str]:

@@ -1,7 +1,5 @@
 """The state of a session, and the one set of operations that every script language spells."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -120,8 +118,7 @@ class Session:
         inputs, notices = self.compiled().inputs, list[Notice]()
         chosen = range(len(self.inits)) if chain is None else [self._chain_index(chain)]
         lists = read_inits(inputs, path, self.order, notices)
-        for notice in notices:
-            self.transcript.tell(notice)
+        self.transcript.tell.again(*notices)
         inits = list(self.inits)
         for n, given in enumerate(inits):
             if n in chosen or (len(lists) > 1 and not given):
@@ -135,7 +132,7 @@ class Session:
         """The chains, started now if they were not."""
         if self.run is None:
             self.run = Run(self.compiled(), self.inits, self.seed)
-            self.transcript.tell_new(self.run.notices)
+            self.transcript.tell(*self.run.notices)
         return self.run
 
     def update(self, iterations: int, sweeps: int = 1) -> None:
@@ -146,7 +143,7 @@ class Session:
         if iterations and run.monitors and adapting and start * sweeps < SHORT_ADAPTATION:
             message = f"monitoring ends the samplers' tuning, after {plural(start, 'iteration')}"
             hint = "they may mix slowly; update a few hundred times before the first monitor"
-            self.transcript.tell(Notice(message, hint=hint))
+            self.transcript.tell.again(Notice(message, hint=hint))
         every, keep = self.checkpoint or (end, None)
         try:
             with progress_bar(lambda _: "updating", iterations, start) as progress:
@@ -158,14 +155,16 @@ class Session:
         except KeyboardInterrupt:
             raise KeyboardInterrupt(f"interrupted at iteration {run.iteration}") from None
         finally:
-            self.transcript.tell_new(run.notices)
+            self.transcript.tell(*run.notices)
 
     def monitor(self, node: str, thin: int = 1, purpose: str = TRACE, fixed: bool = True) -> None:
         """`fixed` says whether observed and constant elements are monitored too."""
         for nodes in select_all(self.compiled().graph, [node]):
             kept = nodes if fixed else nodes.take(np.flatnonzero(~nodes.fixed))
             if not kept.names:
-                self.transcript.tell(Notice(f"{node} is observed or constant, so is not monitored"))
+                self.transcript.tell.again(
+                    Notice(f"{node} is observed or constant, so is not monitored")
+                )
             self.start().watch(kept, thin, purpose)
 
     def clear(self, node: str, purpose: str = TRACE) -> None:
@@ -184,11 +183,9 @@ class Session:
         return inside
 
     def warn(self, traces: Sequence[Trace], summary: Summary | None = None) -> None:
-        """Of draws that are reported. A table, which has a `summary`, repeats what was said."""
-        verdict = self.start().verdict(traces, summary)
-        if summary:
-            self.transcript.told.difference_update(verdict)
-        self.transcript.tell_new(verdict)
+        """Warn about draws that are reported. A table, with its `summary`, repeats the warnings."""
+        tell = self.transcript.tell.again if summary else self.transcript.tell
+        tell(*self.start().verdict(traces, summary))
 
     def write_coda(self, traces: Sequence[Trace], stem: str, dialect: str) -> None:
         write_coda(traces, stem, dialect, self.digits or DIGITS)
@@ -203,11 +200,12 @@ class Session:
         from bugs_cli.api.stored.saved import SavedRun
 
         saved = SavedRun(path)
-        run = saved.restore(saved.compile(), self.transcript.tell)
+        model = saved.compile(self.transcript.tell)
+        run = saved.restore(model, self.transcript.tell.again)
         self.drop_model()
-        self.model, self.run, self.inits = run.model, run, saved.inputs.inits
+        self.model, self.run, self.inits = model, run, saved.inputs.inits
         self.seed, self.dialect = run.seed, language
-        self.transcript.tell_new(run.notices)
+        self.transcript.tell(*run.notices)
 
     def show_values(self, values: Values) -> None:
         arrays = {name: given.array for name, given in values.items()}
@@ -230,13 +228,9 @@ class Session:
         return rows
 
     def _install(self, inputs: Inputs, chains: int) -> None:
-        self.transcript.told.clear()
-        for notice in inputs.notices:
-            self.transcript.tell(notice)
-        model = Model(inputs, self.sampler)
-        for notice in model.graph.notices:
-            self.transcript.tell(notice)
-        self.transcript.tell_new(model.check_observed())
+        self.transcript.tell.told.clear()
+        model = Model(inputs, self.sampler, self.transcript.tell)
+        model.check_observed()
         self.inits = model.chain_inits(chains)
         self.model, self.run, self.window = model, None, Window()
 
@@ -248,7 +242,7 @@ class Session:
             run = Run(self.compiled(), inits, seed)
             run.monitors = self.run.monitors
             self.run = run
-            self.transcript.tell_new(run.notices)
+            self.transcript.tell(*run.notices)
         self.inits, self.seed = inits, seed
 
     def _chain_index(self, chain: int) -> int:

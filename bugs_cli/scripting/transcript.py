@@ -3,18 +3,20 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+from bugs_cli.api.notices import Relay
 from bugs_cli.characters import printable
 from bugs_cli.errors import Notice
 from bugs_cli.files.atomic import atomic_write
 from bugs_cli.files.guard import Output
 from bugs_cli.report import notices, tables
+from bugs_cli.report.ledger import command_relay
 from bugs_cli.report.streams import write
 
 
 class Transcript:
     def __init__(self) -> None:
         self._lines: list[str] = []
-        self.told: set[Notice] = set()  # of the present model
+        self.tell = Relay(self._show)  # remembers the notices of the present model
 
     def record(self, text: str) -> None:
         self._lines.append(text)
@@ -36,18 +38,12 @@ class Transcript:
         self.record(text)
         write(printable(text), sys.stderr)
 
-    def tell(self, notice: Notice) -> None:
-        self.record(notices.render(notice))
-        notices.tell(notice)
-        self.told.add(notice)
-
-    def tell_new(self, found: Iterable[Notice]) -> None:
-        for notice in found:
-            if notice not in self.told:
-                self.tell(notice)
-
     def save(self, path: str) -> None:
         write_lines(path, self._lines)
+
+    def _show(self, notice: Notice) -> None:
+        self.record(notices.render(notice))
+        command_relay().again(notice)
 
 
 def write_lines(path: str, lines: Iterable[str], output: Output = "result") -> None:

@@ -101,7 +101,7 @@ def rank_set(session: Session, node: str) -> None:
         earlier = _rank_monitors(session, nodes)
         if earlier and not np.array_equal(earlier[0].nodes.cells, nodes.cells):
             message = f"{node} is ranked from now on, in place of the monitor that it overlaps"
-            session.transcript.tell(Notice(message, severity="note"))
+            session.transcript.tell.again(Notice(message, severity="note"))
             run.monitors = [monitor for monitor in run.monitors if monitor not in earlier]
         run.watch(nodes, purpose="rank")
 
@@ -207,7 +207,7 @@ def save_log(session: Session, file: str) -> None:
     """Write the session's log as text."""
     if file.lower().endswith(".odc"):
         message = f"{file} is skipped: logs are written as text, and not as .odc documents"
-        session.transcript.tell(Notice(message, severity="note"))
+        session.transcript.tell.again(Notice(message, severity="note"))
     else:
         session.transcript.save(file)
 

@@ -50,7 +50,7 @@ def start_scheduler(dask):
 
 def start_sweep(options, patience=PATIENCE):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    hasty = f"from bugs_cli.api import workers; workers.CONNECT_SECONDS = {patience}; "
+    hasty = f"from bugs_cli.api.sweep import workers; workers.CONNECT_SECONDS = {patience}; "
     return background([*COMMAND[:2], hasty + COMMAND[2], *f"{SWEEP} {options}".split()], **pipes)
 
 

@@ -62,13 +62,13 @@ def test_a_killed_run_is_finished_with_the_same_draws(past):
 from bugs_cli.api import batches
 from bugs_cli.api.stored import checkpoints
 checkpoints.SECONDS_BETWEEN = checkpoints.SAMPLING_TO_SAVING = 0
-batches.GROWTH, keep = 2, checkpoints.Keeper.keep
+batches.GROWTH, keep = 2, checkpoints.Checkpoints.keep
 batches.Pacer.size = property(lambda _: 37, lambda *_: None)
 def stall(self, run, schedule):
     keep(self, run, schedule)
     if run.iteration > {past} + 50:
         print(flush=True), time.sleep(600)
-checkpoints.Keeper.keep = stall
+checkpoints.Checkpoints.keep = stall
 """
     arguments = [*COMMAND[:2], stalling + COMMAND[2], *line.split(), "--save", "a.run"]
     with background(arguments, stdout=subprocess.PIPE) as process:

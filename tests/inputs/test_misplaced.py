@@ -134,7 +134,10 @@ def test_response_under_another_name_is_refused(data, named):
     ],
 )
 def test_run_that_observes_nothing_says_so(data, inits, severity):
-    (notice,) = compile_model("m.bug", data=data, inits=inits).check_observed()
+    model = compile_model("m.bug", data=data, inits=inits)
+    before = len(model.notices)
+    model.check_observed()
+    (notice,) = model.notices[before:]
     assert (notice.severity, "nothing is observed" in notice.message) == (severity, True)
 
 

@@ -1,5 +1,6 @@
+from bugs_cli.api.notices import failure_notice
 from bugs_cli.errors import Notice, Source, Span
-from bugs_cli.report.notices import EXCERPT_WIDTH, failure_notice, render
+from bugs_cli.report.notices import EXCERPT_WIDTH, render
 
 
 def marking(text, part):

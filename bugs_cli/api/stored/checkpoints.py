@@ -5,22 +5,18 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable
 from itertools import count
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from bugs_cli.api.batches import HeldInterrupt
-from bugs_cli.api.stored.saved import contents
+from bugs_cli.api.notices import Tell
+from bugs_cli.api.run import Run
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.api.stored.contents import contents
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.archive import document_digest, is_archive
 from bugs_cli.files.draws.runfile import RunFile, save_run_file
 from bugs_cli.replacing import permissions_of
-
-if TYPE_CHECKING:
-    from bugs_cli.api.run import Run
-    from bugs_cli.api.schedule import Schedule
-    from bugs_cli.api.stored.saved import SavedRun
 
 SECONDS_BETWEEN = 5.0
 SAMPLING_TO_SAVING = 20  # as the file grows it is written less often
@@ -29,15 +25,15 @@ _UNFINISHED_ENDING = re.compile(rf"{re.escape(UNFINISHED)}(?:-\d+)?$")
 
 
 def unfinished_runs(path: str) -> list[str]:
-    """Those that were to take the place of the run at `path`."""
+    """The unfinished runs that were to take the place of the run at `path`."""
     found = glob.glob(glob.escape(path + UNFINISHED) + "*")
     return sorted(name for name in found if _UNFINISHED_ENDING.fullmatch(name, len(path)))
 
 
-class Keeper:
+class Checkpoints:
     """Keeps a run at `working_path`, and puts it at `path` when it is finished."""
 
-    def __init__(self, path: str, tell: Callable[[Notice], None]) -> None:
+    def __init__(self, path: str, tell: Tell) -> None:
         self.path = self.working_path = path
         self.due = 0.0  # by perf_counter
         self._tell = tell
@@ -47,9 +43,9 @@ class Keeper:
         self._resumed: RunFile | None = None
 
     @classmethod
-    def of_new_run(cls, path: str, tell: Callable[[Notice], None]) -> Keeper:
-        """A file at `path` is another run, which only a finished one may replace."""
-        keeper = cls(path, tell)
+    def of_new_run(cls, path: str, tell: Tell) -> Checkpoints:
+        """If another run is at `path`, work in a file beside it until this one is finished."""
+        checkpoints = cls(path, tell)
         if os.path.exists(path) and (os.path.getsize(path) or not os.path.isfile(path)):
             if not is_archive(path):
                 raise BugsError(
@@ -57,19 +53,19 @@ class Keeper:
                     hint="save under another name",
                 )
             names = (path + UNFINISHED + (f"-{n}" if n > 1 else "") for n in count(1))
-            keeper.working_path = next(name for name in names if not os.path.lexists(name))
-            keeper._replaces = document_digest(path)
+            checkpoints.working_path = next(name for name in names if not os.path.lexists(name))
+            checkpoints._replaces = document_digest(path)
         for other in unfinished_runs(path):
             message = f"an earlier run is in {other}, which is left as it is"
             tell(Notice(message, hint="resume it, or delete it", severity="note"))
-        return keeper
+        return checkpoints
 
     @classmethod
-    def of_resumed_run(cls, saved: SavedRun, tell: Callable[[Notice], None]) -> Keeper:
-        keeper = cls(saved.path, tell)
-        keeper._resumed, keeper._replaces = saved.file, saved.file.replaces
-        keeper._written = True
-        return keeper
+    def of_resumed_run(cls, path: str, file: RunFile, tell: Tell) -> Checkpoints:
+        checkpoints = cls(path, tell)
+        checkpoints._resumed, checkpoints._replaces = file, file.replaces
+        checkpoints._written = True
+        return checkpoints
 
     def keep(self, run: Run, schedule: Schedule) -> None:
         """A failure does not stop the chains: the disk may have room again when they end."""
@@ -113,7 +109,7 @@ class Keeper:
         return self.path
 
     def _with_all_it_held(self, file: RunFile) -> RunFile:
-        """Going on takes nothing out of a file, which may be the only copy of its data."""
+        """Keep the model and data of a resumed file, which may be their only copy."""
         if (before := self._resumed) is None:
             return file
         same_cell = before.cell and before.engine == file.engine

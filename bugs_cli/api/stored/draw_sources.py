@@ -1,55 +1,43 @@
 """Draws of any unknown nodes of a model, from a saved run or from chains run for the purpose."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
-
 import numpy as np
 
 from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.api import limits
-from bugs_cli.api.diagnosing import examine
 from bugs_cli.api.jobs import Job
-from bugs_cli.api.run import Progress, Run
+from bugs_cli.api.notices import Relay, Tell
+from bugs_cli.api.progress import ProgressBar, no_bar
+from bugs_cli.api.run import Run
+from bugs_cli.api.selecting import nodes_at
 from bugs_cli.api.stored.saved import SavedRun
 from bugs_cli.errors import BugsError, Notice, only_warnings
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.draws.traces import Nodes, Trace
-from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.variables import Selection
 from bugs_cli.inference.replay import States
 from bugs_cli.jit.grouping import join
 
-Tell = Callable[[Notice], None]
-Watch = Callable[[int, int], AbstractContextManager[Progress | None]]  # given a length and a start
 _OWN = "posterior"  # the purpose of the monitors that are set here
-
-
-def unwatched(length: int, start: int) -> AbstractContextManager[None]:
-    return nullcontext()
 
 
 class Posterior:
     """`job.model` names a model, which the job's schedule is then run for, or a saved run."""
 
-    def __init__(self, job: Job, tell: Tell, watch: Watch = unwatched) -> None:
-        self.name, self._tell, self._watch = job.model, tell, watch
+    def __init__(self, job: Job, tell: Tell, bar: ProgressBar = no_bar) -> None:
+        self.name, self.tell, self._bar = job.model, Relay(tell), bar
         self.saved = SavedRun(job.model) if is_archive(job.model) else None
-        self.model = self.saved.compile() if self.saved else job.compile(tell)
+        self.model = self.saved.compile() if self.saved else job.compile(self.tell)
         self.graph = self.model.graph
         self.schedule = self.saved.schedule if self.saved else job.schedule
         self._run: Run | None = None
-        self._told = set(() if self.saved else self.model.notices)
-        self._tell_new(self.saved.notices if self.saved else ())
+        self.tell(*self.saved.notices if self.saved else ())
 
     def traces(self, cells: np.ndarray) -> list[Trace]:
         """The draws of these cells, by variable, all kept at the same iterations."""
         wanted = nodes_at(self.graph, cells)
         if not self.saved:
             run = self.model.start(chains=self.schedule.chains, seed=self.schedule.seed)
-            self._tell_new(run.notices)
+            self.tell(*run.notices)
             return self._sample(run, wanted, self.schedule.burnin, self.schedule.iterations)
         stored = self._stored()
         found = [t.take(np.flatnonzero(np.isin(t.nodes.cells, cells))) for t in stored]
@@ -71,15 +59,15 @@ class Posterior:
             f"{self.name} has {why}, so its chains go on for {length} iterations; "
             "the file is left as it is"
         )
-        self._tell(Notice(message, severity="note"))
-        run = self.saved.restore(self.model, self._tell)
+        self.tell(Notice(message, severity="note"))
+        run = self.saved.restore(self.model, self.tell)
         run.monitors = []
         return self._sample(run, wanted, 0, length)
 
     def warnings(self, summary: Summary) -> list[Notice]:
-        """About a summary of the draws that `traces` gave, or of what was made from them."""
+        """Judge a summary of the draws that `traces` gave, or of what was made from them."""
         if self._run:
-            findings = examine(self._run, self._run.traces(purpose=_OWN), summary)
+            findings = self._run.examine(self._run.traces(purpose=_OWN), summary)
             found = convergence_warnings(summary, self.size[0], self._run.divergences, findings)
         else:
             found = self.saved.verdict(summary) if self.saved else []
@@ -91,7 +79,7 @@ class Posterior:
         if self.saved:
             return self.saved.file.chains, len(self._stored()[0].iterations)
         chains = len(self.model.chain_inits(self.schedule.chains))
-        return chains, len(range(0, self.schedule.iterations, self.schedule.thin))
+        return chains, self.schedule.draws
 
     def states(self, traces: list[Trace]) -> States:
         values = [np.empty((*self.size, 0)), *(trace.values for trace in traces)]
@@ -116,32 +104,11 @@ class Posterior:
         chains, draws = self.size
         limits.check_storage(chains * draws * sum(len(nodes.cells) for nodes in wanted))
         if wanted:
-            with self._watch(burnin + iterations, run.iteration) as progress:
+            with self._bar(lambda _: "sampling", burnin + iterations, run.iteration) as progress:
                 run.advance(burnin, progress)
                 for nodes in wanted:
                     run.watch(nodes, self.schedule.thin, _OWN)
                 run.advance(iterations, progress)
         self._run = run
-        self._tell_new(only_warnings(run.notices))
+        self.tell(*only_warnings(run.notices))
         return run.traces(purpose=_OWN)
-
-    def _tell_new(self, notices: Iterable[Notice]) -> None:
-        for notice in notices:
-            if notice not in self._told:
-                self._told.add(notice)
-                self._tell(notice)
-
-
-def nodes_at(graph: Graph, cells: np.ndarray) -> list[Nodes]:
-    found, mask = [], graph.arena.mask(cells)
-    for variable in graph.variables.values():
-        own = variable.cells.ravel()
-        if mask[own].any():
-            chosen = Selection(variable, own[mask[own]])
-            fixed = graph.arena.known[chosen.cells]
-            found.append(
-                Nodes(
-                    variable.name, variable.shape, chosen.names, chosen.indices, fixed, chosen.cells
-                )
-            )
-    return found

@@ -1,28 +1,22 @@
 """Draws from a saved run or from CODA files, chosen by node and iteration without a model."""
 
-from __future__ import annotations
-
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bugs_cli.analysis.convergence import convergence_warnings
 from bugs_cli.analysis.summary import Summary
-from bugs_cli.api.selecting import node_list
+from bugs_cli.api.selecting import node_list, positions_in
+from bugs_cli.api.stored.saved import SavedRun
 from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.archive import is_archive
+from bugs_cli.files.data.reading import read_values
 from bugs_cli.files.draws.coda import find_coda, read_coda
-from bugs_cli.files.draws.traces import Nodes, Trace
-from bugs_cli.files.text import similar_file
-
-if TYPE_CHECKING:
-    from bugs_cli.api.stored.saved import SavedRun
-
-_INDEX = r"(?:\d{1,9}(?::\d{1,9})?)?"
+from bugs_cli.files.draws.traces import Trace
+from bugs_cli.files.text import read_source, similar_file
 
 
 class Draws(NamedTuple):
@@ -46,7 +40,15 @@ class Draws(NamedTuple):
             return [*self.saved.notices, *self.saved.verdict(summary)]
         return convergence_warnings(summary, self.chains)
 
-    def window(self, first: int | None, last: int | None, thin: int) -> Draws:
+    def data(self, files: Sequence[str]) -> dict[str, np.ndarray]:
+        """The data of a saved run, if these draws come from one, and those of further files."""
+        arrays = dict(self.saved.file.data) if self.saved else {}
+        for path in files:
+            values = read_values(read_source(path, "data file"))
+            arrays |= {name: given.array for name, given in values.items()}
+        return arrays
+
+    def window(self, first: int | None, last: int | None, thin: int) -> Self:
         inside = [trace.window(first or 0, last, thin) for trace in self.traces]
         if not any(trace.iterations for trace in inside):
             raise BugsError(
@@ -55,7 +57,7 @@ class Draws(NamedTuple):
             )
         return self._replace(traces=[trace for trace in inside if trace.iterations])
 
-    def select(self, nodes: Sequence[str]) -> Draws:
+    def select(self, nodes: Sequence[str]) -> Self:
         """These nodes in this order, each once; with none, all."""
         chosen: list[Trace] = []
         seen: set[str] = set()
@@ -72,7 +74,7 @@ class Draws(NamedTuple):
         found = [
             trace.take(positions)
             for trace in self.traces
-            if (positions := _positions(trace.nodes, text)).size
+            if (positions := positions_in(trace.nodes, text)).size
         ]
         if not found:
             variables = list(dict.fromkeys(trace.nodes.variable for trace in self.traces))
@@ -97,8 +99,6 @@ def open_draws(name: str) -> Draws:
                 hint=f"did you mean {guess}?" if guess else error.notice.hint,
             ) from None
         return Draws(name, read_coda(index, chains), None)
-    from bugs_cli.api.stored.saved import SavedRun
-
     saved = SavedRun(name)
     traces = [trace for trace in saved.traces if trace.iterations]
     if not traces:
@@ -107,17 +107,3 @@ def open_draws(name: str) -> Draws:
             hint="pybugs resume goes on with it",
         )
     return Draws(name, traces, saved)
-
-
-def _positions(nodes: Nodes, text: str) -> np.ndarray:
-    match = re.fullmatch(rf"([^[]+)\[({_INDEX}(?:,{_INDEX})*)\]", text)
-    variable, indices = match.groups() if match else (text, "")
-    inside = np.full(len(nodes.names), variable == nodes.variable)
-    if indices and indices.count(",") + 1 != len(nodes.shape):
-        inside[:] = False
-    elif indices:
-        for column, index in zip(nodes.indices.T, indices.split(","), strict=True):
-            if index:
-                ends = list(map(int, index.split(":")))
-                inside &= (ends[0] <= column) & (column <= ends[-1])
-    return np.flatnonzero(inside)

@@ -13,7 +13,7 @@ from bugs_cli.errors import Notice
 from bugs_cli.files.draws.runfile import RunFile, with_earlier_run
 
 if TYPE_CHECKING:
-    from bugs_cli.api.run import Run
+    from bugs_cli.api.compiled_model import CompiledModel
 
 _GROWTH = 1.1  # of the new draws between comparisons, so that many short updates stay cheap
 
@@ -25,43 +25,16 @@ class Inheritance:
         # Its draws are needed only if they may be set aside.
         self.file, self.until = file if until else file._replace(monitors=[], state={}), until
         self.members = file.other_members
-        self.set_aside = 0  # the last iteration whose draws are no longer reported
         self._compared = 0
 
-    def review(self, run: Run) -> None:
-        """After an update: if the new draws contradict the old, go on with the new alone."""
-        new = run.iteration - self.until
-        if not self.until or new < _GROWTH * self._compared:
-            return
-        self._compared = new
-        if not (nodes := self._differing(run)):
-            return
-        model = run.model
-        earlier = self.file._replace(
-            model=model_alone(model.inputs.model), data=used_data(model.inputs, model.graph)
-        )
-        self.members, name = with_earlier_run(earlier)
-        self.set_aside, self.until = self.until, 0
-        run.earlier_divergences = 0
-        run.monitors = [
-            Monitor.holding(monitor.trace().window(self.set_aside + 1), monitor.purpose)
-            for monitor in run.monitors
-        ]
-        listed = ", ".join(nodes[:3]) + (", ..." if len(nodes) > 3 else "")
-        message = (
-            f"the draws up to iteration {self.set_aside}, which another release made, disagree "
-            f"with the later ones about {listed}, so only the later ones are reported"
-        )
-        hint = (
-            f"the saved run holds the earlier run whole: 'python -m zipfile -e FILE old' unpacks "
-            f"it as old/{name}"
-        )
-        run.note(Notice(message, hint=hint))
-
-    def _differing(self, run: Run) -> list[str]:
-        """The nodes, from the clearest case on."""
+    def differing(self, monitors: list[Monitor], iteration: int) -> list[str]:
+        """The nodes whose new draws contradict the old ones, with the clearest case first."""
+        added = iteration - self.until
+        if not self.until or added < _GROWTH * self._compared:
+            return []
+        self._compared = added
         names, found = list[str](), [np.empty(0)]
-        for trace in (monitor.trace() for monitor in run.monitors):
+        for trace in (monitor.trace() for monitor in monitors):
             old, new = trace.window(last=self.until), trace.window(self.until + 1)
             if min(len(old.iterations), len(new.iterations)) >= LEAST_COMPARED:
                 names += trace.nodes.names
@@ -69,3 +42,21 @@ class Inheritance:
         chances = np.concatenate(found) * len(names)
         order = np.argsort(chances, kind="stable")
         return list(dict.fromkeys(names[n] for n in order[chances[order] < FALSE_ALARMS]))
+
+    def set_aside(self, model: CompiledModel, nodes: list[str]) -> Notice:
+        """Keep the earlier run whole inside the file, and return the warning that says so."""
+        earlier = self.file._replace(
+            model=model_alone(model.inputs.model), data=used_data(model.inputs, model.graph)
+        )
+        self.members, name = with_earlier_run(earlier)
+        last, self.until = self.until, 0
+        listed = ", ".join(nodes[:3]) + (", ..." if len(nodes) > 3 else "")
+        message = (
+            f"the draws up to iteration {last}, which another release made, disagree "
+            f"with the later ones about {listed}, so only the later ones are reported"
+        )
+        hint = (
+            f"the saved run holds the earlier run whole: 'python -m zipfile -e FILE old' unpacks "
+            f"it as old/{name}"
+        )
+        return Notice(message, hint=hint)

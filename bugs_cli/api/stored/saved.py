@@ -1,9 +1,8 @@
-"""Runs written to a file and taken up again."""
+"""A saved run, opened to be read or to go on."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast, get_args
@@ -11,13 +10,15 @@ from typing import TYPE_CHECKING, Any, cast, get_args
 import numpy as np
 
 from bugs_cli.analysis.convergence import Findings, convergence_warnings
+from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.monitors import TRACE, Monitor
+from bugs_cli.api.notices import Tell
+from bugs_cli.api.results import Result
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.api.stored.earlier_draws import Inheritance
-from bugs_cli.api.stored.records import findings_record, notice_records, read_findings, read_notices
-from bugs_cli.api.stored.saved_inputs import model_alone, used_data
-from bugs_cli.errors import BugsError, Notice, only_warnings
+from bugs_cli.api.stored.records import read_findings, read_notices
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.archive import Damaged, field
 from bugs_cli.files.draws.provenance import is_among
 from bugs_cli.files.draws.runfile import Arrays, RunFile, read_run_file, reporting_damage
@@ -25,14 +26,14 @@ from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.files.guard import guarding, note_inputs_of_run
 from bugs_cli.files.recognising import holds_data
 from bugs_cli.files.values import Given, Values
-from bugs_cli.identity import VERSION, engine_digest
+from bugs_cli.identity import engine_digest
+from bugs_cli.inputs import Inputs
+from bugs_cli.language.parser import parse_model
 from bugs_cli.language.syntax import Dialect
 
 if TYPE_CHECKING:
-    from bugs_cli.analysis.summary import Summary
     from bugs_cli.api.model import Model
     from bugs_cli.api.run import Run
-    from bugs_cli.inputs import Inputs
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -40,40 +41,7 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     with guarding():
         saved = SavedRun(path)
         model = saved.compile()
-    return saved.restore(model, model.note)
-
-
-def contents(run: Run, schedule: Schedule | None = None) -> RunFile:
-    """All that a file keeps of a run. Without a schedule, the run counts as finished."""
-    run.check_level()
-    model, inputs, past = run.model, run.model.inputs, run.inheritance
-    finished = schedule is None or run.iteration >= schedule.end
-    schedule = (schedule or _schedule_so_far(run)).after(past.set_aside if past else 0)
-    source, data = inputs.model.source, used_data(inputs, model.graph)
-    return RunFile(
-        model=model_alone(inputs.model),
-        dialect=model.graph.model.dialect,
-        sampler=model.sampler,
-        inputs=inputs.files,
-        needs=[],
-        data=data,
-        overridden=[name for name in data if inputs.data[name].origin == "--set"],
-        schedule=schedule._asdict(),
-        chains=len(run.chains),
-        iteration=run.iteration,
-        divergences=run.divergences,
-        seconds=dict(run.seconds),
-        monitors=[(monitor.purpose, monitor.trace()) for monitor in run.monitors],
-        warnings=notice_records(only_warnings(run.notices), source),
-        findings=findings_record(run.assessment()[1], source) if finished else None,
-        engine={"version": VERSION, "digest": engine_digest()},
-        inherited=past.until if past else 0,
-        values=_stacked(run.values()),
-        fingerprint=model.fingerprint,
-        state=_stacked([chain.snapshot() for chain in run.chains]),
-        other_keys=past.file.other_keys if past else {},
-        other_members=past.members if past else {},
-    )
+    return saved.restore(model, model.tell)
 
 
 class SavedRun:
@@ -103,6 +71,12 @@ class SavedRun:
     def finished(self) -> bool:
         return self.file.iteration >= self.schedule.end
 
+    def result(self) -> Result:
+        file, schedule = self.file, self.schedule
+        lengths = (schedule.burnin, file.iteration - schedule.burnin, schedule.thin)
+        summary = summarise(self.traces)
+        return Result(summary, file.chains, *lengths, schedule.seed, file.divergences, file.seconds)
+
     def verdict(self, summary: Summary) -> list[Notice]:
         """What the diagnostics say of the figures of some of its draws."""
         return convergence_warnings(summary, self.file.chains, self.file.divergences, self.findings)
@@ -110,9 +84,6 @@ class SavedRun:
     @cached_property
     def inputs(self) -> Inputs:
         """The model and its data, with each chain's last values as its inits."""
-        from bugs_cli.inputs import Inputs
-        from bugs_cli.language.parser import parse_model
-
         file = self.file
         if file.needs:
             raise self._beyond_this_release(f"its model needs {', '.join(file.needs)}")
@@ -123,15 +94,15 @@ class SavedRun:
             data[name] = Given(data[name].array, "--set")
         return Inputs(model, data, inits, [], None, file.inputs)
 
-    def compile(self) -> Model:
+    def compile(self, tell: Tell | None = None) -> Model:
         from bugs_cli.api.model import Model
 
         # Replicates and criteria need only the graph, whichever sampler made the draws.
         sampler = self.file.sampler
-        return Model(self.inputs, sampler if sampler in limits.SAMPLERS else "auto")
+        return Model(self.inputs, sampler if sampler in limits.SAMPLERS else "auto", tell)
 
-    def restore(self, model: Model, tell: Callable[[Notice], None]) -> Run:
-        """The chains of `compile()`'s model as they were, or failing that tuned afresh."""
+    def restore(self, model: Model, tell: Tell) -> Run:
+        """Restore the chains exactly, or else start them at their last values and tune again."""
         from bugs_cli.api.run import Run
 
         file, seed = self.file, self.schedule.seed
@@ -155,8 +126,7 @@ class SavedRun:
         run.iteration, run.monitors = file.iteration, monitors
         same_engine = file.engine["digest"] == engine_digest()
         run.inheritance = Inheritance(file, file.inherited if same_engine else file.iteration)
-        for notice in self.notices:
-            run.note(notice)
+        run.note(*self.notices)
         run.earlier_divergences = file.divergences - run.divergences
         run.seconds = {key: run.seconds[key] + spent for key, spent in file.seconds.items()}
         return run
@@ -184,7 +154,7 @@ class SavedRun:
         return {name: Given(np.array(array), self.path) for name, array in arrays.items()}
 
     def _snapshots(self, model: Model) -> list[Arrays]:
-        """Native code works on these, so they must have the form of a new chain's, and its data."""
+        """Check each chain's state against a new chain's, since native code will trust it."""
         from bugs_cli.jit.routines import RESERVED_CELLS
         from bugs_cli.sampling.chain import Chain
 
@@ -206,19 +176,8 @@ class SavedRun:
         return snapshots
 
 
-def _stacked(chains: list[Arrays]) -> Arrays:
-    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
-
-
 def _of_chain(arrays: Arrays, number: int) -> Arrays:
     return {name: array[number, ...] for name, array in arrays.items()}
-
-
-def _schedule_so_far(run: Run) -> Schedule:
-    kept = [monitor for monitor in run.monitors if monitor.purpose == TRACE]
-    burnin = min((monitor.first - 1 for monitor in kept), default=run.iteration)
-    thin = min((monitor.thin for monitor in kept), default=1)
-    return Schedule((), burnin, run.iteration - burnin, thin, len(run.chains), run.seed)
 
 
 def _read_schedule(file: RunFile) -> Schedule:

@@ -1,4 +1,4 @@
-"""The cells of a sweep: every combination of some settings and data files."""
+"""The points of a sweep: every combination of some settings and data files."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _LONGEST_FILE_LABEL = 120
 Grid = Mapping[str, Sequence[str]]
 
 
-class Cell(NamedTuple):
+class GridPoint(NamedTuple):
     settings: dict[str, str]
     job: Job
 
@@ -48,17 +48,17 @@ def grid_values(name: str, text: str) -> list[str]:
     return values
 
 
-def grid_cells(job: Job, grid: Grid) -> list[Cell]:
+def grid_points(job: Job, grid: Grid) -> list[GridPoint]:
     """Every combination, the last name varying fastest. All have the job's seed."""
     count = math.prod(map(len, grid.values()))
     limits.whole_number("the number of cells in a sweep", count, 1, limits.MAX_SWEEP_CELLS)
-    cells = []
+    points = []
     for values in product(*grid.values()):
         settings = dict(zip(grid, values, strict=True))
         overrides = job.overrides | settings
         data = (*job.data, overrides.pop(DATA)) if DATA in grid else job.data
-        cells.append(Cell(settings, job._replace(overrides=overrides, data=data)))
-    return cells
+        points.append(GridPoint(settings, job._replace(overrides=overrides, data=data)))
+    return points
 
 
 def _numbers(text: str) -> list[str]:

@@ -1,18 +1,21 @@
-"""The folder in which a sweep keeps each finished cell, as a saved run."""
-
-from __future__ import annotations
+"""The folder in which a sweep keeps each finished point, as a saved run."""
 
 import hashlib
 import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bugs_cli.api.jobs import Job
+from bugs_cli.api.notices import Tell
+from bugs_cli.api.run import Run
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.api.stored.contents import contents
 from bugs_cli.api.stored.records import notice_records, read_notices
-from bugs_cli.api.stored.saved import SavedRun, contents
+from bugs_cli.api.stored.saved import SavedRun
+from bugs_cli.api.sweep.grids import GridPoint
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.archive import Damaged, field, is_archive, read_document
 from bugs_cli.files.atomic import move_to_free_name
@@ -25,65 +28,55 @@ from bugs_cli.files.draws.runfile import (
 from bugs_cli.identity import engine_digest
 from bugs_cli.replacing import permissions_of
 
-if TYPE_CHECKING:
-    from bugs_cli.api.jobs import Job
-    from bugs_cli.api.run import Run
-    from bugs_cli.api.schedule import Schedule
-    from bugs_cli.api.sweep.grids import Cell
-
 EARLIER = "earlier"  # the folder for runs that have had to make way
 
 
-class Shelf:
+class ResultCache:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise BugsError(f"cannot write in {folder}: permission denied")
 
-    def path(self, cell: Cell) -> Path:
-        return self.folder / f"{cell.file_label}.run"
+    def path(self, point: GridPoint) -> Path:
+        return self.folder / f"{point.file_label}.run"
 
-    def find(
-        self, cell: Cell, key: str, tell: Callable[[Notice], None]
-    ) -> tuple[SavedRun, list[Notice]] | None:
-        """The cell's run with what it had to say, if it was made from the same inputs."""
-        if found := _made_from(self.path(cell), key, tell):
+    def find(self, point: GridPoint, key: str, tell: Tell) -> tuple[SavedRun, list[Notice]] | None:
+        """The point's run with what it had to say, if it was made from the same inputs."""
+        if found := _made_from(self.path(point), key, tell):
             return found
-        earlier = self._earlier_path(cell, key)
+        earlier = self._earlier_path(point, key)
         if found := _made_from(earlier, key, tell):
-            self._set_aside(cell, tell)
-            earlier.rename(self.path(cell))
+            self._set_aside(point, tell)
+            earlier.rename(self.path(point))
         return found
 
-    def store(self, cell: Cell, content: bytes, tell: Callable[[Notice], None]) -> None:
-        permissions = permissions_of(self.path(cell))
-        self._set_aside(cell, tell)
-        save_run_file(self.path(cell), content, permissions)
+    def store(self, point: GridPoint, content: bytes, tell: Tell) -> None:
+        permissions = permissions_of(self.path(point))
+        self._set_aside(point, tell)
+        save_run_file(self.path(point), content, permissions)
 
-    def _set_aside(self, cell: Cell, tell: Callable[[Notice], None]) -> None:
-        """A run in the cell's place may be longer, or another model's, so none is replaced."""
-        path = self.path(cell)
+    def _set_aside(self, point: GridPoint, tell: Tell) -> None:
+        """A run in the point's place may be longer, or another model's, so none is replaced."""
+        path = self.path(point)
         if not is_archive(path):
             return
         try:
             key = field(field(read_document(path), "cell", dict), "inputs", str)
         except Damaged:
             key = ""
-        place = self._earlier_path(cell, key)
+        place = self._earlier_path(point, key)
         place.parent.mkdir(exist_ok=True)
         move_to_free_name(path, place)
         message = f"the run that was stored for the cell is now in {place.parent}"
         tell(Notice(message, severity="note"))
 
-    def _earlier_path(self, cell: Cell, key: str) -> Path:
+    def _earlier_path(self, point: GridPoint, key: str) -> Path:
         tag = key[:8] if key.isalnum() else "other"
-        return self.folder / EARLIER / f"{cell.file_label}.{tag}.run"
+        return self.folder / EARLIER / f"{point.file_label}.{tag}.run"
 
 
-def _made_from(
-    path: Path, key: str, tell: Callable[[Notice], None]
-) -> tuple[SavedRun, list[Notice]] | None:
+def _made_from(path: Path, key: str, tell: Tell) -> tuple[SavedRun, list[Notice]] | None:
     if not path.exists():
         return None
     try:
@@ -114,7 +107,7 @@ def inputs_key(job: Job) -> str:
 
 
 def packed(run: Run, schedule: Schedule, key: str, notices: Sequence[Notice]) -> bytes:
-    """The cell's file, made where it ran."""
+    """The point's file, made where it ran."""
     told = notice_records(notices, run.model.inputs.model.source)
     content = io.BytesIO()
     write_run_file(content, contents(run, schedule)._replace(cell={"inputs": key, "notices": told}))

@@ -1,6 +1,4 @@
-"""Where the cells of a sweep run: in processes of this machine, or on a Dask cluster."""
-
-from __future__ import annotations
+"""Where the points of a sweep run: in processes of this machine, or on a Dask cluster."""
 
 import logging
 import pickle
@@ -9,10 +7,10 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import closing, contextmanager
-from functools import cache
 from typing import Any, NamedTuple
 
 from bugs_cli.api import limits
+from bugs_cli.api.notices import Relay, Tell
 from bugs_cli.api.sweep.processes import ProcessPool, Task, WorkerDied
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.identity import VERSION, engine_digest
@@ -28,16 +26,16 @@ class Workers(NamedTuple):
 
 
 @contextmanager
-def local_workers(cells: int) -> Iterator[Workers]:
+def local_workers(points: int) -> Iterator[Workers]:
     """Processes, because building and compiling a model hold the interpreter's lock."""
-    count = min(cells, limits.cores())
+    count = min(points, limits.cores())
     with closing(ProcessPool(count)) as pool:
         yield Workers(pool.submit, lambda: count, remote=False)
 
 
 @contextmanager
-def cluster_workers(address: str, tell: Callable[[Notice], None]) -> Iterator[Workers]:
-    """The scheduler gives a lost worker's cell to another."""
+def cluster_workers(address: str, tell: Tell) -> Iterator[Workers]:
+    """The scheduler gives a lost worker's point to another."""
     from distributed import Client
 
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures reach us as exceptions
@@ -52,19 +50,16 @@ def cluster_workers(address: str, tell: Callable[[Notice], None]) -> Iterator[Wo
         ) from None
     with client:
         executor: Executor = client.get_executor(pure=False)
+        once = Relay(tell)
 
         def submit(task: Task) -> Future:
             return executor.submit(_on_worker, _engine(), pickle.dumps(task))
-
-        @cache  # it is said once
-        def tell_of_waiting() -> None:
-            tell(Notice(f"waiting for a worker to join {address}", severity="note"))
 
         def count() -> int:
             known = client.scheduler_info() if client.status == "running" else {}
             number = known.get("n_workers", len(known.get("workers", ())))
             if known and not number:
-                tell_of_waiting()
+                once(Notice(f"waiting for a worker to join {address}", severity="note"))
             return number
 
         yield Workers(submit, count, remote=True)
@@ -75,7 +70,7 @@ def lost_its_worker(error: BaseException | None) -> bool:
 
 
 def mishap(error: BaseException) -> Notice:
-    """What to say of a cell that its worker did not see through."""
+    """What to say of a point that its worker did not see through."""
     kind, message = type(error).__name__, repr(error)
     if isinstance(error, BugsError):
         return error.notice

@@ -1,15 +1,14 @@
 """An approximation to a model's posterior, summarised as a run is."""
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.analysis.summary import FIGURES, Summary
 from bugs_cli.api import limits
+from bugs_cli.api.model import Model
 from bugs_cli.api.selecting import select_all, select_default
 from bugs_cli.api.tasks.evidence import several_inits
 from bugs_cli.errors import BugsError, Notice
@@ -20,9 +19,6 @@ from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.roles import cells_of
-
-if TYPE_CHECKING:
-    from bugs_cli.api.model import Model
 
 _DRAWS = 20_000
 _MOST_VALUES = 20_000_000
@@ -41,7 +37,6 @@ def approximate(
     monitor: Sequence[str] = (),
     starts: int | None = None,
     seed: int = limits.DEFAULT_SEED,
-    tell: Callable[[Notice], None] = lambda notice: None,
 ) -> Approximated:
     """`method` is "mode", "maximum likelihood", "laplace" or "variational"."""
     chosen = select_all(model.graph, monitor)
@@ -50,14 +45,12 @@ def approximate(
         found = approximator.laplace() if method == "laplace" else approximator.variational()
     else:
         found = approximator.mode(with_prior=method == "mode")
-    chosen = _available(model, found, chosen, tell)
+    chosen = _available(model, found, chosen)
     nodes = _summary(model, found, chosen, approximator.rng)
     return Approximated(method, found, nodes, approximator.chains.notices + approximator.notices)
 
 
-def _available(
-    model: Model, found: Approximation, named: list[Nodes], tell: Callable[[Notice], None]
-) -> list[Nodes]:
+def _available(model: Model, found: Approximation, named: list[Nodes]) -> list[Nodes]:
     """Nodes that are summed out have no values, and at a mode neither have predictions."""
     graph, roles = model.graph, model.engine.roles
     absent = graph.arena.mask(cells_of(roles.free))
@@ -83,11 +76,9 @@ def _available(
             )
     if named:
         return named
-    chosen, notes = select_default(graph)
+    chosen = select_default(graph, model.tell)
     if left := [nodes.variable for nodes in chosen if absent[nodes.cells].all()]:
-        notes.append(Notice(f"left out, for having no value here: {listed(left)}", severity="note"))
-    for note in notes:
-        tell(note)
+        model.tell(Notice(f"left out, for having no value here: {listed(left)}", severity="note"))
     return [nodes.take(np.flatnonzero(~absent[nodes.cells])) for nodes in chosen]
 
 

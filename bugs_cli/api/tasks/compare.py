@@ -1,7 +1,5 @@
 """Several models of the same observations: their evidence, their criteria and their average."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,15 +10,16 @@ import numpy as np
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.jobs import Job
-from bugs_cli.api.stored.draw_sources import Posterior, Tell, Watch, unwatched
+from bugs_cli.api.notices import Relay, Tell
+from bugs_cli.api.progress import ProgressBar, no_bar
+from bugs_cli.api.stored.draw_sources import Posterior
 from bugs_cli.api.tasks.evidence import evidence_of, several_inits
 from bugs_cli.api.tasks.simulate import as_traces, columns, for_new_inputs, select_drawn
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Trace
 from bugs_cli.inference import waic_loo
 from bugs_cli.inference.caveats import unknown_constants
-from bugs_cli.inference.compare import averaging
-from bugs_cli.inference.compare import scores as scoring
+from bugs_cli.inference.compare import averaging, scores
 from bugs_cli.inference.compare.observations import observations_of
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.compare.same_data import pair_cases
@@ -30,9 +29,9 @@ from bugs_cli.inference.predict.scenarios import Scenario
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.posterior.roles import cells_of
 
-FIGURES = (
+MODEL_FIGURES = (
     *("log_evidence", "se", "log_bayes_factor", "prior_weight", "weight"),
-    *scoring.FIGURES,
+    *scores.FIGURES,
     *("loo_difference", "loo_difference_se"),
 )
 
@@ -45,16 +44,17 @@ class Request(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    models: Summary  # for each, its FIGURES
+    models: Summary  # for each, its MODEL_FIGURES
     cases: int
     average: Summary
     seed: int
 
 
-class _Entrant:
-    def __init__(self, job: Job, tell: Tell, watch: Watch) -> None:
-        self.job, self.name, self._tell = job, job.model, tell
-        self.posterior = Posterior(job, self.tell, watch)
+class _Candidate:
+    def __init__(self, job: Job, tell: Tell, bar: ProgressBar) -> None:
+        self.job, self.name = job, job.model
+        self.tell = Relay(tell, prefix=f"{self.name}: ")
+        self.posterior = Posterior(job, self.tell, bar)
         if not self.posterior.saved:
             chains = len(several_inits(self.posterior.model, job.schedule.chains))
             self.posterior.schedule = job.schedule._replace(chains=chains)
@@ -63,22 +63,17 @@ class _Entrant:
         self.cases, self.observations = Cases(graph), observations_of(graph)
         if not graph.meanings.has_data:
             raise BugsError(f"{self.name} has no observed nodes, so it cannot be compared")
-        self.figures = dict.fromkeys(FIGURES, math.nan)
+        self.figures = dict.fromkeys(MODEL_FIGURES, math.nan)
         self.elpd: np.ndarray | None = None
         self.averaged: list[Trace] = []
         self._forward: Forward | None = None
-
-    def tell(self, notice: Notice) -> None:
-        self._tell(replace(notice, message=f"{self.name}: {notice.message}"))
 
     def prepare_average(self, request: Request) -> None:
         source = self.posterior
         scenario = Scenario(source.graph, [], set(), [])
         if request.new:
-            overrides = self.job.overrides if source.saved else {}
-            scenario = for_new_inputs(source, self.job, request.new, overrides, (), self.tell)
-        for notice in scenario.notices:
-            self.tell(notice)
+            scenario = for_new_inputs(source, self.job, request.new, ())
+        self.tell(*scenario.notices)
         try:
             self._chosen = chosen = select_drawn(scenario.graph, request.average)
         except BugsError as error:
@@ -92,14 +87,14 @@ class _Entrant:
         try:
             found = evidence_of(source.model, schedule)
         except BugsError as error:
-            notice = replace(error.notice, message=f"{self.name}: {error.notice.message}")
+            notice = error.notice
             if needed:
-                raise BugsError(notice.message, notice.span, notes=notice.notes) from None
-            self._tell(replace(notice, severity="warning"))
+                message = f"{self.name}: {notice.message}"
+                raise BugsError(message, notice.span, notes=notice.notes) from None
+            self.tell(replace(notice, severity="warning"))
             return
         self.figures |= {"log_evidence": found.log_evidence, "se": found.se}
-        for notice in found.notices:
-            self.tell(notice)
+        self.tell(*found.notices)
 
     def sample(self) -> None:
         source, cases, forward = self.posterior, self.cases, self._forward
@@ -109,74 +104,73 @@ class _Entrant:
         traces = source.traces(distinct(join([parents, *([forward.needs] if forward else [])])))
         states = source.states(traces)
         if pointwise:
-            scores = scoring.score(pointwise, states)
+            scored = scores.score(pointwise, states)
         else:
             first = cases.obstacles[0]
             message = f"there is no DIC, WAIC or LOO, because {first.message}"
-            scores = scoring.unscored(replace(first, message=message))
-        self.figures |= scores.figures
-        self.elpd = scores.elpd
+            scored = scores.unscored(replace(first, message=message))
+        self.figures |= scored.figures
+        self.elpd = scored.elpd
         if forward:
             seed = np.random.SeedSequence(self.job.schedule.seed, spawn_key=(2**32,))
             values = forward.draw(columns(states, forward.needs), seed)
             self.averaged = as_traces(self._chosen, forward.as_numbers(values))
-            if traces:  # models of one seed err together at the same iterations
+            if traces:  # models with one seed have correlated errors at the same iterations
                 kept = traces[0].iterations
                 self.averaged = [trace._replace(iterations=kept) for trace in self.averaged]
-        mixing = scores.mixing | summarise(self.averaged)
-        doubts = source.warnings(mixing)
-        for notice in (*doubts, *scores.notices):
-            self.tell(notice)
+        self.tell(*source.warnings(scored.mixing | summarise(self.averaged)), *scored.notices)
 
 
-def compare(
-    jobs: Sequence[Job], request: Request, tell: Tell, watch: Watch = unwatched
+def compare_models(
+    jobs: Sequence[Job], request: Request, tell: Tell, bar: ProgressBar = no_bar
 ) -> Comparison:
     """Every refusal that needs no draws comes before any are made."""
-    entrants = [_Entrant(job, tell, watch) for job in jobs]
-    first = entrants[0]
+    candidates = [_Candidate(job, tell, bar) for job in jobs]
+    first = candidates[0]
     paired = [
-        pair_cases((first.name, e.name), first.observations, e.observations, tell) for e in entrants
+        pair_cases((first.name, c.name), first.observations, c.observations, tell)
+        for c in candidates
     ]
-    for entrant in entrants if request.average else ():
-        entrant.prepare_average(request)
-    for entrant in entrants:
+    for candidate in candidates if request.average else ():
+        candidate.prepare_average(request)
+    for candidate in candidates:
         if request.evidence:
-            entrant.weigh(needed=bool(request.average))
+            candidate.weigh(needed=bool(request.average))
         else:
-            for notice in unknown_constants(entrant.posterior.graph):
-                entrant.tell(notice)
-        entrant.sample()
+            candidate.tell(*unknown_constants(candidate.posterior.graph))
+        candidate.sample()
 
-    weights = _add_weights(entrants, request.prior_weights or [1.0] * len(entrants))
-    _add_differences(entrants, all(paired))
+    weights = _add_weights(candidates, request.prior_weights or [1.0] * len(candidates))
+    _add_differences(candidates, all(paired))
     average: Summary = {}
     if request.average:
-        errors = [entrant.figures["se"] for entrant in entrants]
-        average = averaging.average([entrant.averaged for entrant in entrants], weights, errors)
-        every = [name for e in entrants for trace in e.averaged for name in trace.nodes.names]
+        errors = [candidate.figures["se"] for candidate in candidates]
+        average = averaging.average(
+            [candidate.averaged for candidate in candidates], weights, errors
+        )
+        every = [name for c in candidates for trace in c.averaged for name in trace.nodes.names]
         if left := [name for name in every if name not in average]:
             tell(Notice(f"{left[0]} is not averaged, because some of the models lack it"))
-    models = {entrant.name: entrant.figures for entrant in entrants}
+    models = {candidate.name: candidate.figures for candidate in candidates}
     return Comparison(models, len(first.cases.heads), average, first.job.schedule.seed)
 
 
-def _add_weights(entrants: list[_Entrant], prior: Sequence[float]) -> np.ndarray:
+def _add_weights(candidates: list[_Candidate], prior: Sequence[float]) -> np.ndarray:
     """If one evidence is undefined, so is every weight."""
-    logs = np.array([entrant.figures["log_evidence"] for entrant in entrants])
+    logs = np.array([candidate.figures["log_evidence"] for candidate in candidates])
     shares = np.array(prior) / max(prior)
     shares /= shares.sum()
     weights = averaging.posterior_weights(logs.tolist(), shares.tolist())
     table = np.column_stack([logs - np.fmax.reduce(logs), shares, weights])
-    for entrant, row in zip(entrants, table.tolist(), strict=True):
-        entrant.figures |= zip(("log_bayes_factor", "prior_weight", "weight"), row, strict=True)
+    for candidate, row in zip(candidates, table.tolist(), strict=True):
+        candidate.figures |= zip(("log_bayes_factor", "prior_weight", "weight"), row, strict=True)
     return weights
 
 
-def _add_differences(entrants: list[_Entrant], paired: bool) -> None:
-    scored = [(entrant, entrant.elpd) for entrant in entrants if entrant.elpd is not None]
-    for entrant, elpd in scored:
+def _add_differences(candidates: list[_Candidate], paired: bool) -> None:
+    scored = [(candidate, candidate.elpd) for candidate in candidates if candidate.elpd is not None]
+    for candidate, elpd in scored:
         best, its = min(scored, key=lambda pair: pair[0].figures["loo"])
-        entrant.figures["loo_difference"] = entrant.figures["loo"] - best.figures["loo"]
+        candidate.figures["loo_difference"] = candidate.figures["loo"] - best.figures["loo"]
         if paired:
-            entrant.figures["loo_difference_se"] = waic_loo.deviance_scale(elpd - its)[1]
+            candidate.figures["loo_difference_se"] = waic_loo.deviance_scale(elpd - its)[1]

@@ -1,15 +1,9 @@
 """A model's evidence, with the settings of a run."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from bugs_cli.api.model import Model
+from bugs_cli.api.schedule import Schedule
+from bugs_cli.files.values import Values
 from bugs_cli.inference.evidence.estimate import Evidence, estimate_evidence
-
-if TYPE_CHECKING:
-    from bugs_cli.api.model import Model
-    from bugs_cli.api.schedule import Schedule
-    from bugs_cli.files.values import Values
 
 DEFAULT_CHAINS = 4  # one chain cannot show that the posterior has other modes
 
@@ -19,7 +13,7 @@ def several_inits(model: Model, chains: int | None) -> list[Values]:
 
 
 def evidence_of(model: Model, schedule: Schedule) -> Evidence:
-    """From chains of its own, so it leaves any run of the model as it is."""
+    """The estimate uses chains of its own, so it leaves any run of the model as it is."""
     inits = several_inits(model, schedule.chains)
     return estimate_evidence(
         model.engine, inits, schedule.seed, schedule.burnin, schedule.iterations, schedule.thin

@@ -1,15 +1,15 @@
 """Whole simulated data sets, with the values of the unknowns that each was drawn from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 
-from bugs_cli.api.stored.draw_sources import Tell, nodes_at
+from bugs_cli.api.selecting import nodes_at
 from bugs_cli.api.tasks.simulate import Simulator, select_drawn, undefined_draws
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.atomic import atomic_write
+from bugs_cli.files.data.writing import format_dump, format_list
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.variables import LOGICAL, UNKNOWN
@@ -21,18 +21,31 @@ from bugs_cli.language.syntax import Stochastic
 Arrays = dict[str, np.ndarray]
 
 
-class FakeData(NamedTuple):
-    data: Arrays
-    truth: Arrays  # in the form of initial values
+def file_names(name: str, count: int) -> list[str]:
+    """Several data sets are numbered from 1, before the suffix."""
+    if count == 1:
+        return [name]
+    return [str(Path(name).with_stem(f"{Path(name).stem}{n + 1}")) for n in range(count)]
 
 
-def fake_data(
-    simulator: Simulator, observe: Sequence[str], count: int, tell: Tell
-) -> Iterator[FakeData]:
+def write_fake_data(
+    simulator: Simulator, observe: Sequence[str], outputs: list[str], truths: list[str]
+) -> None:
+    """Write a data set to each of `outputs`, and its unknowns to each of `truths`, if any."""
+    notation = format_dump if simulator.source.graph.model.dialect == "jags" else format_list
+    for n, pair in enumerate(_data_and_truths(simulator, observe, len(outputs))):
+        for path, arrays in zip([outputs[n], *truths[n : n + 1]], pair, strict=False):
+            with atomic_write(path) as file:
+                file.write(notation(arrays))
+
+
+def _data_and_truths(
+    simulator: Simulator, observe: Sequence[str], count: int
+) -> Iterator[tuple[Arrays, Arrays]]:
     """`observe` names nodes to be data, besides those that are already."""
     graph, unfixed = simulator.graph, simulator.unfixed
     observed = _observed(simulator, observe)
-    inputs = _inputs(simulator, tell)
+    inputs = _inputs(simulator)
     unknown = {name: chosen.cells for name, chosen in unfixed.unobserved().items()}
     # Fixing a node moves the cells, so elements go by their places in their variables.
     places = {
@@ -46,7 +59,7 @@ def fake_data(
     if fault := undefined_draws(traces):
         raise BugsError(fault.message, notes=fault.notes, hint=fault.hint)
     for number in range(count):
-        fake = FakeData(dict(inputs), {})
+        data, truth = dict(inputs), {}
         for nodes, values, _ in traces:
             name, variable = nodes.variable, graph.variables[nodes.variable]
             hidden = np.full(variable.size, np.nan)
@@ -54,26 +67,22 @@ def fake_data(
             if name in observed:
                 seen = inputs.get(name, np.full(variable.size, np.nan)).flatten()
                 seen[observed[name]], hidden[observed[name]] = hidden[observed[name]], np.nan
-                fake.data[name] = seen.reshape(variable.shape)
+                data[name] = seen.reshape(variable.shape)
             if not np.isnan(hidden).all():
-                fake.truth[name] = hidden.reshape(variable.shape)
-        yield fake
+                truth[name] = hidden.reshape(variable.shape)
+        yield data, truth
 
 
 def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
     """For each variable, the places of the elements that are simulated data."""
     graph, source = simulator.unfixed, simulator.source.graph
     marked = graph.arena.mask()
-    for name in simulator.scenario.responses:
-        if source.meanings.usage.records_of(source.variables[name]) & {
-            *simulator.scenario.responses
-        }:
+    responses, given = simulator.scenario.responses, simulator.source.model.inputs.data
+    for name in responses:
+        if source.meanings.usage.records_of(source.variables[name]).intersection(responses):
             continue
         _require_known_bounds(source, name)
-        if (
-            name not in simulator.source.model.inputs.data
-            and name in names_of(source.model).logical
-        ):
+        if name not in given and name in names_of(source.model).logical:
             raise BugsError(
                 f"the model computes {name} from its data, so a data file cannot give it values",
                 source.variables[name].pieces[0].placed.statement.span,
@@ -105,7 +114,7 @@ def _missing(graph: Graph, name: str) -> np.ndarray:
 
 
 def _require_known_bounds(graph: Graph, name: str) -> None:
-    """Values in full would say nothing of the cut points, and the old categories would stay."""
+    """Refuse data that lie in unknown bounds: exact values would not inform the cut points."""
     for plate in graph.meanings.plates(Meaning.CENSORED):
         bounds = plate.statement.bounds
         if (
@@ -141,7 +150,7 @@ def _childless(graph: Graph) -> np.ndarray:
     return join(found)
 
 
-def _inputs(simulator: Simulator, tell: Tell) -> Arrays:
+def _inputs(simulator: Simulator) -> Arrays:
     """The data that are not drawn, without what the model's text gives."""
     model, given = simulator.source.graph.model, simulator.source.model.inputs.data
     current, names = simulator.unfixed.builder.data, names_of(model)
@@ -160,5 +169,5 @@ def _inputs(simulator: Simulator, tell: Tell) -> Arrays:
     ]
     if changed:
         message = f"a data file cannot change a const: fit these data with {' '.join(changed)}"
-        tell(Notice(message, severity="note"))
+        simulator.source.tell(Notice(message, severity="note"))
     return {name: value.array for name, value in inputs.items()}

@@ -1,20 +1,19 @@
 """Draws from a model's prior, or from a saved run's posterior predictive distribution."""
 
-from __future__ import annotations
-
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.analysis.summary import summarise
+from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.api import limits
 from bugs_cli.api.jobs import Job
-from bugs_cli.api.selecting import node_list, select, select_all, select_default
-from bugs_cli.api.stored.draw_sources import Posterior, Tell, Watch, nodes_at, unwatched
+from bugs_cli.api.notices import Relay, Tell
+from bugs_cli.api.progress import ProgressBar, no_bar
+from bugs_cli.api.selecting import node_list, nodes_at, select, select_all, select_default
+from bugs_cli.api.stored.draw_sources import Posterior
 from bugs_cli.errors import BugsError, Notice, Source
 from bugs_cli.files.data.contents import Layout
 from bugs_cli.files.data.reading import read_values
@@ -26,6 +25,7 @@ from bugs_cli.graph.variables import LOGICAL, UNKNOWN
 from bugs_cli.inference.predict import scenarios
 from bugs_cli.inference.predict.forward import Forward
 from bugs_cli.inference.predict.new_data import predicted
+from bugs_cli.inference.predict.predictive_checks import check_nodes, check_statistics
 from bugs_cli.inference.predict.scenarios import Scenario
 from bugs_cli.inference.replay import States
 from bugs_cli.inputs.loading import read_further
@@ -43,41 +43,53 @@ class Changes(NamedTuple):
     redraw: tuple[str, ...] = ()
 
 
+class Simulation(NamedTuple):
+    kind: str  # "prior", "replicates" or "predictions"
+    nodes: Summary
+    traces: list[Trace]
+    seed: int
+
+
 class Simulator:
-    def __init__(self, job: Job, changes: Changes, tell: Tell, watch: Watch = unwatched) -> None:
-        self.source = source = Posterior(job, tell, watch)
-        self.seed, self._tell = job.schedule.seed, tell
-        overrides = job.overrides if source.saved else {}
-        self.predicting = bool(changes.new or overrides)
+    def __init__(self, job: Job, changes: Changes, tell: Tell, bar: ProgressBar = no_bar) -> None:
+        self.source = source = Posterior(job, tell, bar)
+        self.seed = job.schedule.seed
+        self.predicting = bool(changes.new or (source.saved and job.overrides))
         redraw = [_variable(source.graph, text) for text in node_list(changes.redraw)]
         if self.predicting:
-            scenario = for_new_inputs(source, job, changes.new, overrides, redraw, tell)
+            scenario = for_new_inputs(source, job, changes.new, redraw)
         elif source.saved:
             scenario = scenarios.replicated(source.graph, redraw)
         else:
             scenario = scenarios.from_prior(source.graph)
-        for notice in scenario.notices:
-            tell(notice)
+        source.tell(*scenario.notices)
         self.unfixed = scenario.graph
         self.scenario = scenarios.with_fixed(scenario, _fixed(scenario.graph, changes.fix, job))
         self.graph = self.scenario.graph
 
-    def choose(self, monitor: Sequence[str]) -> list[Nodes]:
+    def simulate(self, monitor: Sequence[str], count: int | None) -> Simulation:
+        """Draw and summarise. Replicates are compared with what was observed."""
+        source, traces = self.source, self.draw(self._choose(monitor), count)
+        if source.saved and not self.predicting:
+            check = check_nodes if monitor else check_statistics
+            kind, summary = "replicates", check(source.graph, traces)
+        else:
+            kind, summary = "predictions" if source.saved else "prior", summarise(traces)
+        return Simulation(kind, summary, traces, self.seed)
+
+    def _choose(self, monitor: Sequence[str]) -> list[Nodes]:
         """By default the responses of a saved run, and for a prior what a run would monitor."""
         if monitor:
             return select_drawn(self.graph, monitor)
         if not self.source.saved:
-            chosen, notes = select_default(self.graph)
-            for note in notes:
-                self._tell(note)
-            return chosen
-        if not (chosen := self.responses()):
+            return select_default(self.graph, self.source.tell)
+        if not (chosen := self._responses()):
             message = f"the model of {self.source.name} has no observed node to draw"
             raise BugsError(message, hint="name the nodes that you want with --monitor")
         return chosen
 
-    def responses(self) -> list[Nodes]:
-        """Where the data only say which interval a latent value is in, so do these."""
+    def _responses(self) -> list[Nodes]:
+        """The observed variables. Of a censored pair, only the one that is recorded counts."""
         graph, fitted, names = self.graph, self.source.graph, self.scenario.responses
         cells = []
         for name in names:
@@ -87,42 +99,36 @@ class Simulator:
                 cells.append(own[~graph.arena.known[own]])
         return nodes_at(graph, join(cells))
 
-    def draw(self, chosen: list[Nodes], count: int | None, for_files: bool = False) -> list[Trace]:
-        """By default one draw for each that is saved.
+    def size(self, count: int | None) -> tuple[int, int]:
+        """The chains and their lengths. By default there is one draw for each that is saved."""
+        return self.source.size if self.source.saved and not count else (1, count or DEFAULT_DRAWS)
 
-        Draws `for_files` take saved ones at random, and do not round to an impossible 0 or 1.
-        """
+    def draw(self, chosen: list[Nodes], count: int | None, for_files: bool = False) -> list[Trace]:
+        """Draws `for_files` start from random saved ones, and do not round to 0 or 1."""
         source, wanted = self.source, join(nodes.cells for nodes in chosen)
-        chains, length = (1, count or DEFAULT_DRAWS) if count or not source.saved else source.size
+        chains, length = self.size(count)
         forward = Forward(self.scenario, wanted, source.graph if source.saved else None)
         limits.check_storage(chains * length * (len(wanted) + len(forward.needs)))
         picking, drawing = np.random.SeedSequence(self.seed, spawn_key=(2**32,)).spawn(2)
         parents = np.empty((chains, length, 0))
         if len(forward.needs):
             traces = source.traces(forward.needs)
-            for doubt in source.warnings(summarise(traces)):
-                self._tell(replace(doubt, message=f"in {source.name}, {doubt.message}"))
+            Relay(source.tell, f"in {source.name}, ")(*source.warnings(summarise(traces)))
             parents = columns(source.states(traces), forward.needs)
             if count:
                 pooled = parents.reshape(-1, parents.shape[2])
                 rows = np.arange(count) * len(pooled) // count
                 if for_files:
-                    rows = (rows + np.random.default_rng(picking).integers(len(pooled))) % len(
-                        pooled
-                    )
-                parents = pooled[None, rows]
+                    rows += np.random.default_rng(picking).integers(len(pooled))
+                parents = pooled[None, rows % len(pooled)]
         values = forward.draw(parents, drawing)
         return as_traces(chosen, values if for_files else forward.as_numbers(values))
 
 
 def for_new_inputs(
-    source: Posterior,
-    job: Job,
-    files: Sequence[str],
-    overrides: Mapping[str, str],
-    redraw: Sequence[str],
-    tell: Tell,
+    source: Posterior, job: Job, files: Sequence[str], redraw: Sequence[str]
 ) -> Scenario:
+    """With a saved run, the job's overrides are new inputs too."""
     layout = Layout(job.order, job.columns or ())
     model, data = source.graph.model, source.model.inputs.data
     new: Values = {}
@@ -134,9 +140,8 @@ def for_new_inputs(
         if twice := values.keys() & new.keys():
             raise BugsError(f"{min(twice)} is among the new inputs twice", values[min(twice)].span)
         new |= values
-    for notice in notices:
-        tell(notice)
-    return predicted(source.graph, source.model.inputs.data, new, overrides, redraw)
+    source.tell(*notices)
+    return predicted(source.graph, data, new, job.overrides if source.saved else {}, redraw)
 
 
 def select_drawn(graph: Graph, texts: Sequence[str]) -> list[Nodes]:

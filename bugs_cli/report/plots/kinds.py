@@ -1,11 +1,12 @@
 """The plots that need nothing but draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.analysis import curves
+from bugs_cli.api.notices import Tell
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Trace
 from bugs_cli.report.plots.panels import Mark, Panel, Plot, segments
@@ -41,12 +42,12 @@ def density(nodes: Sequence[Series]) -> Plot:
 def autocorrelation(nodes: Sequence[Series]) -> Plot:
     panels = []
     for name, draws, kept in nodes:
-        heights = curves.autocorrelation(draws, LAGS)
-        lags = np.arange(len(heights))
-        title = f"{name} (never changes)" if np.isnan(heights[0]) else name
+        correlations = curves.autocorrelation(draws, LAGS)
+        lags = np.arange(len(correlations))
+        title = f"{name} (never changes)" if np.isnan(correlations[0]) else name
         axis = "lag" if kept.step == 1 else f"lag, in steps of {kept.step}"
-        bars = segments("line", lags, np.zeros(len(lags)), lags, heights)
-        panels.append(Panel([bars], title, axis, y_range=(min(-0.2, heights.min()), 1)))
+        bars = segments("line", lags, np.zeros(len(lags)), lags, correlations)
+        panels.append(Panel([bars], title, axis, y_range=(min(-0.2, correlations.min()), 1)))
     return Plot(panels, 3, "small")
 
 
@@ -89,7 +90,7 @@ KINDS = {
 }
 
 
-def plot_of(kind: str, traces: Sequence[Trace], tell: Callable[[Notice], None]) -> Plot:
+def plot_of(kind: str, traces: Sequence[Trace], tell: Tell) -> Plot:
     make, most = KINDS[kind]
     nodes, undefined = [], []
     for chosen, values, iterations in traces:

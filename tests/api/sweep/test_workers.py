@@ -13,9 +13,8 @@ import pytest
 from shell import PATIENCE, enter_small_model
 
 from bugs_cli.api.jobs import Job
-from bugs_cli.api.sweep import run as sweeps
-from bugs_cli.api.sweep import workers
-from bugs_cli.api.sweep.grids import grid_cells
+from bugs_cli.api.sweep import dispatch, workers
+from bugs_cli.api.sweep.grids import grid_points
 from bugs_cli.api.sweep.processes import ProcessPool, WorkerDied
 from bugs_cli.errors import BugsError
 
@@ -52,7 +51,7 @@ class KilledWorker(Exception):
 def test_only_a_cell_that_kills_its_worker_alone_is_blamed(death, tmp_path, monkeypatch):
     enter_small_model(tmp_path, monkeypatch)
     job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
-    cells, tried = grid_cells(job, {"centre": ["1", "2", "3"]}), []
+    cells, tried = grid_points(job, {"centre": ["1", "2", "3"]}), []
 
     def submit(task):
         """The second cell is too large, and takes the first with it."""
@@ -64,7 +63,7 @@ def test_only_a_cell_that_kills_its_worker_alone_is_blamed(death, tmp_path, monk
         tried.append(centre)
         return future
 
-    outcomes = dict(sweeps.run_cells(cells, workers.Workers(submit, lambda: 1, remote=False)))
+    outcomes = dict(dispatch.run_points(cells, workers.Workers(submit, lambda: 1, remote=False)))
     assert [outcomes[n].result is None for n in range(3)] == [False, True, False]
     assert "died" in outcomes[1].notices[-1].message
     assert tried == ["1", "2", "3", "1", "2"]
@@ -74,9 +73,9 @@ def test_no_cell_waits_behind_another_on_a_cluster_or_kills_more_workers_than_it
     tmp_path, monkeypatch
 ):
     enter_small_model(tmp_path, monkeypatch)
-    monkeypatch.setattr(sweeps, "SECONDS_BETWEEN_COUNTS", 0)
+    monkeypatch.setattr(dispatch, "SECONDS_BETWEEN_COUNTS", 0)
     job = Job("small.bug", ("small.dat",), (), {}, "auto", None, None, None)
-    cells, futures, counts = grid_cells(job, {"centre": ["1", "2"]}), [], itertools.count()
+    cells, futures, counts = grid_points(job, {"centre": ["1", "2"]}), [], itertools.count()
 
     def submit(task):
         future = Future()
@@ -92,7 +91,7 @@ def test_no_cell_waits_behind_another_on_a_cluster_or_kills_more_workers_than_it
             futures[0].set_exception(KilledWorker())
         return 1
 
-    outcomes = dict(sweeps.run_cells(cells, workers.Workers(submit, size, remote=True)))
+    outcomes = dict(dispatch.run_points(cells, workers.Workers(submit, size, remote=True)))
     assert "died" in outcomes[0].notices[-1].message and outcomes[1].result
     assert len(futures) == 2
 

@@ -1,0 +1,90 @@
+"""A sweep as tables, as CSV or as JSON, with its ranking by evidence if it has one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from bugs_cli.analysis.summary import FIGURES
+from bugs_cli.api.sweep.grids import Grid, GridPoint
+from bugs_cli.api.sweep.outcomes import Outcome
+from bugs_cli.report.evidence import COLUMNS, EVIDENCE_HEADINGS, evidence_figures, evidence_row
+from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
+from bugs_cli.report.formats import write_rows
+from bugs_cli.report.ledger import warning_objects, write_json
+from bugs_cli.report.results import run_title, summary_table
+from bugs_cli.report.tables import Table, show
+
+if TYPE_CHECKING:
+    from bugs_cli.api.sweep.ranking import Ranking
+
+Finished = Sequence[tuple[GridPoint, Outcome]]
+Rows = Sequence[tuple[list[str], dict[str, float]]]  # each has its settings and its node as labels
+
+
+def show_sweep(
+    model: str, grid: Grid, finished: Finished, ranking: Ranking | None, style: str
+) -> None:
+    weights, average = (ranking.weights, ranking.average) if ranking else ({}, {})
+    evidence = {
+        point.label: evidence_figures(outcome.weighed.evidence)
+        | {"weight": weights.get(point.label, math.nan)}
+        for point, outcome in finished
+        if outcome.weighed
+    }
+    rows = [
+        ([*point.settings.values(), name], row | evidence.get(point.label, {}))
+        for point, outcome in finished
+        if outcome.result
+        for name, row in outcome.result.nodes.items()
+    ]
+    if style == "json":
+        cells = [_object(point, done) | evidence.get(point.label, {}) for point, done in finished]
+        write_json({"grid": list(grid), "cells": cells} | ({"average": average} if ranking else {}))
+    elif style == "csv":
+        blank = dict.fromkeys((*COLUMNS, "weight") if ranking else (), math.nan)
+        rows += [(["average"] * len(grid) + [name], row | blank) for name, row in average.items()]
+        write_rows([*grid, "node"], rows, (*FIGURES, *blank))
+    elif results := [outcome.result for _, outcome in finished if outcome.result]:
+        tables = [_nodes_table(grid, rows, run_title(model, *results))]
+        settings = {point.label: point.settings for point, _ in finished}
+        if lines := [
+            [*settings[label].values(), *evidence_row(evidence[label]), f"{weight:.3f}"]
+            for label, weight in weights.items()
+        ]:
+            headings = [*grid, *EVIDENCE_HEADINGS, "weight"]
+            tables.append(Table(headings, lines, "By evidence", left=range(len(grid))))
+        if average:
+            tables.append(summary_table(average, "Averaged with these weights"))
+        show(*tables)
+
+
+def _nodes_table(grid: Grid, rows: Rows, title: str) -> Table:
+    if len(grid) == 2 and len({labels[-1] for labels, _ in rows}) == 1:
+        return _crossed(grid, rows, title)
+    lines = [[*labels, *figure_cells(row)] for labels, row in rows]
+    return Table([*grid, "node", *HEADINGS], lines, title, left=range(len(grid) + 1))
+
+
+def _crossed(grid: Grid, rows: Rows, title: str) -> Table:
+    """One node under two settings: a row for each value of the first, as in MacKay's paper."""
+    (down, firsts), (across, seconds) = grid.items()
+    found = {(labels[0], labels[1]): figure_cells(row) for labels, row in rows}
+    lines = []
+    for first in firsts:
+        line = [first]
+        for second in seconds:
+            cells = found.get((first, second))
+            line += [*cells[:2], ":".join(cells[2:4])] if cells else [UNDEFINED] * 3
+        lines.append(line)
+    headings = [down, *["mean", "sd", "2.5%:97.5%"] * len(seconds)]
+    above = [rows[0][0][-1], *(text for value in seconds for text in (f"{across}={value}", "", ""))]
+    return Table(headings, lines, title, left=range(0, len(headings), 3), above=above)
+
+
+def _object(point: GridPoint, outcome: Outcome) -> dict[str, Any]:
+    if outcome.result is None:
+        return {"set": point.settings, "error": outcome.notices[-1].message}
+    warnings = warning_objects(outcome.notices)
+    return {"set": point.settings, **outcome.result._asdict(), "warnings": warnings}
