@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from bugs_cli.errors import BugsError
-from bugs_cli.files.guard import check_output
+from bugs_cli.files.overwriting import check_output
 
 
 def check_outputs(chains: int = 1, **options: str | Sequence[str] | None) -> None:

@@ -7,7 +7,8 @@ from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any
 
-from bugs_cli.files.guard import Output, check_output, note_output
+from bugs_cli.files.guard import note_output
+from bugs_cli.files.overwriting import Output, check_output
 from bugs_cli.replacing import replacing
 
 

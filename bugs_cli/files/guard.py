@@ -1,7 +1,6 @@
-"""The one check before every write: no output replaces an input, a model or a saved run.
+"""The record of which files a command has read and written, by which its inputs are guarded.
 
-Readers call `note_input`, and `atomic_write` calls `check_output`. Whatever samples first calls
-`check_output` beforehand too, so that a refusal costs no work.
+Readers call `note_input`, and `overwriting.check_output` consults the record.
 """
 
 from __future__ import annotations
@@ -11,19 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Literal
 
-from bugs_cli.errors import BugsError
-
-Output = Literal["result", "saved run", "state"]  # a state is a chain's values, to serve as inits
 INITS = "inits file"
-
-
-class Refused(BugsError):
-    def __init__(self, path: str | Path, what: str) -> None:
-        super().__init__(
-            f"{path} is {what}, so it is not replaced", hint="write under another name"
-        )
 
 
 class Guard:
@@ -44,7 +32,7 @@ class Guard:
                 self._by_inode[inode] = real
 
     def kind_of_input(self, path: str | Path) -> str | None:
-        """Whatever the link, the letter case or the working folder."""
+        """The kind of input that the file is, under whatever link or spelling of its path."""
         if kind := self.inputs.get(os.path.realpath(path)):
             return kind
         inode = _inode(path)
@@ -67,7 +55,7 @@ def guarding(guard: Guard | None = None) -> Iterator[None]:
 
 
 def active_guard() -> Guard:
-    """Outside `guarding`, one that has seen nothing."""
+    """The guard that `guarding` set up or, outside it, a new one."""
     return _active.get() or Guard()
 
 
@@ -82,34 +70,8 @@ def note_inputs_of_run(run: str, recognise: Callable[[str | Path], bool]) -> Non
 
 
 def note_output(path: str | Path) -> None:
-    """A script may read what it has written, and then write it again."""
+    """A file that was written never counts as an input, so a script may read and rewrite it."""
     active_guard().written.add(os.path.realpath(path))
-
-
-def check_output(path: str | Path, output: Output = "result") -> None:
-    """Refuse to put an output of this kind in the place of a file that must stay."""
-    if not os.path.isfile(path):
-        return
-    from bugs_cli.files import recognising
-    from bugs_cli.files.archive import is_archive
-
-    guard = active_guard()
-    kind = guard.kind_of_input(path)
-    # A script may start from the state that it left the last time, and then leave the next.
-    if kind and not (output == "state" and kind == INITS and recognising.is_own_state(path)):
-        raise Refused(path, f"one of the inputs (the {kind})")
-    if is_archive(path):
-        if output != "saved run":
-            raise Refused(path, "a saved run")
-    elif output == "saved run":
-        if os.path.getsize(path):
-            raise Refused(path, "not a saved run")
-    elif recognising.is_model(path):
-        raise Refused(path, "a model")
-    elif not kind:
-        for run, recognise in guard.runs.items():
-            if recognise(path):
-                raise Refused(path, f"one of the inputs of {run}")
 
 
 def _inode(path: str | Path) -> tuple[int, int] | None:

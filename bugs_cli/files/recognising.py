@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from bugs_cli.errors import BugsError, Source
+from bugs_cli.files.data.reading import read_values
+from bugs_cli.files.data.writing import format_dump, format_list
 from bugs_cli.files.text import as_text
 
 _HEAD = 1_000_000  # characters in which a model must begin
@@ -33,8 +35,6 @@ def is_model(path: str | Path) -> bool:
 
 def is_own_state(path: str | Path) -> bool:
     """Whether it is exactly the text that a script writes to save a chain's values."""
-    from bugs_cli.files.data.writing import format_dump, format_list
-
     text = _text(path)
     values = _values(text)
     return bool(values) and text in (format_list(values), format_dump(values))
@@ -58,8 +58,6 @@ def _same_values(one: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _values(text: str) -> dict[str, np.ndarray]:
-    from bugs_cli.files.data.reading import read_values
-
     if "\0" in text or text.startswith("chain,iteration,"):  # a long export is slow to read
         return {}
     try:

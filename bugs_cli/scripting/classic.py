@@ -7,7 +7,7 @@ from bugs_cli.analysis.summary import Summary, drifts, summarise
 from bugs_cli.api import limits
 from bugs_cli.errors import BugsError
 from bugs_cli.files.draws.coda import check_coda
-from bugs_cli.files.guard import check_output
+from bugs_cli.files.overwriting import check_output
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.results import summary_table
 from bugs_cli.report.streams import plural

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bugs_cli.files.draws.coda import check_coda
-from bugs_cli.files.guard import Output, check_output
+from bugs_cli.files.overwriting import Output, check_output
 from bugs_cli.scripting.binding import Command
 
 C = TypeVar("C", bound=Command)

@@ -10,7 +10,7 @@ from bugs_cli.api.selecting import arrange
 from bugs_cli.characters import printable
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.coda import check_coda
-from bugs_cli.files.guard import check_output
+from bugs_cli.files.overwriting import check_output
 from bugs_cli.report.plans import node_counts
 from bugs_cli.scripting import classic, winbugs
 from bugs_cli.scripting.binding import Language, accepted, refused, tuning

@@ -18,7 +18,7 @@ from bugs_cli.files.data.reading import read_values
 from bugs_cli.files.data.writing import format_dump, format_list
 from bugs_cli.files.draws.coda import DIGITS, write_coda
 from bugs_cli.files.draws.traces import Trace
-from bugs_cli.files.guard import Output
+from bugs_cli.files.overwriting import Output
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Values
 from bugs_cli.inputs.loading import Inputs, Loader, load, read_inits

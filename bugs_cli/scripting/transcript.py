@@ -7,7 +7,7 @@ from bugs_cli.api.notices import Relay
 from bugs_cli.characters import printable
 from bugs_cli.errors import Notice
 from bugs_cli.files.atomic import atomic_write
-from bugs_cli.files.guard import Output
+from bugs_cli.files.overwriting import Output
 from bugs_cli.report import notices, tables
 from bugs_cli.report.ledger import command_relay
 from bugs_cli.report.streams import write

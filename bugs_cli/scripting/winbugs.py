@@ -10,7 +10,7 @@ from bugs_cli.api.selecting import select_all
 from bugs_cli.characters import printable
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Nodes
-from bugs_cli.files.guard import check_output
+from bugs_cli.files.overwriting import check_output
 from bugs_cli.report.plans import node_counts, sampler_table
 from bugs_cli.scripting import classic, winbugs_tables
 from bugs_cli.scripting.binding import Command, Language, accepted, skipped, tuning

@@ -18,7 +18,7 @@ from bugs_cli.errors import BugsError
 from bugs_cli.files.atomic import atomic_write
 from bugs_cli.files.data.numbers import NUMBER, read_cell
 from bugs_cli.files.draws.traces import Nodes, Trace
-from bugs_cli.files.guard import check_output
+from bugs_cli.files.overwriting import check_output
 from bugs_cli.files.text import read_source
 
 DIGITS = 6
