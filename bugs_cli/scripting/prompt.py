@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 from bugs_cli.api.notices import failure_notice
 from bugs_cli.errors import Notice
 from bugs_cli.report.streams import write
@@ -89,13 +91,16 @@ def _line_editing(session: Session) -> Iterator[None]:
     libedit = "libedit" in (readline.__doc__ or "")
     readline.parse_and_bind("bind ^I rl_complete" if libedit else "tab: complete")
     readline.set_history_length(HISTORY_LENGTH)
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    history = Path(state, "pybugs", "history").absolute()
-    with suppress(OSError):
-        readline.read_history_file(history)
+    # Without a home folder, platformdirs raises RuntimeError and no history is kept.
+    with suppress(OSError, RuntimeError):
+        readline.read_history_file(_history_file())
     try:
         yield
     finally:
-        with suppress(OSError):
-            history.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            readline.write_history_file(history)
+        with suppress(OSError, RuntimeError):
+            _history_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            readline.write_history_file(_history_file())
+
+
+def _history_file() -> Path:
+    return user_state_path("pybugs", appauthor=False) / "history"
