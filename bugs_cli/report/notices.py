@@ -1,7 +1,6 @@
 """Errors, warnings and notes as the user sees them: the message, the place, what to try."""
 
 import sys
-from unicodedata import combining, east_asian_width
 
 from bugs_cli.characters import printable
 from bugs_cli.errors import Notice, Span
@@ -44,6 +43,8 @@ def render(notice: Notice, colour: bool = False) -> str:
 
 def _excerpt(span: Span) -> tuple[str, str, int, int]:
     """The line above, the marked line, and the screen column and width of the marks."""
+    from rich.cells import cell_len  # most runs show no excerpt
+
     text = span.source.text
     start = min(span.start, len(text))
     first = text.rfind("\n", 0, start) + 1
@@ -58,8 +59,4 @@ def _excerpt(span: Span) -> tuple[str, str, int, int]:
     marked = printable(line[begin : min(span.end - first, right)].rstrip())
     shown = before + printable(line[begin:right]) + ("..." if len(line) > right else "")
     above = printable(above) if len(above) <= EXCERPT_WIDTH else ""
-    return above, shown, _width(before), max(1, _width(marked))
-
-
-def _width(text: str) -> int:
-    return sum(0 if combining(c) else 1 + (east_asian_width(c) in "WF") for c in text)
+    return above, shown, cell_len(before), max(1, cell_len(marked))

@@ -38,6 +38,11 @@ def test_carets_follow_tabs_and_stop_at_the_end_of_the_line():
     assert marked(Notice("", marking("\t\tx <-\ty +\r\n z", "y +\r\n z"))) == "y +"
 
 
+def test_carets_count_wide_characters_twice_and_accents_not_at_all():
+    lines = render(Notice("", marking("\u5e74e\u0301 <- \u9f62", "\u9f62"))).splitlines()
+    assert lines[-1] == "   | " + " " * len("..e <- ") + "^^"
+
+
 def test_a_very_long_line_is_cut_around_the_mark():
     notice = Notice("", marking("1, " * 10_000 + "oops" + ", 2" * 10_000, "oops"))
     assert marked(notice) == "oops"
