@@ -1,6 +1,5 @@
 """The figures that describe each node's draws."""
 
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from bugs_cli.analysis import diagnostics
 from bugs_cli.files.draws.traces import Trace
+from bugs_cli.machine import cores
 
 FIGURES = ("mean", "sd", "mcse", "q2.5", "median", "q97.5", "ess_bulk", "ess_tail", "rhat")
 _VALUES_AT_ONCE = 1 << 17  # keeps the working arrays in the processor's cache
@@ -37,7 +37,7 @@ def summarise(traces: Sequence[Trace]) -> Summary:
     if sum(part.size for part in parts) > _WORTH_THREADS:
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        with ThreadPoolExecutor(min(cores(), _MOST_THREADS)) as pool:
             blocks = list(pool.map(_rows, parts))
     else:
         blocks = list(map(_rows, parts))

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from bugs_cli.api.limits import cores
+from bugs_cli.machine import cores
 
 BATCH_SECONDS = 0.05
 GROWTH = 10  # an iteration's cost can change, so a short timing is not trusted far

@@ -1,9 +1,9 @@
 """Defaults, and the largest runs that are attempted."""
 
 import operator
-import os
 
 from bugs_cli.errors import BugsError
+from bugs_cli.machine import memory_bytes
 
 SAMPLERS = ("auto", "gibbs", "metropolis", "nuts")
 DEFAULT_SEED = 314159
@@ -21,6 +21,7 @@ MAX_ITERATIONS = 10**9
 MAX_CHAINS = 128
 MAX_SEED = 2**64 - 1
 MAX_SWEEP_CELLS = 10_000
+_ALWAYS_STORED = 10**7  # values for which any machine has room
 
 
 def whole_number(what: str, value: int, least: int, most: int) -> int:
@@ -35,8 +36,8 @@ def whole_number(what: str, value: int, least: int, most: int) -> int:
 
 def check_storage(values: int) -> None:
     """Refuse to keep draws that would take more than half of the machine's memory."""
-    needed, allowed = 8 * values, 8 * most_stored()
-    if needed > allowed:
+    if values > _ALWAYS_STORED and values > most_stored():
+        needed, allowed = 8 * values, 8 * most_stored()
         raise BugsError(
             f"keeping {values:,} monitored values would take {needed / 1e9:,.1f} GB, and the limit "
             f"is {allowed / 1e9:.1f} GB, half of this machine's memory",
@@ -45,17 +46,4 @@ def check_storage(values: int) -> None:
 
 
 def most_stored() -> int:
-    return _memory() // 16
-
-
-def cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def _memory() -> int:
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    except (AttributeError, ValueError, OSError):
-        return 8 * 10**9  # Windows has no sysconf
+    return memory_bytes() // 16

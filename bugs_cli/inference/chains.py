@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
@@ -12,6 +11,7 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
+from bugs_cli.machine import cores
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
@@ -95,7 +95,7 @@ class Chains:
 
     def _together(self, advance: Callable[[int, int, int], None], count: int, batch: int) -> None:
         numbers = range(len(self.chains))
-        with ThreadPoolExecutor(min(len(numbers), os.cpu_count() or 1)) as pool:
+        with ThreadPoolExecutor(min(len(numbers), cores())) as pool:
             for start in range(0, count, batch):
                 end = min(start + batch, count)
                 for future in [pool.submit(advance, number, start, end) for number in numbers]:

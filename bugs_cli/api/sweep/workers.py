@@ -9,11 +9,11 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
-from bugs_cli.api import limits
 from bugs_cli.api.notices import Relay, Tell
 from bugs_cli.api.sweep.processes import ProcessPool, Task, WorkerDied
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.identity import VERSION, engine_digest
+from bugs_cli.machine import cores
 
 CONNECT_SECONDS = 10
 _ONE_AT_A_TIME = threading.Lock()
@@ -28,7 +28,7 @@ class Workers(NamedTuple):
 @contextmanager
 def local_workers(points: int) -> Iterator[Workers]:
     """Processes, because building and compiling a model hold the interpreter's lock."""
-    count = min(points, limits.cores())
+    count = min(points, cores())
     with closing(ProcessPool(count)) as pool:
         yield Workers(pool.submit, lambda: count, remote=False)
 
