@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,24 +12,27 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
 from bugs_cli.inference.normals import Normal
+from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
-from bugs_cli.jit.ir.expressions import cells_in
 from bugs_cli.jit.ir.programs import Program
-from bugs_cli.jit.traced import Value, node_of
+from bugs_cli.jit.traced import Value
 from bugs_cli.posterior.evaluate import Probe, Total, possible
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.gradient import DensityGradient
+from bugs_cli.posterior.marginal.discrete_nodes import ranges_of
 from bugs_cli.posterior.marginal.independent import summed_out
-from bugs_cli.posterior.marginal.variable_elimination import Elimination, TooManyCombinations
+from bugs_cli.posterior.marginal.variable_elimination import (
+    Visits,
+    eliminate,
+)
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
-from bugs_cli.posterior.supports import Support, support_of
 from bugs_cli.posterior.transforms.unconstrain import Transform, carry, charts_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
 
-Visits = Callable[[np.ndarray], np.ndarray]  # from cells to rows of their values in the posterior
+WithGradient = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # log densities, gradients
 
 
 class _Reparameterised(NamedTuple):
@@ -64,13 +66,18 @@ class Joint:
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
         self._reparameterised = self._reparameterise(self.factors)
-        self.window = _limits(factors, [])  # nodes that are summed over only part of their range
-        eliminated = self._eliminate(coupled, visits) if coupled else None
+        terms, ranges = self._reparameterised.factors, ranges_of(factors.logic, coupled)
+        given = join([self._coordinates, cells_of(self.kept)])
+        eliminated = eliminate(terms, given, ranges, visits) if coupled else None
+        # The nodes that are summed over only part of their range.
+        self.window = ranges_of(factors.logic, [])
         if eliminated is None:
             self.kept += coupled
-        self._limits = _limits(factors, self.kept)
+        elif eliminated.nodes is not ranges:
+            self.window = eliminated.nodes
+        self._limits = ranges_of(factors.logic, self.kept)
         self._given = join([self._coordinates, self._limits.cells])
-        self._total = eliminated or Total(self._reparameterised.factors, self._given)
+        self._total = eliminated or Total(terms, self._given)
         self.rounded = self._limits.cells
         self.cells = join([cells_of(self.plates), self.rounded])
         self.owners = join([self.owners, self._limits.cells])
@@ -83,22 +90,6 @@ class Joint:
             return _Reparameterised(factors, [], [])
         moved = carry(factors, self.transforms, self._coordinates, whole=True)
         return _Reparameterised(moved.conditional, moved.unconstrain, moved.constrain)
-
-    def _eliminate(self, plates: list[Plate], visits: Visits) -> Elimination | None:
-        terms, limits = self._reparameterised.factors, _limits(self.factors, plates)
-        given = join([self._coordinates, cells_of(self.kept)])
-        with suppress(TooManyCombinations):
-            return Elimination(terms, given, limits)
-        # A count is summed over the values that it takes, and as many again on either side.
-        seen = visits(limits.cells)
-        low, high = seen.min(0), seen.max(0)
-        lower = np.maximum(limits.lower, 2 * low - high - 3)
-        upper = np.minimum(limits.upper, 2 * high - low + 3)
-        window = limits._replace(lower=lower, upper=upper)
-        with suppress(TooManyCombinations):
-            found, self.window = Elimination(terms, given, window), window
-            return found
-        return None
 
     @cached_property
     def _enter(self) -> Probe:
@@ -117,7 +108,7 @@ class Joint:
         """`rng` spreads each kept node evenly over what rounds to its value."""
         found = self._enter(values)
         if rng is not None:
-            found[:, len(self._coordinates) :] += rng.random((len(found), len(self._limits.cells)))
+            found[:, len(self._coordinates) :] += rng.random((len(found), len(self.rounded)))
             found[:, len(self._coordinates) :] -= 0.5
         return found
 
@@ -140,12 +131,8 @@ class Joint:
         return np.hstack([smooth, whole])
 
     @cached_property
-    def _with_gradient(self) -> Probe:
-        target = DensityGradient(self.factors, self.transforms, whole=True)
-        wanted = join([target.log_density, target.gradient[: self.size]])
-        probe = Probe(self.arena, target.evaluate, target.position[: self.size], wanted)
-        probe.prepare(target.prepare)
-        return probe
+    def _with_gradient(self) -> WithGradient:
+        return with_gradient(self.factors, self.transforms, join([]))
 
     @property
     def gradient_cost(self) -> int:
@@ -154,8 +141,7 @@ class Joint:
     def gradient(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log densities and their gradients, if no node is kept."""
         if isinstance(self._total, Total):
-            found = self._with_gradient(positions)
-            return possible(found[:, 0]), found[:, 1:]
+            return self._with_gradient(positions)
         steps = np.vstack([np.zeros(self.size), np.diag(self._steps), -np.diag(self._steps)])
         points = (positions[:, None] + steps).reshape(-1, self.size)
         heights = self._total(points).reshape(len(positions), -1)
@@ -167,6 +153,25 @@ class Joint:
     def scale_to(self, normal: Normal) -> None:
         """Suit the differences that stand in for an exact gradient to a fit of the posterior."""
         self._steps = normal.conditional_sds * normal.difference_step
+
+
+def with_gradient(
+    factors: Factors, transforms: Sequence[Transform], discrete: np.ndarray
+) -> WithGradient:
+    """The log density and its gradient, at rows of coordinates and then of the `discrete` cells."""
+    target = DensityGradient(factors, transforms, whole=True)
+    given = join([target.position[: target.size], discrete])
+    wanted = join([target.log_density, target.gradient[: target.size]])
+    # The preparation depends on the discrete nodes. Without them it need be run only once.
+    once, each = ([], target.prepare) if len(discrete) else (target.prepare, [])
+    function = Probe(factors.arena, [*each, *target.evaluate], given, wanted)
+    link(once)[0](function.memory)
+
+    def evaluate(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        found = function(rows)
+        return possible(found[:, 0]), found[:, 1:]
+
+    return evaluate
 
 
 def _check_size(size: int) -> None:
@@ -191,13 +196,4 @@ def _owners(transform: Transform) -> np.ndarray:
 
 def in_bounds(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
     """A mask of the cells that the plates' bounds, and so their transforms, are computed from."""
-    bounds = [node_of(bound) for plate in plates for bound in plate.support()]
-    mask = factors.arena.mask(*(leaf.array for leaf in cells_in(*bounds)))
-    factors.logic.definitions.upstream(mask)
-    return mask
-
-
-def _limits(factors: Factors, plates: Sequence[Plate]) -> Support:
-    parts = [support_of(plate, factors.logic.intervals) for plate in plates]
-    lower, upper = (np.concatenate([[], *(part[side] for part in parts)]) for side in (1, 2))
-    return Support(cells_of(plates), np.ceil(lower), np.floor(upper), True)
+    return factors.logic.parents(*(bound for plate in plates for bound in plate.support()))

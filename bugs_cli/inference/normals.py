@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.posterior.evaluate import log_sum
-
 _MOST_PARTS = 8
 _DRAWS_FOR_A_PART = 20  # for each dimension
 _MOST_FITTED = 8000
@@ -62,7 +60,7 @@ class Mixture(NamedTuple):
         return np.log(self.weights)[:, None] + [part.log_density(points) for part in self.parts]
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        return log_sum(self.by_part(points))
+        return np.logaddexp.reduce(self.by_part(points))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         pairs = zip(self.parts, rng.multinomial(count, self.weights), strict=True)
@@ -113,7 +111,7 @@ def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Gen
     mixture = Mixture(np.full(count, 1 / count), parts)
     for _ in range(_ROUNDS):
         heights = mixture.by_part(points)
-        shares = np.exp(heights - log_sum(heights))
+        shares = np.exp(heights - np.logaddexp.reduce(heights))
         totals, parts = shares.sum(1) + 1, []
         for share, total in zip(shares, totals, strict=True):
             mean = share @ points / total

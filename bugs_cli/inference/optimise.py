@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.inference.joint import WithGradient
 from bugs_cli.inference.normals import Normal
-
-Slope = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # rows to heights and gradients
 
 _FARTHEST = 50.0  # from the start, on a log or logit scale
 _FLAT = 1e-8  # an eigenvalue of the curvature, with its diagonal scaled to 1
@@ -42,7 +40,10 @@ def with_precision(mean: np.ndarray, precision: np.ndarray) -> Normal | None:
 
 
 def ascend(
-    slope: Slope, start: np.ndarray, logged: np.ndarray | None = None, tolerance: float = 1e-7
+    slope: WithGradient,
+    start: np.ndarray,
+    logged: np.ndarray | None = None,
+    tolerance: float = 1e-7,
 ) -> np.ndarray:
     """By L-BFGS. Coordinates that are `logged` stay where their exponentials are still of use."""
     from scipy.optimize import Bounds, minimize
@@ -65,7 +66,7 @@ def ascend(
     return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
 
 
-def _curvature(slope: Slope, position: np.ndarray, scales: np.ndarray) -> np.ndarray:
+def _curvature(slope: WithGradient, position: np.ndarray, scales: np.ndarray) -> np.ndarray:
     size = np.maximum(np.abs(position), 1)
     steps = np.clip(1e-3 * scales, 1e-12 * size, 1e-4 * size)
     ahead, behind = position + np.diag(steps), position - np.diag(steps)
@@ -74,7 +75,7 @@ def _curvature(slope: Slope, position: np.ndarray, scales: np.ndarray) -> np.nda
         return (change + change.T) / 2
 
 
-def climb(slope: Slope, start: np.ndarray, logged: np.ndarray, near: bool = False) -> Summit:
+def climb(slope: WithGradient, start: np.ndarray, logged: np.ndarray, near: bool = False) -> Summit:
     """Newton's method, after L-BFGS unless the start is `near`.
 
     At a summit its steps shrink to nothing. Towards infinity they stay long, and gain ever less.
@@ -115,7 +116,7 @@ def climb(slope: Slope, start: np.ndarray, logged: np.ndarray, near: bool = Fals
     return Summit(position, float(height), root, running, level & ~far, settled > 0)
 
 
-def _is_plateau(slope: Slope, position: np.ndarray, chosen: np.ndarray) -> bool:
+def _is_plateau(slope: WithGradient, position: np.ndarray, chosen: np.ndarray) -> bool:
     """Whether the chosen coordinates are so far out that the slope has rounded to nothing."""
     here, farther, back = slope(position * np.where(chosen, np.c_[[1, 100, 1e-9]], 1))[0]
     return bool(farther > here - _SETTLED and back < here - 1e-3)

@@ -17,7 +17,7 @@ from bugs_cli.inference.wording import first_node, listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.routines import SIDE_STREAM
-from bugs_cli.posterior.evaluate import Probe, log_sum
+from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.sampling.engine import Engine
 
@@ -79,7 +79,7 @@ def _by_simulation(
             message = f"{failure} the priors of its parents are too vague to draw from"
             raise BugsError(message, priors[0].statement.span, hint=HINT)
         masses = np.append(masses, np.where(np.isnan(fresh), -np.inf, fresh))
-        log_mean, se = float(log_sum(masses)) - math.log(len(masses)), math.inf
+        log_mean, se = float(np.logaddexp.reduce(masses)) - math.log(len(masses)), math.inf
         if math.isfinite(log_mean):
             se = float(np.exp(masses - log_mean).std()) / math.sqrt(len(masses))
         if se <= _ENOUGH or len(masses) >= min(_MOST_DRAWS, _MOST_WORK / work):

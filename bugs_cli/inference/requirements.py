@@ -14,7 +14,7 @@ from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.ir.expressions import cells_in
-from bugs_cli.jit.traced import Traced, Value, node_of
+from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Call, Logical, Stochastic, walk
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.engine import Engine
@@ -22,7 +22,7 @@ from bugs_cli.sampling.engine import Engine
 
 def require_joint(engine: Engine, result: str) -> None:
     """`result` completes "the model has no ..."."""
-    graph, roles = engine.graph, engine.roles
+    graph, roles, parents = engine.graph, engine.roles, engine.factors.logic.parents
     for plate in graph.plates:
         for part in plate.where(graph.cycles[plate.heads] >= 0):
             raise BugsError(
@@ -36,7 +36,7 @@ def require_joint(engine: Engine, result: str) -> None:
     continuous = cells_of(plate for plate in roles.free if not plate.distribution.discrete)
     for plate in (*roles.observed, *roles.free):
         name = plate.statement.distribution.name
-        if isinstance(plate.distribution, Total) and _sums_any(engine, plate, continuous):
+        if isinstance(plate.distribution, Total) and parents(plate.params[0])[continuous].any():
             raise BugsError(
                 f"the {result} cannot be computed, because {first_node(plate)} fixes a sum of "
                 "continuous unknowns",
@@ -50,12 +50,6 @@ def require_joint(engine: Engine, result: str) -> None:
                 plate.statement.span,
                 hint="write them as a sequence of dbin nodes",
             )
-
-
-def _sums_any(engine: Engine, plate: Plate, cells: np.ndarray) -> bool:
-    terms = engine.arena.mask(*(leaf.array for leaf in cells_in(node_of(plate.params[0]))))
-    engine.factors.logic.definitions.upstream(terms)
-    return bool(terms[cells].any())
 
 
 def _cut_error(graph: Graph, result: str) -> BugsError:

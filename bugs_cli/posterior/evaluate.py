@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterable
+
 import numpy as np
 
 from bugs_cli.jit.codegen.linker import Linked, link, new_memory
 from bugs_cli.jit.ir.arena import Arena
+from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.programs import Program, assign
+from bugs_cli.jit.ir.programs import Definition, Program, assign
 from bugs_cli.jit.routines import FAULT, NAN, STREAMS, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.logic import Logic
 
 _ROWS_AT_ONCE = 512  # Ctrl-C is noticed between calls
 
@@ -25,20 +30,28 @@ def _each_row(
     wanted: Ints,
     breadth: int,
     out: Floats,
-) -> None:
+    alarms: Ints,
+    alarm_count: int,
+    nan_on_fault: int,
+) -> int:
+    """Stops at a row that sets an alarm, so that the memory can explain it."""
     for n in range(count):
         for k in range(width):
             memory[given[k]] = rows[n * width + k]
         memory[FAULT] = 0.0
         run(memory, steps)
+        for k in range(alarm_count):
+            if memory[alarms[k]]:
+                return n
         for k in range(breadth):
-            out[n * breadth + k] = NAN if memory[FAULT] else memory[wanted[k]]
+            out[n * breadth + k] = NAN if memory[FAULT] * nan_on_fault else memory[wanted[k]]
+    return count
 
 
 class Probe:
-    """Sets the `given` cells from each row, runs a program and reads the `wanted` cells.
+    """A function from values of the `given` cells to those of the `wanted` cells, by a program.
 
-    A row at which an index is out of bounds gives NaN.
+    With `nan_on_fault`, a state at which any index is out of bounds gives NaN for every cell.
     """
 
     def __init__(
@@ -48,28 +61,52 @@ class Probe:
         given: np.ndarray,
         wanted: np.ndarray,
         rng: np.random.Generator | None = None,
+        nan_on_fault: bool = True,
     ) -> None:
         self.given, self.wanted = (np.array(c, np.int32).ravel() for c in (given, wanted))
         self.steps = program if isinstance(program, Linked) else link(program)[0]
-        self.arena, self.memory, self.rng = arena, new_memory(arena.values), rng
-        if rng is not None:
-            self.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+        self.arena, self.memory = arena, new_memory(arena.values)
+        alarms = np.array([alarm.cell for alarm in arena.alarms], np.int32)
+        self._checks = (alarms, len(alarms), int(nan_on_fault))
+        self.draw_from(rng or np.random.default_rng(0))
 
-    def prepare(self, program: Program) -> None:
-        """Run, once, steps whose results every row shares."""
-        link(program)[0](self.memory)
+    @classmethod
+    def of_definitions(
+        cls,
+        logic: Logic,
+        added: Iterable[Definition],
+        offered: np.ndarray,
+        wanted: np.ndarray,
+        alarms: Iterable[int] = (),
+    ) -> Probe:
+        """Compute the `wanted` cells from the graph's logical nodes and the `added` definitions.
 
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        rows = np.ascontiguousarray(rows, float)
-        assert rows.shape[1:] == self.given.shape
+        The function takes those of the `offered` cells that it needs. At each state it tests the
+        rules behind the cells of `alarms`.
+        """
+        arena, every = logic.arena, Definitions.sorted([*logic.definitions, *added])
+        needed = every.upstream(arena.mask(wanted, np.fromiter(alarms, np.intp)))
+        given = offered[mark_reads(needed, arena.mask(wanted))[offered]]
+        return cls(arena, needed.program(), given, wanted, nan_on_fault=False)
+
+    def draw_from(self, rng: np.random.Generator) -> None:
+        """Take the program's random numbers from this generator."""
+        self._rng = rng  # the memory holds only its address
+        self.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+
+    def __call__(self, states: np.ndarray) -> np.ndarray:
+        """The last axis runs over the cells, and the others are kept as they are."""
+        *shape, width = states.shape
+        assert width == len(self.given)
+        rows = np.ascontiguousarray(states, float).reshape(math.prod(shape), width)
         out = np.empty((len(rows), len(self.wanted)))
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            inputs = (self.given, len(self.given), rows[part])
+            inputs = (len(rows[part]), self.given, width, rows[part])
             outputs = (self.wanted, len(self.wanted), out[part])
-            _each_row.native(self.memory, self.steps.address, len(rows[part]), *inputs, *outputs)
+            _each_row.native(self.memory, self.steps.address, *inputs, *outputs, *self._checks)
             self.arena.check_alarms(self.memory)
-        return out
+        return out.reshape(*shape, len(self.wanted))
 
 
 class Total:
@@ -92,10 +129,3 @@ class Total:
 def possible(log_densities: np.ndarray) -> np.ndarray:
     """With undefined densities made impossible."""
     return np.where(log_densities < np.inf, log_densities, -np.inf)
-
-
-def log_sum(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    top = values.max(axis, keepdims=True)
-    top = np.where(np.isfinite(top), top, 0)
-    with np.errstate(divide="ignore"):
-        return np.log(np.exp(values - top).sum(axis)) + top.squeeze(axis)

@@ -17,9 +17,9 @@ from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.optimise import Summit, ascend, climb, with_precision
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.ir.expressions import cell, cells_in
+from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import assign
-from bugs_cli.jit.traced import Traced, flatten, node_of, read
+from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.library.distributions import continuous
 from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.sampling.engine import Engine
@@ -45,7 +45,7 @@ class Framework:
         in_precisions, in_means = arena.mask(), arena.mask()
         for plate in (*engine.roles.free, *engine.roles.observed):
             if isinstance(plate.distribution, continuous.Normal):
-                mean, precision = (_sources(engine, param) for param in plate.params)
+                mean, precision = map(logic.parents, plate.params)
                 in_means |= mean
                 if precision[joint.cells].any() and not (mean | precision)[discrete].any():
                     in_precisions |= precision
@@ -165,11 +165,3 @@ class Framework:
                 Hyperparameter(node, float(values[owner]), names, int(rows.sum()), float(gamma))
             )
         return found
-
-
-def _sources(engine: Engine, value: object) -> np.ndarray:
-    """A mask of the cells that a parameter is computed from."""
-    leaves = cells_in(value.node) if isinstance(value, Traced) else []
-    mask = engine.arena.mask(*(leaf.array for leaf in leaves))
-    engine.factors.logic.definitions.upstream(mask)
-    return mask

@@ -10,7 +10,6 @@ import numpy as np
 from bugs_cli.analysis.psis import pareto_limit, smoothed_weights
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
-from bugs_cli.posterior.evaluate import log_sum
 
 DRAWS = 4000
 _LEAST_EFFECTIVE = 0.1  # as a share of the draws
@@ -38,7 +37,7 @@ def check(ratios: np.ndarray) -> Check:
     count = len(ratios)
     if not np.isfinite(ratios).any():
         return Check(count, 0.0, math.inf, math.nan, math.nan, False)
-    log_mean = float(log_sum(ratios)) - math.log(count)
+    log_mean = float(np.logaddexp.reduce(ratios)) - math.log(count)
     weights = np.exp(ratios - log_mean)
     effective = float(count / np.square(weights).mean())
     k = math.nan if np.ptp(ratios) < _ALIKE else smoothed_weights(ratios)[1]

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from bugs_cli.inference.joint import WithGradient
 from bugs_cli.inference.normals import Normal
-from bugs_cli.inference.optimise import Slope, Summit
+from bugs_cli.inference.optimise import Summit
 
 _MOST_STEPS = 25
 _MOST_GROWTH = 100.0  # of an axis in one step
@@ -26,7 +27,7 @@ def is_ill_scaled(normal: Normal) -> bool:
     )
 
 
-def sharpen(slope: Slope, normal: Normal) -> Summit | None:
+def sharpen(slope: WithGradient, normal: Normal) -> Summit | None:
     """The peak near a rough fit, if there is one that is smooth and falls away on every side."""
     before = np.inf
     for _ in range(_MOST_STEPS):
@@ -49,7 +50,7 @@ def sharpen(slope: Slope, normal: Normal) -> Summit | None:
     return None
 
 
-def _refitted(slope: Slope, normal: Normal) -> tuple[np.ndarray, bool] | None:
+def _refitted(slope: WithGradient, normal: Normal) -> tuple[np.ndarray, bool] | None:
     """Axes along which the curvature is 1, and whether the given ones were nearly so already."""
     if not np.isfinite(normal.log_height):
         return None

@@ -10,11 +10,12 @@ import numpy as np
 
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import Replay, States
+from bugs_cli.inference.replay import States
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate
 from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.logic import Logic
 
@@ -26,14 +27,16 @@ class Penalties(NamedTuple):
 
 def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: int) -> Penalties:
     """Censored cases have none. Each divergence is estimated from a replicate under each chain."""
-    draw, weigh = _replicating(cases)
-    # The chains share their random numbers, so that most of the replicates' noise cancels.
-    chains = [States(states.cells, own[None]) for own in states.values]
-    replicates = [draw.at(chain, np.random.SeedSequence(seed)) for chain in chains]
+    draw, weigh = _replicating(cases, states.cells)
+    chains, replicates = [States(states.cells, own[None]) for own in states.values], []
+    for chain in chains:
+        # The chains share their random numbers, so that most of the replicates' noise cancels.
+        draw.draw_from(np.random.Generator(np.random.SFC64(seed)))
+        replicates.append(draw(chain.columns(draw.given)))
 
     def height(chain: int, replicate: int) -> np.ndarray:
         values = np.concatenate([chains[chain].values, replicates[replicate]], axis=2)
-        return weigh.at(States(join([states.cells, draw.wanted]), values))[0]
+        return weigh(States(join([states.cells, draw.wanted]), values).columns(weigh.given))[0]
 
     own = [height(n, n) for n in range(len(chains))]
     pairs = list(combinations(range(len(chains)), 2))
@@ -49,7 +52,7 @@ def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: in
     return Penalties(total / (2 * len(pairs)), weighted / weights)
 
 
-def _replicating(cases: Cases) -> tuple[Replay, Replay]:
+def _replicating(cases: Cases, parents: np.ndarray) -> tuple[Probe, Probe]:
     """Code to draw a replicate of each observed node, and code for its log density."""
     graph = cases.graph
     arena, logic, position = graph.arena, Logic(graph), cases.positions
@@ -67,8 +70,7 @@ def _replicating(cases: Cases) -> tuple[Replay, Replay]:
                     rows = (piece.writes()[0] - copy.heads[0]) // copy.unknown.size
                     target = cell(totals[position[plate.heads[rows]]])
                     sums.append(accumulate(piece.rows, target, piece.value))
-    draws = forward_draws(logic, copies, SIDE_STREAM)
-    return (
-        Replay(logic, draws, join(copy.cells for copy in copies)),
-        Replay(logic, [*logic.expand(helpers), *sums], totals),
-    )
+    drawn = join(copy.cells for copy in copies)
+    draw = Probe.of_definitions(logic, forward_draws(logic, copies, SIDE_STREAM), parents, drawn)
+    added = [*logic.expand(helpers), *sums]
+    return draw, Probe.of_definitions(logic, added, join([parents, drawn]), totals)

@@ -70,7 +70,7 @@ def score(pointwise: Pointwise, states: States) -> Scores:
         message = f"WAIC is less reliable than LOO: its penalty is above {waic_loo.WAIC_LIMIT} for"
         notices.append(Notice(f"{message} {worst}", severity="note"))
     if pointwise.labels:
-        summed = listed(labels.plate.variable.name for labels in pointwise.labels)
+        summed = listed(plate.variable.name for plate in pointwise.labels)
         message = f"DIC, WAIC and LOO have {summed} summed out of each case's likelihood"
         notices.append(Notice(message, severity="note"))
     mixing = _mixing(cases, log_likelihood, np.argsort(-waic.penalty)[:_WATCHED])

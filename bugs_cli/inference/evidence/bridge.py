@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.analysis.diagnostics import effective_size, split
-from bugs_cli.posterior.evaluate import log_sum
 
 
 class Bridge(NamedTuple):
@@ -45,13 +44,15 @@ def bridge(posterior: np.ndarray, weights: np.ndarray, proposed: np.ndarray) -> 
         )
 
     def gap(log_integral: float) -> float:
-        first, second = (log_sum(s.ravel()) - math.log(s.size) for s in sides(log_integral))
+        first, second = (
+            np.logaddexp.reduce(s.ravel()) - math.log(s.size) for s in sides(log_integral)
+        )
         return float(first - second)
 
     if not gap(low) < 0 < gap(high):
         return Bridge(math.nan, math.inf, 0.0)
     found = brentq(gap, low, high, xtol=1e-9, maxiter=2000)
-    first, second = (np.exp(s - log_sum(s.ravel())) * s.size for s in sides(found))
+    first, second = (np.exp(s - np.logaddexp.reduce(s.ravel())) * s.size for s in sides(found))
     errors = first - weights
     variance = errors.var() / independent_draws(errors) + second.var() / second.size
     overlap = min(side.size / np.square(side).mean() for side in (first, second))

@@ -23,7 +23,6 @@ from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import require_evidence
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.jit.grouping import join
-from bugs_cli.posterior.evaluate import log_sum
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling.engine import Engine
 
@@ -85,7 +84,7 @@ def estimate_evidence(
             "the evidence could not be estimated: no normal distribution comes near the posterior",
             hint="see with 'pybugs run' whether the chains converge",
         )
-    total = float(log_sum(np.where(np.isnan(logs), -np.inf, logs)))
+    total = float(np.logaddexp.reduce(np.where(np.isnan(logs), -np.inf, logs)))
     shares = np.exp(logs - total)
     se = math.hypot(*(shares * errors)[shares > 0], mass.se)
     counted = [part for part, share in zip(parts, shares, strict=True) if not share < 0.001]
@@ -184,11 +183,13 @@ def _estimate(
     targets, ratios, weights = [], [], []
     for positions in later:
         heights, proposed = labellings.heights(positions), labellings.proposed(proposal, positions)
-        targets.append(log_sum(heights))
-        ratios.append(targets[-1] - log_sum(proposed))
+        targets.append(np.logaddexp.reduce(heights))
+        ratios.append(targets[-1] - np.logaddexp.reduce(proposed))
         weights.append(labellings.weights(heights, proposed.argmax(0)))
     fresh = proposal.draw(later.shape[0] * later.shape[1], rng)
-    at_fresh = log_sum(labellings.heights(fresh)) - log_sum(labellings.proposed(proposal, fresh))
+    at_fresh = np.logaddexp.reduce(labellings.heights(fresh)) - np.logaddexp.reduce(
+        labellings.proposed(proposal, fresh)
+    )
     found = bridge(np.array(ratios), np.array(weights), at_fresh)
 
     doubts = []

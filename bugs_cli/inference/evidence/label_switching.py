@@ -15,7 +15,7 @@ import numpy as np
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.labels.symmetries import Move, closure
 from bugs_cli.inference.normals import Mixture, Normal, fit_normal
-from bugs_cli.posterior.evaluate import log_sum, possible
+from bugs_cli.posterior.evaluate import possible
 
 MOST_LABELLINGS = 720
 _VALUES_AT_ONCE = 20_000_000
@@ -95,7 +95,8 @@ class Labellings:
         if self.exchangeable:
             return np.ones(heights.shape[1])
         shares = np.exp(
-            np.take_along_axis(heights, self._products[:, aligning], 0) - log_sum(heights)
+            np.take_along_axis(heights, self._products[:, aligning], 0)
+            - np.logaddexp.reduce(heights)
         )
         inverses = (self._products == 0).argmax(0)
         visits = np.bincount(inverses[aligning], minlength=len(self.group))

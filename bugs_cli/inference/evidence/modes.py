@@ -10,11 +10,9 @@ import numpy as np
 
 from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.evidence.label_switching import Labellings
+from bugs_cli.inference.joint import WithGradient, with_gradient
 from bugs_cli.inference.labels.symmetries import Labels, transposition
 from bugs_cli.inference.optimise import ascend
-from bugs_cli.jit.grouping import join
-from bugs_cli.posterior.evaluate import Probe, log_sum, possible
-from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.smoothness import smooth_and_rough
 
 MOST_PERMUTED = 4  # labels
@@ -27,7 +25,7 @@ def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
     joint = labellings.joint
     draws = joint.positions(chains.visits(joint.cells), np.random.default_rng(0))
     draws = draws.reshape(len(chains.chains), -1, joint.size)
-    heights = [log_sum(labellings.heights(own[::20])) for own in draws]
+    heights = [np.logaddexp.reduce(labellings.heights(own[::20])) for own in draws]
     draws = labellings.aligned(draws)[..., : joint.size - len(joint.rounded)]
     means, spreads = draws.mean(1), draws.std(1)
     modes: list[list[int]] = []
@@ -51,14 +49,11 @@ class Scouts:
         self.origin, self.floor = recent[-1], self.joint.log_density(recent).min() - _NEGLIGIBLE
 
     @cached_property
-    def _given_labels(self) -> Probe | None:
-        factors, size = self.chains.engine.factors, self.joint.size
+    def _given_labels(self) -> WithGradient | None:
+        factors = self.chains.engine.factors
         if smooth_and_rough(factors, self.joint.plates)[1]:
             return None
-        target = DensityGradient(factors, self.joint.transforms, whole=True)
-        given = join([target.position[:size], self.chains.cells[self.size :]])
-        wanted = join([target.log_density, target.gradient[:size]])
-        return Probe(factors.arena, [*target.prepare, *target.evaluate], given, wanted)
+        return with_gradient(factors, self.joint.transforms, self.chains.cells[self.size :])
 
     def explore(self, labels: Labels) -> bool:
         """Whether exchanging labels leads to another mode. If so, every order is tried."""
@@ -78,13 +73,12 @@ class Scouts:
         return bool(states)
 
     def _start(self, labels: Labels, order: tuple[int, ...]) -> np.ndarray | None:
-        if (probe := self._given_labels) is None:
+        if (given_labels := self._given_labels) is None:
             return None
         state = labels.permuted(self.state, order)
 
         def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            found = probe(np.concatenate([rows[0], state[self.size :]])[None])
-            return possible(found[:, 0]), found[:, 1:]
+            return given_labels(np.concatenate([rows[0], state[self.size :]])[None])
 
         if not np.isfinite(slope(self.origin[None])[0][0]):
             return None

@@ -16,10 +16,10 @@ from bugs_cli.graph.variables import UNKNOWN
 from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight
 from bugs_cli.inference.predict.fitted_copies import FITTED
 from bugs_cli.inference.predict.scenarios import Scenario
-from bugs_cli.inference.replay import Replay, States
 from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
+from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import assign_roles, cells_of
@@ -55,10 +55,8 @@ class Forward:
         added = forward_draws(logic, self.plates, SIDE_STREAM)
         if self._conditions:
             weight = graph.arena.allocate(1)
-            added, wanted = (
-                added + log_weight(logic, self._conditions, weight),
-                join([wanted, weight]),
-            )
+            added += log_weight(logic, self._conditions, weight)
+            wanted = join([wanted, weight])
         absent = drawn_heads[: graph.size] & ~(needed | carried)[: graph.size]
         alarms = [
             cell
@@ -66,21 +64,24 @@ class Forward:
             if cell < graph.size
             and not (graph.parents.reach(np.array([cell]), carried)[: graph.size] & absent).any()
         ]
-        self._replay = Replay(logic, added, wanted, alarms)
-        read = self._replay.reads[targets]
-        self.needs, self._targets = sources[read], targets[read]
+        self._compute = Probe.of_definitions(logic, added, targets, wanted, alarms)
+        self.needs = sources[np.isin(targets, self._compute.given)]
 
     def draw(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
         """One draw for each of `parents`, which is (chains, draws, the cells of `needs`)."""
         if not self._conditions:
-            return self._replay.at(States(self._targets, parents), seed)
+            return self._draw_once(parents, seed)
         chains, length, width = parents.shape
         accepted = self._by_rejection(parents.reshape(chains * length, width), seed)
         return accepted.reshape(chains, length, -1)
 
+    def _draw_once(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
+        self._compute.draw_from(np.random.Generator(np.random.SFC64(seed)))
+        return self._compute(parents)
+
     def _by_rejection(self, parents: np.ndarray, seed: np.random.SeedSequence) -> np.ndarray:
         rng, waiting = np.random.default_rng(seed), np.arange(len(parents))
-        found, tries = np.empty((len(parents), len(self._replay.wanted) - 1)), 0
+        found, tries = np.empty((len(parents), len(self._compute.wanted) - 1)), 0
         while len(waiting):
             if tries > _MOST_TRIES * (len(parents) - len(waiting) + _SPARE):
                 first = self._conditions[0]
@@ -91,7 +92,7 @@ class Forward:
                     hint=f"{HINT}; or hold the nodes with --fix",
                 )
             rows = np.tile(waiting, -(-_MOST_TRIES // len(waiting)))
-            (draws,) = self._replay.at(States(self._targets, parents[None, rows]), *seed.spawn(1))
+            draws = self._draw_once(parents[rows], *seed.spawn(1))
             kept = draws[:, -1] > -rng.standard_exponential(len(rows))
             found[rows[kept]] = draws[kept, :-1]
             waiting, tries = np.setdiff1d(waiting, rows[kept]), tries + len(rows)
@@ -103,14 +104,9 @@ def _conditions(
 ) -> list[Plate]:
     """The bounds and constraints that bear on the `needed` nodes, which grow by their parents."""
     graph = scenario.graph
-    candidates = [
-        *(
-            p
-            for p in graph.plates
-            if p.bounding in ("censored", "confined") and p.distribution.proper
-        ),
-        *graph.meanings.plates(Meaning.CONSTRAINT, Meaning.FUNCTION),
-    ]
+    bounded = (p for p in graph.plates if p.bounding in ("censored", "confined"))
+    candidates = [p for p in bounded if p.distribution.proper]
+    candidates += graph.meanings.plates(Meaning.CONSTRAINT, Meaning.FUNCTION)
     held = [p for p in candidates if not p.observed or p.variable.name not in scenario.responses]
     waiting = []
     for plate in (part for whole in held for part in whole.where(~carried[whole.heads])):
@@ -153,11 +149,9 @@ def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np
 
 
 def _check(graph: Graph, plate: Plate, carried: np.ndarray) -> None:
-    node, statement = plate.variable.element(plate.heads[0]), plate.statement
-    name, hint = (
-        statement.distribution.name,
-        f"give it a value with --fix {plate.variable.name}=...",
-    )
+    node, statement = first_node(plate), plate.statement
+    name = statement.distribution.name
+    hint = f"give it a value with --fix {plate.variable.name}=..."
     if (graph.cycles[plate.heads] >= 0).any():
         why = "it lies on a cycle of nodes whose distributions refer to each other"
     elif carried[plate.unknown_cells].any():

@@ -11,12 +11,12 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit.grouping import groups_of, number_rows
-from bugs_cli.jit.ir.definitions import touching
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, take, total, walk
 from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.passes.inlining import MOST_PATTERNS
-from bugs_cli.posterior.factors import Factors, rows_of
+from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, TermByValue, by_value
+from bugs_cli.posterior.marginal.discrete_nodes import other_terms, separate_terms
 from bugs_cli.posterior.smoothness import outside_the_joint
 from bugs_cli.posterior.supports import support_of
 
@@ -85,14 +85,11 @@ def _without(factors: Factors, plate: Plate) -> Factors | None:
     lower, upper = support.common_ends
     if not upper - lower < MOST_UNROLLED or outside_the_joint(factors)[support.cells].any():
         return None
-    conditional = factors.around(support.cells)
-    chosen, owners = conditional.owners(support.cells)
-    found = by_value(conditional, owners, support) if len(chosen) == plate.count else None
-    if not found:
+    separate = separate_terms(factors, plate)
+    if not separate or not (found := by_value(*separate, support)):
         return None
     terms, sums = _summed(factors, plate, found)
-    for term in factors.terms:
-        terms += rows_of(term, ~touching(term.kernel, conditional.moving))
+    terms += other_terms(factors, separate[0].moving)
     return Factors(factors.logic, terms, factors.definitions.followed_by(sums))
 
 

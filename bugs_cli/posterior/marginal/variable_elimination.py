@@ -9,23 +9,25 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import count, pairwise
 
 import numpy as np
 
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.ir.definitions import touching
 from bugs_cli.jit.ir.expressions import apply, cell, const
 from bugs_cli.jit.ir.programs import accumulate, assign
 from bugs_cli.jit.ir.schedule import clear
-from bugs_cli.posterior.evaluate import Probe, Total, log_sum, possible
-from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.evaluate import Probe, Total, possible
+from bugs_cli.posterior.factors import Conditional, Factors
+from bugs_cli.posterior.marginal.discrete_nodes import other_terms
 from bugs_cli.posterior.supports import Support
 
 MOST_WORK = 500_000  # rows of terms and entries of tables, for one value of the density
 _VALUES_AT_ONCE = 4_000_000
 
+Visits = Callable[[np.ndarray], np.ndarray]  # from cells to their posterior draws, a row each
 Scope = tuple[int, ...]  # positions among the nodes, ascending
 
 
@@ -40,6 +42,7 @@ class Elimination:
         logic, arena = factors.logic, factors.arena
         if not (nodes.upper - nodes.lower).sum() < MOST_WORK:
             raise TooManyCombinations
+        self.nodes = nodes
         self.sizes = (nodes.upper - nodes.lower + 1).astype(int)
         inner = factors.around(nodes.cells)
         self.scopes, group_of_row = _scopes(inner)
@@ -54,7 +57,7 @@ class Elimination:
         self.order = _order(neighbours, self.sizes.tolist())
 
         moving = factors.definitions.spread(arena.mask(nodes.cells), logic.graph.cuts)
-        rest = [p for term in factors.terms for p in rows_of(term, ~touching(term.kernel, moving))]
+        rest = other_terms(factors, moving)
         self._rest = Total(Factors(logic, rest, factors.definitions), given)
         trial, tables = arena.allocate(len(self.palette)), arena.allocate(len(self.scopes))
         values = apply("min", const(nodes.lower) + cell(trial[self.colours]), const(nodes.upper))
@@ -96,7 +99,7 @@ class Elimination:
                 for scope, table in parts
             )
             remaining = tuple(other for other in union if other != node)
-            keep(remaining, log_sum(np.asarray(product), union.index(node)))
+            keep(remaining, np.logaddexp.reduce(np.asarray(product), union.index(node)))
         return total
 
     def _sum_lone(self, tables: np.ndarray, groups: list[int]) -> np.ndarray:
@@ -106,7 +109,7 @@ class Elimination:
         own[np.arange(self.palette[0]) >= self.sizes[nodes, None]] = -np.inf
         unread = self.alone.copy()  # such as a node with a uniform distribution on 0 and 1
         unread[nodes] = False
-        return log_sum(own, 1).sum(0) + np.log(self.sizes[unread]).sum()
+        return np.logaddexp.reduce(own, 1).sum(0) + np.log(self.sizes[unread]).sum()
 
     def _own_axes(self, table: np.ndarray, scope: Scope) -> np.ndarray:
         """From an axis for each colour to an axis for each node of the scope."""
@@ -116,6 +119,22 @@ class Elimination:
             index[colour] = slice(self.sizes[node])
         axes = [sorted(colours).index(colour) for colour in colours]
         return table[tuple(index)].transpose(*axes, len(axes))
+
+
+def eliminate(
+    factors: Factors, given: np.ndarray, nodes: Support, visits: Visits
+) -> Elimination | None:
+    """The sum over the nodes' whole ranges, or else over a window; None if both cost too much."""
+    with suppress(TooManyCombinations):
+        return Elimination(factors, given, nodes)
+    # The window holds the values that the posterior's draws take, and as many again on either side.
+    seen = visits(nodes.cells)
+    low, high = seen.min(0), seen.max(0)
+    lower = np.maximum(nodes.lower, 2 * low - high - 3)
+    upper = np.minimum(nodes.upper, 2 * high - low + 3)
+    with suppress(TooManyCombinations):
+        return Elimination(factors, given, nodes._replace(lower=lower, upper=upper))
+    return None
 
 
 def _scopes(inner: Conditional) -> tuple[list[Scope], np.ndarray]:

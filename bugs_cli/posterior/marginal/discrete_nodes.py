@@ -1,0 +1,36 @@
+"""What every way of summing discrete nodes out must know: their ranges, and their terms."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit.ir.definitions import touching
+from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.supports import Support, support_of
+
+
+def ranges_of(logic: Logic, plates: Sequence[Plate]) -> Support:
+    """The least and the greatest whole value of each of the plates' nodes."""
+    parts = [support_of(plate, logic.intervals) for plate in plates]
+    lower, upper = (np.concatenate([[], *(part[side] for part in parts)]) for side in (1, 2))
+    return Support(cells_of(plates), np.ceil(lower), np.floor(upper), True)
+
+
+def separate_terms(factors: Factors, plate: Plate) -> tuple[Conditional, list[np.ndarray]] | None:
+    """The terms of a plate's nodes and the node of each row, unless two nodes share a row."""
+    conditional = factors.around(plate.heads)
+    chosen, owners = conditional.owners(plate.heads)
+    return (conditional, owners) if len(chosen) == plate.count else None
+
+
+def other_terms(factors: Factors, moving: np.ndarray) -> list[Term]:
+    """The rows of terms that read no moving cell, and so stand outside the sum."""
+    return [
+        part for term in factors.terms for part in rows_of(term, ~touching(term.kernel, moving))
+    ]
