@@ -17,7 +17,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.programs import Program
 from bugs_cli.jit.traced import Value
-from bugs_cli.posterior.evaluate import Probe, Total, possible
+from bugs_cli.posterior.evaluate import LogDensity, Probe, possible
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.marginal.discrete_nodes import ranges_of
@@ -77,7 +77,7 @@ class Joint:
             self.window = eliminated.nodes
         self._limits = ranges_of(factors.logic, self.kept)
         self._given = join([self._coordinates, self._limits.cells])
-        self._total = eliminated or Total(terms, self._given)
+        self._total = eliminated or LogDensity(terms, self._given)
         self.rounded = self._limits.cells
         self.cells = join([cells_of(self.plates), self.rounded])
         self.owners = join([self.owners, self._limits.cells])
@@ -92,31 +92,31 @@ class Joint:
         return _Reparameterised(moved.conditional, moved.unconstrain, moved.constrain)
 
     @cached_property
-    def _enter(self) -> Probe:
+    def _unconstrain(self) -> Probe:
         return Probe(self.arena, self._reparameterised.unconstrain, self.cells, self._given)
 
     @cached_property
-    def _leave(self) -> Probe:
+    def _constrain(self) -> Probe:
         return Probe(self.arena, self._reparameterised.constrain, self._given, self.cells)
 
     @cached_property
-    def _slopes(self) -> Total:
+    def _log_jacobian(self) -> LogDensity:
         nothing = Factors(self.factors.logic, [], Definitions())
-        return Total(self._reparameterise(nothing).factors, self._given)
+        return LogDensity(self._reparameterise(nothing).factors, self._given)
 
     def positions(self, values: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """`rng` spreads each kept node evenly over what rounds to its value."""
-        found = self._enter(values)
+        found = self._unconstrain(values)
         if rng is not None:
             found[:, len(self._coordinates) :] += rng.random((len(found), len(self.rounded)))
             found[:, len(self._coordinates) :] -= 0.5
         return found
 
     def values(self, positions: np.ndarray) -> np.ndarray:
-        return self._leave(self._rounded(positions))
+        return self._constrain(self._rounded(positions))
 
     def log_jacobian(self, positions: np.ndarray) -> np.ndarray:
-        return self._slopes(self._rounded(positions))
+        return self._log_jacobian(self._rounded(positions))
 
     def log_density(self, positions: np.ndarray) -> np.ndarray:
         rounded = self._rounded(positions)
@@ -136,19 +136,21 @@ class Joint:
 
     @property
     def gradient_cost(self) -> int:
-        return (self.cost + self.size) * (1 if isinstance(self._total, Total) else 2 * self.size)
+        return (self.cost + self.size) * (
+            1 if isinstance(self._total, LogDensity) else 2 * self.size
+        )
 
     def gradient(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log densities and their gradients, if no node is kept."""
-        if isinstance(self._total, Total):
+        if isinstance(self._total, LogDensity):
             return self._with_gradient(positions)
         steps = np.vstack([np.zeros(self.size), np.diag(self._steps), -np.diag(self._steps)])
         points = (positions[:, None] + steps).reshape(-1, self.size)
-        heights = self._total(points).reshape(len(positions), -1)
-        above, below = np.split(heights[:, 1:], 2, axis=1)
+        log_densities = self._total(points).reshape(len(positions), -1)
+        above, below = np.split(log_densities[:, 1:], 2, axis=1)
         spans = (positions + self._steps) - (positions - self._steps)
         with np.errstate(invalid="ignore", divide="ignore"):
-            return heights[:, 0], (above - below) / spans
+            return log_densities[:, 0], (above - below) / spans
 
     def scale_to(self, normal: Normal) -> None:
         """Suit the differences that stand in for an exact gradient to a fit of the posterior."""

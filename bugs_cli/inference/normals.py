@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MOST_PARTS = 8
-_DRAWS_FOR_A_PART = 20  # for each dimension
+_MOST_COMPONENTS = 8
+_DRAWS_PER_COMPONENT = 20  # for each dimension
 _MOST_FITTED = 8000
 _ROUNDS = 25
 
@@ -19,7 +19,7 @@ class Normal:
 
     def __init__(self, mean: np.ndarray, root: np.ndarray) -> None:
         self.mean, self.root = mean, root
-        self.log_height = -np.linalg.slogdet(root)[1] - 0.5 * len(mean) * math.log(2 * math.pi)
+        self.log_normaliser = -np.linalg.slogdet(root)[1] - 0.5 * len(mean) * math.log(2 * math.pi)
 
     @cached_property
     def _whitening(self) -> np.ndarray:
@@ -49,22 +49,26 @@ class Normal:
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
         noise = self.standardised(points)
-        return self.log_height - 0.5 * np.vecdot(noise, noise)
+        return self.log_normaliser - 0.5 * np.vecdot(noise, noise)
 
 
 class Mixture(NamedTuple):
     weights: np.ndarray
-    parts: list[Normal]
+    components: list[Normal]
 
-    def by_part(self, points: np.ndarray) -> np.ndarray:
-        return np.log(self.weights)[:, None] + [part.log_density(points) for part in self.parts]
+    def by_component(self, points: np.ndarray) -> np.ndarray:
+        return np.log(self.weights)[:, None] + [
+            component.log_density(points) for component in self.components
+        ]
 
     def log_density(self, points: np.ndarray) -> np.ndarray:
-        return np.logaddexp.reduce(self.by_part(points))
+        return np.logaddexp.reduce(self.by_component(points))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        pairs = zip(self.parts, rng.multinomial(count, self.weights), strict=True)
-        return np.vstack([part.at(rng.standard_normal((n, len(part.mean)))) for part, n in pairs])
+        pairs = zip(self.components, rng.multinomial(count, self.weights), strict=True)
+        return np.vstack(
+            [component.at(rng.standard_normal((n, len(component.mean)))) for component, n in pairs]
+        )
 
 
 def fit_normal(fitted: np.ndarray, held: np.ndarray) -> Normal:
@@ -94,30 +98,34 @@ def fit_mixture(draws: np.ndarray, rng: np.random.Generator) -> Mixture:
     )
     best, count = Mixture(np.ones(1), [Normal(np.zeros(size), np.eye(size))]), 2
     score = best.log_density(held).mean()
-    while count <= min(_MOST_PARTS, len(fitted) / (_DRAWS_FOR_A_PART * size)):
+    while count <= min(_MOST_COMPONENTS, len(fitted) / (_DRAWS_PER_COMPONENT * size)):
         mixture = _expectation_maximisation(fitted, count, rng)
         if (better := mixture.log_density(held).mean()) > score + 0.01:
             best, score = mixture, better
         elif count > 2:
             break
         count *= 2
-    return best._replace(parts=[Normal(whole.at(p.mean), whole.root @ p.root) for p in best.parts])
+    return best._replace(
+        components=[Normal(whole.at(p.mean), whole.root @ p.root) for p in best.components]
+    )
 
 
 def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Generator) -> Mixture:
     """For standardised points. A few imagined ones keep each part from collapsing."""
     size = points.shape[1]
-    parts = [Normal(centre, np.eye(size)) for centre in rng.choice(points, count, replace=False)]
-    mixture = Mixture(np.full(count, 1 / count), parts)
+    components = [
+        Normal(centre, np.eye(size)) for centre in rng.choice(points, count, replace=False)
+    ]
+    mixture = Mixture(np.full(count, 1 / count), components)
     for _ in range(_ROUNDS):
-        heights = mixture.by_part(points)
-        shares = np.exp(heights - np.logaddexp.reduce(heights))
-        totals, parts = shares.sum(1) + 1, []
+        log_densities = mixture.by_component(points)
+        shares = np.exp(log_densities - np.logaddexp.reduce(log_densities))
+        totals, components = shares.sum(1) + 1, []
         for share, total in zip(shares, totals, strict=True):
             mean = share @ points / total
             scatter = ((points - mean).T * share) @ (points - mean) + 2 * np.eye(size)
-            parts.append(Normal(mean, np.linalg.cholesky(scatter / total)))
-        mixture = Mixture(totals / totals.sum(), parts)
+            components.append(Normal(mean, np.linalg.cholesky(scatter / total)))
+        mixture = Mixture(totals / totals.sum(), components)
     return mixture
 
 

@@ -109,7 +109,7 @@ class Probe:
         return out.reshape(*shape, len(self.wanted))
 
 
-class Total:
+class LogDensity:
     """The sum of some terms at each row of values of the `given` cells."""
 
     def __init__(self, factors: Factors, given: np.ndarray) -> None:

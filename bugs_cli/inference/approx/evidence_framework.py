@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.inference.approx.newton import sharpen
+from bugs_cli.inference.approx.newton import refine
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
-from bugs_cli.inference.optimise import Summit, ascend, climb, with_precision
+from bugs_cli.inference.optimise import Optimum, lbfgs, maximise, with_precision
 from bugs_cli.inference.wording import listed, name_of
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
@@ -36,7 +36,7 @@ class Hyperparameter(NamedTuple):
     well_determined: float  # parameters: among those that it governs, or else by those data
 
 
-class Framework:
+class EvidenceFramework:
     def __init__(self, engine: Engine, joint: Joint, start: np.ndarray) -> None:
         self.joint, self.graph = joint, engine.graph
         arena, logic = engine.arena, engine.factors.logic
@@ -95,50 +95,50 @@ class Framework:
         inner = np.setdiff1d(np.arange(len(start)), outer)
         axes = None if rough is None else np.linalg.qr(rough.root[inner].T).R.T
 
-        def given(values: np.ndarray, origin: np.ndarray, near: bool) -> tuple[Summit, float]:
-            def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def given(values: np.ndarray, origin: np.ndarray, near: bool) -> tuple[Optimum, float]:
+            def objective(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                 positions = np.empty((len(rows), len(start)))
                 positions[:, outer], positions[:, inner] = values, rows
-                heights, gradients = self.joint.gradient(positions)
-                return heights, gradients[:, inner]
+                log_densities, gradients = self.joint.gradient(positions)
+                return log_densities, gradients[:, inner]
 
-            summit = None if axes is None else sharpen(slope, Normal(origin, axes))
-            summit = summit or climb(slope, origin, logged[inner], near)
-            normal = summit.normal()
-            return summit, summit.height - normal.log_height if normal else -np.inf
+            optimum = None if axes is None else refine(objective, Normal(origin, axes))
+            optimum = optimum or maximise(objective, origin, logged[inner], near)
+            normal = optimum.normal()
+            return optimum, optimum.log_density - normal.log_normaliser if normal else -np.inf
 
         best = given(start[outer], start[inner], near=False)
         steps = _STEP * np.eye(len(outer))
 
         def marginal(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             nonlocal best
-            summit, height = found = given(rows[0], best[0].position, near=True)
-            if not np.isfinite(height):
-                return np.array([height]), np.zeros_like(rows)
-            best = found if height > best[1] else best
-            around = [given(rows[0] + s / 10, summit.position, True)[1] for s in (*steps, *-steps)]
+            optimum, log_density = found = given(rows[0], best[0].position, near=True)
+            if not np.isfinite(log_density):
+                return np.array([log_density]), np.zeros_like(rows)
+            best = found if log_density > best[1] else best
+            around = [given(rows[0] + s / 10, optimum.position, True)[1] for s in (*steps, *-steps)]
             above, below = np.split(np.array(around), 2)
             with np.errstate(invalid="ignore"):
-                return np.array([height]), ((above - below) * 5 / _STEP)[None]
+                return np.array([log_density]), ((above - below) * 5 / _STEP)[None]
 
-        values = ascend(marginal, start[outer], np.ones(len(outer), bool), 1e-11)
-        summit, height = given(values, best[0].position, near=True)
+        values = lbfgs(marginal, start[outer], np.ones(len(outer), bool), 1e-11)
+        optimum, log_density = given(values, best[0].position, near=True)
         ahead, behind = (
             [marginal((values + step)[None])[1][0] for step in side] for side in (steps, -steps)
         )
-        bends = (np.array(behind) - ahead) / (2 * _STEP)
-        within = summit.normal()
-        if within is None or not np.isfinite(bends).all():
+        curvature = (np.array(behind) - ahead) / (2 * _STEP)
+        within = optimum.normal()
+        if within is None or not np.isfinite(curvature).all():
             return None
-        if (spread := with_precision(values, (bends + bends.T) / 2)) is None:
+        if (spread := with_precision(values, (curvature + curvature.T) / 2)) is None:
             return None
-        moved = [given(values + s, summit.position, True)[0].position for s in (*steps, *-steps)]
-        follows = np.subtract(*np.split(np.array(moved), 2)).T / (2 * _STEP)
+        moved = [given(values + s, optimum.position, True)[0].position for s in (*steps, *-steps)]
+        sensitivity = np.subtract(*np.split(np.array(moved), 2)).T / (2 * _STEP)
         mean, root = np.empty(len(start)), np.zeros((len(start), len(start)))
-        mean[outer], mean[inner] = values, summit.position
+        mean[outer], mean[inner] = values, optimum.position
         root[np.ix_(outer, outer)], root[np.ix_(inner, inner)] = spread.root, within.root
-        root[np.ix_(inner, outer)] = follows @ spread.root
-        return Normal(mean, root), height - spread.log_height
+        root[np.ix_(inner, outer)] = sensitivity @ spread.root
+        return Normal(mean, root), log_density - spread.log_normaliser
 
     def report(self, normal: Normal) -> list[Hyperparameter]:
         """MacKay's gamma, from each residual's variance under the approximation."""

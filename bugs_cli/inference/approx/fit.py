@@ -13,8 +13,8 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Values
 from bugs_cli.graph.plates import Plate
 from bugs_cli.inference.approx import importance
-from bugs_cli.inference.approx.evidence_framework import Framework, Hyperparameter
-from bugs_cli.inference.approx.newton import is_ill_scaled, sharpen
+from bugs_cli.inference.approx.evidence_framework import EvidenceFramework, Hyperparameter
+from bugs_cli.inference.approx.newton import is_ill_scaled, refine
 from bugs_cli.inference.approx.objectives import (
     likelihood_of,
     require_likelihood,
@@ -27,7 +27,7 @@ from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.joint import Joint, in_bounds
 from bugs_cli.inference.labels.symmetries import Search
 from bugs_cli.inference.normals import Normal, fit_normal
-from bugs_cli.inference.optimise import Summit, climb
+from bugs_cli.inference.optimise import Optimum, maximise
 from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import improper_priors, require_joint
 from bugs_cli.inference.wording import first_node, listed, name_of
@@ -38,7 +38,7 @@ from bugs_cli.sampling.engine import Engine
 
 _SAMPLE = "sample the posterior with 'pybugs run'"
 _SHORT_BURNIN = 200
-_SAME_HEIGHT = 0.01
+_SAME_LOG_DENSITY = 0.01
 _MOST_REFITTED = 300  # coordinates whose axes a short run can show
 
 
@@ -74,22 +74,24 @@ class Approximator:
         if not with_prior:
             factors, plates = likelihood, _read_by(likelihood, plates)
         joint = self._joint(factors, plates, jacobian=False)
-        summit = self._highest(joint)
+        optimum = self._maximum(joint)
         figures = {"log_likelihood": math.nan}
         if why := why_no_likelihood(self.engine):
             message = f"there is no log likelihood, because {why.message}"
             self.notices.append(replace(why, message=message, severity="note"))
         else:
             fit = Joint(likelihood, plates, self.chains.visits, jacobian=False)
-            figures["log_likelihood"] = float(fit.log_density(summit.position[None])[0])
+            figures["log_likelihood"] = float(fit.log_density(optimum.position[None])[0])
             self.notices += tricks(graph, "the log likelihood")
-        limit = np.where(_logged(joint, summit.position), 800.0, math.inf)
-        far = np.where(summit.running == 0, summit.position, np.copysign(limit, summit.running))
-        reached, limits = joint.values(summit.position[None]), joint.values(far[None])[0]
+        limit = np.where(_logged(joint, optimum.position), 800.0, math.inf)
+        far = np.where(
+            optimum.diverging == 0, optimum.position, np.copysign(limit, optimum.diverging)
+        )
+        reached, limits = joint.values(optimum.position[None]), joint.values(far[None])[0]
         values = np.where(np.isnan(limits), reached[0], limits)
-        found = Approximation(joint, summit.normal(), figures, mode=values)
+        found = Approximation(joint, optimum.normal(), figures, mode=values)
         found.infinite = self._names(joint.cells[np.isinf(values)])
-        self._explain_mode(joint, summit, found.infinite, with_prior)
+        self._explain_mode(joint, optimum, found.infinite, with_prior)
         if found.normal:
             target = Joint(factors, plates, self.chains.visits)
             ratios = importance.log_ratios(target, found.normal, self.rng)
@@ -145,19 +147,21 @@ class Approximator:
     def _names(self, cells: np.ndarray) -> list[str]:
         return [name_of(self.engine.graph, cell) for cell in cells]
 
-    def _highest(self, joint: Joint) -> Summit:
+    def _maximum(self, joint: Joint) -> Optimum:
         origins = self._origins(joint)
-        summits = [climb(joint.gradient, u, _logged(joint, u)) for u in origins]
-        best = max(summits, key=lambda summit: summit.height)
+        optima = [maximise(joint.gradient, u, _logged(joint, u)) for u in origins]
+        best = max(optima, key=lambda optimum: optimum.log_density)
         first = best.normal() if best.converged else None
-        roughs = self._rough_fits(joint, first, [summit.normal() for summit in summits])
-        sharp = [summit for rough in roughs if (summit := sharpen(joint.gradient, rough))]
-        if any(not summit.height < best.height - _SAME_HEIGHT for summit in sharp):
-            summits, best = sharp, max(sharp, key=lambda summit: summit.height)
-        if not math.isfinite(best.height):
+        roughs = self._rough_fits(joint, first, [optimum.normal() for optimum in optima])
+        refined = [optimum for rough in roughs if (optimum := refine(joint.gradient, rough))]
+        if any(
+            not optimum.log_density < best.log_density - _SAME_LOG_DENSITY for optimum in refined
+        ):
+            optima, best = refined, max(refined, key=lambda optimum: optimum.log_density)
+        if not math.isfinite(best.log_density):
             raise BugsError("the density cannot be computed at the initial values", hint=_SAMPLE)
-        if not best.running.any():
-            self._compare_peaks([summit.height for summit in summits if summit.converged])
+        if not best.diverging.any():
+            self._compare_peaks([optimum.log_density for optimum in optima if optimum.converged])
         return best
 
     def _rough_fits(
@@ -177,14 +181,16 @@ class Approximator:
             joint.scale_to(best)
         return found
 
-    def _compare_peaks(self, heights: list[float]) -> None:
-        if heights and max(heights) - min(heights) > _SAME_HEIGHT:
-            message = f"there are several peaks; this is the best that {len(heights)} starts found"
+    def _compare_peaks(self, maxima: list[float]) -> None:
+        if maxima and max(maxima) - min(maxima) > _SAME_LOG_DENSITY:
+            message = f"there are several peaks; this is the best that {len(maxima)} starts found"
             self.notices.append(Notice(message, hint="try more --starts, or other initial values"))
 
-    def _explain_mode(self, joint: Joint, summit: Summit, infinite: list[str], prior: bool) -> None:
+    def _explain_mode(
+        self, joint: Joint, optimum: Optimum, infinite: list[str], prior: bool
+    ) -> None:
         what = "posterior mode" if prior else "maximum of the likelihood"
-        edge = [n for n in self._names(joint.owners[summit.running != 0]) if n not in infinite]
+        edge = [n for n in self._names(joint.owners[optimum.diverging != 0]) if n not in infinite]
         if infinite:
             message = f"the {what} runs off to infinity, in {listed(infinite)}"
             hint = (
@@ -195,19 +201,19 @@ class Approximator:
         if edge:
             message = f"the {what} is at the edge of the range of {listed(edge)}"
             self.notices.append(Notice(message, hint=f"try --method laplace, or {_SAMPLE}"))
-        if summit.running.any():
+        if optimum.diverging.any():
             return
-        if summit.level.any():
-            names = listed(self._names(joint.owners[summit.level]))
+        if optimum.unidentified.any():
+            names = listed(self._names(joint.owners[optimum.unidentified]))
             self.notices.append(Notice(f"the {what} is not unique: other {names} do as well"))
-        elif not summit.converged or summit.normal() is None:
+        elif not optimum.converged or optimum.normal() is None:
             message = f"the search for the {what} did not settle; the density may have a kink there"
             self.notices.append(Notice(message))
 
     def _at_peak(self, joint: Joint) -> tuple[Normal, float, list[Hyperparameter]]:
         """Laplace's normal distribution, and the log of the integral that it implies."""
         origins = self._origins(joint)
-        framework = Framework(self.engine, joint, origins[0])
+        framework = EvidenceFramework(self.engine, joint, origins[0])
         if framework.governed:
             fits = [fit for u in origins if (fit := framework.fit(u, _logged(joint, u)))]
             first = max(fits, key=lambda fit: fit[1])[0] if fits else None
@@ -218,17 +224,17 @@ class Approximator:
                 self._compare_peaks([log_integral for _, log_integral in fits])
                 best, log_integral = max(fits, key=lambda fit: fit[1])
                 return best, log_integral, framework.report(best)
-        summit = self._highest(joint)
-        if (normal := summit.normal()) is None:
-            loose = self._names(joint.owners[(summit.running != 0) | summit.level])
-            how = "keeps rising" if summit.running.any() else "is level"
+        optimum = self._maximum(joint)
+        if (normal := optimum.normal()) is None:
+            loose = self._names(joint.owners[(optimum.diverging != 0) | optimum.unidentified])
+            how = "keeps rising" if optimum.diverging.any() else "is level"
             why = f": it {how} along {listed(loose)}" if loose else ""
             message = f"the posterior has no peak to fit a normal distribution to{why}"
             raise BugsError(message, hint=f"give the nodes proper priors, or {_SAMPLE}")
         if framework.governed:
             message = "the precisions have no most probable values, so this is the joint peak"
             self.notices.append(Notice(message))
-        return normal, summit.height - normal.log_height, []
+        return normal, optimum.log_density - normal.log_normaliser, []
 
     def _log_prior_mass(self) -> float:
         """NaN if the prior is improper, as then is every figure for the evidence."""

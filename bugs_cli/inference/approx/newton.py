@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs_cli.inference.joint import WithGradient
 from bugs_cli.inference.normals import Normal
-from bugs_cli.inference.optimise import Summit
+from bugs_cli.inference.optimise import Optimum
 
 _MOST_STEPS = 25
 _MOST_GROWTH = 100.0  # of an axis in one step
@@ -27,40 +27,40 @@ def is_ill_scaled(normal: Normal) -> bool:
     )
 
 
-def sharpen(slope: WithGradient, normal: Normal) -> Summit | None:
+def refine(objective: WithGradient, normal: Normal) -> Optimum | None:
     """The peak near a rough fit, if there is one that is smooth and falls away on every side."""
     before = np.inf
     for _ in range(_MOST_STEPS):
         position = normal.mean
-        (height,), (gradient,) = slope(position[None])
-        if not np.isfinite(height) or (found := _refitted(slope, normal)) is None:
+        (log_density,), (gradient,) = objective(position[None])
+        if not np.isfinite(log_density) or (found := _refitted(objective, normal)) is None:
             return None
-        root, steady = found
-        pull = gradient @ root
-        distance = pull @ pull
+        root, well_scaled = found
+        score = gradient @ root
+        distance = score @ score
         # Near the peak each step gains many digits, until only rounding is left.
-        if steady and distance < _NEAR and not 1e-14 < distance < before / 4:
-            sides = slope(position + np.vstack([root.T, -root.T]))[0]
+        if well_scaled and distance < _NEAR and not 1e-14 < distance < before / 4:
+            sides = objective(position + np.vstack([root.T, -root.T]))[0]
             none = np.zeros(len(position))
-            summit = Summit(position, float(height), root, none, none > 0, True)
-            return summit if (sides < height - 0.05).all() else None
-        trials = position + np.outer(0.5 ** np.arange(30), root @ pull)
-        better = (u for u in trials if distance < _NEAR or slope(u[None])[0][0] > height)
+            optimum = Optimum(position, float(log_density), root, none, none > 0, True)
+            return optimum if (sides < log_density - 0.05).all() else None
+        trials = position + np.outer(0.5 ** np.arange(30), root @ score)
+        better = (u for u in trials if distance < _NEAR or objective(u[None])[0][0] > log_density)
         normal, before = Normal(next(better, position), root), distance
     return None
 
 
-def _refitted(slope: WithGradient, normal: Normal) -> tuple[np.ndarray, bool] | None:
+def _refitted(objective: WithGradient, normal: Normal) -> tuple[np.ndarray, bool] | None:
     """Axes along which the curvature is 1, and whether the given ones were nearly so already."""
-    if not np.isfinite(normal.log_height):
+    if not np.isfinite(normal.log_normaliser):
         return None
     reach = normal.difference_step
     ahead, behind = normal.mean + reach * normal.root.T, normal.mean - reach * normal.root.T
     axes = (ahead - behind) / (2 * reach)  # as they are after rounding
     with np.errstate(invalid="ignore", over="ignore"):
-        curvature = (slope(behind)[1] - slope(ahead)[1]) @ axes.T / (2 * reach)
+        curvature = (objective(behind)[1] - objective(ahead)[1]) @ axes.T / (2 * reach)
     if not np.isfinite(curvature).all():
         return None
-    bends, turn = np.linalg.eigh((curvature + curvature.T) / 2)
-    root = axes.T @ turn / np.sqrt(np.maximum(np.abs(bends), _MOST_GROWTH**-2))
-    return root, bool((np.abs(bends - 1) < 0.2).all())
+    eigenvalues, turn = np.linalg.eigh((curvature + curvature.T) / 2)
+    root = axes.T @ turn / np.sqrt(np.maximum(np.abs(eigenvalues), _MOST_GROWTH**-2))
+    return root, bool((np.abs(eigenvalues - 1) < 0.2).all())

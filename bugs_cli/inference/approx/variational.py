@@ -6,7 +6,7 @@ import numpy as np
 
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal, balanced_noise
-from bugs_cli.inference.optimise import ascend
+from bugs_cli.inference.optimise import lbfgs
 
 _MOST_DRAWS, _LEAST_DRAWS = 4000, 200
 _WORK = 2e7  # rows of terms, for one value of the free energy
@@ -21,23 +21,23 @@ def least_free_energy(joint: Joint, normal: Normal, rng: np.random.Generator) ->
     count = max(min(int(_WORK / joint.gradient_cost), _MOST_DRAWS), _LEAST_DRAWS)
     noise = balanced_noise(count, joint.size, rng)
     for _ in range(20):
-        heights, gradients = joint.gradient(normal.at(noise))
-        if np.isfinite(heights).all() and np.isfinite(gradients).all():
+        log_densities, gradients = joint.gradient(normal.at(noise))
+        if np.isfinite(log_densities).all() and np.isfinite(gradients).all():
             break
         normal = Normal(normal.mean, normal.root / 2)
     else:
         return None
-    bound = heights.mean() - normal.log_height
+    bound = log_densities.mean() - normal.log_normaliser
     # Tails that reach far up a wall would give the optimiser slopes that overflow.
     for _ in range(20):
         narrower = Normal(normal.mean, normal.root / 2)
-        better = joint.log_density(narrower.at(noise)).mean() - narrower.log_height
+        better = joint.log_density(narrower.at(noise)).mean() - narrower.log_normaliser
         if not better > bound:
             break
         normal, bound = narrower, better
     for _ in range(_PASSES):
         normal, before = _improved(joint, normal, noise), bound
-        bound = joint.log_density(normal.at(noise)).mean() - normal.log_height
+        bound = joint.log_density(normal.at(noise)).mean() - normal.log_normaliser
         if bound - before < 0.01:
             break
     return normal
@@ -52,15 +52,15 @@ def _improved(joint: Joint, normal: Normal, noise: np.ndarray) -> Normal:
         root[below] = parameters[2 * size :]
         return parameters[:size], root
 
-    def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def objective(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shift, root = unpack(rows[0])
-        heights, gradients = joint.gradient(normal.at(shift + noise @ root.T))
+        log_densities, gradients = joint.gradient(normal.at(shift + noise @ root.T))
         with np.errstate(all="ignore"):
             gradients = gradients @ normal.root
             products = gradients.T @ noise / len(noise)
             parts = [gradients.mean(0), products[diagonal] * root[diagonal] + 1, products[below]]
-            bound = heights.mean() + np.log(root[diagonal]).sum()
+            bound = log_densities.mean() + np.log(root[diagonal]).sum()
         return np.array([bound]), np.concatenate(parts)[None]
 
-    shift, root = unpack(ascend(slope, np.zeros(size * (size + 3) // 2), tolerance=1e-8))
+    shift, root = unpack(lbfgs(objective, np.zeros(size * (size + 3) // 2), tolerance=1e-8))
     return Normal(normal.at(shift), normal.root @ root)

@@ -34,17 +34,17 @@ def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: in
         draw.draw_from(np.random.Generator(np.random.SFC64(seed)))
         replicates.append(draw(chain.columns(draw.given)))
 
-    def height(chain: int, replicate: int) -> np.ndarray:
+    def log_density(chain: int, replicate: int) -> np.ndarray:
         values = np.concatenate([chains[chain].values, replicates[replicate]], axis=2)
         return weigh(States(join([states.cells, draw.wanted]), values).columns(weigh.given))[0]
 
-    own = [height(n, n) for n in range(len(chains))]
+    own = [log_density(n, n) for n in range(len(chains))]
     pairs = list(combinations(range(len(chains)), 2))
     least = log_likelihood.min(axis=(0, 1))
     total = np.zeros(own[0].shape)
     weighted, weights = np.zeros((2, len(cases.heads)))
     for i, j in pairs:
-        both_ways = own[i] - height(j, i) + own[j] - height(i, j)
+        both_ways = own[i] - log_density(j, i) + own[j] - log_density(i, j)
         weight = np.exp(2 * least - log_likelihood[i] - log_likelihood[j])
         total += both_ways
         weighted += (weight * both_ways).sum(axis=0)

@@ -15,7 +15,7 @@ from bugs_cli.inference.caveats import unknown_constants, vague_priors
 from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.evidence.bridge import Bridge, bridge
 from bugs_cli.inference.evidence.label_switching import MOST_LABELLINGS, Labellings, group_of
-from bugs_cli.inference.evidence.modes import MOST_PERMUTED, Scouts, separate_modes
+from bugs_cli.inference.evidence.modes import MOST_PERMUTED, PermutedStarts, separate_modes
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.labels.symmetries import Search, Symmetry
 from bugs_cli.inference.normals import fit_mixture
@@ -70,10 +70,10 @@ def estimate_evidence(
     search = Search(engine, chains.cells, chains.pilot)
     labellings, doubts = _labellings(joint, chains, list(search.symmetries()))
     notices += vague_priors(joint.plates, chains.visits)
-    scouted = []
+    explored = []
     if not joint.kept:
-        scouts = Scouts(labellings, chains)
-        scouted = [s for s in search.labels if len(s.columns) > s.size and scouts.explore(s)]
+        starts = PermutedStarts(labellings, chains)
+        explored = [s for s in search.labels if len(s.columns) > s.size and starts.explore(s)]
     modes = separate_modes(labellings, chains)
     count = len(range(0, iterations, thin))
     parts = [_integrate(labellings, chains.only(mode), count, thin, rng) for mode in modes]
@@ -88,7 +88,7 @@ def estimate_evidence(
     shares = np.exp(logs - total)
     se = math.hypot(*(shares * errors)[shares > 0], mass.se)
     counted = [part for part, share in zip(parts, shares, strict=True) if not share < 0.001]
-    if len(counted) > 1 and (len(scouted) != 1 or scouted[0].size > MOST_PERMUTED):
+    if len(counted) > 1 and (len(explored) != 1 or explored[0].size > MOST_PERMUTED):
         doubts.append(f"it adds up {len(counted)} separate modes, and there may be more")
     doubts += dict.fromkeys(doubt for part in counted for doubt in part.doubts)
     doubts += [f"its standard error is above {LARGEST_ERROR}"] if se > LARGEST_ERROR else []
@@ -97,7 +97,7 @@ def estimate_evidence(
         notices.append(Notice("this evidence cannot be trusted", notes=tuple(doubts), hint=hint))
     notices += [notice for notice in chains.notices if notice not in notices]
     draws = sum(part.draws for part in parts)
-    found = len(labellings.group) * (len(counted) if scouted else 1)
+    found = len(labellings.group) * (len(counted) if explored else 1)
     return Evidence(total - mass.log, se, not doubts, draws, found, notices)
 
 
@@ -182,12 +182,15 @@ def _estimate(
     proposal = fit_mixture(labellings.aligned(earlier), rng)
     targets, ratios, weights = [], [], []
     for positions in later:
-        heights, proposed = labellings.heights(positions), labellings.proposed(proposal, positions)
-        targets.append(np.logaddexp.reduce(heights))
+        log_densities, proposed = (
+            labellings.log_densities(positions),
+            labellings.proposed(proposal, positions),
+        )
+        targets.append(np.logaddexp.reduce(log_densities))
         ratios.append(targets[-1] - np.logaddexp.reduce(proposed))
-        weights.append(labellings.weights(heights, proposed.argmax(0)))
+        weights.append(labellings.weights(log_densities, proposed.argmax(0)))
     fresh = proposal.draw(later.shape[0] * later.shape[1], rng)
-    at_fresh = np.logaddexp.reduce(labellings.heights(fresh)) - np.logaddexp.reduce(
+    at_fresh = np.logaddexp.reduce(labellings.log_densities(fresh)) - np.logaddexp.reduce(
         labellings.proposed(proposal, fresh)
     )
     found = bridge(np.array(ratios), np.array(weights), at_fresh)
@@ -209,17 +212,17 @@ def _estimate(
 
 
 def _unconverged(
-    labellings: Labellings, draws: np.ndarray, heights: np.ndarray, weights: np.ndarray
+    labellings: Labellings, draws: np.ndarray, log_densities: np.ndarray, weights: np.ndarray
 ) -> str:
     """Chains in different labellings are alike only once they are resampled by their weights."""
     count = draws.shape[1]
     chosen = np.array([np.searchsorted(w.cumsum()[:-1], np.arange(count) + 0.5) for w in weights])
     draws = np.take_along_axis(draws, chosen[..., None], 1)
-    heights = np.take_along_axis(heights, chosen, 1)
+    log_densities = np.take_along_axis(log_densities, chosen, 1)
     joint = labellings.joint
     rhats = scale_reduction(normal_scores(split(labellings.aligned(draws).transpose(2, 0, 1))))
     worst = [k for k in np.argsort(-rhats) if rhats[k] > _RHAT_LIMIT]
     names = [name_of(joint.factors.logic.graph, joint.owners[k]) for k in worst]
-    if scale_reduction(normal_scores(split(heights[None])))[0] > _RHAT_LIMIT:
+    if scale_reduction(normal_scores(split(log_densities[None])))[0] > _RHAT_LIMIT:
         names.append("the joint density")
     return listed(names) if names else ""

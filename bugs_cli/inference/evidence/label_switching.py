@@ -33,8 +33,8 @@ class Labellings:
     def __init__(self, joint: Joint, group: list[Move], some: np.ndarray) -> None:
         """`some` are a few positions from the posterior."""
         self.joint, self.group, self.exchangeable = joint, group, False
-        heights = self.heights(some)
-        self.exchangeable = bool(np.allclose(heights, heights[0], rtol=1e-9, atol=1e-7))
+        log_densities = self.log_densities(some)
+        self.exchangeable = bool(np.allclose(log_densities, log_densities[0], rtol=1e-9, atol=1e-7))
 
     def images(self, positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The positions in each labelling, and the log of the volume that each stands for.
@@ -45,16 +45,18 @@ class Labellings:
         if len(self.group) == 1:
             return
         joint = self.joint
-        values, slopes = joint.values(positions), joint.log_jacobian(positions)
+        values, log_jacobians = joint.values(positions), joint.log_jacobian(positions)
         for move in self.group[1:]:
             moved = move(values)
             image = joint.positions(moved)
             with np.errstate(invalid="ignore"):
                 inside = np.isclose(joint.values(image), moved, rtol=1e-6, atol=1e-12).all(1)
-                volumes = possible(np.where(inside, slopes - joint.log_jacobian(image), -np.inf))
+                volumes = possible(
+                    np.where(inside, log_jacobians - joint.log_jacobian(image), -np.inf)
+                )
             yield np.where(inside[:, None], image, positions), volumes
 
-    def heights(self, positions: np.ndarray) -> np.ndarray:
+    def log_densities(self, positions: np.ndarray) -> np.ndarray:
         """The log joint density, as (labellings, positions)."""
         if self.exchangeable:
             return np.tile(self.joint.log_density(positions), (len(self.group), 1))
@@ -86,22 +88,22 @@ class Labellings:
         numbers = {move.key: number for number, move in enumerate(self.group)}
         return np.array([[numbers[a.then(b).key] for a in self.group] for b in self.group])
 
-    def weights(self, heights: np.ndarray, aligning: np.ndarray) -> np.ndarray:
+    def weights(self, log_densities: np.ndarray, aligning: np.ndarray) -> np.ndarray:
         """What makes one chain's draws stand for all labellings. `aligning` numbers their moves.
 
         The draws come from each labelling as often as the chain was there, and its true share
         is found by reweighting, in turn with the weights.
         """
         if self.exchangeable:
-            return np.ones(heights.shape[1])
+            return np.ones(log_densities.shape[1])
         shares = np.exp(
-            np.take_along_axis(heights, self._products[:, aligning], 0)
-            - np.logaddexp.reduce(heights)
+            np.take_along_axis(log_densities, self._products[:, aligning], 0)
+            - np.logaddexp.reduce(log_densities)
         )
         inverses = (self._products == 0).argmax(0)
         visits = np.bincount(inverses[aligning], minlength=len(self.group))
         shares, visits = np.nan_to_num(shares[visits > 0]), visits[visits > 0]
-        weights = np.ones(heights.shape[1])
+        weights = np.ones(log_densities.shape[1])
         for _ in range(50):
             weights = 1 / np.maximum(
                 (visits / np.maximum(shares @ weights, 1e-300)) @ shares, 1e-300
@@ -113,5 +115,5 @@ class Labellings:
         """A relabelling under which one chain's draws are clearly more probable."""
         if self.exchangeable:
             return None
-        typical = np.median(self.heights(positions), axis=1)
+        typical = np.median(self.log_densities(positions), axis=1)
         return self.group[typical.argmax()] if typical.max() > typical[0] + math.log(4) else None

@@ -12,7 +12,7 @@ from bugs_cli.inference.chains import Chains
 from bugs_cli.inference.evidence.label_switching import Labellings
 from bugs_cli.inference.joint import WithGradient, with_gradient
 from bugs_cli.inference.labels.symmetries import Labels, transposition
-from bugs_cli.inference.optimise import ascend
+from bugs_cli.inference.optimise import lbfgs
 from bugs_cli.posterior.smoothness import smooth_and_rough
 
 MOST_PERMUTED = 4  # labels
@@ -25,7 +25,7 @@ def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
     joint = labellings.joint
     draws = joint.positions(chains.visits(joint.cells), np.random.default_rng(0))
     draws = draws.reshape(len(chains.chains), -1, joint.size)
-    heights = [np.logaddexp.reduce(labellings.heights(own[::20])) for own in draws]
+    log_densities = [np.logaddexp.reduce(labellings.log_densities(own[::20])) for own in draws]
     draws = labellings.aligned(draws)[..., : joint.size - len(joint.rounded)]
     means, spreads = draws.mean(1), draws.std(1)
     modes: list[list[int]] = []
@@ -33,12 +33,12 @@ def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
         near = (np.abs(means - mean) <= _APART * (spreads + spread)).all(1)
         joined = [other for mode in modes if near[mode].any() for other in mode]
         modes = [*(mode for mode in modes if not near[mode].any()), [*joined, number]]
-    modes.sort(key=lambda mode: -max(np.median(heights[number]) for number in mode))
-    floor = min(heights[number].min() for number in modes[0]) - _NEGLIGIBLE - joint.size
-    return [mode for mode in modes if any(heights[number].max() >= floor for number in mode)]
+    modes.sort(key=lambda mode: -max(np.median(log_densities[number]) for number in mode))
+    floor = min(log_densities[number].min() for number in modes[0]) - _NEGLIGIBLE - joint.size
+    return [mode for mode in modes if any(log_densities[number].max() >= floor for number in mode)]
 
 
-class Scouts:
+class PermutedStarts:
     """Starts chains where the continuous nodes best fit the labels once those are permuted."""
 
     def __init__(self, labellings: Labellings, chains: Chains) -> None:
@@ -77,11 +77,11 @@ class Scouts:
             return None
         state = labels.permuted(self.state, order)
 
-        def slope(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def objective(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return given_labels(np.concatenate([rows[0], state[self.size :]])[None])
 
-        if not np.isfinite(slope(self.origin[None])[0][0]):
+        if not np.isfinite(objective(self.origin[None])[0][0]):
             return None
-        position = ascend(slope, self.origin)[None]
+        position = lbfgs(objective, self.origin)[None]
         state[: self.size] = self.joint.values(position)[0]
         return state if self.joint.log_density(position)[0] > self.floor else None

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.inference.labels.symmetries import Move, Search, closure, transposition
-from bugs_cli.posterior.evaluate import Probe, Total
+from bugs_cli.posterior.evaluate import LogDensity, Probe
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
@@ -62,7 +62,7 @@ def _images(engine: Engine, search: Search, samples: np.ndarray) -> Iterator[np.
     """The samples under each relabelling that keeps their joint density."""
     if not (symmetries := list(search.symmetries())):
         return
-    total = Total(engine.factors, search.cells)
+    total = LogDensity(engine.factors, search.cells)
     wanted = total(samples)
     relabelled = [
         labels.permuted(samples, transposition(labels.size, first))

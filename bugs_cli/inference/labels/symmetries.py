@@ -19,7 +19,7 @@ from bugs_cli.graph.terms import Term
 from bugs_cli.graph.variables import Variable
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import mark_reads
-from bugs_cli.posterior.evaluate import Total
+from bugs_cli.posterior.evaluate import LogDensity
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.supports import support_of
@@ -150,7 +150,9 @@ class Search:
             return samples
         varied, (lower, upper) = samples.copy(), self.ends[:, few].astype(int)
         varied[:, few] = np.random.default_rng(0).integers(lower, upper + 1, varied[:, few].shape)
-        return np.vstack([varied[np.isfinite(Total(self.factors, self.cells)(varied))], samples])
+        return np.vstack(
+            [varied[np.isfinite(LogDensity(self.factors, self.cells)(varied))], samples]
+        )
 
     def symmetries(self) -> Iterator[Symmetry]:
         by_range: dict[tuple[float, float], dict[Variable, list[Plate]]] = {}
@@ -252,14 +254,14 @@ class Search:
         gaps = np.abs(move(self.states.mean(1)) - self.states.mean(1))
         return bool((gaps > 0.5 * self.states.std(1))[:, move.moved].any())
 
-    def _total(self, terms: Sequence[Term]) -> tuple[Total, np.ndarray]:
+    def _total(self, terms: Sequence[Term]) -> tuple[LogDensity, np.ndarray]:
         """The sum of the terms, and which columns it reads."""
         factors = Factors(self.factors.logic, terms, self.factors.definitions)
         read = mark_reads([*factors.kernels, *factors.definitions], factors.arena.mask())
-        return Total(factors, self.cells), read[self.cells]
+        return LogDensity(factors, self.cells), read[self.cells]
 
     def _best(
-        self, total: Total, start: np.ndarray, moves: list[Move], least: int
+        self, total: LogDensity, start: np.ndarray, moves: list[Move], least: int
     ) -> tuple[Move | None, float]:
         """The combination of at least `least` moves that best restores the log density.
 

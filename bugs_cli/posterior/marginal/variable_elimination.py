@@ -19,7 +19,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import apply, cell, const
 from bugs_cli.jit.ir.programs import accumulate, assign
 from bugs_cli.jit.ir.schedule import clear
-from bugs_cli.posterior.evaluate import Probe, Total, possible
+from bugs_cli.posterior.evaluate import LogDensity, Probe, possible
 from bugs_cli.posterior.factors import Conditional, Factors
 from bugs_cli.posterior.marginal.discrete_nodes import other_terms
 from bugs_cli.posterior.supports import Support
@@ -58,7 +58,7 @@ class Elimination:
 
         moving = factors.definitions.spread(arena.mask(nodes.cells), logic.graph.cuts)
         rest = other_terms(factors, moving)
-        self._rest = Total(Factors(logic, rest, factors.definitions), given)
+        self._rest = LogDensity(Factors(logic, rest, factors.definitions), given)
         trial, tables = arena.allocate(len(self.palette)), arena.allocate(len(self.scopes))
         values = apply("min", const(nodes.lower) + cell(trial[self.colours]), const(nodes.upper))
         targets = np.split(tables[group_of_row], np.cumsum([k.rows for k in inner.kernels]))
