@@ -23,6 +23,7 @@ _MOST_ROWS, _DRAWS = 50, 1000
 
 
 def vague_priors(plates: Sequence[Plate], visits: Visits) -> list[Notice]:
+    """Warn of priors so much wider than the posterior that they dominate the evidence."""
     fixed = filter(None, map(with_fixed_inputs, plates))
     vague = [plate for plate in fixed if _is_vague(plate, visits)]
     if not vague:
@@ -56,7 +57,7 @@ def _is_vague(plate: Plate, visits: Visits) -> bool:
 
 
 def unknown_constants(graph: Graph) -> list[Notice]:
-    """Where the likelihood that is written differs from that of the data."""
+    """Warn where the likelihood as written differs by a constant from that of the data."""
     meanings, notices = graph.meanings, {}
     for plate in meanings.plates(Meaning.OBSERVED):
         name = plate.variable.name
@@ -72,7 +73,7 @@ def unknown_constants(graph: Graph) -> list[Notice]:
 
 
 def censored_priors(graph: Graph) -> list[Notice]:
-    """OpenBUGS's own examples bound priors with C(,), though it is meant for data."""
+    """Warn of priors that are bounded with C(,), as in OpenBUGS's own examples."""
     plates = filter(written_with_c, graph.meanings.plates(Meaning.BOUNDED))
     return [
         Notice(
@@ -85,6 +86,7 @@ def censored_priors(graph: Graph) -> list[Notice]:
 
 
 def tricks(graph: Graph, figure: str) -> list[Notice]:
+    """Warn that the zeros or ones trick leaves the `figure` off by an unknown constant."""
     notices = {}
     for plate in graph.meanings.plates(Meaning.TRICK):
         if graph.meanings.usage.is_random(*plate.inputs) or _reads_data(graph, plate):

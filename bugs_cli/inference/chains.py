@@ -1,4 +1,4 @@
-"""Chains that keep the value of every node that has a sampler."""
+"""Chains for an evidence or an approximation, which record every node that has a sampler."""
 
 from __future__ import annotations
 
@@ -23,7 +23,10 @@ _BATCH = 250  # sweeps, between which Ctrl-C is noticed
 
 
 class Chains:
-    """`cells` are those of the continuous nodes, and then those of the discrete ones."""
+    """One chain for each of `inits`, and a short pilot run of each, which is made when needed.
+
+    The `cells` are those of the continuous nodes, followed by those of the discrete ones.
+    """
 
     def __init__(
         self, engine: Engine, inits: Sequence[Values], seed: np.random.SeedSequence, burnin: int
@@ -71,11 +74,11 @@ class Chains:
         return self.draw(_PILOT // thin, thin)
 
     def visits(self, cells: np.ndarray) -> np.ndarray:
-        """A row for each of the pilot's draws, chain after chain."""
+        """The pilot's draws of these cells, a row each, chain after chain."""
         return np.concatenate(self.pilot[..., self._column[cells]])
 
     def draw(self, count: int, thin: int = 1, cells: np.ndarray | None = None) -> np.ndarray:
-        """(chains, draws, cells), after the burn-in of any chain that has not had it."""
+        """Further draws as (chains, draws, cells), after the burn-in of any chain that lacks it."""
         recorder = self.engine.recorder(self.cells if cells is None else cells)
         states = np.empty((len(self.chains), count, len(recorder.cells)))
 

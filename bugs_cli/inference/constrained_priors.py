@@ -1,4 +1,4 @@
-"""Drawing from a prior with bounds or constraints: what to draw, and how much a draw counts."""
+"""Drawing from a prior with bounds or constraints: what to draw, and the weight of each draw."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ HINT = "write T(,) to truncate a distribution, or sort() to put parameters in or
 
 
 def has_mass(plate: Plate) -> bool:
+    """Whether the probability between the plate's bounds can be computed."""
     return can_draw(plate) and plate.distribution.has("log_cdf")
 
 
@@ -31,7 +32,7 @@ def unbounded(plate: Plate) -> Plate:
 
 
 def as_drawn(plate: Plate) -> Plate:
-    """Without bounds that it cannot be drawn within; `log_weight` then tests them."""
+    """The plate without any bounds that it cannot be drawn within. `log_weight` tests those."""
     if flat_width(plate) is not None:
         return replace(unbounded(plate), distribution=Uniform(), params=(plate.lower, plate.upper))
     tested = plate.bounding in ("censored", "confined") and not has_mass(plate)

@@ -17,7 +17,7 @@ _CLOSE = 1e-4  # how far a probability may be off, as a share of its tail
 
 
 def _root(function: Callable[[float], float], low: float, high: float) -> float:
-    """The nearer end if there is no root between them; the result is checked afterwards."""
+    """A root between the ends, or else the better end. The caller checks the result."""
     at_low, at_high = function(low), function(high)
     if not at_low * at_high < 0:
         return low if abs(at_low) < abs(at_high) else high
@@ -76,7 +76,7 @@ FAMILIES = {
 
 
 def _written(value: float, digits: int) -> str:
-    """WinBUGS reads an exponent only after a point and a capital E."""
+    """The number as text. WinBUGS reads an exponent only after a point and a capital E."""
     number, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
     if exponent and 0 < int(exponent) < 7:
         return f"{float(number) * 10 ** int(exponent):.0f}"
@@ -84,7 +84,7 @@ def _written(value: float, digits: int) -> str:
 
 
 def elicit(name: str, first: Pair, second: Pair) -> str:
-    """The likes of "dbeta(3.2627, 7.1879)", from two pairs of a probability and its quantile."""
+    """A distribution such as "dbeta(3.2627, 7.1879)", from two (probability, quantile) pairs."""
     family = FAMILIES[name]
     p, x = np.array(sorted([first, second])).T
     low, high = family.support

@@ -42,10 +42,12 @@ class _Reparameterised(NamedTuple):
 
 
 class Joint:
-    """A *position* has an unconstrained coordinate for each freedom of the continuous nodes.
+    """The joint density on the unconstrained scale, with the discrete nodes summed out.
 
-    Discrete nodes are summed out. Where that would take too long they are `kept`, each as one more
-    coordinate that is rounded, which leaves the integral as it is. *Values* are those of `cells`.
+    A *position* has one unconstrained coordinate for each degree of freedom of the continuous
+    nodes, and *values* are those of `cells`. Discrete nodes that would take too long to sum out are
+    `kept`. Each is then one more coordinate, which is rounded before use, so that the integral is
+    unchanged.
     """
 
     def __init__(
@@ -105,7 +107,10 @@ class Joint:
         return LogDensity(self._reparameterise(nothing).factors, self._given)
 
     def positions(self, values: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
-        """`rng` spreads each kept node evenly over what rounds to its value."""
+        """The positions of these values.
+
+        With `rng`, each kept node is spread uniformly over the interval that rounds to its value.
+        """
         found = self._unconstrain(values)
         if rng is not None:
             found[:, len(self._coordinates) :] += rng.random((len(found), len(self.rounded)))
@@ -153,7 +158,7 @@ class Joint:
             return log_densities[:, 0], (above - below) / spans
 
     def scale_to(self, normal: Normal) -> None:
-        """Suit the differences that stand in for an exact gradient to a fit of the posterior."""
+        """Suit the steps of the finite differences, used after elimination, to a normal fit."""
         self._steps = normal.conditional_sds * normal.difference_step
 
 

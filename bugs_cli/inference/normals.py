@@ -1,4 +1,8 @@
-"""Normal distributions and mixtures of them, fitted to draws."""
+"""Multivariate normal distributions and mixtures of them, fitted to draws.
+
+A mixture is fitted by the EM algorithm (Dempster, Laird and Rubin, 1977), and its number of
+components is chosen by the density of draws that were held out.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,10 @@ _ROUNDS = 25
 
 
 class Normal:
-    """The distribution of `mean + root @ e`, for independent standard normal `e`."""
+    """The distribution of `mean + root @ e`, for independent standard normal `e`.
+
+    `log_normaliser` is the log of the density's constant factor, which is its value at the mean.
+    """
 
     def __init__(self, mean: np.ndarray, root: np.ndarray) -> None:
         self.mean, self.root = mean, root
@@ -27,12 +34,12 @@ class Normal:
 
     @property
     def conditional_sds(self) -> np.ndarray:
-        """Of each coordinate, given the others."""
+        """The standard deviation of each coordinate, given the others."""
         return 1 / np.linalg.norm(self._whitening, axis=1)
 
     @property
     def resolution(self) -> float:
-        """How far apart neighbouring doubles lie about here, in those sds."""
+        """The spacing of floating-point numbers near the mean, in conditional sds."""
         sizes = np.abs(self.mean) + np.linalg.norm(self.root, axis=1)
         return float((np.spacing(sizes) / self.conditional_sds).max())
 
@@ -72,7 +79,10 @@ class Mixture(NamedTuple):
 
 
 def fit_normal(fitted: np.ndarray, held: np.ndarray) -> Normal:
-    """Axes from some draws and their lengths from others, which undoes the axes' overfitting."""
+    """A normal fit with principal axes from the `fitted` draws, and scales from the `held` ones.
+
+    Scales from the same draws as the axes would be overfitted.
+    """
     both = np.vstack([fitted, held])
     mean = both.mean(0)
     scales = np.maximum(both.std(0), 1e-15 * np.abs(mean) + 1e-150)
@@ -87,7 +97,7 @@ def fit_normal(fitted: np.ndarray, held: np.ndarray) -> Normal:
 
 
 def fit_mixture(draws: np.ndarray, rng: np.random.Generator) -> Mixture:
-    """From (chains, draws, coordinates), with as many parts as predict later draws best."""
+    """Fit (chains, draws, coordinates), with as many components as best predict the later draws."""
     size = draws.shape[2]
     fitted, held = (
         part.reshape(-1, size) for part in np.split(draws, [draws.shape[1] * 3 // 4], 1)
@@ -111,7 +121,7 @@ def fit_mixture(draws: np.ndarray, rng: np.random.Generator) -> Mixture:
 
 
 def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Generator) -> Mixture:
-    """For standardised points. A few imagined ones keep each part from collapsing."""
+    """EM for standardised points. A weak prior keeps each component from collapsing."""
     size = points.shape[1]
     components = [
         Normal(centre, np.eye(size)) for centre in rng.choice(points, count, replace=False)
@@ -130,7 +140,7 @@ def _expectation_maximisation(points: np.ndarray, count: int, rng: np.random.Gen
 
 
 def balanced_noise(count: int, size: int, rng: np.random.Generator) -> np.ndarray:
-    """At least `count` standard normal draws, whose first three moments are exact."""
+    """At least `count` antithetic standard normal draws, whose first three moments are exact."""
     half = rng.standard_normal((max(count // 2, 2 * size), size))
     half = np.linalg.solve(np.linalg.cholesky(half.T @ half / len(half)), half.T).T
     return np.vstack([half, -half])

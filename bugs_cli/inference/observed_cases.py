@@ -14,7 +14,7 @@ from bugs_cli.jit.grouping import join
 
 
 class Cases:
-    """In the order of their variables' names, and then of their elements."""
+    """The cases of a model, in the order of their variables' names and then of their elements."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph

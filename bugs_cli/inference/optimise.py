@@ -1,4 +1,9 @@
-"""Maximising a log density, and telling a summit from a slope that never ends."""
+"""Maximising a log density by L-BFGS (Liu and Nocedal, 1989) and then by Newton's method.
+
+The Hessian comes from central differences of the gradient. Beyond the usual methods, the result
+tells a true maximum from a density that keeps rising towards infinity, or is flat along some
+direction.
+"""
 
 from __future__ import annotations
 
@@ -11,20 +16,22 @@ from bugs_cli.inference.normals import Normal
 
 _FARTHEST = 50.0  # from the start, on a log or logit scale
 _FLAT = 1e-8  # an eigenvalue of the curvature, with its diagonal scaled to 1
-_NEGLIGIBLE_GAIN = 1e-6  # a gain in height
+_NEGLIGIBLE_GAIN = 1e-6  # in log density
 _MOST_STEPS = 100
 
 
 class Optimum(NamedTuple):
+    """Where a search for the maximum ended, and what the density is like there."""
+
     position: np.ndarray
     log_density: float
     root: np.ndarray | None  # of the inverse of minus the Hessian, if that is positive definite
     diverging: np.ndarray  # 1 or -1 where a coordinate would go on for ever, else 0
-    unidentified: np.ndarray  # True where a coordinate can move without any loss of height
+    unidentified: np.ndarray  # True where a coordinate can move without any loss of density
     converged: bool
 
     def normal(self) -> Normal | None:
-        """The normal distribution with this peak, if there is one."""
+        """The normal approximation at the maximum, if the maximum is finite and unique."""
         if self.diverging.any() or self.unidentified.any() or self.root is None:
             return None
         return Normal(self.position, self.root)
@@ -45,7 +52,11 @@ def lbfgs(
     logged: np.ndarray | None = None,
     tolerance: float = 1e-7,
 ) -> np.ndarray:
-    """By L-BFGS. Coordinates that are `logged` stay where their exponentials are still of use."""
+    """The point at which L-BFGS stops.
+
+    The `logged` coordinates are on a log or logit scale, and are kept within a range in which their
+    exponentials are representable.
+    """
     from scipy.optimize import Bounds, minimize
 
     origin = objective(start[None])[0][0]
@@ -67,6 +78,7 @@ def lbfgs(
 
 
 def _curvature(objective: WithGradient, position: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """Minus the Hessian, by central differences of the gradient."""
     size = np.maximum(np.abs(position), 1)
     steps = np.clip(1e-3 * scales, 1e-12 * size, 1e-4 * size)
     ahead, behind = position + np.diag(steps), position - np.diag(steps)
@@ -78,9 +90,10 @@ def _curvature(objective: WithGradient, position: np.ndarray, scales: np.ndarray
 def maximise(
     objective: WithGradient, start: np.ndarray, logged: np.ndarray, near: bool = False
 ) -> Optimum:
-    """Newton's method, after L-BFGS unless the start is `near`.
+    """Run Newton's method, after L-BFGS unless the start is `near` the maximum.
 
-    At a summit its steps shrink to nothing. Towards infinity they stay long, and gain ever less.
+    At a maximum Newton's steps shrink to nothing. Where the density rises towards infinity, they
+    stay long and gain ever less.
     """
     position = start if near else lbfgs(objective, start, logged)
     scales, settled = np.ones(len(start)), 0
@@ -106,9 +119,8 @@ def maximise(
         position = better
     travel = position - start
     long = np.abs(step) > 0.005 * (np.abs(travel) + np.abs(position))
-    onward = objective((position + 5 * step)[None])[0][0] >= log_density - 1e-12 * (
-        1 + abs(log_density)
-    )
+    rounding = 1e-12 * (1 + abs(log_density))
+    onward = objective((position + 5 * step)[None])[0][0] >= log_density - rounding
     diverging = np.where(long & ~unidentified & (settled > 0) & onward, np.sign(step), 0)
     far = logged & (np.abs(travel) >= (_FARTHEST if settled and not unidentified.any() else 15))
     diverging = np.where(far, np.sign(travel), diverging)
@@ -121,7 +133,7 @@ def maximise(
 
 
 def _is_plateau(objective: WithGradient, position: np.ndarray, chosen: np.ndarray) -> bool:
-    """Whether the chosen coordinates are so far out that the slope has rounded to nothing."""
+    """Whether the chosen coordinates are so far out that their gradient has rounded to zero."""
     here, farther, back = objective(position * np.where(chosen, np.c_[[1, 100, 1e-9]], 1))[0]
     return bool(farther > here - _NEGLIGIBLE_GAIN and back < here - 1e-3)
 
@@ -129,13 +141,12 @@ def _is_plateau(objective: WithGradient, position: np.ndarray, chosen: np.ndarra
 def _newton_step(
     gradient: np.ndarray, curvature: np.ndarray, scales: np.ndarray, free: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Uphill whatever the curvature's signs; and which coordinates have a level direction."""
+    """An uphill step, whatever the Hessian's signs, and the coordinates in flat directions."""
     step, unidentified, scales = np.zeros(len(free)), np.zeros(len(free), bool), scales[free]
     eigenvalues, axes = np.linalg.eigh(curvature[np.ix_(free, free)] * np.outer(scales, scales))
     scores = (gradient[free] * scales) @ axes
     flat = (np.abs(eigenvalues) < _FLAT) & (np.abs(scores) < 1e-6)
-    step[free] = scales * (
-        axes @ np.where(flat, 0, scores / np.maximum(np.abs(eigenvalues), _FLAT))
-    )
+    along_axes = np.where(flat, 0, scores / np.maximum(np.abs(eigenvalues), _FLAT))
+    step[free] = scales * (axes @ along_axes)
     unidentified[free] = np.square(axes[:, flat]).sum(1) > 1e-6
     return step, unidentified

@@ -1,4 +1,7 @@
-"""Priors with bounds or constraints, which BUGS leaves with a total probability below 1."""
+"""The normalising constant of a prior with bounds or constraints, which BUGS leaves out.
+
+It is exact where the bounds and parameters are fixed, and otherwise a simple Monte Carlo mean.
+"""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ from bugs_cli.sampling.engine import Engine
 
 
 def require_joint(engine: Engine, result: str) -> None:
-    """`result` completes "the model has no ..."."""
+    """Refuse a model without a joint density. `result` completes "the model has no ..."."""
     graph, roles, parents = engine.graph, engine.roles, engine.factors.logic.parents
     for plate in graph.plates:
         for part in plate.where(graph.cycles[plate.heads] >= 0):
@@ -90,7 +90,7 @@ def with_fixed_inputs(plate: Plate) -> Plate | None:
 
 
 def flat_width(plate: Plate) -> np.ndarray | None:
-    """For `dflat` between fixed finite bounds, which is uniform, the width of each row's range."""
+    """The width of each row's range for `dflat` between fixed finite bounds, which is uniform."""
     fixed = with_fixed_inputs(plate)
     if fixed is None or fixed.params or fixed.lower is None or fixed.upper is None:
         return None

@@ -1,6 +1,7 @@
-"""WAIC and PSIS-LOO (Vehtari, Gelman and Gabry, 2017), from a log likelihood for each case.
+"""WAIC (Watanabe, 2010) and PSIS-LOO, as Vehtari, Gelman and Gabry (2017) define them.
 
-That array is (chains, draws, cases), and results have one figure a case.
+Both start from the log likelihood of each case, as an array of (chains, draws, cases). Results have
+one figure for each case.
 """
 
 from __future__ import annotations
@@ -27,7 +28,7 @@ class Criterion(NamedTuple):
 
 
 def deviance_scale(elpd: np.ndarray) -> tuple[float, float]:
-    """-2 times the total, and its standard error over the cases."""
+    """The total on the scale of the deviance, and its standard error over the cases."""
     spread = elpd.var(ddof=1) if len(elpd) > 1 else math.nan
     return -2 * float(elpd.sum()), 2 * math.sqrt(len(elpd) * spread)
 
@@ -41,7 +42,7 @@ def waic(log_likelihood: np.ndarray) -> Criterion:
 
 
 def loo(log_likelihood: np.ndarray) -> tuple[Criterion, np.ndarray]:
-    """With each case's Pareto k, which is NaN where its likelihood is the same at every draw."""
+    """PSIS-LOO, and each case's Pareto k, which is NaN if its likelihood never varies."""
     elpd, fit, shapes = [], [], []
     for block in _blocks(log_likelihood):
         fit.append(_log_mean(block))
@@ -59,7 +60,7 @@ def _log_mean(block: np.ndarray) -> np.ndarray:
 
 
 def _blocks(log_likelihood: np.ndarray) -> Iterator[np.ndarray]:
-    """A few cases at a time, as (cases, chains, draws)."""
+    """The log likelihoods of a few cases at a time, as (cases, chains, draws)."""
     chains, draws, cases = log_likelihood.shape
     step = max(1, _VALUES_AT_ONCE // (chains * draws))
     for start in range(0, cases, step):

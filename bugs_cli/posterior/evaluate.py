@@ -1,4 +1,4 @@
-"""Native programs as functions from rows of values to rows of values."""
+"""Native programs as Python functions of many states at once, such as a posterior's draws."""
 
 from __future__ import annotations
 
@@ -127,5 +127,5 @@ class LogDensity:
 
 
 def possible(log_densities: np.ndarray) -> np.ndarray:
-    """With undefined densities made impossible."""
+    """The log densities with -inf in place of any that is NaN or +inf."""
     return np.where(log_densities < np.inf, log_densities, -np.inf)

@@ -1,7 +1,9 @@
-"""MacKay's evidence framework: precisions are set after the other unknowns are integrated out.
+"""The evidence framework (MacKay, 1992), also known as type II maximum likelihood.
 
-The joint mode of weights and their precision is often at weights of zero, and stands for little
-of the posterior's mass. The precisions' marginal distribution has no such spike.
+The joint mode of weights and their precision is often at weights of zero, and stands for little of
+the posterior's mass. So the other unknowns are integrated out by Laplace's method, and the
+precisions are set to the mode of what is left. MacKay finds that mode by re-estimation formulas;
+here it is found numerically, so that the precisions can have any prior.
 """
 
 from __future__ import annotations
@@ -33,10 +35,12 @@ class Hyperparameter(NamedTuple):
     value: float  # the most probable, on the scale of its logarithm
     governs: str
     nodes: int  # how many it governs
-    well_determined: float  # parameters: among those that it governs, or else by those data
+    well_determined: float  # among the parameters that it governs, or by the data that it governs
 
 
 class EvidenceFramework:
+    """Finds the hyperparameters, which scale the precisions of normal nodes, and fits them."""
+
     def __init__(self, engine: Engine, joint: Joint, start: np.ndarray) -> None:
         self.joint, self.graph = joint, engine.graph
         arena, logic = engine.arena, engine.factors.logic
@@ -69,7 +73,7 @@ class EvidenceFramework:
         return np.split(self._probe(self.joint.values(positions)), 2, axis=1)
 
     def _choose(self, candidates: np.ndarray, start: np.ndarray) -> None:
-        """A hyperparameter multiplies all the precisions that it bears on by one factor."""
+        """Keep the candidates that multiply every precision that depends on them by one factor."""
         for plate in self.joint.plates:
             if plate.variable.size > _LONGEST_VARIABLE or plate.distribution.axes:
                 continue
@@ -87,7 +91,7 @@ class EvidenceFramework:
     def fit(
         self, start: np.ndarray, logged: np.ndarray, rough: Normal | None = None
     ) -> tuple[Normal, float] | None:
-        """The approximation, with its log density of the data; None if some level has no peak.
+        """The normal approximation and its log evidence, or None if either level has no maximum.
 
         With a `rough` fit, the searches go along its axes.
         """
@@ -141,7 +145,7 @@ class EvidenceFramework:
         return Normal(mean, root), log_density - spread.log_normaliser
 
     def report(self, normal: Normal) -> list[Hyperparameter]:
-        """MacKay's gamma, from each residual's variance under the approximation."""
+        """Each hyperparameter with MacKay's gamma, the number of well-determined parameters."""
         if not self.governed:
             return []
         precisions = self._precisions_and_residuals(normal.mean[None])[0][0]

@@ -1,4 +1,8 @@
-"""A posterior summed up by its mode, or by a normal distribution on the unconstrained scale."""
+"""A posterior approximated by its mode, by Laplace's method, or by variational inference.
+
+Laplace's method (Tierney and Kadane, 1986) is applied on the unconstrained scale. Where the model
+has precisions of normal effects, it is applied in two levels, as `evidence_framework` describes.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +58,7 @@ class Approximation:
 
 
 class Approximator:
-    """Searches begin at the initial values of a chain for each of `inits`."""
+    """Approximates one model's posterior. A search begins at the start of each of `inits`."""
 
     def __init__(self, engine: Engine, inits: Sequence[Values], seed: int) -> None:
         require_joint(engine, "joint density to approximate")
@@ -65,7 +69,7 @@ class Approximator:
         self.notices: list[Notice] = []
 
     def mode(self, with_prior: bool = True) -> Approximation:
-        """Of the density of the nodes as the model writes them, or of the likelihood."""
+        """The posterior mode of the nodes as the model writes them, or the maximum likelihood."""
         graph = self.engine.graph
         if not with_prior:
             require_likelihood(self.engine)
@@ -140,7 +144,7 @@ class Approximator:
         return joint
 
     def _origins(self, joint: Joint) -> np.ndarray:
-        """Without repeats, which come of initial values that are given in full."""
+        """The distinct starting positions. Initial values that are given in full give repeats."""
         origins = joint.positions(np.array([memory[joint.cells] for memory in self._starts]))
         return origins[np.sort(np.unique(origins, axis=0, return_index=True)[1])]
 
@@ -237,7 +241,7 @@ class Approximator:
         return normal, optimum.log_density - normal.log_normaliser, []
 
     def _log_prior_mass(self) -> float:
-        """NaN if the prior is improper, as then is every figure for the evidence."""
+        """The log of the prior's integral. For an improper prior it and the evidence are NaN."""
         for plate in improper_priors(self.engine):
             message = f"there is no evidence, because the prior of {first_node(plate)} is improper"
             self.notices.append(Notice(message, plate.statement.distribution.span, severity="note"))

@@ -1,4 +1,8 @@
-"""How good an approximation is, judged by weighting its draws towards what it approximates."""
+"""Checking an approximation by importance sampling (Yao, Vehtari, Simpson and Gelman, 2018).
+
+The paper judges by the Pareto k alone. Here the effective number of draws decides, and a large k
+only raises the number that is needed.
+"""
 
 from __future__ import annotations
 

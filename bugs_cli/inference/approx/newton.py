@@ -1,7 +1,8 @@
-"""Newton's method along a peak's own axes, for peaks that are ill scaled in the model's.
+"""Newton's method, preconditioned by a rough normal fit, for modes that are badly scaled.
 
-Differences along the coordinates lose a peak that is tiny, huge, far from 0, or a narrow ridge such
-as that of a polynomial in years. Along the axes of a rough normal fit, none of that matters.
+Finite differences along the coordinates fail at a mode that is very narrow, very wide, far from 0,
+or on a thin ridge such as that of a polynomial in years. Along the principal axes of a normal fit,
+none of that matters.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ def is_ill_scaled(normal: Normal) -> bool:
 
 
 def refine(objective: WithGradient, normal: Normal) -> Optimum | None:
-    """The peak near a rough fit, if there is one that is smooth and falls away on every side."""
+    """The mode near a rough fit, if there is one that is smooth and falls away on every side."""
     before = np.inf
     for _ in range(_MOST_STEPS):
         position = normal.mean

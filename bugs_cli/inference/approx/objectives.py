@@ -1,4 +1,4 @@
-"""The densities whose peaks are the posterior mode and the maximum of the likelihood."""
+"""The densities whose maxima are the posterior mode and the maximum likelihood estimate."""
 
 from __future__ import annotations
 
@@ -60,7 +60,10 @@ def why_no_likelihood(engine: Engine) -> Notice | None:
 
 
 def require_likelihood(engine: Engine) -> None:
-    """An unknown datum is integrated over, and to maximise over it would bias the estimates."""
+    """Refuse a likelihood that is an integral over unknown data.
+
+    To maximise over such data instead would bias the estimates.
+    """
     failure = "the likelihood cannot be maximised, because"
     if why := why_no_likelihood(engine):
         raise BugsError(f"{failure} {why.message}", why.span, hint=why.hint)
@@ -93,7 +96,7 @@ def _read(engine: Engine) -> np.ndarray:
 
 
 def _replaced(engine: Engine, terms: Sequence[Term], plates: Sequence[Plate]) -> Factors:
-    """With the plates' unknown elements integrated out of their own terms."""
+    """The terms with the plates' unknown elements integrated out of their own densities."""
     arena, logic = engine.arena, engine.factors.logic
     if not plates:
         return Factors(logic, terms, logic.definitions)

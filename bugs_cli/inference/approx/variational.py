@@ -1,4 +1,9 @@
-"""Ensemble learning: the normal distribution of least variational free energy."""
+"""Full-rank Gaussian variational inference, which MacKay (1995) calls ensemble learning.
+
+The normal distribution on the unconstrained scale maximises the evidence lower bound, or minimises
+the variational free energy, as in ADVI (Kucukelbir and others, 2017). Unlike in ADVI, the
+expectation is over one fixed set of draws, so that L-BFGS can replace stochastic gradient ascent.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +19,9 @@ _PASSES = 5
 
 
 def least_free_energy(joint: Joint, normal: Normal, rng: np.random.Generator) -> Normal | None:
-    """The expectation is over fixed draws, so that an ordinary optimiser can be used.
+    """Improve a normal approximation, or return None if none fits inside the support.
 
-    Each pass works in the coordinates in which the last one's result is standard.
+    Each pass works in the coordinates in which the last one's result is a standard normal.
     """
     count = max(min(int(_WORK / joint.gradient_cost), _MOST_DRAWS), _LEAST_DRAWS)
     noise = balanced_noise(count, joint.size, rng)
@@ -28,7 +33,7 @@ def least_free_energy(joint: Joint, normal: Normal, rng: np.random.Generator) ->
     else:
         return None
     bound = log_densities.mean() - normal.log_normaliser
-    # Tails that reach far up a wall would give the optimiser slopes that overflow.
+    # A start that is too wide has draws at which the gradient is large enough to overflow.
     for _ in range(20):
         narrower = Normal(normal.mean, normal.root / 2)
         better = joint.log_density(narrower.at(noise)).mean() - narrower.log_normaliser

@@ -1,4 +1,8 @@
-"""Posterior weights of models, and a node's distribution averaged over them."""
+"""Bayesian model averaging (Hoeting, Madigan, Raftery and Volinsky, 1999).
+
+Each model is sampled separately, and the draws are mixed by the models' posterior weights. The
+Monte Carlo error includes that of the weights.
+"""
 
 from __future__ import annotations
 

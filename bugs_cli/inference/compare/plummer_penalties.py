@@ -1,4 +1,8 @@
-"""Plummer's (2008) penalties, from how far a node's distribution differs between two chains."""
+"""Plummer's penalties pD (2002) and popt (2008), as JAGS's dic module reports them.
+
+Both come from the Kullback-Leibler divergence between a node's distributions under two chains. Each
+divergence is estimated from one replicate under each chain, and never from a formula.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ class Penalties(NamedTuple):
 
 
 def penalties(cases: Cases, states: States, log_likelihood: np.ndarray, seed: int) -> Penalties:
-    """Censored cases have none. Each divergence is estimated from a replicate under each chain."""
+    """The penalties of each case. A censored case has none."""
     draw, weigh = _replicating(cases, states.cells)
     chains, replicates = [States(states.cells, own[None]) for own in states.values], []
     for chain in chains:

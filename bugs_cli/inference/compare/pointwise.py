@@ -20,6 +20,8 @@ from bugs_cli.posterior.roles import cells_of
 
 
 class Pointwise:
+    """Computes each case's log likelihood from draws of the unknown nodes in `parents`."""
+
     def __init__(self, cases: Cases, summing: bool = True) -> None:
         self.cases, graph = cases, cases.graph
         self.labels = case_labels(graph, cases.heads) if summing else {}
@@ -62,7 +64,7 @@ class Pointwise:
         return sum_over_labels(given, self._summed, self._position[summed])
 
     def discrete_parent(self) -> Plate | None:
-        """One whose mean would be no value of it, so that there is no deviance at the means."""
+        """A discrete parent, if there is one. The deviance at the means is then undefined."""
         return next((plate for plate in self.parents if plate.distribution.discrete), None)
 
     def at_means(self, states: States) -> np.ndarray:

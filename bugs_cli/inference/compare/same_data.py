@@ -70,7 +70,11 @@ def _values(pair: Pair, by_category: bool) -> list[np.ndarray]:
 
 
 def _close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Row by row. Time stamps differ in digits that would be rounding for smaller values."""
+    """Whether each pair of rows is equal but for rounding.
+
+    The tolerance shrinks with the data's range, because time stamps differ only in their last
+    digits.
+    """
     finite = first[np.isfinite(first)]
     size = np.where(np.isfinite(first), np.abs(first), 0)
     spread = np.ptp(finite) if len(finite) else 0
@@ -86,7 +90,7 @@ def _alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _require_same_inputs(names: tuple[str, str], pair: Pair) -> None:
-    """Observations that have no distribution of their own are among the inputs."""
+    """Compare the observations that have no distribution of their own, as in a zeros trick."""
     first, second = (own.in_bounds for own in pair)
     pairs = (_alike(a, b) for a in first.values() for b in second.values() if a.size > 1)
     if first and second and first.keys() != second.keys() and not any(pairs):

@@ -1,4 +1,9 @@
-"""DIC, WAIC and PSIS-LOO of one model, with warnings where they should not be trusted."""
+"""DIC, WAIC and PSIS-LOO of one model, with warnings where they should not be trusted.
+
+DIC is that of Spiegelhalter, Best, Carlin and van der Linde (2002), with the deviance taken at the
+means of the stochastic parents. If chains in separate modes make pD negative, each chain's own
+means are used instead.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +37,7 @@ class Scores(NamedTuple):
 
     figures: dict[str, float]
     elpd: np.ndarray | None  # each case's, by LOO
-    mixing: Summary  # of the deviance and the least steady cases, whatever a mixture's labelling
+    mixing: Summary  # of the deviance and the most variable cases, which no relabelling changes
     notices: list[Notice]
 
 

@@ -1,4 +1,8 @@
-"""Meng and Wong's optimal bridge between a posterior and a distribution that is normalised."""
+"""Bridge sampling, with the optimal bridge function of Meng and Wong (1996).
+
+Their fixed point is found by Brent's method and not by iteration, and the posterior's draws count
+by their effective number. The error is the approximation of Frühwirth-Schnatter (2004).
+"""
 
 from __future__ import annotations
 
@@ -23,9 +27,10 @@ def independent_draws(series: np.ndarray) -> float:
 
 
 def bridge(posterior: np.ndarray, weights: np.ndarray, proposed: np.ndarray) -> Bridge:
-    """From log(target / proposal) at (chains, draws) of the target, and at draws of the proposal.
+    """Estimate the log integral of a target from log(target / proposal) at draws of each.
 
-    The target's draws have `weights`, whose mean is 1.
+    `posterior` holds the ratios at (chains, draws) of the target, whose `weights` have mean 1.
+    `proposed` holds them at draws of the proposal, which is normalised.
     """
     from scipy.optimize import brentq
 

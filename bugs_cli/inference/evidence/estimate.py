@@ -1,4 +1,9 @@
-"""The log marginal likelihood of a model, by bridge sampling."""
+"""The evidence, or marginal likelihood, of a model by bridge sampling.
+
+As in Gronau and others (2017), a proposal is fitted to some draws on the unconstrained scale and
+bridged to the others. Here the proposal is a mixture of normals, discrete nodes are summed out,
+every labelling of a mixture is counted, and separate modes are integrated one by one.
+"""
 
 from __future__ import annotations
 
@@ -54,7 +59,7 @@ class _Round(NamedTuple):
 def estimate_evidence(
     engine: Engine, inits: Sequence[Values], seed: int, burnin: int, iterations: int, thin: int = 1
 ) -> Evidence:
-    """With a chain for each of `inits`, whose `iterations` double until the error is small."""
+    """Run a chain for each of `inits`, and double the `iterations` until the error is small."""
     require_evidence(engine)
     own, for_chains = np.random.SeedSequence([seed, 1]).spawn(2)
     rng = np.random.default_rng(own)
@@ -115,7 +120,7 @@ def _at_an_end(joint: Joint, values: np.ndarray) -> np.ndarray:
 def _integrate(
     labellings: Labellings, chains: Chains, count: int, thin: int, rng: np.random.Generator
 ) -> _Round:
-    """Over the mode that the chains are in, in rounds of ever more draws."""
+    """Integrate over the mode that the chains are in, in rounds of ever more draws."""
     joint, width, group = labellings.joint, len(chains.chains), len(labellings.group)
     cells, window = join([joint.cells, joint.window.cells]), joint.window
     most = _MOST_STORED // (width * max(len(cells), group))
@@ -151,7 +156,7 @@ def _integrate(
 def _labellings(
     joint: Joint, chains: Chains, found: list[Symmetry]
 ) -> tuple[Labellings, list[str]]:
-    """The labellings, and any doubts about them. Chains in poor ones are moved."""
+    """The labellings, and any doubts about them. A chain in an improbable one is restarted."""
     group = None if joint.kept else group_of([s.move for s in found], len(joint.cells))
     doubts = []
     if found and (group is None or not all(symmetry.complete for symmetry in found)):
@@ -214,7 +219,11 @@ def _estimate(
 def _unconverged(
     labellings: Labellings, draws: np.ndarray, log_densities: np.ndarray, weights: np.ndarray
 ) -> str:
-    """Chains in different labellings are alike only once they are resampled by their weights."""
+    """The names of the nodes whose R-hat is too high.
+
+    The draws are first resampled by their weights, since only then are chains in different
+    labellings alike.
+    """
     count = draws.shape[1]
     chosen = np.array([np.searchsorted(w.cumsum()[:-1], np.arange(count) + 0.5) for w in weights])
     draws = np.take_along_axis(draws, chosen[..., None], 1)

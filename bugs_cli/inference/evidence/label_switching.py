@@ -1,7 +1,8 @@
 """Integrating over every labelling of a mixture, from chains that may visit only some.
 
-The target and the proposal are each summed over a group of relabellings. Their ratio is then the
-same in every labelling, whether or not the modes overlap, and their integrals keep their ratio.
+The target and the proposal are each summed over a group of relabellings, in the manner of
+Frühwirth-Schnatter (2004), though the priors need not be exchangeable. The ratio of the two sums is
+the same in every labelling, whether or not the modes overlap, and their integrals keep their ratio.
 """
 
 from __future__ import annotations
@@ -37,9 +38,9 @@ class Labellings:
         self.exchangeable = bool(np.allclose(log_densities, log_densities[0], rtol=1e-9, atol=1e-7))
 
     def images(self, positions: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The positions in each labelling, and the log of the volume that each stands for.
+        """The positions in each labelling, and the log Jacobian of each relabelling.
 
-        A relabelled value may be outside the range of its prior; it then stands for none.
+        The log Jacobian is -inf where a relabelled value is outside the range of its prior.
         """
         yield positions, np.zeros(len(positions))
         if len(self.group) == 1:
@@ -68,7 +69,7 @@ class Labellings:
         return np.array([proposal.log_density(u) + volume for u, volume in self.images(positions)])
 
     def aligned(self, draws: np.ndarray) -> np.ndarray:
-        """(chains, draws, coordinates), each draw relabelled to be like the others."""
+        """The (chains, draws, coordinates), with each draw relabelled to be like the others."""
         if len(self.group) == 1:
             return draws
         draws = draws[:, :: -(-draws.size * len(self.group) // _VALUES_AT_ONCE)]
@@ -89,10 +90,11 @@ class Labellings:
         return np.array([[numbers[a.then(b).key] for a in self.group] for b in self.group])
 
     def weights(self, log_densities: np.ndarray, aligning: np.ndarray) -> np.ndarray:
-        """What makes one chain's draws stand for all labellings. `aligning` numbers their moves.
+        """Importance weights that make one chain's draws stand for all the labellings.
 
-        The draws come from each labelling as often as the chain was there, and its true share
-        is found by reweighting, in turn with the weights.
+        `aligning` is the number of the move that aligns each draw. The chain has visited each
+        labelling in some proportion other than its true share, so the shares and the weights are
+        estimated in turn until they agree.
         """
         if self.exchangeable:
             return np.ones(log_densities.shape[1])

@@ -1,4 +1,4 @@
-"""Modes that no simple move joins, as when a mixture's means are written a and a + b."""
+"""Separate modes that no simple relabelling joins, as when a mixture's means are a and a + b."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def separate_modes(labellings: Labellings, chains: Chains) -> list[list[int]]:
 
 
 class PermutedStarts:
-    """Starts chains where the continuous nodes best fit the labels once those are permuted."""
+    """Starts more chains, with permuted labels and the continuous nodes that best fit those."""
 
     def __init__(self, labellings: Labellings, chains: Chains) -> None:
         self.labellings, self.joint, self.chains = labellings, labellings.joint, chains

@@ -1,4 +1,7 @@
-"""Drawing a scenario's unknown nodes from their parents, some of which a posterior supplies."""
+"""Ancestral sampling of a scenario's unknown nodes, given any that a posterior supplies.
+
+Bounds and constraints that also bear on a node's parents are met by rejection sampling.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ _SPARE = 50  # draws' worth of tries before any is
 
 
 class Forward:
-    """Draws of the `wanted` cells. `needs` are the cells of the `fitted` graph that they take."""
+    """Draws the `wanted` cells. It takes the draws of `needs`, cells of the `fitted` graph."""
 
     def __init__(self, scenario: Scenario, wanted: np.ndarray, fitted: Graph | None = None) -> None:
         self.graph = graph = scenario.graph
@@ -102,7 +105,7 @@ class Forward:
 def _conditions(
     scenario: Scenario, needed: np.ndarray, carried: np.ndarray, unknown: np.ndarray
 ) -> list[Plate]:
-    """The bounds and constraints that bear on the `needed` nodes, which grow by their parents."""
+    """The bounds and constraints that bear on the `needed` nodes. Their parents join that mask."""
     graph = scenario.graph
     bounded = (p for p in graph.plates if p.bounding in ("censored", "confined"))
     candidates = [p for p in bounded if p.distribution.proper]

@@ -1,8 +1,9 @@
-"""Exact sums over discrete nodes that share terms, by eliminating them one at a time.
+"""Variable elimination (Zhang and Poole, 1994): exact sums over discrete nodes that share terms.
 
-Nodes get colours such that no term reads two of one colour. Trying every combination of a value
-for each colour then fills the table of every term at once: a hidden Markov chain of any length
-takes as many passes as it has pairs of states.
+The nodes are eliminated in minimum-degree order. Unlike in the usual algorithm, the factors' tables
+are not filled one by one. Nodes get colours such that no term reads two of one colour, and trying
+every combination of a value for each colour fills all the tables at once. So a hidden Markov chain
+of any length takes as many passes as it has pairs of states.
 """
 
 from __future__ import annotations
@@ -103,7 +104,7 @@ class Elimination:
         return total
 
     def _sum_lone(self, tables: np.ndarray, groups: list[int]) -> np.ndarray:
-        """Nodes that share no term all have the first colour, and are summed together."""
+        """Sum out the nodes that share no term. They all have the first colour."""
         nodes = [self.scopes[k][0] for k in groups]
         own = tables.reshape(len(tables), self.palette[0], -1, tables.shape[-1])[groups, :, 0]
         own[np.arange(self.palette[0]) >= self.sizes[nodes, None]] = -np.inf
@@ -112,7 +113,7 @@ class Elimination:
         return np.logaddexp.reduce(own, 1).sum(0) + np.log(self.sizes[unread]).sum()
 
     def _own_axes(self, table: np.ndarray, scope: Scope) -> np.ndarray:
-        """From an axis for each colour to an axis for each node of the scope."""
+        """Turn a table with an axis for each colour into one with an axis for each of its nodes."""
         colours = [int(self.colours[node]) for node in scope]
         index: list[int | slice] = [0] * len(self.palette)
         for node, colour in zip(scope, colours, strict=True):
@@ -180,7 +181,7 @@ def _colours(neighbours: Sequence[set[int]]) -> np.ndarray:
 
 
 def _order(neighbours: Sequence[set[int]], sizes: list[int]) -> list[int]:
-    """The nodes that have neighbours, each time taking the one with the fewest that are left."""
+    """The order of elimination: each time, the node with the fewest remaining neighbours."""
     left = {node: set(others) for node, others in enumerate(neighbours) if others}
     heap = sorted((len(others), node) for node, others in left.items())
     order, work = [], 0
