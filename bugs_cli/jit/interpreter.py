@@ -68,7 +68,7 @@ def _run_call(call: Call, memory: np.ndarray, generator: Any) -> None:
 
     first = [memory] if call.routine.types[0] == "Memory" else []
     for row in range(call.rows):
-        call.routine(*first, *(argument(arg, row) for arg in call.args))
+        call.routine.interpreted(*first, *(argument(arg, row) for arg in call.args))
 
 
 def _run(definition: Definition, memory: np.ndarray, generator: Any) -> None:

@@ -39,8 +39,10 @@ class Routine:
         self.function = function
         self.name = f"{function.__module__}.{function.__name__}"
         self.params: dict[str, str] = {}  # the type of each native argument
+        self.records: dict[str, Any] = {}  # the class of each argument that is a record
         for name, kind in function.__annotations__.items():
             if is_dataclass(record := function.__globals__.get(kind)):
+                self.records[name] = record
                 self.params |= {f"{name}.{field.name}": str(field.type) for field in fields(record)}
             elif name != "return":
                 self.params[name] = kind
@@ -49,6 +51,13 @@ class Routine:
     def __call__(self, *args: Any) -> Any:
         """Run as plain Python."""
         return self.function(*args)
+
+    def interpreted(self, *args: Any) -> Any:
+        """Run as plain Python on the arguments of native code, which spell records out."""
+        given = dict(zip(self.params, args, strict=True))
+        for name, record in self.records.items():
+            given[name] = record(*(given.pop(f"{name}.{field.name}") for field in fields(record)))
+        return self.function(**given)
 
     def native(self, *args: Any) -> Any:
         from bugs_cli.jit.codegen.native import call_routine

@@ -62,6 +62,7 @@ def test_a_record_is_passed_field_by_field():
     x = np.array([10.0, 100.0])
     natively = _difference.native(*vars(first).values(), x, *vars(second).values())
     assert natively == _difference(first, x, second) == 210.5 - 304
+    assert natively == _difference.interpreted(*vars(first).values(), x, *vars(second).values())
 
 
 def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):

@@ -7,13 +7,14 @@ at each time of the grid and at each switch, so that nothing is interpolated.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, exp, log, routine
+from bugs_cli.jit.routines import INF, NAN, Floats, Memory, exp, log, routine
 from bugs_cli.library.solvers.frames import (
     SINGULAR,
     SOLVED,
     TOO_MANY_STEPS,
     UNBOUNDED,
     UNDEFINED,
+    Problem,
     enter,
     give_up,
     strict,
@@ -27,6 +28,7 @@ from bugs_cli.library.solvers.stepping import (
     NEXT_DERIVATIVES,
     PEAKS,
     SCALES,
+    Integrator,
     evaluate,
     explicit_step,
     implicit_step,
@@ -64,12 +66,11 @@ def _accept_state(work: Floats, n: int, state: Floats, derivatives: Floats) -> N
 
 
 @routine
-def _restart(
-    memory: Memory, function: Steps, frame: Floats, work: Floats, n: int, time: float
-) -> bool:
+def _restart(memory: Memory, problem: Problem, ode: Integrator, time: float) -> bool:
     """Take the derivatives afresh, and tell whether all are finite."""
-    evaluate(memory, function, frame, work, n, time)
-    _accept_state(work, n, frame, frame[n + 1 :])
+    frame, n = problem.frame, ode.n
+    evaluate(memory, problem, ode, time)
+    _accept_state(ode.work, n, frame, frame[n + 1 :])
     size = 0.0
     for i in range(n):
         size += abs(frame[n + 1 + i])
@@ -91,23 +92,16 @@ def _relative_error(frame: Floats, work: Floats, n: int) -> float:
 
 @routine
 def _may_hide_pulse(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    bounds: Steps,
-    box: Floats,
-    work: Floats,
-    n: int,
-    time: float,
-    step: float,
+    memory: Memory, problem: Problem, ode: Integrator, time: float, step: float
 ) -> bool:
     """Whether the time alone may take a derivative far from its values at the step's ends."""
-    evaluate(memory, function, frame, work, n, time + step)
+    box, work, n = ode.box, ode.work, ode.n
+    evaluate(memory, problem, ode, time + step)
     for i in range(n):
         box[FIELDS + i] = box[FIELDS + n + i] = work[i]
-    survey(memory, bounds, box, time, time + step)
+    survey(memory, ode.bounds, box, time, time + step)
     for i in range(n):
-        first, last = work[DERIVATIVES * n + i], frame[n + 1 + i]
+        first, last = work[DERIVATIVES * n + i], problem.frame[n + 1 + i]
         low, high = box[FIELDS + 2 * n + i], box[FIELDS + 3 * n + i]
         beyond = max(high - max(first, last), min(first, last) - low)
         size = abs(work[NEXT * n + i]) + work[SCALES * n + i]
@@ -117,17 +111,16 @@ def _may_hide_pulse(
 
 
 @routine
-def _may_cross(
-    memory: Memory, crossings: Steps, box: Floats, work: Floats, n: int, time: float, step: float
-) -> bool:
+def _may_cross(memory: Memory, ode: Integrator, time: float, step: float) -> bool:
     """Whether the state may pass a switch during the step."""
+    box, work, n = ode.box, ode.work, ode.n
     for i in range(n):
         first, last, derivative = work[i], work[NEXT * n + i], work[DERIVATIVES * n + i]
         turns = derivative * work[NEXT_DERIVATIVES * n + i] < 0
         farthest = first + 0.5 * step * derivative if turns else first
         box[FIELDS + i] = min(min(first, last), farthest)
         box[FIELDS + n + i] = max(max(first, last), farthest)
-    survey(memory, crossings, box, time, time + step)
+    survey(memory, ode.crossings, box, time, time + step)
     return box[STATE_SWITCHES] > 0
 
 
@@ -150,21 +143,9 @@ def _deplete(work: Floats, n: int) -> bool:
 
 
 @routine
-def _march(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    bounds: Steps,
-    crossings: Steps,
-    box: Floats,
-    risks: int,
-    weights: Floats,
-    work: Floats,
-    control: Floats,
-    n: int,
-    target: float,
-) -> int:
+def _march(memory: Memory, problem: Problem, ode: Integrator, target: float) -> int:
     """Step to the target. No switch of the time alone is known on the way."""
+    work, control, risks, n = ode.work, ode.control, ode.risks, ode.n
     implicit_cost = 8 + n / 3 + n * n / 15  # twice what an implicit step costs, in explicit ones
     span, control[DOUBTS] = control[SPAN], 0.0
     while control[TIME] != target:
@@ -180,11 +161,11 @@ def _march(
         step = size if target > time else -size
         if implicit or trial:
             control[EXPLICIT] = 0.0
-            implicit_step(memory, function, frame, work, n, time, step)
+            implicit_step(memory, problem, ode, time, step)
         else:
             control[EXPLICIT] += 1
-            explicit_step(memory, function, frame, weights, work, n, time, step)
-        error = _relative_error(frame, work, n) / control[TOLERANCE]
+            explicit_step(memory, problem, ode, time, step)
+        error = _relative_error(problem.frame, work, n) / control[TOLERANCE]
         if trial and error > 1:
             continue
         if trial:
@@ -192,10 +173,10 @@ def _march(
         elif error > 1 and size <= shortest:
             control[BREAK_EVEN] = 0.0
             if error == INF and _is_stalled(work, n, size):
-                if not (_deplete(work, n) and _restart(memory, function, frame, work, n, time)):
+                if not (_deplete(work, n) and _restart(memory, problem, ode, time)):
                     return UNDEFINED
                 continue
-            if error < INF and not implicit and is_stable(weights, work, n):
+            if error < INF and not implicit and is_stable(ode.weights, work, n):
                 # The derivatives jump here, so no shorter step would do better.
                 error, control[ROUGHEST] = 0.1, time
                 for i in range(n):
@@ -204,11 +185,8 @@ def _march(
         # raises the length below which they are not consulted.
         doubted = span * exp(min(0.02 * control[DOUBTS] - 28, -9.0)) if risks else INF
         if error <= 1 and size > max(doubted, shortest):
-            doubtful = risks & CROSSINGS and _may_cross(memory, crossings, box, work, n, time, step)
-            if doubtful or (
-                risks & PULSES
-                and _may_hide_pulse(memory, function, frame, bounds, box, work, n, time, step)
-            ):
+            doubtful = risks & CROSSINGS and _may_cross(memory, ode, time, step)
+            if doubtful or (risks & PULSES and _may_hide_pulse(memory, problem, ode, time, step)):
                 error, control[DOUBTS] = 100.0, control[DOUBTS] + 1
         if error <= 1:
             control[TIME] = target if size == left else time + step
@@ -222,23 +200,16 @@ def _march(
 
 
 @routine
-def _begin(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    work: Floats,
-    control: Floats,
-    n: int,
-    target: float,
-) -> int:
+def _begin(memory: Memory, problem: Problem, ode: Integrator, target: float) -> int:
     """A derivative may be singular at the first time, as a hazard can be. Then start just after."""
+    work, control, n = ode.work, ode.control, ode.n
     time = control[TIME]
-    if _restart(memory, function, frame, work, n, time):
+    if _restart(memory, problem, ode, time):
         return SOLVED
     control[SHORTEST] *= 1e-90
     offset = min(100 * control[SHORTEST] + 1e-13 * abs(time), abs(target - time))
     control[TIME] += offset if target > time else -offset
-    if not _restart(memory, function, frame, work, n, control[TIME]):
+    if not _restart(memory, problem, ode, control[TIME]):
         return UNDEFINED
     for i in range(n):
         work[LOST * n + i] += 10 * offset * abs(work[DERIVATIVES * n + i])
@@ -247,29 +218,12 @@ def _begin(
 
 @routine
 def solve_equations(
-    memory: Memory,
-    given: Floats,
-    out: Floats,
-    frame: Floats,
-    function: Steps,
-    slots: Ints,
-    count: int,
-    record: Floats,
-    row: Floats,
-    switches: Steps,
-    bounds: Steps,
-    crossings: Steps,
-    box: Floats,
-    risks: int,
-    weights: Floats,
-    work: Floats,
-    control: Floats,
-    n: int,
-    times: int,
+    memory: Memory, given: Floats, out: Floats, problem: Problem, ode: Integrator
 ) -> None:
     """`given` starts with the first state, the first time, the tolerance and the grid."""
+    box, work, control, n, times = ode.box, ode.work, ode.control, ode.n, ode.times
     grid, span, ending, begun = given[n + 2 :], 0.0, SOLVED, False
-    enter(memory, grid[times:], slots, count)
+    enter(memory, problem, grid[times:])
     for k in range(times * n):
         out[k] = NAN
     for k in range(times):
@@ -286,9 +240,9 @@ def solve_equations(
         if not distance < INF:
             ending = UNBOUNDED if distance == INF else UNDEFINED
         elif distance > 0 and not begun:
-            ending, begun = _begin(memory, function, frame, work, control, n, grid[k]), True
+            ending, begun = _begin(memory, problem, ode, grid[k]), True
         while control[TIME] != grid[k] and ending == SOLVED:
-            find_switch(memory, switches, box, control[TIME], grid[k], span)
+            find_switch(memory, ode.switches, box, control[TIME], grid[k], span)
             control[TRIED] += _STEPS_A_SWITCH
             for side in range(BEFORE, AFTER + 1):
                 target, gap = box[side], abs(box[side] - control[TIME])
@@ -296,22 +250,9 @@ def solve_equations(
                     continue
                 if side == AFTER and gap <= 1e-13 * (span + abs(target)):
                     control[TIME] = target
-                    _restart(memory, function, frame, work, n, target)
+                    _restart(memory, problem, ode, target)
                 else:
-                    ending = _march(
-                        memory,
-                        function,
-                        frame,
-                        bounds,
-                        crossings,
-                        box,
-                        risks,
-                        weights,
-                        work,
-                        control,
-                        n,
-                        target,
-                    )
+                    ending = _march(memory, problem, ode, target)
             if control[TRIED] > MOST_STEPS and ending == SOLVED:
                 ending = TOO_MANY_STEPS
         if ending != SOLVED:
@@ -322,6 +263,6 @@ def solve_equations(
         if work[LOST * n + i] > 1e-4 * (work[PEAKS * n + i] + work[SCALES * n + i]):
             ending, control[TIME] = SINGULAR, control[ROUGHEST]
     if ending > UNDEFINED:
-        give_up(memory, record, row, given, n + 2 + times + count, ending, control[TIME])
+        give_up(memory, problem, given, n + 2 + times, ending, control[TIME])
         for k in range(times * n):
             out[k] = NAN

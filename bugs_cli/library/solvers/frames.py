@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from bugs_cli.jit.routines import FAULT, Floats, Ints, Memory, Steps, routine, run
 
 # How a solver ends. After the first two come the reasons to give up.
@@ -12,10 +14,22 @@ FAILURES, CAUSE, ROW, PLACE, GIVEN = range(5)
 MOST_FAILURES = 20  # then a chain stops, even in its burn-in
 
 
+@dataclass
+class Problem:
+    """The function that a solver works on, and where to record a failure."""
+
+    frame: Floats  # the function's argument, followed by its result
+    function: Steps
+    slots: Ints  # the cells from which it reads its other inputs
+    count: int  # of the slots
+    record: Floats
+    row: Floats  # the number of the row that is being solved
+
+
 @routine
-def enter(memory: Memory, values: Floats, slots: Ints, count: int) -> None:
-    for k in range(count):
-        memory[slots[k]] = values[k]
+def enter(memory: Memory, problem: Problem, values: Floats) -> None:
+    for k in range(problem.count):
+        memory[problem.slots[k]] = values[k]
 
 
 @routine
@@ -25,19 +39,21 @@ def strict(tolerance: float) -> float:
 
 
 @routine
-def value_at(memory: Memory, function: Steps, frame: Floats, x: float) -> float:
-    frame[0] = x
-    run(memory, function)
-    return frame[1]
+def value_at(memory: Memory, problem: Problem, x: float) -> float:
+    problem.frame[0] = x
+    run(memory, problem.function)
+    return problem.frame[1]
 
 
 @routine
 def give_up(
-    memory: Memory, record: Floats, row: Floats, given: Floats, size: int, cause: int, place: float
+    memory: Memory, problem: Problem, given: Floats, own: int, cause: int, place: float
 ) -> None:
+    """Record a failure. `given` starts with `own` arguments of the solver itself."""
+    record = problem.record
     if record[FAILURES] == 0:
-        record[CAUSE], record[ROW], record[PLACE] = cause, row[0], place
-        for k in range(size):
+        record[CAUSE], record[ROW], record[PLACE] = cause, problem.row[0], place
+        for k in range(own + problem.count):
             record[GIVEN + k] = given[k]
     record[FAILURES] += 1
     if record[FAILURES] > MOST_FAILURES:

@@ -8,15 +8,18 @@ function reveal narrow peaks that the points of the rules miss.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, log, routine
+from bugs_cli.jit.routines import INF, NAN, Floats, Memory, Steps, log, routine
 from bugs_cli.library.solvers.frames import (
     SINGULAR,
     SOLVED,
     TOO_MANY_PIECES,
     UNBOUNDED,
     UNDEFINED,
+    Problem,
     enter,
     give_up,
     strict,
@@ -41,6 +44,18 @@ _POINTS = _GAUSS + _LOBATTO
 START, END, VALUE, ERROR, SIZE, UNSEEN, COLUMNS = range(7)
 
 
+@dataclass
+class Quadrature:
+    """What `integrate` needs beside the function."""
+
+    switches: Steps  # tells whether an interval may hold a switch
+    bounds: Steps  # bounds the function over an interval
+    box: Floats  # the input and the output of those two programs
+    bounded: int  # 0 if the function has no such bounds
+    points: Floats  # from `rules`
+    table: Floats  # a row for each piece
+
+
 def rules() -> np.ndarray:
     """A row for each point on [0, 1], the ends last: where it is, and its weight in each rule."""
     legendre = np.polynomial.legendre
@@ -60,15 +75,15 @@ def _is_narrow(a: float, b: float) -> bool:
 
 @routine
 def _singular_end(
-    memory: Memory, function: Steps, frame: Floats, piece: Floats, end: float, other: float
+    memory: Memory, problem: Problem, piece: Floats, end: float, other: float
 ) -> None:
     """Where the function has no finite value at an end, take it as a power of the distance."""
     width = other - end
     half = end + 0.5 * width
     near = end + width * max(1e-6, min(RESOLUTION * abs(end / width), 0.25))
-    at_other = value_at(memory, function, frame, other)
-    at_half = value_at(memory, function, frame, half)
-    at_near = value_at(memory, function, frame, near)
+    at_other = value_at(memory, problem, other)
+    at_half = value_at(memory, problem, half)
+    at_near = value_at(memory, problem, near)
     outer = 1 + log(at_other / at_half) / log(width / (half - end))
     inner = 1 + log(at_half / at_near) / log((half - end) / (near - end))
     if 1e-9 < outer < INF and 1e-9 < inner < INF:
@@ -85,21 +100,14 @@ def _singular_end(
 
 @routine
 def _fill(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    bounds: Steps,
-    box: Floats,
-    points: Floats,
-    piece: Floats,
-    a: float,
-    b: float,
+    memory: Memory, problem: Problem, solver: Quadrature, piece: Floats, a: float, b: float
 ) -> None:
+    points, box = solver.points, solver.box
     fine = coarse = size = largest = 0.0
     singular, narrow = -1, _is_narrow(a, b)
     for k in range(_POINTS):
         x = b if k == _POINTS - 1 else a + (b - a) * points[3 * k]
-        value = value_at(memory, function, frame, x)
+        value = value_at(memory, problem, x)
         if not abs(value) < INF and (k >= _POINTS - 2 or narrow):
             singular = k
         else:
@@ -112,25 +120,24 @@ def _fill(
     if not size < INF:
         return
     if singular == _POINTS - 1:
-        _singular_end(memory, function, frame, piece, b, a)
+        _singular_end(memory, problem, piece, b, a)
     elif singular == _POINTS - 2:
-        _singular_end(memory, function, frame, piece, a, b)
+        _singular_end(memory, problem, piece, a, b)
     elif not narrow:
-        survey(memory, bounds, box, a, b)
+        survey(memory, solver.bounds, box, a, b)
         highest = max(-box[FIELDS], box[FIELDS + 1])
         piece[UNSEEN] = highest * abs(b - a) if highest > 4 * largest else 0.0
 
 
 @routine
-def _cut(
-    memory: Memory, switches: Steps, box: Floats, table: Floats, a: float, b: float, parts: int
-) -> int:
+def _cut(memory: Memory, solver: Quadrature, a: float, b: float, parts: int) -> int:
     """Set the ends of the first pieces, and count them: MOST_PIECES if there are too many."""
+    box, table = solver.box, solver.table
     used, start, box[COARSENESS] = 0, a, 0.0
     for k in range(1, parts + 1):
         end = b if k == parts else a + (b - a) * k / parts
         while start != end:
-            find_switch(memory, switches, box, start, end, 1e-9 * min(abs(b - a), 1.0))
+            find_switch(memory, solver.switches, box, start, end, 1e-9 * min(abs(b - a), 1.0))
             for side in range(BEFORE, AFTER + 1):
                 if used == MOST_PIECES:
                     return used
@@ -142,19 +149,12 @@ def _cut(
 
 @routine
 def _refine(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    bounds: Steps,
-    box: Floats,
-    points: Floats,
-    table: Floats,
-    first: int,
-    tolerance: float,
+    memory: Memory, problem: Problem, solver: Quadrature, first: int, tolerance: float
 ) -> int:
     """Halve the worst piece repeatedly. The frame is left with its place and the integral."""
+    frame, table = problem.frame, solver.table
     for k in range(0, COLUMNS * first, COLUMNS):
-        _fill(memory, function, frame, bounds, box, points, table[k:], table[k], table[k + END])
+        _fill(memory, problem, solver, table[k:], table[k], table[k + END])
     for used in range(first, MOST_PIECES + 1):
         # Bounds that stay loose after many cuts are put down to terms that cancel, and from then
         # on only huge ones count.
@@ -183,46 +183,32 @@ def _refine(
             return TOO_MANY_PIECES if used == MOST_PIECES else SINGULAR
         a, b = table[worst + START], table[worst + END]
         middle = 0.5 * a + 0.5 * b
-        _fill(memory, function, frame, bounds, box, points, table[worst:], a, middle)
-        _fill(memory, function, frame, bounds, box, points, table[COLUMNS * used :], middle, b)
+        _fill(memory, problem, solver, table[worst:], a, middle)
+        _fill(memory, problem, solver, table[COLUMNS * used :], middle, b)
     return TOO_MANY_PIECES
 
 
 @routine
 def integrate(
-    memory: Memory,
-    given: Floats,
-    out: Floats,
-    frame: Floats,
-    function: Steps,
-    slots: Ints,
-    count: int,
-    record: Floats,
-    row: Floats,
-    switches: Steps,
-    bounds: Steps,
-    box: Floats,
-    bounded: int,
-    points: Floats,
-    table: Floats,
+    memory: Memory, given: Floats, out: Floats, problem: Problem, solver: Quadrature
 ) -> None:
     """`given` starts with the two ends and the tolerance.
 
     A function that is not `bounded` cannot be shown to be 0, so a 0 is checked on more pieces.
     """
-    enter(memory, given[3:], slots, count)
+    enter(memory, problem, given[3:])
     a, b, ending = given[0], given[1], UNBOUNDED
     if a == b or a != a or b != b:
         out[0] = 0.0 if a == b else NAN
         return
-    value_at(memory, function, frame, a)  # for the values that its bounds share with it
+    value_at(memory, problem, a)  # for the values that its bounds share with it
     for look in range(2 if abs(b - a) < INF else 0):
         parts = _FIRST_PIECES_UNSEEN if look else _FIRST_PIECES
-        first, ending = _cut(memory, switches, box, table, a, b, parts), TOO_MANY_PIECES
+        first, ending = _cut(memory, solver, a, b, parts), TOO_MANY_PIECES
         if first < MOST_PIECES:
-            ending = _refine(memory, function, frame, bounds, box, points, table, first, given[2])
-        if bounded or ending != SOLVED or frame[1] != 0:
+            ending = _refine(memory, problem, solver, first, given[2])
+        if solver.bounded or ending != SOLVED or problem.frame[1] != 0:
             break
-    out[0] = frame[1] if ending == SOLVED else NAN
+    out[0] = problem.frame[1] if ending == SOLVED else NAN
     if ending > UNDEFINED:
-        give_up(memory, record, row, given, 3 + count, ending, frame[0])
+        give_up(memory, problem, given, 3, ending, problem.frame[0])

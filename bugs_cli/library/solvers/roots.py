@@ -6,7 +6,7 @@ same sign, a scan tells a function with no root from one with several, which is 
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, Steps, routine
+from bugs_cli.jit.routines import INF, NAN, Floats, Memory, routine
 from bugs_cli.library.solvers.frames import (
     GAP,
     POLE,
@@ -14,6 +14,7 @@ from bugs_cli.library.solvers.frames import (
     SOLVED,
     UNBOUNDED,
     UNDEFINED,
+    Problem,
     enter,
     give_up,
     value_at,
@@ -23,22 +24,22 @@ _SCANNED = 64  # parts in which a change of sign is looked for, when the ends sh
 
 
 @routine
-def _inside(memory: Memory, function: Steps, frame: Floats, end: float, other: float) -> float:
+def _inside(memory: Memory, problem: Problem, end: float, other: float) -> float:
     """The end or, if the function is undefined there as x log(x) is at 0, a point just inside."""
-    value = value_at(memory, function, frame, end)
+    value = value_at(memory, problem, end)
     if value == value:
         return end
     return end + (other - end) * max(1e-15 * abs(end / (other - end)), 1e-100)
 
 
 @routine
-def _bisect(memory: Memory, function: Steps, frame: Floats, a: float, b: float) -> int:
+def _bisect(memory: Memory, problem: Problem, a: float, b: float) -> int:
     """The frame is left with the root, or with the place where the search failed."""
-    a, b = _inside(memory, function, frame, a, b), _inside(memory, function, frame, b, a)
-    at_a = value_at(memory, function, frame, a)
+    a, b = _inside(memory, problem, a, b), _inside(memory, problem, b, a)
+    at_a = value_at(memory, problem, a)
     if at_a == 0:
         return SOLVED
-    at_b = value_at(memory, function, frame, b)
+    at_b = value_at(memory, problem, b)
     if at_b == 0:
         return SOLVED
     if not (at_a < 0 < at_b or at_b < 0 < at_a):
@@ -46,14 +47,14 @@ def _bisect(memory: Memory, function: Steps, frame: Floats, a: float, b: float) 
         if at_a != at_a or at_b != at_b:
             finding = GAP
         for k in range(1, _SCANNED):
-            value = value_at(memory, function, frame, a + (b - a) * k / _SCANNED)
+            value = value_at(memory, problem, a + (b - a) * k / _SCANNED)
             if value * sign < 0:
                 return finding
             sign = sign if sign == sign else value
         return UNDEFINED
     middle, first, value = 0.5 * a + 0.5 * b, max(abs(at_a), abs(at_b)), 0.0
     while middle != a and middle != b:
-        value = value_at(memory, function, frame, middle)
+        value = value_at(memory, problem, middle)
         if value != value:
             return GAP
         if value == 0:
@@ -63,27 +64,17 @@ def _bisect(memory: Memory, function: Steps, frame: Floats, a: float, b: float) 
         else:
             b = middle
         middle = 0.5 * a + 0.5 * b
-    frame[0] = middle
+    problem.frame[0] = middle
     return POLE if abs(value) > 1e6 * first else SOLVED
 
 
 @routine
-def find_root(
-    memory: Memory,
-    given: Floats,
-    out: Floats,
-    frame: Floats,
-    function: Steps,
-    slots: Ints,
-    count: int,
-    record: Floats,
-    row: Floats,
-) -> None:
+def find_root(memory: Memory, given: Floats, out: Floats, problem: Problem) -> None:
     """`given` starts with the two ends and the tolerance."""
-    enter(memory, given[3:], slots, count)
-    frame[0], ending = given[0], UNBOUNDED
+    enter(memory, problem, given[3:])
+    problem.frame[0], ending = given[0], UNBOUNDED
     if abs(given[1] - given[0]) != INF:
-        ending = _bisect(memory, function, frame, given[0], given[1])
-    out[0] = frame[0] if ending == SOLVED else NAN
+        ending = _bisect(memory, problem, given[0], given[1])
+    out[0] = problem.frame[0] if ending == SOLVED else NAN
     if ending > UNDEFINED:
-        give_up(memory, record, row, given, 3 + count, ending, frame[0])
+        give_up(memory, problem, given, 3, ending, problem.frame[0])

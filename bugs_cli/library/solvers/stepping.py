@@ -10,9 +10,12 @@ estimate of each component's error in `work`.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+from bugs_cli.library.solvers.frames import Problem
 
 _STAGES, _ORDER = 7, 6
 # Rows of `work`. A component's error is measured against its scale. LOST adds up the errors that
@@ -22,6 +25,22 @@ CURRENT, PEAKS, SCALES, ERRORS, LOST, NEXT, NEXT_DERIVATIVES, DERIVATIVES = rang
 _TABLEAU = DERIVATIVES + 1
 _JACOBIAN = DERIVATIVES + _STAGES
 MOST_IMPLICIT = 200  # equations
+
+
+@dataclass
+class Integrator:
+    """What solving a differential equation needs beside its derivatives."""
+
+    switches: Steps  # tells whether an interval of time may hold a switch
+    bounds: Steps  # bounds the derivatives over an interval of time
+    crossings: Steps  # tells whether a range of states may hold a switch
+    box: Floats  # the input and the output of those three programs
+    risks: int  # a bit for each of the last two programs that is needed
+    weights: Floats  # from `dormand_prince`
+    work: Floats
+    control: Floats
+    n: int  # the number of equations
+    times: int  # the length of the grid
 
 
 def work_rows(n: int) -> int:
@@ -44,27 +63,20 @@ def dormand_prince() -> np.ndarray:
 
 
 @routine
-def evaluate(
-    memory: Memory, function: Steps, frame: Floats, state: Floats, n: int, time: float
-) -> None:
-    for i in range(n):
-        frame[i] = state[i]
-    frame[n] = time
-    run(memory, function)
+def evaluate(memory: Memory, problem: Problem, ode: Integrator, time: float) -> None:
+    """Put the derivatives at the current state and this time in the frame."""
+    for i in range(ode.n):
+        problem.frame[i] = ode.work[i]
+    problem.frame[ode.n] = time
+    run(memory, problem.function)
 
 
 @routine
 def explicit_step(
-    memory: Memory,
-    function: Steps,
-    frame: Floats,
-    weights: Floats,
-    work: Floats,
-    n: int,
-    time: float,
-    step: float,
+    memory: Memory, problem: Problem, ode: Integrator, time: float, step: float
 ) -> None:
     """One step of the Dormand-Prince pair, whose tableau is `weights`."""
+    frame, weights, work, n = problem.frame, ode.weights, ode.work, ode.n
     derivatives = work[DERIVATIVES * n :]
     for stage in range(1, _STAGES):
         share = 0.0
@@ -76,7 +88,7 @@ def explicit_step(
                 change += weights[stage * _STAGES + earlier] * derivatives[earlier * n + i]
             frame[i] = work[i] + step * change
         frame[n] = time + step * min(share, 1.0)
-        run(memory, function)
+        run(memory, problem.function)
         for i in range(n):
             derivatives[stage * n + i] = frame[n + 1 + i]
     for i in range(n):
@@ -145,9 +157,10 @@ def _weight(parts: int) -> float:
 
 @routine
 def implicit_step(
-    memory: Memory, function: Steps, frame: Floats, work: Floats, n: int, time: float, step: float
+    memory: Memory, problem: Problem, ode: Integrator, time: float, step: float
 ) -> None:
     """Linearly implicit Euler steps in 1, 2, ... parts, extrapolated to infinitely many."""
+    frame, work, n = problem.frame, ode.work, ode.n
     jacobian, tableau, change = work[_JACOBIAN * n :], work[_TABLEAU * n :], frame[n + 1 :]
     matrix, pivots = jacobian[n * n :], jacobian[2 * n * n :]
     # No part looks at the very start of the step. A jump there shows in how the first derivatives
@@ -156,7 +169,7 @@ def implicit_step(
     for j in range(n):
         kept = work[j]
         work[j] = kept + 1e-8 * (abs(kept) + work[SCALES * n + j])
-        evaluate(memory, function, frame, work, n, time)
+        evaluate(memory, problem, ode, time)
         for i in range(n):
             jacobian[i * n + j] = (change[i] - work[DERIVATIVES * n + i]) / (work[j] - kept)
         work[j], jump[j] = kept, work[DERIVATIVES * n + j]
@@ -168,7 +181,7 @@ def implicit_step(
             frame[i] = work[i]
         for part in range(1, parts + 1):
             frame[n] = time + step * (part / parts)
-            run(memory, function)
+            run(memory, problem.function)
             for i in range(n if part == 1 else 0):
                 jump[i] -= _weight(parts) * change[i]
             _solve(matrix, pivots, n, change)
@@ -183,4 +196,4 @@ def implicit_step(
     _solve(matrix, pivots, n, jump)
     for i in range(n):
         work[ERRORS * n + i] = abs(work[ERRORS * n + i]) + abs(step / _ORDER * jump[i])
-    run(memory, function)
+    run(memory, problem.function)
