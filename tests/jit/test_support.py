@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,6 +74,26 @@ def test_damaged_or_misnamed_code_is_not_used(tmp_path, monkeypatch):
     (tmp_path / "other").write_bytes(stored)
     (tmp_path / "key").write_bytes(stored[:-1])
     assert cache.fetch("key") is cache.fetch("other") is cache.fetch("absent") is None
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have folders of their own")
+def test_the_cache_is_in_its_documented_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    assert cache.folder() == tmp_path / "pybugs"
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert cache.folder() == tmp_path / ".cache" / "pybugs"
+
+
+def test_a_user_without_a_home_does_without_the_cache(tmp_path, monkeypatch):
+    pwd = pytest.importorskip("pwd")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("XDG_CACHE_HOME")
+    monkeypatch.delenv("HOME", raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    cache.keep("key", b"code")
+    assert cache.fetch("key") is None
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_write_leaves_nothing_in_the_cache(tmp_path, monkeypatch):

@@ -3,8 +3,9 @@
 import contextlib
 import hashlib
 import os
-import sys
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 from bugs_cli.replacing import replacing
 
@@ -12,10 +13,8 @@ MOST_FILES = 2000
 
 
 def folder() -> Path:
-    if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or os.path.expanduser("~"), "pybugs", "cache")
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual), "pybugs")
+    """Raises RuntimeError if the user has no home folder."""
+    return user_cache_path("pybugs", appauthor=False)
 
 
 def digest(text: str) -> str:
@@ -33,13 +32,13 @@ def fetch(key: str) -> bytes | None:
             if hasattr(os, "getuid") and os.fstat(file.fileno()).st_uid != os.getuid():
                 return None  # another user's code is never run
             checksum, code = file.read(32), file.read()
-    except OSError:
+    except (OSError, RuntimeError):
         return None
     return code if checksum == _checksum(key, code) else None
 
 
 def keep(key: str, code: bytes) -> None:
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, RuntimeError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(folder() / key, "wb", permissions=0o600) as file:
             file.write(_checksum(key, code) + code)
