@@ -54,6 +54,8 @@ def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
     every row of a plate reads, which would otherwise need an edge for each row and element.
     """
+    from bugs_cli.jit.codegen.native import call_routine  # loads LLVM
+
     batches, size = list(_of_definitions(arena)), arena.size
     for plate in plates:
         heads = plate.heads
@@ -83,12 +85,12 @@ def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     ends = np.zeros(size + 1, np.int32)
     for batch in batches:
         tails, _ = live(*batch)
-        _count.native(ends, tails, len(tails))
+        call_routine(_count, ends, tails, len(tails))
     np.cumsum(ends, dtype=np.int32, out=ends)
     found = np.empty(ends[-1], np.int32)
     for batch in reversed(batches):
         tails, tips = live(*batch)
-        _file.native(ends, found, tails, tips, len(tails))
+        call_routine(_file, ends, found, tails, tips, len(tails))
     return _digraph(ends, found)
 
 

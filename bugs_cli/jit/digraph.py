@@ -103,7 +103,9 @@ class Digraph:
 
     def _run(self, walk: Routine, result: list[np.ndarray], *rest: np.ndarray | int) -> None:
         if self.size + len(self.heads) > _SMALL:
-            walk.native(self.starts, self.heads, *result, *rest)
+            from bugs_cli.jit.codegen.native import call_routine
+
+            call_routine(walk, self.starts, self.heads, *result, *rest)
             return
         self._lists = self._lists or [self.starts.tolist(), self.heads.tolist()]
         views = [memoryview(a) if isinstance(a, np.ndarray) else a for a in (*result, *rest)]  # type: ignore[arg-type,unused-ignore]

@@ -49,7 +49,7 @@ class Routine:
         self.types = list(self.params.values())
 
     def __call__(self, *args: Any) -> Any:
-        """Run as plain Python."""
+        """Run as plain Python. `codegen.native.call_routine` runs it natively."""
         return self.function(*args)
 
     def interpreted(self, *args: Any) -> Any:
@@ -58,11 +58,6 @@ class Routine:
         for name, record in self.records.items():
             given[name] = record(*(given.pop(f"{name}.{field.name}") for field in fields(record)))
         return self.function(**given)
-
-    def native(self, *args: Any) -> Any:
-        from bugs_cli.jit.codegen.native import call_routine
-
-        return call_routine(self, *args)
 
 
 def routine(function: Callable[..., Any]) -> Routine:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bugs_cli.jit.codegen.linker import Linked, link, new_memory
+from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.expressions import ZERO, cell
@@ -104,7 +105,9 @@ class Probe:
             part = slice(start, start + _ROWS_AT_ONCE)
             inputs = (len(rows[part]), self.given, width, rows[part])
             outputs = (self.wanted, len(self.wanted), out[part])
-            _each_row.native(self.memory, self.steps.address, *inputs, *outputs, *self._checks)
+            call_routine(
+                _each_row, self.memory, self.steps.address, *inputs, *outputs, *self._checks
+            )
             self.arena.check_alarms(self.memory)
         return out.reshape(*shape, len(self.wanted))
 

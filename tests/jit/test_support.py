@@ -10,6 +10,7 @@ import pytest
 from scipy.sparse import coo_array, csgraph
 
 from bugs_cli.jit.codegen import cache, native
+from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.arena import Arena
@@ -35,9 +36,9 @@ def test_walks_agree_with_scipy(size):
 @pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 30])
 def test_routines_compute_natively_as_they_do_in_python(size):
     a, b = np.random.default_rng(size).normal(size=(2, 40))
-    assert dot.native(a, b, size) == pytest.approx(a[:size] @ b[:size]) == dot(a, b, size)
+    assert call_routine(dot, a, b, size) == pytest.approx(a[:size] @ b[:size]) == dot(a, b, size)
     expected = a + 3 * b * (np.arange(40) < size)
-    axpy.native(a, 3.0, b, size)
+    call_routine(axpy, a, 3.0, b, size)
     assert a == pytest.approx(expected)
 
 
@@ -61,7 +62,7 @@ def _difference(first: Line, x: Floats, second: Line) -> float:
 def test_a_record_is_passed_field_by_field():
     first, second = Line(np.array([1.0, 2.0]), 2, 0.5), Line(np.array([3.0]), 1, 4.0)
     x = np.array([10.0, 100.0])
-    natively = _difference.native(*vars(first).values(), x, *vars(second).values())
+    natively = call_routine(_difference, *vars(first).values(), x, *vars(second).values())
     assert natively == _difference(first, x, second) == 210.5 - 304
     assert natively == _difference.interpreted(*vars(first).values(), x, *vars(second).values())
 

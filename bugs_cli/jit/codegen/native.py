@@ -138,6 +138,7 @@ def function_of(routine: Routine) -> Callable[..., Any]:
 
 
 def call_routine(routine: Routine, *args: Any) -> Any:
+    """Run a routine as native code, compiling it first if need be."""
     passed = []
     for kind, arg in zip(routine.types, args, strict=True):
         if kind in ("Ints", "Floats", "Memory"):

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.routines import (
     ADAPTING,
@@ -86,7 +87,7 @@ def pattern_of(size: int, pairs: np.ndarray, room: int) -> Pattern | None:
     out, work = np.zeros(2 * room + 2, np.int32), np.zeros(2 * size, np.int32)
     args = (rows, columns, len(rows), out, room, work, size)
     if len(rows) > _SMALL:
-        found = _fill.native(*args)
+        found = call_routine(_fill, *args)
     else:
         found = _fill(*(memoryview(a) if isinstance(a, np.ndarray) else a for a in args))  # type: ignore[arg-type,unused-ignore]
     if found < 0:
