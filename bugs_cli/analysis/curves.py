@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from bugs_cli.analysis.diagnostics import autocovariance
+
 _GRID = 512
 _TAIL = 0.002  # the share cut from a very long tail, which would squeeze the rest into a spike
 
@@ -32,11 +34,9 @@ def autocorrelation(chains: np.ndarray, most_lags: int) -> np.ndarray:
 
     It is NaN if the draws never change.
     """
-    length = chains.shape[1]
     with np.errstate(all="ignore"):
         centred = chains - chains.mean(axis=1, keepdims=True)
         centred[(chains == chains[:, :1]).all(axis=1)] = 0
         centred /= np.abs(centred).max()
-        lags = range(min(most_lags + 1, length))
-        sums = np.array([np.vecdot(centred[:, k:], centred[:, : length - k]).sum() for k in lags])
+        sums = autocovariance(centred[None])[0, : most_lags + 1]
         return sums / sums[0]

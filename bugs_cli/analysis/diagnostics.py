@@ -79,7 +79,7 @@ def effective_size(halves: np.ndarray) -> np.ndarray:
     covariance = np.stack(products, axis=2).mean(axis=1) / length
     time, unfinished = _correlation_time(covariance, between, length)
     if lags > _DIRECT_LAGS and unfinished.any():
-        covariance = _autocovariance(centred[unfinished])[:, :lags]
+        covariance = autocovariance(centred[unfinished])[:, :lags]
         time[unfinished], _ = _correlation_time(covariance, between[unfinished], length)
     return chains * length / np.maximum(time, 1 / math.log10(chains * length))
 
@@ -103,7 +103,7 @@ def _correlation_time(
     return np.where(total[:, 0] > 0, time, np.nan), np.asarray(positive.all(axis=1))
 
 
-def _autocovariance(centred: np.ndarray) -> np.ndarray:
+def autocovariance(centred: np.ndarray) -> np.ndarray:
     """The autocovariance at every lag, averaged over the chains."""
     length = centred.shape[2]
     # Padding to twice the length stops lags from wrapping round; these sizes transform quickly.

@@ -83,6 +83,11 @@ class Network:
         variable = self._by_offset[place]
         return variable if 0 <= cell - variable.offset < variable.size else None
 
+    def name_at(self, cell: int) -> str:
+        """The name of the element in this cell, or "" if it belongs to no variable."""
+        variable = self.variable_at(cell)
+        return variable.element(cell) if variable else ""
+
     def unobserved(self) -> dict[str, Selection]:
         variables = (self.variables[name] for name in self.builder.definers)
         return {

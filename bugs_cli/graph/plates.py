@@ -58,6 +58,11 @@ class Plate:
         return self.cells.reshape(self.count, -1)[:, self.unknown.argmax()]
 
     @property
+    def first_node(self) -> str:
+        """The name of the first node, by which a message refers to the plate."""
+        return self.variable.element(self.heads[0])
+
+    @property
     def observed(self) -> bool:
         return not self.unknown.any()
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.plates import Plate
-from bugs_cli.inference.normals import Normal
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
@@ -85,7 +84,8 @@ class Joint:
         self.owners = join([self.owners, self._limits.cells])
         self.size, self.cost = len(self._given), self._total.rows
         _check_size(self.size)
-        self._steps = np.full(self.size, 1e-5)
+        # After an elimination the gradient is by finite differences. A caller may set better steps.
+        self.difference_steps = np.full(self.size, 1e-5)
 
     def _reparameterise(self, factors: Factors) -> _Reparameterised:
         if not self.transforms:
@@ -149,17 +149,14 @@ class Joint:
         """The log densities and their gradients, if no node is kept."""
         if isinstance(self._total, LogDensity):
             return self._with_gradient(positions)
-        steps = np.vstack([np.zeros(self.size), np.diag(self._steps), -np.diag(self._steps)])
+        step = self.difference_steps
+        steps = np.vstack([np.zeros(self.size), np.diag(step), -np.diag(step)])
         points = (positions[:, None] + steps).reshape(-1, self.size)
         log_densities = self._total(points).reshape(len(positions), -1)
         above, below = np.split(log_densities[:, 1:], 2, axis=1)
-        spans = (positions + self._steps) - (positions - self._steps)
+        spans = (positions + step) - (positions - step)
         with np.errstate(invalid="ignore", divide="ignore"):
             return log_densities[:, 0], (above - below) / spans
-
-    def scale_to(self, normal: Normal) -> None:
-        """Suit the steps of the finite differences, used after elimination, to a normal fit."""
-        self._steps = normal.conditional_sds * normal.difference_step
 
 
 def with_gradient(

@@ -22,7 +22,7 @@ class Cases:
         self.obstacles: list[Notice] = []  # data that have no density of their own, case by case
         for plate in data_plates(graph.meanings):
             if why := obstacle(graph.meanings, plate):
-                message = f"{plate.variable.element(plate.heads[0])} {why}"
+                message = f"{plate.first_node} {why}"
                 self.obstacles.append(Notice(message, plate.statement.span, plate.rows.label()))
             else:
                 self.plates.append(plate)

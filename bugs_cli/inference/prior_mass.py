@@ -16,7 +16,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import density_values, log_mass
 from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight, unbounded
 from bugs_cli.inference.requirements import flat_width, with_fixed_inputs
-from bugs_cli.inference.wording import first_node, listed
+from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.routines import SIDE_STREAM
@@ -74,7 +74,7 @@ def _by_simulation(
 ) -> tuple[float, float]:
     """The log probability that the bounds and constraints hold, and its standard error."""
     probe, work = _mass_in_a_draw(engine, priors, rng)
-    failure = f"the prior cannot be normalised for {first_node(priors[0])}, because"
+    failure = f"the prior cannot be normalised for {priors[0].first_node}, because"
     masses = np.empty(0)
     while True:
         fresh = probe(np.empty((max(len(masses), _DRAWS), 0)))[:, 0]

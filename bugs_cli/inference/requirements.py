@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.special.observables import Total
-from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.ir.expressions import cells_in
@@ -26,7 +23,7 @@ def require_joint(engine: Engine, result: str) -> None:
     for plate in graph.plates:
         for part in plate.where(graph.cycles[plate.heads] >= 0):
             raise BugsError(
-                f"the model has no {result}, because {first_node(part)} is on a cycle",
+                f"the model has no {result}, because {part.first_node} is on a cycle",
                 part.statement.span,
                 notes=["distributions that refer to each other do not multiply to a joint density"],
             )
@@ -38,7 +35,7 @@ def require_joint(engine: Engine, result: str) -> None:
         name = plate.statement.distribution.name
         if isinstance(plate.distribution, Total) and parents(plate.params[0])[continuous].any():
             raise BugsError(
-                f"the {result} cannot be computed, because {first_node(plate)} fixes a sum of "
+                f"the {result} cannot be computed, because {plate.first_node} fixes a sum of "
                 "continuous unknowns",
                 plate.statement.span,
                 hint="define one of the terms as the total less the others",
@@ -46,7 +43,7 @@ def require_joint(engine: Engine, result: str) -> None:
         if plate.distribution.constraint == "fixed total" and not plate.observed:
             raise BugsError(
                 f"the {result} cannot be computed, because the unobserved {name} counts at "
-                f"{first_node(plate)} cannot be summed out",
+                f"{plate.first_node} cannot be summed out",
                 plate.statement.span,
                 hint="write them as a sequence of dbin nodes",
             )
@@ -85,8 +82,7 @@ def with_fixed_inputs(plate: Plate) -> Plate | None:
             return value
         return np.broadcast_to(values_of([value.node], value.arena.values)[0], value.shape)
 
-    params = tuple(map(numbers, plate.params))
-    return replace(plate, params=params, lower=numbers(plate.lower), upper=numbers(plate.upper))
+    return plate.map_inputs(numbers)
 
 
 def flat_width(plate: Plate) -> np.ndarray | None:
@@ -103,7 +99,7 @@ def require_evidence(engine: Engine) -> None:
     for plate in improper_priors(engine):
         call = plate.statement.distribution
         raise BugsError(
-            f"the model has no evidence, because the prior of {first_node(plate)} is improper",
+            f"the model has no evidence, because the prior of {plate.first_node} is improper",
             call.span,
             notes=[f"{call.name} does not integrate to 1, so the evidence could be any number"],
             hint="give it a proper prior that covers the values you think possible",

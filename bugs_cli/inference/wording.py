@@ -4,19 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.plates import Plate
-
-
-def name_of(graph: Graph, cell: int) -> str:
-    variable = graph.variable_at(cell)
-    assert variable is not None
-    return variable.element(cell)
-
-
-def first_node(plate: Plate) -> str:
-    return plate.variable.element(plate.heads[0])
-
 
 def listed(names: Iterable[str], shown: int = 4) -> str:
     """Such as "a, b and c", without repeats."""

@@ -123,9 +123,9 @@ class Network:
         """The nodes that make their parents dependent whatever is given, such as constraints."""
         meanings = self.fitted.meanings
         plates = [plate for plate in self.fitted.plates if plate.bounding == "censored"]
-        plates += meanings.plates(Meaning.CONSTRAINT) + meanings.plates(
-            Meaning.CONSTRAINT, among=(plate for plate, _ in meanings.usage.confiners)
-        )
+        confiners = (plate for plate, _ in meanings.usage.confiners)
+        plates += meanings.plates(Meaning.CONSTRAINT, among=confiners)
+        plates += meanings.plates(Meaning.CONSTRAINT)
         plates += [p for p in meanings.plates(Meaning.TRICK) if not meanings.usage.arrays_in(p)]
         return join(
             [
@@ -189,8 +189,7 @@ class Network:
         return " ".join(parts[1:])
 
     def _name(self, vertex: int) -> str:
-        variable = self.graph.variable_at(vertex)
-        return variable.element(vertex) if variable else self.hidden.name(vertex)
+        return self.graph.name_at(vertex) or self.hidden.name(vertex)
 
     def _whole_name(self, vertex: int) -> str:
         names = [name for start, name in self.whole_nodes if start <= vertex]

@@ -159,9 +159,8 @@ def _with_data(graph: Graph) -> set[Span]:
     """The statements of which the data give some node a value, or the bounds that censor it."""
     meanings = graph.meanings
     plates = [plate for plate in graph.plates if plate.observed]
-    plates += [plate for plate, _ in meanings.usage.confiners] + meanings.plates(
-        Meaning.PARTLY_OBSERVED
-    )
+    plates += [plate for plate, _ in meanings.usage.confiners]
+    plates += meanings.plates(Meaning.PARTLY_OBSERVED)
     plates += [plate for plate in meanings.plates(Meaning.CENSORED) if plate.bounding == "censored"]
     return {plate.statement.span for plate in plates}
 

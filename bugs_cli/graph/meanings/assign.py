@@ -132,5 +132,5 @@ class Meanings:
                 self._set(by_hand, Meaning.TRICK)
 
     def _doubt(self, plate: Plate, question: str, hint: str) -> None:
-        message = f"{plate.variable.element(plate.heads[0])} {question}"
+        message = f"{plate.first_node} {question}"
         self.doubts[Notice(message, plate.statement.span, hint=hint)] = plate

@@ -42,9 +42,7 @@ def deviance_caveats(meanings: Meanings) -> list[Notice]:
     ]
     for plate in data_plates(meanings):
         if why := obstacle(meanings, plate):
-            message = (
-                f"the deviance leaves out {plate.variable.element(plate.heads[0])}, which {why}"
-            )
+            message = f"the deviance leaves out {plate.first_node}, which {why}"
             return [*notices, Notice(message, plate.statement.span)]
     return notices
 

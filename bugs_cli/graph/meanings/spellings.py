@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from bugs_cli.graph.rows import place
-from bugs_cli.language.names import operands, statements, variables
+from bugs_cli.language.names import operands, reach, statements, variables
 from bugs_cli.language.syntax import Call, Expression, Logical, ModelText, Number, Reference, walk
 
 _TESTS = {"step", "equals", "<", "<=", ">", ">=", "==", "!=", "&&", "||", "!"}
@@ -36,11 +36,7 @@ class Spellings:
 
     def behind(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that they are computed from."""
-        found, waiting = set[str](), set(names)
-        while waiting:
-            found |= waiting
-            waiting = {other for name in waiting for other in self._reads.get(name, ())} - found
-        return found
+        return reach(names, self._reads)
 
     def written_out(self, expression: Expression) -> Iterator[Expression]:
         """Each thing that it may stand for, past names and copies. A link becomes "inverse ..."."""

@@ -17,7 +17,7 @@ from bugs_cli.inference.approx.newton import refine
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.optimise import Optimum, lbfgs, maximise, with_precision
-from bugs_cli.inference.wording import listed, name_of
+from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import assign
@@ -164,7 +164,7 @@ class EvidenceFramework:
             names = listed(
                 p.variable.name for p in self.plates if np.isin(p.heads, self.heads[rows]).any()
             )
-            node = name_of(self.graph, owner)
+            node = self.graph.name_at(owner)
             found.append(
                 Hyperparameter(node, float(values[owner]), names, int(rows.sum()), float(gamma))
             )

@@ -34,7 +34,7 @@ from bugs_cli.inference.normals import Normal, fit_normal
 from bugs_cli.inference.optimise import Optimum, maximise
 from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import improper_priors, require_joint
-from bugs_cli.inference.wording import first_node, listed, name_of
+from bugs_cli.inference.wording import listed
 from bugs_cli.jit.ir.definitions import mark_reads
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.smoothness import smooth_and_rough, split_by_mask
@@ -137,7 +137,7 @@ class Approximator:
             why = "is discrete and cannot be summed out"
             if plate in rough:
                 why = "makes the density jump, through a step, an index or a bound"
-            message = f"the posterior cannot be approximated, because {first_node(plate)} {why}"
+            message = f"the posterior cannot be approximated, because {plate.first_node} {why}"
             raise BugsError(message, plate.statement.span, hint=_SAMPLE)
         if not joint.size:
             raise BugsError("the data bear on no continuous unknown to approximate", hint=_SAMPLE)
@@ -149,7 +149,7 @@ class Approximator:
         return origins[np.sort(np.unique(origins, axis=0, return_index=True)[1])]
 
     def _names(self, cells: np.ndarray) -> list[str]:
-        return [name_of(self.engine.graph, cell) for cell in cells]
+        return [self.engine.graph.name_at(cell) for cell in cells]
 
     def _maximum(self, joint: Joint) -> Optimum:
         origins = self._origins(joint)
@@ -182,7 +182,7 @@ class Approximator:
                     first = np.split(draws, len(self.chains.chains))[0]
                     found.append(best := fit_normal(first[::2], first[1::2]))
         if best is not None:
-            joint.scale_to(best)
+            joint.difference_steps = best.conditional_sds * best.difference_step
         return found
 
     def _compare_peaks(self, maxima: list[float]) -> None:
@@ -243,7 +243,7 @@ class Approximator:
     def _log_prior_mass(self) -> float:
         """The log of the prior's integral. For an improper prior it and the evidence are NaN."""
         for plate in improper_priors(self.engine):
-            message = f"there is no evidence, because the prior of {first_node(plate)} is improper"
+            message = f"there is no evidence, because the prior of {plate.first_node} is improper"
             self.notices.append(Notice(message, plate.statement.distribution.span, severity="note"))
             return math.nan
         for doubt in self.engine.graph.meanings.doubts:
@@ -276,16 +276,12 @@ class Approximator:
         self.notices += vague_priors(
             joint.plates, lambda cells: values[:, [column[c] for c in cells]]
         )
-        states = (
-            values[None] if len(self.chains.cells) == len(joint.cells) else self.chains.draw(20)
-        )
-        for symmetry in Search(self.engine, self.chains.cells, states).symmetries():
-            message = (
-                f"this covers one labelling of {symmetry.variable.name}, so its evidence lacks "
-                "the others"
-            )
+        all_continuous = len(self.chains.cells) == len(joint.cells)
+        states = values[None] if all_continuous else self.chains.draw(20)
+        if symmetry := next(Search(self.engine, self.chains.cells, states).symmetries(), None):
+            name = symmetry.variable.name
+            message = f"this covers one labelling of {name}, so its evidence lacks the others"
             self.notices.append(Notice(message, hint="'pybugs evidence' counts them all"))
-            break
 
 
 def _logged(joint: Joint, position: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ from bugs_cli.graph.meanings.assign import DATA, Meaning
 from bugs_cli.graph.meanings.likelihood import case_terms, obstacle
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, domain_terms
-from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.posterior.factors import Factors, rows_of, written_out
@@ -43,7 +42,7 @@ def likelihood_of(engine: Engine) -> Factors:
         term
         for term in engine.factors.terms
         if meanings.of(term.plate) in (*DATA, Meaning.RECORD, Meaning.CONSTRAINT)
-        or (term.plate.distribution.discrete and _is_free(engine, term.plate))
+        or (term.plate.distribution.discrete and term.plate not in engine.roles.integrated)
     ]
     unknown = _continuous(engine, Meaning.PARTLY_OBSERVED, Meaning.CENSORED)
     return _replaced(engine, terms, [plate for plate in unknown if not obstacle(meanings, plate)])
@@ -55,7 +54,7 @@ def why_no_likelihood(engine: Engine) -> Notice | None:
         return replace(doubt, message=f"the model does not tell whether {doubt.message}")
     for plate in _continuous(engine, Meaning.PARTLY_OBSERVED, Meaning.CENSORED):
         if why := obstacle(meanings, plate):
-            return Notice(f"{first_node(plate)} {why}", plate.statement.span)
+            return Notice(f"{plate.first_node} {why}", plate.statement.span)
     return None
 
 
@@ -71,7 +70,7 @@ def require_likelihood(engine: Engine) -> None:
     for plate in _continuous(engine, Meaning.MISSING, Meaning.PARTLY_OBSERVED, Meaning.CENSORED):
         for part in plate.where(read[plate.unknown_cells].any(1)):
             raise BugsError(
-                f"{failure} {first_node(part)} is unknown among data, and other data depend on it",
+                f"{failure} {part.first_node} is unknown among data, and other data depend on it",
                 part.statement.span,
                 notes=["the likelihood is an integral over such values, which is not computed"],
                 hint=f"if {part.variable.name} is a parameter, give its fixed elements no "
@@ -82,10 +81,6 @@ def require_likelihood(engine: Engine) -> None:
 def _continuous(engine: Engine, *meanings: Meaning) -> list[Plate]:
     plates = (plate for plate in engine.roles.free if not plate.distribution.discrete)
     return engine.graph.meanings.plates(*meanings, among=plates)
-
-
-def _is_free(engine: Engine, plate: Plate) -> bool:
-    return all(plate is not other for other in engine.roles.integrated)
 
 
 def _read(engine: Engine) -> np.ndarray:

@@ -20,7 +20,7 @@ from bugs_cli.inference import waic_loo
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.replay import States
-from bugs_cli.inference.wording import first_node, listed
+from bugs_cli.inference.wording import listed
 
 FIGURES = (
     *("mean_deviance", "pd", "dic"),
@@ -95,7 +95,7 @@ def _plug_in_penalty(
 ) -> float:
     if plate := pointwise.discrete_parent():
         message = (
-            f"there is no DIC, because {first_node(plate)} is discrete: its mean is no value of it"
+            f"there is no DIC, because {plate.first_node} is discrete: its mean is no value of it"
         )
         notices.append(Notice(message, plate.statement.span, severity="note"))
         return math.nan

@@ -22,11 +22,11 @@ from bugs_cli.inference.evidence.bridge import Bridge, bridge
 from bugs_cli.inference.evidence.label_switching import MOST_LABELLINGS, Labellings, group_of
 from bugs_cli.inference.evidence.modes import MOST_PERMUTED, PermutedStarts, separate_modes
 from bugs_cli.inference.joint import Joint
-from bugs_cli.inference.labels.symmetries import Search, Symmetry
+from bugs_cli.inference.labels.symmetries import Move, Search, Symmetry
 from bugs_cli.inference.normals import fit_mixture
 from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import require_evidence
-from bugs_cli.inference.wording import listed, name_of
+from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling.engine import Engine
@@ -160,16 +160,15 @@ def _labellings(
     group = None if joint.kept else group_of([s.move for s in found], len(joint.cells))
     doubts = []
     if found and (group is None or not all(symmetry.complete for symmetry in found)):
-        reason = f"there are more than {MOST_LABELLINGS}"
-        if joint.kept or group is not None:
-            reason = (
-                "they cannot be summed out" if joint.kept else "their weights cannot be swapped"
-            )
+        reason = "their weights cannot be swapped"
+        if group is None:
+            too_many = f"there are more than {MOST_LABELLINGS}"
+            reason = "they cannot be summed out" if joint.kept else too_many
         doubts.append(
             f"it may be too low, by missing labellings of {listed(s.variable.name for s in found)} "
             f"that the chains did not visit: {reason}"
         )
-    group = group or group_of([], len(joint.cells)) or []
+    group = group or [Move.identity(len(joint.cells))]
     values = chains.visits(joint.cells).reshape(len(chains.chains), -1, len(joint.cells))[:, 9::10]
     labellings = Labellings(joint, group, joint.positions(values[0, -5:]))
     for number, own in enumerate(values):
@@ -231,7 +230,7 @@ def _unconverged(
     joint = labellings.joint
     rhats = scale_reduction(normal_scores(split(labellings.aligned(draws).transpose(2, 0, 1))))
     worst = [k for k in np.argsort(-rhats) if rhats[k] > _RHAT_LIMIT]
-    names = [name_of(joint.factors.logic.graph, joint.owners[k]) for k in worst]
+    names = [joint.factors.logic.graph.name_at(joint.owners[k]) for k in worst]
     if scale_reduction(normal_scores(split(log_densities[None])))[0] > _RHAT_LIMIT:
         names.append("the joint density")
     return listed(names) if names else ""

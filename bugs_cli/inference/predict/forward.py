@@ -19,7 +19,6 @@ from bugs_cli.graph.variables import UNKNOWN
 from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight
 from bugs_cli.inference.predict.fitted_copies import FITTED
 from bugs_cli.inference.predict.scenarios import Scenario
-from bugs_cli.inference.wording import first_node
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.posterior.evaluate import Probe
@@ -90,7 +89,7 @@ class Forward:
                 first = self._conditions[0]
                 raise BugsError(
                     f"the prior cannot be drawn from, because fewer than 1 in {_MOST_TRIES} draws "
-                    f"meet its bounds and constraints, such as that of {first_node(first)}",
+                    f"meet its bounds and constraints, such as that of {first.first_node}",
                     first.statement.span,
                     hint=f"{HINT}; or hold the nodes with --fix",
                 )
@@ -152,7 +151,7 @@ def _carried(scenario: Scenario, fitted: Graph) -> Iterator[tuple[np.ndarray, np
 
 
 def _check(graph: Graph, plate: Plate, carried: np.ndarray) -> None:
-    node, statement = first_node(plate), plate.statement
+    node, statement = plate.first_node, plate.statement
     name = statement.distribution.name
     hint = f"give it a value with --fix {plate.variable.name}=..."
     if (graph.cycles[plate.heads] >= 0).any():
