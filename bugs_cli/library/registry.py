@@ -66,6 +66,8 @@ class Distribution:
     # What ties a node's elements together: "simplex", "positive definite", "zero sum" (along the
     # last axis, over the elements that `free` marks) or "fixed total" (counts).
     constraint: ClassVar[str] = ""
+    # Its density on the real line is a function of (x - location) * sqrt(precision).
+    location_scale: ClassVar[bool] = False
     quantile_underflows: ClassVar[bool] = False  # `quantile` works on p itself, not its logarithm
     examples: ClassVar[tuple[tuple[Any, ...], ...]] = ()  # parameters for the shared tests
 
@@ -119,6 +121,25 @@ class Distribution:
 
     def quantile(self, log_p: Any, log_q: Any, *params: Any) -> Value:
         """The least x with P(X <= x) >= p. It gets log(1 - p) too, for the upper tail."""
+        raise NotImplementedError
+
+    def location_and_precision(self, *params: Any) -> tuple[Value, Value]:
+        """Of a normal that is like x, or like log(x) if positive, or logit(x) if a proportion.
+
+        With this, random effects can be non-centred. For a vector it must be exact, and the
+        precision is a matrix.
+        """
+        raise NotImplementedError
+
+    def log_moments(self, *params: Any) -> tuple[Value, Value]:
+        """Roughly the mean and variance of that log or logit, also where `end_shapes` are tiny."""
+        raise NotImplementedError
+
+    def adjacency_and_precision(self, *params: Any) -> tuple[list[Any], Value]:
+        """Of an intrinsic normal autoregression, by which its effects can be whitened.
+
+        Each row has a symmetric matrix of weights between the areas that are `free`.
+        """
         raise NotImplementedError
 
     def has(self, method: str) -> bool:

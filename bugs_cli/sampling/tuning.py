@@ -61,6 +61,74 @@ FIXED_SUM_MOST_CHOICES = 5
 # The chance that a move takes in another pair. Overlapping sums may leave no path by pairs alone.
 FIXED_SUM_FURTHER_PAIR = 0.15
 
+# --- NUTS (samplers/nuts/)
+
+# A trajectory doubles at most this many times, as in Stan.
+NUTS_MAX_DEPTH = 10
+# Long trajectories are wasted while the mass matrix is rough. The early iterations, before its
+# first estimate, have the first limit. Later ones start from the second and gain a level at times.
+NUTS_EARLY, NUTS_EARLY_DEPTH, NUTS_WARM_UP_DEPTH, NUTS_DEPTH_EVERY = 10, 3, 5, 30
+# A step that changes the energy by more than this has almost no weight, so it is split. It counts
+# as a divergence if it needs more than this many parts.
+NUTS_ENERGY_TOLERANCE, NUTS_MOST_PARTS = 4.0, 128
+# A gradient of fewer operations leaves time for work that the user did not ask for: a search for
+# plateaus, and this many sweeps of tuning even after no burn-in.
+NUTS_CHEAP_GRADIENT, NUTS_LEAST_TUNING = 1e6, 200
+# Non-centring is fixed after this many iterations, so that later windows learn the mass matrix in
+# constant coordinates. It goes on if trajectories average more than this many steps.
+NUTS_LAST_NONCENTRING, NUTS_MANY_STEPS = 300, 40
+
+# --- The step size of NUTS (samplers/nuts/step_size.py)
+
+# The first step is a cautious one for scales near 1. The target acceptance rate is Stan's.
+STEP_FIRST, STEP_ACCEPTANCE = 0.25, 0.8
+# Each step size is varied by up to this share, so that trajectories do not become periodic.
+STEP_JITTER = 0.2
+# The gain falls as a power of the updates, which must lie between 1/2 and 1 for convergence.
+STEP_GAIN, STEP_GAIN_DECAY = 1.6, 0.65
+# At first the step may be wrong by orders of magnitude. For this many iterations its log takes a
+# fixed rise if nearly all is accepted, and a fixed fall if nearly nothing is.
+STEP_COARSE_ITERATIONS, STEP_COARSE_RISE, STEP_COARSE_FALL = 60, 0.4, 1.2
+STEP_ALL_ACCEPTED, STEP_NONE_ACCEPTED = 0.98, 0.02
+# Leapfrog is unstable on a standard normal beyond a step of 2. The lower limit avoids underflow.
+STEP_LEAST_LOG, STEP_MOST_LOG = -40.0, 0.7
+# A divergence this late is not due to the start, so the target goes this share of the way to this.
+STEP_LATE_DIVERGENCE, STEP_TARGET_RISE, STEP_HIGHEST_TARGET = 150, 0.1, 0.97
+# A new mass matrix sets the gain back to that after the iterations divided by the first number.
+# Before the second it may be so unlike the last that the step itself is partly reset.
+STEP_AGE_DIVISOR, STEP_RESET_ITERATIONS = 40, 200
+
+# --- The mass matrix of NUTS (samplers/nuts/mass_adaptation.py)
+
+# Estimates need at least this many draws, and for this many iterations suffice only for scales.
+MASS_LEAST_DRAWS, MASS_DIAGONAL_ITERATIONS = 8, 30
+# The history is part of every saved chain, so its size is limited.
+MASS_HISTORY_CELLS = 2_000_000
+# The cost of an estimate grows with the size of the block. For blocks up to this size, and for
+# larger ones: the most draws that are kept, and the directions allowed however cheap the gradient.
+MASS_SIZE, MASS_SMALL, MASS_LARGE = 256, (512, 16), (128, 4)
+# The most directions. A history of fewer draws than this gives a diagonal matrix.
+MASS_MOST_RANK = 64
+# Coordinates are collinear if their sd is this many times what it is given the others, and if
+# together they lie on a ridge that is this many times longer than it is wide.
+RIDGE_INFLATION, RIDGE_LEAST_RATIO, RIDGE_MOST_COORDINATES = 5.0, 100.0, 32
+
+# --- The first iterations of NUTS (samplers/nuts/early_search.py)
+
+# From a gradient this steep, leapfrog steps would be too short to get far. The ascent is limited.
+ASCENT_STEEP, ASCENT_MOST_STEPS = 1000.0, 300
+# A stride starts small, grows while the gradient keeps its sign, and shrinks after a failed step.
+ASCENT_FIRST_STRIDE, ASCENT_GROWTH, ASCENT_RETREAT = 0.05, 1.4, 0.3
+# A gain below this plus the number of coordinates is within the posterior's own spread of log
+# densities. The ascent ends after this many such gains in a row.
+ASCENT_SMALL_GAIN, ASCENT_PATIENCE = 5, 4
+# Each coordinate costs eight evaluations, so only this many are tried.
+PLATEAU_MOST_COORDINATES = 16
+# A jump must raise the log density by more than ordinary moves do.
+PLATEAU_LEAST_GAIN = 3.0
+# Random jumps are wide, since jumps of 4 or 8 have shown the density to be flat.
+PLATEAU_RANDOM_JUMPS, PLATEAU_JUMP_SD = 100, 5
+
 # --- The normal block (samplers/gaussian_block.py)
 
 # Each entry of the precision matrix is an expression for Python to build.

@@ -15,7 +15,7 @@ from sampling.chains import (
 )
 from scipy import special, stats
 
-from bugs_cli.sampling.samplers.nuts.mass_matrix import estimate
+from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
 
 RNG = np.random.default_rng(7)
 X, Y = RNG.normal(size=(48, 34)), RNG.normal(size=48)

@@ -40,6 +40,14 @@ def _ends(x: Value, neighbours: Pairs) -> tuple[Value, Value]:
     return at(neighbours.first), at(neighbours.second)
 
 
+def _adjacency(adj: np.ndarray, weights: np.ndarray, num: np.ndarray) -> np.ndarray:
+    """For one map, the weights between the areas that have neighbours."""
+    first, second, weights = (part[0] for part in pairs(adj[None], weights[None], num[None]))
+    half = np.zeros((num.size, num.size))
+    np.add.at(half, (first, second), weights)
+    return np.asarray(half + half.T)[np.ix_(num > 0, num > 0)]
+
+
 class Intrinsic(Distribution):
     axes = "n"
     proper = False
@@ -60,6 +68,9 @@ class IntrinsicNormal(Intrinsic):
         a, b = _ends(x, neighbours)
         squares = neighbours.weights * ((a - b) * (a - b))
         return [-0.5 * tau[:, None] * squares, 0.5 * ranks(neighbours) * log(tau)]
+
+    def adjacency_and_precision(self, *params: Value) -> tuple[list[np.ndarray], Value]:
+        return list(map(_adjacency, *params[:3])), params[3]
 
     def typical(self, adj: Value, weights: Value, num: Value, tau: Value) -> tuple[Value, Value]:
         return np.zeros(num.shape), 1 / sqrt(tau[:, None] * np.maximum(num, 1))
@@ -99,6 +110,9 @@ class MultivariateIntrinsic(Distribution):
         gaps = a - b
         products = neighbours.weights[:, None, None] * (gaps[:, :, None] * gaps[:, None, :])
         return [-0.5 * omega[..., None] * products, 0.5 * ranks(neighbours) * logdet(omega)]
+
+    def adjacency_and_precision(self, *params: Value) -> tuple[list[np.ndarray], Value]:
+        return list(map(_adjacency, *params[:3])), params[3]
 
     def typical(self, adj: Value, weights: Value, num: Value, omega: Value) -> tuple[Value, Value]:
         sd = 1 / sqrt(diagonal(omega)[..., None] * np.maximum(num, 1)[:, None, :])

@@ -15,8 +15,15 @@ from bugs_cli.library.registry import POSITIVE, Distribution, Param, Rule, distr
 LOCATION = (Param("mu"), Param("tau", POSITIVE))
 
 
+def _log_gamma_moments(shape: Value) -> tuple[Value, Value]:
+    """Cheap approximations to the digamma and trigamma functions, which hold for tiny shapes."""
+    return log(shape + 0.5) - 1 / shape, 1 / (shape * shape) + 1 / (shape + 0.5)
+
+
 class Symmetric(Distribution):
     """About its first parameter."""
+
+    location_scale = True
 
     def log_sf(self, x: Value, mu: Value, *rest: Value) -> Value:
         return self.log_cdf(-x, -mu, *rest)
@@ -37,6 +44,9 @@ class Normal(Symmetric):
 
     def draw(self, rng: Draws, mu: Value, tau: Value) -> Value:
         return mu + rng.normal(mu.shape) / sqrt(tau)
+
+    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
+        return mu, tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         return ops.log_phi((x - mu) * sqrt(tau))
@@ -63,6 +73,9 @@ class LogNormal(Positive):
 
     def draw(self, rng: Draws, mu: Value, tau: Value) -> Value:
         return exp(NORMAL.draw(rng, mu, tau))
+
+    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
+        return mu, tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         return NORMAL.log_cdf(log(x), mu, tau)
@@ -92,6 +105,9 @@ class Student(Symmetric):
     def draw(self, rng: Draws, mu: Value, tau: Value, k: Value) -> Value:
         return mu + rng.normal(mu.shape) * sqrt(k / (2 * tau * rng.gamma(0.5 * k)))
 
+    def location_and_precision(self, mu: Value, tau: Value, k: Value) -> tuple[Value, Value]:
+        return mu, tau
+
     def log_cdf(self, x: Value, mu: Value, tau: Value, k: Value) -> Value:
         z = (x - mu) * sqrt(tau)
         # Half-t and Cauchy priors are common enough to spare them the loading of scipy.
@@ -120,6 +136,9 @@ class Laplace(Symmetric, ByQuantile):
     def log_density(self, x: Value, mu: Value, tau: Value) -> Value:
         return log(tau) - tau * ops.absolute(x - mu) - LOG_2
 
+    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
+        return mu, tau * tau
+
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         z = tau * (x - mu)
         return branch(z < 0, z - LOG_2, log1p(-0.5 * exp(-z)))
@@ -138,6 +157,9 @@ class Logistic(Symmetric, ByQuantile):
     def log_density(self, x: Value, mu: Value, tau: Value) -> Value:
         z = tau * (x - mu)
         return log(tau) + z - 2 * softplus(z)
+
+    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
+        return mu, tau * tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         return -softplus(-tau * (x - mu))
@@ -204,6 +226,13 @@ class Beta(Distribution):
         logit = log_gamma_draw(rng, a) - log_gamma_draw(rng, b)
         return -softplus(-logit), -softplus(logit)
 
+    def location_and_precision(self, a: Value, b: Value) -> tuple[Value, Value]:
+        return log(a / b), a * b / (a + b)
+
+    def log_moments(self, a: Value, b: Value) -> tuple[Value, Value]:
+        (mean_a, variance_a), (mean_b, variance_b) = _log_gamma_moments(a), _log_gamma_moments(b)
+        return mean_a - mean_b, variance_a + variance_b
+
     def log_cdf(self, x: Value, a: Value, b: Value) -> Value:
         return tails.log_beta_below(a, b, x)
 
@@ -258,6 +287,13 @@ class Gamma(Positive):
 
     def draw_logs(self, rng: Draws, r: Value, rate: Value) -> tuple[Value, ...]:
         return (log_gamma_draw(rng, r) - log(rate),)
+
+    def location_and_precision(self, r: Value, rate: Value) -> tuple[Value, Value]:
+        return log(r / rate), r
+
+    def log_moments(self, r: Value, rate: Value) -> tuple[Value, Value]:
+        mean, variance = _log_gamma_moments(r)
+        return mean - log(rate), variance
 
     def log_cdf(self, x: Value, r: Value, rate: Value) -> Value:
         return tails.log_gamma_below(r, rate * x)

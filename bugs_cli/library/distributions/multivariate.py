@@ -77,6 +77,9 @@ class MultivariateNormal(Distribution):
     def typical(self, mu: Value, precision: Value) -> tuple[Value, Value]:
         return mu, 1 / sqrt(diagonal(precision))
 
+    def location_and_precision(self, mu: Value, precision: Value) -> tuple[Value, Value]:
+        return mu, precision
+
     def draw(self, rng: Draws, mu: Value, precision: Value) -> Value:
         return mu + correlated_normals(rng, inverse(precision))
 

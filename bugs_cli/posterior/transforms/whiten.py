@@ -1,12 +1,12 @@
-"""Correlated normal effects as independent ones, which can then be rescaled.
+"""Whitening: correlated normal effects as independent ones, which can then be non-centred.
 
-Spatial effects are taken along the eigenvectors of their map, and each element of a vector given
-the later ones.
+Spatial effects are rotated onto the eigenvectors of their map's structure matrix. Each element of a
+vector is taken given the later ones, by the Cholesky factor of its precision matrix.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,11 +19,10 @@ from bugs_cli.jit.ir.programs import Call, Region
 from bugs_cli.jit.routines import Floats, axpy, dot, routine
 from bugs_cli.jit.traced import Traced, Value, read
 from bugs_cli.library.linalg.matrices import LARGEST_UNROLLED, cholesky
-from bugs_cli.library.neighbours import pairs
 from bugs_cli.posterior.transforms.noncentre import NonCentring
 from bugs_cli.posterior.transforms.unconstrain import Transform
 
-_MOST_AREAS = 300  # the eigenvectors are a dense matrix
+_MOST_AREAS, _MOST_MAPS = 300, 8  # the eigenvectors of each map are a dense matrix
 
 
 @routine
@@ -47,7 +46,7 @@ def _multiply_backward(
 
 
 def _times(arena: Arena, matrix: np.ndarray, x: Value) -> Value:
-    """`matrix` is of cells."""
+    """The product of a constant matrix, given by its cells, and a vector."""
     (rows, columns), cells = matrix.shape, ops.store(arena, x, 1)
     out = arena.allocate(rows)
     regions = Region(matrix[0, :1], matrix.size), Region(cells[:1], columns, "read")
@@ -57,17 +56,21 @@ def _times(arena: Arena, matrix: np.ndarray, x: Value) -> Value:
 
 
 def is_correlated(plate: Plate) -> bool:
-    name, size = plate.distribution.names[0], plate.cells.shape[-1]
-    if name == "dmnorm":
-        whole = plate.unknown.all() and not plate.bounding
-        return bool(whole) and size <= LARGEST_UNROLLED and isinstance(plate.params[1], Traced)
-    return name in ("car.normal", "mv.car") and plate.count <= 8 and 2 < size <= _MOST_AREAS
+    """Whether the plate is of correlated normal effects that are cheap enough to whiten."""
+    distribution, size = plate.distribution, plate.cells.shape[-1]
+    if distribution.has("adjacency_and_precision"):
+        is_small = plate.count <= _MOST_MAPS and 2 < size <= _MOST_AREAS
+        return is_small and distribution.constraint == "zero sum"
+    if not distribution.axes or not distribution.has("location_and_precision"):
+        return False
+    is_plain = bool(plate.unknown.all()) and not plate.bounding and size <= LARGEST_UNROLLED
+    return is_plain and isinstance(distribution.location_and_precision(*plate.params)[1], Traced)
 
 
-def _in_turn(
+def _conditionals(
     arena: Arena, means: Sequence[Value], root: Value, weights: Value, size: int
 ) -> list[NonCentring]:
-    """For vectors whose precision is `weights` times `root` times its transpose."""
+    """Non-centres each element given the later ones, for the precision `weights` root root'."""
     lines, found = arena.allocate(len(means), size), []
     for j, line in enumerate(lines):
         pivot, mean = root[..., j, j], means[j]
@@ -77,13 +80,8 @@ def _in_turn(
     return found
 
 
-def _spectrum(plate: Plate, row: int) -> tuple[np.ndarray, np.ndarray]:
+def _spectrum(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and vectors of the structure matrix, among the vectors that sum to 0."""
-    adj, weights, num = (param[row : row + 1] for param in plate.params[:3])
-    first, second, weights = (part[0] for part in pairs(adj, weights, num))
-    links = np.zeros((num.size, num.size))
-    np.add.at(links, (first, second), weights)
-    links = (links + links.T)[np.ix_(num[0] > 0, num[0] > 0)]
     # Subtracting a constant sets the constant vector apart from those of unconnected regions.
     values, vectors = np.linalg.eigh(np.diag(links.sum(0)) - links - 1 - np.abs(links).sum())
     return np.maximum(values[1:], 0), vectors[:, 1:]
@@ -93,30 +91,29 @@ def _rotated(arena: Arena, basis: np.ndarray, u: Value) -> tuple[Value, Value]:
     return _times(arena, basis, u), 0.0
 
 
-def _spatial_transforms(arena: Arena, plate: Plate) -> list[Transform]:
-    transforms, spread = [], plate.params[3]
-    root = cholesky(spread) if spread.ndim > 1 else ops.sqrt(spread)[:, None, None]
+def _spatial_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
+    maps, precision = plate.distribution.adjacency_and_precision(*plate.params)
+    root = cholesky(precision) if precision.ndim > 1 else ops.sqrt(precision)[:, None, None]
     for row, cells in enumerate(plate.unknown_cells.reshape(plate.count, root.shape[-1], -1)):
-        values, vectors = _spectrum(plate, row)
+        values, vectors = _spectrum(maps[row])
         forward = partial(_rotated, arena, arena.constants(vectors))
         backward = partial(_times, arena, arena.constants(vectors.T))
-        zeros = np.zeros((len(cells), len(values)))
-        for own, noncentring in zip(
-            cells, _in_turn(arena, list(zeros), root[row], values, len(values)), strict=True
-        ):
-            transforms.append(
-                Transform(plate, own, values.shape, forward, backward, noncentring=noncentring)
-            )
-    return transforms
+        means = list(np.zeros((len(cells), len(values))))
+        noncentrings = _conditionals(arena, means, root[row], values, len(values))
+        for own, noncentring in zip(cells, noncentrings, strict=True):
+            yield Transform(plate, own, values.shape, forward, backward, noncentring=noncentring)
+
+
+def _vector_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
+    mean, precision = plate.distribution.location_and_precision(*plate.params)
+    means = [mean[:, j] for j in range(mean.shape[-1])]
+    noncentrings = _conditionals(arena, means, cholesky(precision), 1.0, plate.count)
+    for own, each in zip(plate.cells.T, noncentrings, strict=True):
+        yield Transform(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, noncentring=each)
 
 
 def whitened_transforms(arena: Arena, plate: Plate) -> list[Transform]:
-    if plate.distribution.names[0] != "dmnorm":
-        return _spatial_transforms(arena, plate)
-    mean, precision = plate.params
-    means = [mean[:, j] for j in range(mean.shape[-1])]
-    noncentrings = _in_turn(arena, means, cholesky(precision), 1.0, plate.count)
-    return [
-        Transform(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, noncentring=noncentring)
-        for own, noncentring in zip(plate.cells.T, noncentrings, strict=True)
-    ]
+    is_spatial = plate.distribution.has("adjacency_and_precision")
+    with arena.aside() as helpers:
+        first, *rest = (_spatial_transforms if is_spatial else _vector_transforms)(arena, plate)
+    return [first._replace(helpers=helpers), *rest]

@@ -1,4 +1,4 @@
-"""Which nodes NUTS takes."""
+"""Which nodes NUTS takes: all the smooth ones, or only those that need it."""
 
 from __future__ import annotations
 

@@ -1,62 +1,26 @@
-"""Hamiltonian dynamics in native code, with a step that is split where the density is stiff.
+"""The leapfrog integrator (Neal 2011), with a step that is split where the density is stiff.
 
-The inverse mass matrix is S (I + U' (L - I) U) S, for diagonal S and L and orthonormal rows U.
-`metric` holds S, then `most` rows each of U S and of U, then as many of L - 1 and 1 / sqrt(L) - 1.
-Vectors have a length `n` that is a multiple of WIDTH.
+Splitting follows WALNUTS (Bou-Rabee, Carpenter, Kleppe and Liu 2025). Here the number of parts is
+not randomised, and a step whose reverse would take fewer parts ends the trajectory. A point keeps
+its velocity and acceleration, so that a step needs only one product with the mass matrix.
 """
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, Steps, lanes, normal, routine, run
+from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, lanes, routine, run
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.samplers.nuts.density import Density
+from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix, apply_inverse, draw_momentum
 
-# The vectors of a point: position, momentum, velocity, gradient and acceleration, and one that
-# starts with the energy and the log density.
+# A point of phase space is POINT vectors in a row: position, momentum, velocity, gradient and
+# acceleration, and a last one that starts with the energy and then the log density.
 Q, P, V, G, A, E, POINT = range(7)
-TOLERANCE, FINEST = 4.0, 128  # of the energy's change in a step, and the most parts to a step
-NO_STEP = -1
-
-
-@routine
-def copy(target: Floats, source: Floats, n: int) -> None:
-    for i in range(0, n, WIDTH):
-        target[i : i + WIDTH] = source[i : i + WIDTH]
-
-
-@routine
-def _stretch(out: Floats, x: Floats, rows: Floats, factors: Floats, rank: int, n: int) -> None:
-    """out += rows' diag(factors) rows x"""
-    k = 0
-    while k + 4 <= rank:
-        a, b, c, d = rows[k * n :], rows[(k + 1) * n :], rows[(k + 2) * n :], rows[(k + 3) * n :]
-        sa = sb = sc = sd = lanes(0.0)
-        for i in range(0, n, WIDTH):
-            part = x[i : i + WIDTH]
-            sa, sb = sa + a[i : i + WIDTH] * part, sb + b[i : i + WIDTH] * part
-            sc, sd = sc + c[i : i + WIDTH] * part, sd + d[i : i + WIDTH] * part
-        fa, fb = sa.sum() * factors[k], sb.sum() * factors[k + 1]
-        fc, fd = sc.sum() * factors[k + 2], sd.sum() * factors[k + 3]
-        for i in range(0, n, WIDTH):
-            part = out[i : i + WIDTH] + fa * a[i : i + WIDTH] + fb * b[i : i + WIDTH]
-            out[i : i + WIDTH] = part + fc * c[i : i + WIDTH] + fd * d[i : i + WIDTH]
-        k += 4
-    for rest in range(k, rank):
-        row, sums = rows[rest * n :], lanes(0.0)
-        for i in range(0, n, WIDTH):
-            sums += row[i : i + WIDTH] * x[i : i + WIDTH]
-        along = sums.sum() * factors[rest]
-        for i in range(0, n, WIDTH):
-            out[i : i + WIDTH] += along * row[i : i + WIDTH]
-
-
-@routine
-def _accelerate(out: Floats, x: Floats, metric: Floats, rank: int, most: int, n: int) -> None:
-    for i in range(0, n, WIDTH):
-        out[i : i + WIDTH] = metric[i : i + WIDTH] * metric[i : i + WIDTH] * x[i : i + WIDTH]
-    _stretch(out, x, metric[n:], metric[(1 + 2 * most) * n :], rank, n)
+DIVERGED, REFUSED = 0, -1
 
 
 @routine
 def _drift(new: Floats, old: Floats, position: Floats, step: float, n: int) -> None:
+    """The half step of the momentum, and the whole step of the position."""
     for i in range(0, n, WIDTH):
         to, at = new[i:], old[i:]
         momentum = at[P * n : P * n + WIDTH] + 0.5 * step * at[G * n : G * n + WIDTH]
@@ -67,21 +31,21 @@ def _drift(new: Floats, old: Floats, position: Floats, step: float, n: int) -> N
 
 @routine
 def _kick(point: Floats, gradient: Floats, step: float, n: int) -> float:
-    """Returns the kinetic energy."""
+    """The second half step of the momentum. Returns the kinetic energy."""
     sums = lanes(0.0)
     for i in range(0, n, WIDTH):
-        at, slope = point[i:], gradient[i : i + WIDTH]
-        momentum = at[P * n : P * n + WIDTH] + 0.5 * step * slope
+        at, force = point[i:], gradient[i : i + WIDTH]
+        momentum = at[P * n : P * n + WIDTH] + 0.5 * step * force
         velocity = at[V * n : V * n + WIDTH] + 0.5 * step * at[A * n : A * n + WIDTH]
         at[P * n : P * n + WIDTH], at[V * n : V * n + WIDTH] = momentum, velocity
-        at[G * n : G * n + WIDTH] = slope
+        at[G * n : G * n + WIDTH] = force
         sums += momentum * velocity
     return 0.5 * sums.sum()
 
 
 @routine
-def _mend(gradient: Floats, n: int) -> None:
-    """Put 0 for each part that is not finite, which would otherwise act as a wall.
+def _drop_non_finite(gradient: Floats, n: int) -> None:
+    """Put 0 for each element that is not finite, which would otherwise act as a wall.
 
     The steps stay reversible and keep volume under any force that depends on the position alone.
     """
@@ -94,62 +58,63 @@ def _mend(gradient: Floats, n: int) -> None:
 
 
 @routine
-def launch(
-    memory: Memory, point: Floats, metric: Floats, rank: int, most: int, size: int, n: int
-) -> None:
-    """Draw a momentum for a point that has its position, gradient and log density."""
-    p, v, g = point[P * n :], point[V * n :], point[G * n :]
-    for i in range(n):
-        p[i] = normal(memory) if i < size else 0.0
-    copy(v, p, n)
-    _stretch(p, v, metric[(1 + most) * n :], metric[(1 + 2 * most) * n + most :], rank, n)
-    for i in range(0, n, WIDTH):
-        p[i : i + WIDTH] /= metric[i : i + WIDTH]
-    _accelerate(v, p, metric, rank, most, n)
-    _accelerate(point[A * n :], g, metric, rank, most, n)
-    point[E * n] = _kick(point, g, 0.0, n) - point[E * n + 1]
+def refresh_momentum(memory: Memory, density: Density, mass: MassMatrix, point: Floats) -> None:
+    """Complete a point that has its position, gradient and log density."""
+    n = density.n
+    momentum, velocity, gradient = point[P * n :], point[V * n :], point[G * n :]
+    draw_momentum(memory, mass, momentum, velocity, density.size, n)
+    apply_inverse(mass, velocity, momentum, n)
+    apply_inverse(mass, point[A * n :], gradient, n)
+    point[E * n] = _kick(point, gradient, 0.0, n) - point[E * n + 1]
 
 
 @routine
-def leap(
+def _leapfrog(
+    memory: Memory, density: Density, mass: MassMatrix, new: Floats, old: Floats, step: float
+) -> float:
+    """One plain step, which may be taken in place. Returns the new energy."""
+    n = density.n
+    _drift(new, old, density.position, step, n)
+    run(memory, density.evaluate)
+    _drop_non_finite(density.gradient, n)
+    apply_inverse(mass, new[A * n :], density.gradient, n)
+    energy = _kick(new, density.gradient, step, n) - density.value[0]
+    new[E * n], new[E * n + 1] = energy, density.value[0]
+    return energy
+
+
+@routine
+def split_step(
     memory: Memory,
-    evaluate: Steps,
-    position: Floats,
-    gradient: Floats,
-    height: Floats,
-    metric: Floats,
+    density: Density,
+    mass: MassMatrix,
     new: Floats,
     old: Floats,
-    spare: Floats,
+    scratch: Floats,
     step: float,
-    rank: int,
-    most: int,
-    n: int,
 ) -> int:
-    """Step in the fewest parts, a power of 2, that keep the energy steady, and return how many.
+    """Step in the fewest parts, a power of 2, that nearly conserve energy, and return how many.
 
-    Returns 0 if no number does: a divergence. Returns NO_STEP at the edge of the support, and if
-    the step back would take fewer parts and so end elsewhere. What is left
-    is reversible. The idea is that of the WALNUTS sampler.
+    Returns DIVERGED if no number does. Returns REFUSED at the edge of the support, and if the step
+    back would take fewer parts and so end elsewhere. The steps that remain are reversible.
     """
-    parts, needed, source, target, walled, steady = 1, 0, old, new, False, True
-    while parts <= FINEST and parts != needed:
-        at, energy = source, source[E * n]
+    # The loop searches forwards until it knows the parts `needed`, and then backwards for fewer.
+    parts, needed, source, target, left_support = 1, 0, old, new, False
+    while parts <= tuning.NUTS_MOST_PARTS and parts != needed:
+        at, initial = source, source[E * density.n]
+        energy = initial
         for _ in range(parts):
-            steady = abs(energy - source[E * n]) < TOLERANCE
-            _drift(target, at, position, step / parts, n)
-            run(memory, evaluate)
-            _mend(gradient, n)
-            _accelerate(target[A * n :], gradient, metric, rank, most, n)
-            at, energy = target, _kick(target, gradient, step / parts, n) - height[0]
-            walled = steady and not abs(energy) < INF
+            was_accurate = abs(energy - initial) < tuning.NUTS_ENERGY_TOLERANCE
+            at, energy = target, _leapfrog(memory, density, mass, target, at, step / parts)
+            left_support = was_accurate and not abs(energy) < INF
             if not abs(energy) < INF:
                 break
-        target[E * n], target[E * n + 1] = energy, height[0]
-        if not abs(energy - source[E * n]) < TOLERANCE:
+        if not abs(energy - initial) < tuning.NUTS_ENERGY_TOLERANCE:
             parts *= 2
         elif needed:
-            return NO_STEP
+            return REFUSED
         else:
-            parts, needed, source, target, step = 1, parts, new, spare, -step
-    return NO_STEP if walled and not needed else needed
+            parts, needed, source, target, step = 1, parts, new, scratch, -step
+    if needed:
+        return needed
+    return REFUSED if left_support else DIVERGED

@@ -1,210 +1,159 @@
-"""One transition of the multinomial No-U-Turn sampler, in native code."""
+"""One transition of the No-U-Turn sampler (Hoffman and Gelman 2014).
+
+The draw is multinomial, and favours the newer half of the trajectory (Betancourt 2017). The tree is
+built without recursion, from one checkpoint a level (Phan, Pradhan and Jankowiak 2019). As in Stan,
+U-turns are also looked for across the join of two subtrees. Nothing here adapts.
+"""
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    DIVERGENCES,
-    FAULT,
-    FAULT_CELL,
-    INF,
-    WIDTH,
-    Floats,
-    Memory,
-    Steps,
-    exp,
-    lanes,
-    log,
-    routine,
-    run,
-    sqrt,
-    uniform,
-)
-from bugs_cli.sampling.samplers.nuts.climbing import climb, probe
-from bugs_cli.sampling.samplers.nuts.leapfrog import POINT, E, G, copy, launch, leap
+from dataclasses import dataclass
 
-DEEPEST = 10
-# The scalars of the sampler's state.
-STEP, LOG_STEP, MEAN_LOG_STEP, AGE, AIM, RANK, SEEN, LEAPS, ENTERED, HEIGHT, SCALARS = range(11)
-# In the work space, after four points: two of (position, gradient), then one and two stacks of
-# (position, momentum).
-DRAW, CANDIDATE, NEAR, FIRSTS = range(4 * POINT, 4 * POINT + 8, 2)
-LASTS = FIRSTS + 2 * DEEPEST
-VECTORS = LASTS + 2 * DEEPEST
+from bugs_cli.jit.ir.arena import Arena
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, exp, lanes, routine, uniform
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.samplers.nuts.density import Density, copy
+from bugs_cli.sampling.samplers.nuts.leapfrog import (
+    DIVERGED,
+    POINT,
+    E,
+    G,
+    refresh_momentum,
+    split_step,
+)
+from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
+
+# The cells of `Tree.info`, which describe the last transition: its first energy, its number of
+# steps, the sum of their acceptance probabilities, and whether it diverged.
+ENERGY, STEPS, ACCEPTED, DIVERGENT, INFO = range(5)
+_ABANDONED = -1.0
+
+
+@dataclass
+class Tree:
+    draw: Floats  # the state of the chain: position, gradient, and then the log density
+    candidate: Floats  # the same for the draw from the newest subtree
+    ends: Floats  # two points: the ends of the trajectory
+    scratch: Floats  # two more points
+    # Checkpoints are pairs of position and momentum.
+    joint: Floats  # the end that the newest subtree grew from
+    firsts: Floats  # the first leaf of each unfinished subtree
+    lasts: Floats  # the last leaf of the latest finished subtree of each size
+    info: Floats
+
+
+def new_tree(arena: Arena, n: int) -> Tree:
+    draws, points = arena.allocate_aligned(2, 2 * n + WIDTH), arena.allocate_aligned(2, 2, POINT, n)
+    firsts, lasts = arena.allocate_aligned(2, tuning.NUTS_MAX_DEPTH, 2, n)
+    joint, info = arena.allocate_aligned(2, n), arena.allocate(INFO)
+    return Tree(draws[0], draws[1], points[0], points[1], joint, firsts, lasts, info)
 
 
 @routine
-def _turned(first: Floats, last: Floats, direction: float, n: int) -> bool:
-    near, far = lanes(0.0), lanes(0.0)
+def _is_turning(first: Floats, last: Floats, direction: float, n: int) -> bool:
+    """Whether the momentum at either end points against the line from one end to the other."""
+    at_first, at_last = lanes(0.0), lanes(0.0)
     for i in range(0, n, WIDTH):
         span = last[i : i + WIDTH] - first[i : i + WIDTH]
-        near += span * first[n + i : n + i + WIDTH]
-        far += span * last[n + i : n + i + WIDTH]
-    return not (direction * near.sum() > 0 and direction * far.sum() > 0)
+        at_first += span * first[n + i : n + i + WIDTH]
+        at_last += span * last[n + i : n + i + WIDTH]
+    return not (direction * at_first.sum() > 0 and direction * at_last.sum() > 0)
 
 
 @routine
-def _subtree_turned(work: Floats, end: Floats, leaf: int, direction: float, n: int) -> bool:
-    """Check each subtree that ends at this leaf, and keep the leaf for those that it bounds."""
+def _is_turning_at_leaf(tree: Tree, point: Floats, leaf: int, direction: float, n: int) -> bool:
+    """Check each subtree that ends at this leaf, and keep the leaf as a checkpoint.
+
+    An even leaf starts subtrees, and its number of 1 bits is its place in `firsts`. An odd leaf
+    ends one subtree for each of its trailing 1 bits.
+    """
     ones, rest = 0, leaf
     while rest:
         ones += rest & 1
         rest = rest >> 1
-    firsts, lasts, k = work[FIRSTS * n :], work[LASTS * n :], 0
     if not leaf & 1:
-        copy(firsts[2 * n * ones :], end, 2 * n)
+        copy(tree.firsts[2 * n * ones :], point, 2 * n)
         return False
-    while (leaf >> k) & 1:
-        k += 1
-        first = firsts[2 * n * (ones - k) :]
-        if _turned(first, end, direction, n):
+    level = 0
+    while (leaf >> level) & 1:
+        level += 1
+        first = tree.firsts[2 * n * (ones - level) :]
+        if _is_turning(first, point, direction, n):
             return True
-        if k > 1 and (
-            _turned(first, first[2 * n :], direction, n)
-            or _turned(lasts[2 * n * (k - 1) :], end, direction, n)
+        if level > 1 and (
+            _is_turning(first, first[2 * n :], direction, n)
+            or _is_turning(tree.lasts[2 * n * (level - 1) :], point, direction, n)
         ):
             return True
-    copy(lasts[2 * n * k :], end, 2 * n)
+    copy(tree.lasts[2 * n * level :], point, 2 * n)
     return False
 
 
 @routine
-def _adapt_step(state: Floats, acceptance: float, diverged: bool) -> None:
-    """Robbins-Monro on the log of the step, aiming higher after each late divergence."""
-    state[AGE] += 1
-    if diverged and state[SEEN] > 150:
-        state[AIM] += 0.1 * (0.97 - state[AIM])
-    change = (acceptance - state[AIM]) * 1.6 * exp(-0.65 * log(state[AGE] + 1))
-    if state[SEEN] < 60 and acceptance > 0.98:
-        change = 0.4
-    elif state[SEEN] < 60 and acceptance < 0.02:
-        change = -1.2
-    state[LOG_STEP] = min(max(state[LOG_STEP] + change, -40.0), 0.7)
-    state[MEAN_LOG_STEP] += (state[LOG_STEP] - state[MEAN_LOG_STEP]) * 3 / (state[AGE] + 2)
-    state[STEP] = exp(state[MEAN_LOG_STEP])
+def _build_subtree(
+    memory: Memory,
+    density: Density,
+    mass: MassMatrix,
+    tree: Tree,
+    end: Floats,
+    step: float,
+    depth: int,
+) -> float:
+    """Move `end` on by 2^depth steps, draw the candidate from them, and return their total weight.
 
-
-@routine
-def _remember(
-    state: Floats, history: Floats, metric: Floats, work: Floats, capacity: int, n: int
-) -> None:
-    if not state[SEEN]:
-        for i in range(n):
-            metric[i] = 1 / sqrt(max(abs(work[G * n + i]), 1.0))
-    slot = history[2 * n * (max(int(state[SEEN]), 0) % capacity) :]
-    copy(slot, work, n)
-    copy(slot[n:], work[G * n :], n)
-    state[SEEN] += 1
+    Returns _ABANDONED if a step fails or some part of the subtree turns back.
+    """
+    n, info, total = density.n, tree.info, 0.0
+    point, free = end, tree.scratch
+    for leaf in range(1 << depth):
+        parts = split_step(memory, density, mass, free, point, tree.scratch[POINT * n :], step)
+        info[STEPS] += 1
+        if parts <= 0:
+            info[DIVERGENT] = parts == DIVERGED
+            return _ABANDONED
+        point, free = free, point
+        weight = exp(min(info[ENERGY] - point[E * n], 600.0))  # capped, so that sums stay finite
+        # A step that had to be split counts as rejected, so that adaptation shortens the step.
+        info[ACCEPTED] += min(weight, 1.0) if parts == 1 else 0.0
+        total += weight
+        if not leaf or uniform(memory) * total < weight:
+            copy(tree.candidate, point, n)
+            copy(tree.candidate[n:], point[G * n :], n)
+            tree.candidate[2 * n] = point[E * n + 1]
+        if _is_turning_at_leaf(tree, point, leaf, step, n):
+            return _ABANDONED
+    if not depth:  # after an even number of steps the last point is in `end` already
+        copy(end, point, E * n + WIDTH)
+    return total
 
 
 @routine
 def transition(
-    memory: Memory,
-    enter: Steps,
-    resume: Steps,
-    evaluate: Steps,
-    observe: Steps,
-    position: Floats,
-    gradient: Floats,
-    height: Floats,
-    state: Floats,
-    metric: Floats,
-    work: Floats,
-    history: Floats,
-    size: int,
-    n: int,
-    most: int,
-    capacity: int,
-    alone: int,
-    probing: int,
-    name: int,
+    memory: Memory, density: Density, mass: MassMatrix, tree: Tree, step: float, max_depth: int
 ) -> None:
-    """`resume` does for `enter` after the first time. `alone` means that nothing else moves."""
-    draw, candidate = work[DRAW * n :], work[CANDIDATE * n :]
-    if memory[ADAPTING] or not (alone and state[ENTERED]):
-        run(memory, resume if state[ENTERED] else enter)
-        run(memory, evaluate)
-        if memory[ADAPTING] and not state[SEEN]:
-            climb(memory, evaluate, position, gradient, height, work, size)
-        if memory[ADAPTING] and probing and state[SEEN] < 10 and int(state[SEEN]) % 3 == 2:
-            probe(memory, evaluate, position, height, work, size)
-        state[ENTERED], state[HEIGHT] = 1, height[0]
-        copy(draw, position, n)
-        for i in range(n):
-            draw[n + i] = gradient[i] if abs(gradient[i]) < INF else 0.0
-    if not abs(state[HEIGHT]) < INF:
-        memory[FAULT] += 1
-        memory[FAULT_CELL] += name
-        return
-    end, other, free, spare = work, work[POINT * n :], work[2 * POINT * n :], work[3 * POINT * n :]
-    copy(end, draw, n)
-    copy(end[G * n :], draw[n:], n)
-    end[E * n + 1] = state[HEIGHT]
-    step, deepest = state[STEP], DEEPEST
-    rank = min(max(int(state[RANK]), 0), most)
-    if memory[ADAPTING]:
-        run(memory, observe)
-        _remember(state, history, metric, work, capacity, n)
-        # Long trajectories are wasted while the metric is still rough.
-        step, deepest = exp(state[LOG_STEP]), min(5 + max(int(state[SEEN]), 0) // 30, DEEPEST)
-        deepest = deepest if state[SEEN] > 10 else 3
-    step *= 0.8 + 0.4 * uniform(memory)
-    launch(memory, end, metric, rank, most, size, n)
+    """Replace `tree.draw` by the next draw, and describe the transition in `tree.info`."""
+    n, info = density.n, tree.info
+    end, other = tree.ends, tree.ends[POINT * n :]
+    copy(end, tree.draw, n)
+    copy(end[G * n :], tree.draw[n:], n)
+    end[E * n + 1] = tree.draw[2 * n]
+    refresh_momentum(memory, density, mass, end)
     copy(other, end, E * n + WIDTH)
-    energy, mass, accepted, leaps, parts = end[E * n], 1.0, 0.0, 0, 1
-    for depth in range(deepest):
+    info[ENERGY], info[STEPS], info[ACCEPTED], info[DIVERGENT] = end[E * n], 0, 0, 0
+    total = 1.0
+    for depth in range(max_depth):
         if uniform(memory) < 0.5:
             end, other, step = other, end, -step
-        copy(work[NEAR * n :], end, 2 * n)
-        added, candidate_height, stopped = 0.0, 0.0, False
-        for leaf in range(1 << depth):
-            parts = leap(
-                memory,
-                evaluate,
-                position,
-                gradient,
-                height,
-                metric,
-                free,
-                end,
-                spare,
-                step,
-                rank,
-                most,
-                n,
-            )
-            leaps += 1
-            stopped = parts <= 0
-            if stopped:
-                break
-            end, free = free, end
-            weight = exp(min(energy - end[E * n], 600.0))
-            accepted += min(weight, 1.0) if parts == 1 else 0.0
-            added += weight
-            if not leaf or uniform(memory) * added < weight:
-                copy(candidate, end, n)
-                copy(candidate[n:], end[G * n :], n)
-                candidate_height = end[E * n + 1]
-            stopped = _subtree_turned(work, end, leaf, step, n)
-            if stopped:
-                break
-        if stopped:
-            break
-        if added >= mass or uniform(memory) * mass < added:
-            copy(draw, candidate, 2 * n)
-            state[HEIGHT] = candidate_height
-        mass += added
-        if _turned(other, end, step, n) or (
-            depth > 0
-            and (
-                _turned(other, work[FIRSTS * n :], step, n)
-                or _turned(work[NEAR * n :], end, step, n)
-            )
+        copy(tree.joint, end, 2 * n)
+        added = _build_subtree(memory, density, mass, tree, end, step, depth)
+        if added == _ABANDONED:
+            return
+        if added >= total or uniform(memory) * total < added:
+            copy(tree.draw, tree.candidate, 2 * n + WIDTH)
+        total += added
+        if _is_turning(other, end, step, n):
+            return
+        if depth and (
+            _is_turning(other, tree.firsts, step, n) or _is_turning(tree.joint, end, step, n)
         ):
-            break
-    copy(position, draw, n)
-    state[LEAPS] += leaps
-    if memory[ADAPTING]:
-        _adapt_step(state, accepted / leaps, parts == 0)
-    elif parts == 0:
-        memory[DIVERGENCES] += 1
+            return

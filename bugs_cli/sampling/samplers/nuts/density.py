@@ -1,0 +1,25 @@
+"""The target of NUTS as its routines see it: a log density and gradient in a vector of cells."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bugs_cli.jit.routines import WIDTH, Floats, Steps, routine
+
+
+@dataclass
+class Density:
+    """Running `evaluate` sets `value[0]` and `gradient` to the log density's at `position`."""
+
+    evaluate: Steps
+    position: Floats
+    gradient: Floats
+    value: Floats
+    size: int  # the number of coordinates
+    n: int  # the length of every vector: `size`, padded with zeros to a multiple of WIDTH
+
+
+@routine
+def copy(target: Floats, source: Floats, n: int) -> None:
+    for i in range(0, n, WIDTH):
+        target[i : i + WIDTH] = source[i : i + WIDTH]

@@ -1,0 +1,96 @@
+"""One iteration of NUTS: read the nodes, make a transition, and adapt during the warm-up."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from bugs_cli.jit.routines import (
+    ADAPTING,
+    DIVERGENCES,
+    FAULT,
+    FAULT_CELL,
+    INF,
+    Floats,
+    Memory,
+    Steps,
+    exp,
+    routine,
+    run,
+    uniform,
+)
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.samplers.nuts.density import Density, copy
+from bugs_cli.sampling.samplers.nuts.early_search import ascend, leave_plateau
+from bugs_cli.sampling.samplers.nuts.mass_adaptation import History, record_draw
+from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
+from bugs_cli.sampling.samplers.nuts.step_size import LOG_STEP, STEP, adapt_step_size
+from bugs_cli.sampling.samplers.nuts.transition import ACCEPTED, DIVERGENT, STEPS, Tree, transition
+
+
+@dataclass
+class Block:
+    """How the sampler is joined to the rest of the sweep."""
+
+    start: Steps  # sets the position from the nodes
+    resume: Steps  # brings the position up to date with what other updates have moved
+    observe: Steps  # gathers the sums from which non-centring is tuned
+    has_started: Floats  # one cell
+    total_steps: Floats  # one cell
+    is_alone: int  # no other update changes the density
+    is_cheap: int  # a search for plateaus is affordable
+    first_cell: int  # names the block in a report of failure
+
+
+@routine
+def _read_nodes(memory: Memory, block: Block, density: Density, tree: Tree, done: int) -> None:
+    """Set the tree's draw from the nodes, or from a better point if the warm-up has just begun."""
+    run(memory, block.resume if block.has_started[0] else block.start)
+    run(memory, density.evaluate)
+    block.has_started[0], n = 1, density.n
+    if memory[ADAPTING] and not done:
+        ascend(memory, density, tree.scratch)
+    if memory[ADAPTING] and block.is_cheap and done < tuning.NUTS_EARLY and done % 3 == 2:
+        leave_plateau(memory, density, tree.scratch)
+    copy(tree.draw, density.position, n)
+    for i in range(n):
+        tree.draw[n + i] = density.gradient[i] if abs(density.gradient[i]) < INF else 0.0
+    tree.draw[2 * n] = density.value[0]
+
+
+@routine
+def _warm_up_depth(done: int) -> int:
+    if done <= tuning.NUTS_EARLY:
+        return tuning.NUTS_EARLY_DEPTH
+    return min(tuning.NUTS_WARM_UP_DEPTH + done // tuning.NUTS_DEPTH_EVERY, tuning.NUTS_MAX_DEPTH)
+
+
+@routine
+def iterate(
+    memory: Memory,
+    block: Block,
+    density: Density,
+    mass: MassMatrix,
+    tree: Tree,
+    history: History,
+    step_size: Floats,
+) -> None:
+    n, info, done = density.n, tree.info, max(int(history.count[0]), 0)
+    if memory[ADAPTING] or not (block.is_alone and block.has_started[0]):
+        _read_nodes(memory, block, density, tree, done)
+    if not abs(tree.draw[2 * n]) < INF:
+        memory[FAULT] += 1
+        memory[FAULT_CELL] += block.first_cell
+        return
+    step, max_depth = step_size[STEP], tuning.NUTS_MAX_DEPTH
+    if memory[ADAPTING]:
+        run(memory, block.observe)
+        record_draw(history, mass, tree.draw, n)
+        step, max_depth = exp(step_size[LOG_STEP]), _warm_up_depth(done + 1)
+    step *= 1 - tuning.STEP_JITTER + 2 * tuning.STEP_JITTER * uniform(memory)
+    transition(memory, density, mass, tree, step, max_depth)
+    copy(density.position, tree.draw, n)
+    block.total_steps[0] += info[STEPS]
+    if memory[ADAPTING]:
+        adapt_step_size(step_size, info[ACCEPTED] / info[STEPS], info[DIVERGENT], done + 1)
+    else:
+        memory[DIVERGENCES] += info[DIVERGENT]
