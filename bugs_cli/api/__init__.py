@@ -1,1 +1,26 @@
-"""Compiled models and their runs: what the commands and Python callers both use."""
+"""Compiled models and their runs: what the commands, scripts and Python callers all use.
+
+The modules are listed from the lowest to the highest.
+
+limits            defaults, and the largest runs that are attempted
+notices           the relay that passes each notice to a listener once
+progress          the type of a progress bar
+schedule          the settings of a run, as plain data
+results           the figures that are reported of a run
+selecting         from names such as `w[1:3]` to nodes
+data_groups       a model's data, parted into observations and constants
+compiled_model    a model with its graph, its samplers and its notices
+batches           chains advanced on threads, in short batches of iterations
+monitors          the draws that are kept, and how native code fills them
+sentinels         nodes that are monitored unasked, for the diagnostics
+diagnosing        stuck chains, label switching and other causes of poor mixing
+monitored_chains  chains with their monitors: the state that a saved run holds
+run               the public `Run`
+extending         when a run goes on beyond its length, and how far
+fitting           a run taken through its schedule, with checkpoints
+model             the public `Model` and `compile_model`
+jobs              a model's files and settings, as values that can go to another process
+stored            saved runs, and draws that are read from files
+tasks             the work of the commands other than `run` and `sweep`
+sweep             one model run over a grid of settings
+"""

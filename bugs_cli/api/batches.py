@@ -12,13 +12,14 @@ from bugs_cli.machine import cores
 
 BATCH_SECONDS = 0.05
 GROWTH = 10  # an iteration's cost can change, so a short timing is not trusted far
-THREAD_SECONDS = 5e-4  # a shorter batch is over before threads have woken
+THREAD_SECONDS = 5e-4  # a shorter batch is not worth the cost of waking threads
 
 
 class Pacer:
     """Sizes each batch from the time that the last one took, and spreads it over threads.
 
-    Every chain finishes a batch before any starts the next, so they are level at an interrupt.
+    Every chain finishes a batch before any starts the next, so an interrupt finds them at
+    the same iteration.
     """
 
     def __init__(self, chains: int) -> None:

@@ -49,7 +49,7 @@ class CompiledModel:
             self.tell(notice)
 
     def check_deviance(self, nodes: Nodes) -> None:
-        """If the deviance is among these nodes, tell what it leaves out."""
+        """If the deviance is among these nodes, tell the caveats on its meaning."""
         if self.graph.deviance.offset in nodes.cells:
             self.tell(*deviance_caveats(self.graph.meanings))
 

@@ -20,7 +20,7 @@ LONGEST_DEFAULT_MONITOR = 100  # elements of one variable
 MAX_ITERATIONS = 10**9
 MAX_CHAINS = 128
 MAX_SEED = 2**64 - 1
-MAX_SWEEP_CELLS = 10_000
+MAX_GRID_POINTS = 10_000
 _ALWAYS_STORED = 10**7  # values for which any machine has room
 
 

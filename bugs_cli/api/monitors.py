@@ -1,4 +1,4 @@
-"""Monitors, and the arrays that one update fills for them."""
+"""Monitors, which keep the draws of some nodes, and the arrays that one update fills for them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from bugs_cli.sampling.chain import Chain
 
 TRACE = "trace"  # the purpose of an ordinary monitor
-# Monitors for other purposes serve further calculations, and keep the codes of extreme values.
+# Users see the draws of these monitors, so log codes (jit/ir/log_codes.py) are decoded in them.
+# The other monitors serve further calculations, which need the codes.
 _SHOWN = (TRACE, "summary", "mean", "variance")
 _SCRATCH_VALUES = 1 << 22
 
@@ -61,19 +62,20 @@ class Recording:
     """Collects the draws of one update. Positions count its sweeps of the samplers, from 0.
 
     Monitors that are due at the same sweeps share a block, which native code fills directly. If
-    there are several such rhythms, it records at their common divisor and the rows are dealt out.
+    there are several blocks, it records at the greatest common divisor of their spacings, and each
+    block then takes its own rows.
     """
 
     def __init__(
         self, monitors: Sequence[Monitor], chains: int, done: int, iterations: int, sweeps: int
     ) -> None:
         self._end = iterations * sweeps
-        rhythms: dict[tuple[int, int], list[Monitor]] = {}
+        spacings: dict[tuple[int, int], list[Monitor]] = {}
         for monitor in monitors:
-            rhythm = ((monitor.due - done) * sweeps - 1, monitor.thin * sweeps)
-            rhythms.setdefault(rhythm, []).append(monitor)
-        self._members = list(rhythms.values())
-        self._kept = [range(start, self._end, step) for start, step in rhythms]
+            spacing = ((monitor.due - done) * sweeps - 1, monitor.thin * sweeps)
+            spacings.setdefault(spacing, []).append(monitor)
+        self._members = list(spacings.values())
+        self._kept = [range(start, self._end, step) for start, step in spacings]
         widths = [sum(len(monitor.nodes.cells) for monitor in group) for group in self._members]
         shapes = [(chains, len(k), width) for k, width in zip(self._kept, widths, strict=True)]
         stored = sum(chains * monitor.kept * len(monitor.nodes.cells) for monitor in monitors)
@@ -82,10 +84,10 @@ class Recording:
 
         self.cells = np.concatenate([m.nodes.cells for group in self._members for m in group])
         self._shown = np.concatenate([_shown_cells(m) for group in self._members for m in group])
-        start = min(start for start, _ in rhythms)
-        step = math.gcd(*(n for first, every in rhythms for n in (first - start, every)))
+        start = min(start for start, _ in spacings)
+        step = math.gcd(*(n for first, every in spacings for n in (first - start, every)))
         self._recorded = range(start, self._end, step)
-        direct = len(rhythms) == 1
+        direct = len(spacings) == 1
         self.longest_batch = self._end if direct else step * -(-_SCRATCH_VALUES // sum(widths))
 
     def advance(self, chain: Chain, number: int, recorder: Any, at: int, count: int) -> None:
@@ -122,10 +124,10 @@ class Recording:
 
 
 def _shown_cells(monitor: Monitor) -> np.ndarray:
-    """Cell 0, which holds no code, stands for those that are to be left as they are."""
+    """The cells to decode. Cell 0, which never holds a code, stands for one that is not to be."""
     return monitor.nodes.cells * (monitor.purpose in _SHOWN)
 
 
 def _rows(kept: range, at: int, count: int) -> slice:
-    """Which of the kept sweeps lie among the `count` from `at`."""
+    """The rows of those kept sweeps that lie among the `count` sweeps from `at`."""
     return slice(*(len(range(kept.start, stop, kept.step)) for stop in (at, at + count)))

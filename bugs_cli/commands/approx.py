@@ -9,6 +9,7 @@ from bugs_cli.commands.options import (
     format_option,
     job_from,
     model_options,
+    monitor_option,
     seed_option,
     strict_option,
 )
@@ -25,12 +26,7 @@ from bugs_cli.report.ledger import tell
 )
 @click.option("--no-prior", is_flag=True, help="With --method mode, maximise the likelihood.")
 @model_options
-@click.option(
-    "--monitor",
-    multiple=True,
-    metavar="NODES",
-    help="Nodes to summarise, as in dy,w[1:3]. Repeatable.  [default: the unknowns]",
-)
+@monitor_option
 @click.option(
     "--starts",
     type=click.IntRange(1, limits.MAX_CHAINS),

@@ -11,6 +11,7 @@ from bugs_cli.commands.options import (
     format_option,
     job_from,
     new_inputs_option,
+    number_list,
     strict_option,
 )
 from bugs_cli.report.ledger import tell
@@ -22,14 +23,8 @@ Examples:
   pybugs compare line.run curve.run --average dy"""
 
 
-def _weights(_: click.Context, __: click.Parameter, text: str | None) -> tuple[float, ...]:
-    try:
-        weights = tuple(map(float, text.split(","))) if text is not None else ()
-        if all(0 <= weight < math.inf for weight in weights) and (text is None or any(weights)):
-            return weights
-    except ValueError:
-        pass
-    raise click.BadParameter(f"expected numbers such as 1,1,0.01, none negative, not '{text}'")
+def _are_weights(numbers: list[float]) -> bool:
+    return any(numbers) and all(0 <= number < math.inf for number in numbers)
 
 
 @click.command(epilog=_EXAMPLES)
@@ -37,7 +32,7 @@ def _weights(_: click.Context, __: click.Parameter, text: str | None) -> tuple[f
 @click.option(
     "--prior-weights",
     metavar="W1,W2,...",
-    callback=_weights,
+    callback=number_list(_are_weights, "numbers such as 1,1,0.01, none negative"),
     help="One for each model, on any scale.  [default: equal]",
 )
 @click.option(
@@ -54,7 +49,7 @@ def _weights(_: click.Context, __: click.Parameter, text: str | None) -> tuple[f
 @strict_option
 def compare(
     models: tuple[str, ...],
-    prior_weights: tuple[float, ...],
+    prior_weights: list[float],
     average: tuple[str, ...],
     new: tuple[str, ...],
     no_evidence: bool,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 CAP_WITHOUT_TARGET = "--max-iter is the cap for --until-ess; otherwise use --iter"
-_FILE = click.Path(readable=False)  # gives completion; a missing file is the reader's to report
+FILE = click.Path(readable=False)  # gives completion; a missing file is the reader's to report
 
 
 def assignments(_: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
@@ -43,6 +44,20 @@ def _columns(_: click.Context, __: click.Parameter, text: str | None) -> tuple[s
     return names
 
 
+def number_list(sound: Callable[[list[float]], bool], expected: str) -> Callable[..., list[float]]:
+    """The callback of an option that takes numbers joined by commas."""
+
+    def parse(_: click.Context, __: click.Parameter, text: str | None) -> list[float]:
+        if text is None:
+            return []
+        with suppress(ValueError):
+            if sound(numbers := list(map(float, text.split(",")))):
+                return numbers
+        raise click.BadParameter(f"expected {expected}, not '{text}'")
+
+    return parse
+
+
 def _count(flags: str, least: int, most: int, default: int | None, text: str) -> Decorator:
     def checked(_: click.Context, __: click.Parameter, value: int | None) -> int | None:
         if value is not None and not least <= value <= most:
@@ -63,7 +78,7 @@ def _together(*decorators: Decorator) -> Decorator:
 
 
 def strict_option(command: Callable[..., int | None]) -> Callable[..., int]:
-    """Adds --strict, and puts the command's warnings in its JSON. It goes next to the function."""
+    """Adds --strict, and puts the command's warnings in its JSON. Apply it first."""
 
     @click.option(
         "--strict", is_flag=True, help="Print the results, then exit with 1 if there was a warning."
@@ -102,14 +117,14 @@ file_options = _together(
     click.option(
         "--data",
         multiple=True,
-        type=_FILE,
+        type=FILE,
         metavar="FILE",
         help="A data file; several are merged. Replaces the model's own 'data in' lines.",
     ),
     click.option(
         "--inits",
         multiple=True,
-        type=_FILE,
+        type=FILE,
         metavar="FILE",
         help="Initial values, one file a chain. What is missing is generated.",
     ),
@@ -135,7 +150,7 @@ file_options = _together(
     ),
     order_option,
 )
-model_options = _together(click.argument("model", type=_FILE), file_options)
+model_options = _together(click.argument("model", type=FILE), file_options)
 
 _LONGEST = limits.MAX_ITERATIONS
 _BURNIN, _ITERATIONS = (
@@ -152,16 +167,14 @@ chain_options = _together(
     _count("--chains", 1, limits.MAX_CHAINS, None, "Chains.  [default: one per inits file, or 1]"),
     seed_option,
 )
+monitor_option = click.option(
+    "--monitor",
+    multiple=True,
+    metavar="NODES",
+    help="Nodes to summarise, as in dy,w[1:3]. Repeatable.  [default: the unknowns]",
+)
 sampling_options = _together(
-    click.option(
-        "--monitor",
-        multiple=True,
-        metavar="NODES",
-        help="Nodes to summarise, as in dy,w[1:3]. Repeatable.  [default: the unknowns]",
-    ),
-    chain_options,
-    format_option("csv", "json"),
-    coda_option,
+    monitor_option, chain_options, format_option("csv", "json"), coda_option
 )
 stopping_options = _together(
     _count(
@@ -180,7 +193,7 @@ resuming_options = _together(
     _count("--more", 1, _LONGEST, None, "Iterations to add to those that the run was to have."),
 )
 draws_options = _together(
-    click.argument("draws", type=_FILE),
+    click.argument("draws", type=FILE),
     click.argument("nodes", nargs=-1),
     _count("--from first", 1, 2**62, None, "The first iteration to use, counting the burn-in."),
     _count("--to last", 1, 2**62, None, "The last iteration to use."),
@@ -190,7 +203,7 @@ draws_count_option = _count(
     "--draws", 1, _LONGEST, None, "How many.  [default: 1000, or as saved; 1 data set]"
 )
 new_inputs_option = click.option(
-    "--new", multiple=True, type=_FILE, metavar="FILE", help="New inputs to predict at. Repeatable."
+    "--new", multiple=True, type=FILE, metavar="FILE", help="New inputs to predict at. Repeatable."
 )
 
 

@@ -1,7 +1,5 @@
 """The check of a command's outputs, once its inputs are read and before it samples."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from bugs_cli.commands.options import (
+    FILE,
     coda_option,
     draws_count_option,
     format_option,
@@ -19,7 +20,6 @@ from bugs_cli.report.ledger import tell
 from bugs_cli.report.progress import progress_bar
 
 MOST_DATA_SETS = 10_000
-_FILE = click.Path(readable=False)
 _EXAMPLES = """\b
 Examples:
   pybugs simulate astro10.bug --fix alphaw=1 --fix alphab=1 --monitor 'y[1:3]'
@@ -48,9 +48,9 @@ Examples:
 @seed_option
 @format_option("csv", "json")
 @coda_option
-@click.option("--output", type=_FILE, metavar="FILE", help="Write a simulated data file.")
+@click.option("--output", type=FILE, metavar="FILE", help="Write a simulated data file.")
 @click.option("--observe", multiple=True, metavar="NODES", help="More nodes for it to hold.")
-@click.option("--truth", type=_FILE, metavar="FILE", help="Write the unknowns that it came from.")
+@click.option("--truth", type=FILE, metavar="FILE", help="Write the unknowns that it came from.")
 @strict_option
 def simulate(
     fix: tuple[str, ...],

@@ -2,19 +2,13 @@
 
 import click
 
-from bugs_cli.commands.options import draws_options, format_option, strict_option
+from bugs_cli.commands.options import draws_options, format_option, number_list, strict_option
 from bugs_cli.errors import Notice
 from bugs_cli.report.ledger import tell
 
 
-def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> list[float]:
-    try:
-        numbers = [float(part) for part in text.split(",")] if text is not None else []
-        if all(0 <= number <= 1 for number in numbers):
-            return numbers
-    except ValueError:
-        pass
-    raise click.BadParameter(f"expected probabilities such as 0.05,0.5,0.95, not '{text}'")
+def _are_probabilities(numbers: list[float]) -> bool:
+    return all(0 <= number <= 1 for number in numbers)
 
 
 @click.command(epilog="\b\nExample:\n  pybugs summary astro.run dy 'w[1:3]' --quantiles 0.05,0.95")
@@ -22,7 +16,7 @@ def _probabilities(_: click.Context, __: click.Parameter, text: str | None) -> l
 @click.option(
     "--quantiles",
     metavar="P1,P2,...",
-    callback=_probabilities,
+    callback=number_list(_are_probabilities, "probabilities such as 0.05,0.5,0.95"),
     help="Probabilities, in place of 0.025, 0.5 and 0.975.",
 )
 @format_option("csv", "json")

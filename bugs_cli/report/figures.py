@@ -32,7 +32,7 @@ def formatted(value: float, form: str) -> str:
 
 
 def _last_place(row: Mapping[str, float]) -> int | None:
-    """The power of ten of the error's first digit; the sd and the interval keep two at least."""
+    """The last place to show: that of the error's first digit, or the spread's second digit."""
     # Under heavy tails the error of the mean is huge, but the quantiles are still well known.
     return _least_magnitude(row["mcse"], row["sd"] / 10, (row["q97.5"] - row["q2.5"]) / 10)
 

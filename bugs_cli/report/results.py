@@ -24,7 +24,7 @@ def summary_table(summary: Summary, title: str) -> Table:
 
 
 def run_title(model: str, *results: Result) -> str:
-    """The results differ at most in their lengths."""
+    """One title for runs that differ at most in their lengths."""
 
     def least(lengths: list[int]) -> str:
         return f"{min(lengths)} to " if min(lengths) < max(lengths) else ""

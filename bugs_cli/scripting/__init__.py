@@ -1,1 +1,16 @@
-"""The prompt and the script languages."""
+"""The prompt and the script languages.
+
+statements      the syntax of a line
+transcript      what a session shows and logs
+session         a session's state, and the operations that all languages share
+binding         a statement's arguments, checked against its command's signature
+foresight       marks on commands, so that outputs are checked before any update
+classic         the commands of classic BUGS
+winbugs         the commands of WinBUGS and OpenBUGS
+winbugs_tables  their tables of statistics
+jags            the commands of JAGS
+deviances       the monitors behind DIC, pD and popt
+languages       finds a command among the languages
+interpreter     carries out the lines of a script
+prompt          the interactive prompt
+"""

@@ -8,6 +8,7 @@ from bugs_cli.api import limits
 from bugs_cli.errors import BugsError
 from bugs_cli.files.draws.coda import check_coda
 from bugs_cli.files.overwriting import check_output
+from bugs_cli.report.figures import formatted
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.results import summary_table
 from bugs_cli.report.streams import plural
@@ -74,7 +75,7 @@ def stats(session: Session, node: str = "*") -> None:
 def diag(session: Session, node: str = "*") -> None:
     """Compare the first quarter of the draws with the last half; |Z| > 2 suggests a drift."""
     rows = [
-        [name, f"{early:.4g}", f"{late:.4g}", "-" if math.isnan(z) else f"{z:.2f}"]
+        [name, f"{early:.4g}", f"{late:.4g}", formatted(z, ".2f")]
         for name, early, late, z in drifts(session.traces(node))
     ]
     if not rows:

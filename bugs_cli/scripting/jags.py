@@ -88,9 +88,8 @@ def monitor(session: Session, node: str, *, thin: int = 1, type: str = TRACE) ->
 
         if node != "deviance":
             deviances.check_chains(session, node)
-        deviances.watch(
-            session, purpose, limits.whole_number("thin", thin, 1, limits.MAX_ITERATIONS)
-        )
+        limits.whole_number("thin", thin, 1, limits.MAX_ITERATIONS)
+        deviances.watch(session, purpose, thin)
     else:
         session.monitor(node, thin, _checked(type))
 

@@ -1,4 +1,4 @@
-"""The state of a session, and the one set of operations that every script language spells."""
+"""The state of a session, and the one set of operations that every script language calls."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -114,7 +114,7 @@ class Session:
         return self.model
 
     def read_inits(self, path: str, chain: int | None) -> None:
-        """For one chain, counting from 1, or for all. Of several lists, each chain has its own."""
+        """Read inits for one chain, counting from 1, or for all. Several lists go one a chain."""
         inputs, notices = self.compiled().inputs, list[Notice]()
         chosen = range(len(self.inits)) if chain is None else [self._chain_index(chain)]
         lists = read_inits(inputs, path, self.order, notices)
@@ -171,7 +171,7 @@ class Session:
         self.start().forget(_named(node), purpose)
 
     def traces(self, node: str, purpose: str = TRACE) -> list[Trace]:
-        """The draws inside the window, of one node or of all ("*"); never none."""
+        """The draws inside the window, of one node or of all ("*"). None is an error."""
         traces = self.start().traces(_named(node), purpose)
         if not traces:
             raise BugsError("there are no monitors", hint="set one, and then update")

@@ -58,7 +58,7 @@ class Draws(NamedTuple):
         return self._replace(traces=[trace for trace in inside if trace.iterations])
 
     def select(self, nodes: Sequence[str]) -> Self:
-        """These nodes in this order, each once; with none, all."""
+        """Keep these nodes in this order, each once. If none is named, keep all."""
         chosen: list[Trace] = []
         seen: set[str] = set()
         for text in node_list(nodes):

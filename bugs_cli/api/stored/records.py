@@ -1,7 +1,5 @@
 """A run's warnings and findings as the plain values that a saved run holds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import Any

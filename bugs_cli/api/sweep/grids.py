@@ -1,7 +1,5 @@
 """The points of a sweep: every combination of some settings and data files."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import math
@@ -51,7 +49,7 @@ def grid_values(name: str, text: str) -> list[str]:
 def grid_points(job: Job, grid: Grid) -> list[GridPoint]:
     """Every combination, the last name varying fastest. All have the job's seed."""
     count = math.prod(map(len, grid.values()))
-    limits.whole_number("the number of cells in a sweep", count, 1, limits.MAX_SWEEP_CELLS)
+    limits.whole_number("the number of cells in a sweep", count, 1, limits.MAX_GRID_POINTS)
     points = []
     for values in product(*grid.values()):
         settings = dict(zip(grid, values, strict=True))
@@ -68,8 +66,8 @@ def _numbers(text: str) -> list[str]:
     if not ends or int(ends[1]) > int(ends[2]):
         raise BugsError(f"'{text}' is not a rising range of whole numbers, such as 1:10")
     numbers = range(int(ends[1]), int(ends[2]) + 1)
-    if len(numbers) > limits.MAX_SWEEP_CELLS:
-        raise BugsError(f"{text} has more than {limits.MAX_SWEEP_CELLS:,} values")
+    if len(numbers) > limits.MAX_GRID_POINTS:
+        raise BugsError(f"{text} has more than {limits.MAX_GRID_POINTS:,} values")
     return list(map(str, numbers))
 
 

@@ -5,8 +5,6 @@ pool while it pickles a result, when its memory is at a peak, and a kill then co
 A new process for each task would pay again for all that the compiler keeps in memory.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import signal

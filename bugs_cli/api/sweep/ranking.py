@@ -18,7 +18,7 @@ class Ranking(NamedTuple):
 
 
 def rank(finished: Sequence[tuple[GridPoint, Outcome]]) -> Ranking:
-    """The points that have an evidence, taken as equally probable beforehand."""
+    """Weigh the points that have an evidence, with equal prior probabilities."""
     points = [(point, o.weighed, o.traces) for point, o in finished if o.weighed]
     if not points:
         return Ranking({}, {})

@@ -28,7 +28,7 @@ from bugs_cli.files.draws.runfile import (
 from bugs_cli.identity import engine_digest
 from bugs_cli.replacing import permissions_of
 
-EARLIER = "earlier"  # the folder for runs that have had to make way
+EARLIER = "earlier"  # the folder for runs that a newer one has displaced
 
 
 class ResultCache:
@@ -42,7 +42,7 @@ class ResultCache:
         return self.folder / f"{point.file_label}.run"
 
     def find(self, point: GridPoint, key: str, tell: Tell) -> tuple[SavedRun, list[Notice]] | None:
-        """The point's run with what it had to say, if it was made from the same inputs."""
+        """The point's saved run and its notices, if it was made from the same inputs."""
         if found := _made_from(self.path(point), key, tell):
             return found
         earlier = self._earlier_path(point, key)
@@ -107,7 +107,7 @@ def inputs_key(job: Job) -> str:
 
 
 def packed(run: Run, schedule: Schedule, key: str, notices: Sequence[Notice]) -> bytes:
-    """The point's file, made where it ran."""
+    """The bytes of the point's saved run. A worker makes them, since it has the chains."""
     told = notice_records(notices, run.model.inputs.model.source)
     content = io.BytesIO()
     write_run_file(content, contents(run, schedule)._replace(cell={"inputs": key, "notices": told}))

@@ -70,7 +70,7 @@ def lost_its_worker(error: BaseException | None) -> bool:
 
 
 def mishap(error: BaseException) -> Notice:
-    """What to say of a point that its worker did not see through."""
+    """Describe the failure of a point that its worker did not finish."""
     kind, message = type(error).__name__, repr(error)
     if isinstance(error, BugsError):
         return error.notice

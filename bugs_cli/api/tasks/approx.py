@@ -51,7 +51,7 @@ def approximate(
 
 
 def _available(model: Model, found: Approximation, named: list[Nodes]) -> list[Nodes]:
-    """Nodes that are summed out have no values, and at a mode neither have predictions."""
+    """The nodes to report. Summed-out nodes have no values, nor have predictions at a mode."""
     graph, roles = model.graph, model.engine.roles
     absent = graph.arena.mask(cells_of(roles.free))
     absent[found.joint.cells] = False

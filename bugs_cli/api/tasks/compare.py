@@ -37,7 +37,7 @@ MODEL_FIGURES = (
 
 
 class Request(NamedTuple):
-    prior_weights: tuple[float, ...] = ()
+    prior_weights: Sequence[float] = ()
     average: tuple[str, ...] = ()  # nodes
     new: tuple[str, ...] = ()  # files of inputs at which they are predicted
     evidence: bool = True
@@ -124,7 +124,7 @@ class _Candidate:
 def compare_models(
     jobs: Sequence[Job], request: Request, tell: Tell, bar: ProgressBar = no_bar
 ) -> Comparison:
-    """Every refusal that needs no draws comes before any are made."""
+    """Every check that needs no draws is made before any model is sampled."""
     candidates = [_Candidate(job, tell, bar) for job in jobs]
     first = candidates[0]
     paired = [

@@ -47,7 +47,7 @@ def _data_and_truths(
     observed = _observed(simulator, observe)
     inputs = _inputs(simulator)
     unknown = {name: chosen.cells for name, chosen in unfixed.unobserved().items()}
-    # Fixing a node moves the cells, so elements go by their places in their variables.
+    # Fixing a node renumbers the cells, so elements are identified by position in their variable.
     places = {
         name: np.union1d(unknown.get(name, join([])) - unfixed.variables[name].offset, own)
         for name in unfixed.builder.definers
@@ -139,7 +139,7 @@ def _childless(graph: Graph) -> np.ndarray:
             if (unseen := variable.roles == LOGICAL).any():
                 found.append(variable.cells.ravel()[unseen])
                 latent |= graph.meanings.usage.spellings.behind(variables(call.arguments[1:]))
-                # Limits for each case censor values that are otherwise seen.
+                # If each case has its own limits, they censor a variable that is still data.
                 own = variables(call.arguments[1:]) & {loop.counter for loop in loops}
                 if not own or call.name != "dinterval":
                     latent |= graph.meanings.usage.spellings.behind(variables(call.arguments[:1]))

@@ -78,7 +78,7 @@ class Simulator:
         return Simulation(kind, summary, traces, self.seed)
 
     def _choose(self, monitor: Sequence[str]) -> list[Nodes]:
-        """By default the responses of a saved run, and for a prior what a run would monitor."""
+        """By default, a saved run's responses are drawn, or else what a run would monitor."""
         if monitor:
             return select_drawn(self.graph, monitor)
         if not self.source.saved:

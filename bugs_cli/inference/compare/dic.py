@@ -1,0 +1,51 @@
+"""The terms of the deviance information criterion, for each observed node or variable.
+
+DIC is from Spiegelhalter, Best, Carlin and van der Linde (2002). Dbar is the posterior mean of the
+deviance. As in WinBUGS, Dhat is the deviance at the means of the data's stochastic parents.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bugs_cli.inference.compare.pointwise import Pointwise
+from bugs_cli.inference.observed_cases import Cases
+from bugs_cli.inference.replay import States
+
+_VALUES_AT_ONCE = 1 << 22
+
+
+def mean_deviances(pointwise: Pointwise, states: States) -> np.ndarray:
+    """Dbar of each case."""
+    chains, draws, _ = states.values.shape
+    step = max(1, _VALUES_AT_ONCE // (chains * len(pointwise.cases.heads)))
+    parts = (states._replace(values=states.values[:, n : n + step]) for n in range(0, draws, step))
+    return -2 * sum(pointwise.at(part).sum(axis=(0, 1)) for part in parts) / (chains * draws)
+
+
+def by_variable(pointwise: Pointwise, states: States) -> dict[str, tuple[float, float]] | None:
+    """Dbar and Dhat of each observed variable and in total, or None if there is no Dhat."""
+    cases = pointwise.cases
+    if pointwise.discrete_parent() or cases.obstacles or not cases.plates:
+        return None
+    both = np.column_stack([mean_deviances(pointwise, states), -2 * pointwise.at_means(states)])
+    sums: dict[str, np.ndarray] = {}
+    for plate in cases.plates:
+        name = plate.variable.name
+        sums[name] = sums.get(name, 0) + both[cases.positions[plate.heads]].sum(axis=0)
+    sums["total"] = both.sum(axis=0)
+    if not np.isfinite(sums["total"]).all():
+        return None
+    return {name: (float(mean), float(plugged)) for name, (mean, plugged) in sums.items()}
+
+
+def with_names(cases: Cases, values: np.ndarray) -> Iterator[tuple[str, float]]:
+    """Pair each observed node's value with its name as JAGS writes it, such as y[2,1:3]."""
+    for plate in (plate for plate in cases.plates if plate.observed):
+        indices = plate.variable.indices(plate.cells.ravel())
+        indices = indices.reshape(plate.count, plate.unknown.size, indices.shape[1])
+        ends = zip(indices.min(axis=1).tolist(), indices.max(axis=1).tolist(), strict=True)
+        for value, (low, high) in zip(values[cases.positions[plate.heads]], ends, strict=True):
+            parts = [f"{a}" if a == b else f"{a}:{b}" for a, b in zip(low, high, strict=True)]
+            whole = plate.unknown.size == plate.variable.size
+            yield plate.variable.name + ("" if whole else f"[{','.join(parts)}]"), float(value)
