@@ -9,13 +9,17 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import distinct, join
-from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.factors import Conditional, Factors
 
 
 def connected_parts(
     factors: Factors, plates: Sequence[Plate]
 ) -> Iterator[tuple[Factors, list[Plate]]]:
-    """Plates are joined if one term depends on both, in any of its rows. None is split."""
+    """Each connected set of the plates, with the terms that depend on it.
+
+    Two plates are connected if one term or definition reads both, in any of its rows, so a plate
+    is never split. The vertices of the graph are the plates, then the definitions, then the terms.
+    """
     definitions = list(factors.definitions)
     writes = [[plate.unknown_cells] for plate in plates] + [d.writes() for d in definitions]
     writer = np.full(factors.arena.size, -1, np.int32)
@@ -33,3 +37,10 @@ def connected_parts(
         own = [term for term, found in terms if found == label]
         members = [plate for plate, found in zip(plates, labels, strict=False) if found == label]
         yield Factors(factors.logic, own, factors.definitions), members
+
+
+def connected_sets(conditional: Conditional) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Number the sets of its cells that terms join. Returns each cell's set, and each row's."""
+    component, _ = conditional.influence.undirected().components()
+    found, sets = np.unique(component[conditional.cells], return_inverse=True)
+    return sets, np.split(np.searchsorted(found, component), conditional.row_starts[:-1])[1:]

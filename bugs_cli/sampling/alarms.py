@@ -14,7 +14,7 @@ from bugs_cli.jit.ir.programs import Call, Kernel, Program
 from bugs_cli.jit.routines import FAULT, SWEEPS, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.logic import Logic
 
-_PERIOD = 10  # sweeps from one test of the rules to the next, since a test may be as dear as one
+_PERIOD = 10  # the rules are tested once in so many sweeps, as a test may cost a whole sweep
 
 
 @routine
@@ -26,36 +26,36 @@ def _test_rules(memory: Memory, rules: Steps, alarms: Ints, count: int) -> None:
 
 
 class Watch:
-    """Rules that hold by the form of the model cost nothing, and add no `steps`."""
+    """`steps` test the rules that unknown nodes could break.
+
+    Rules that hold by the form of the model need no steps.
+    """
 
     def __init__(self, logic: Logic) -> None:
         self.arena = arena = logic.arena
         alarms = np.array([alarm.cell for alarm in arena.alarms], np.int32)
         self.steps: Program = []
         if len(alarms):
-            tests = (
-                d for d in logic.definitions.where(arena.mask(alarms)) if isinstance(d, Kernel)
-            )
-            cells = alarms[
-                arena.mask(*(t.target.array for t in tests if t.value is not ZERO))[alarms]
-            ]
+            setters = logic.definitions.where(arena.mask(alarms))
+            tests = [d for d in setters if isinstance(d, Kernel) and d.value is not ZERO]
+            cells = alarms[arena.mask(*(test.target.array for test in tests))[alarms]]
             self._rules = logic.definitions.upstream(arena.mask(cells)).program()
             self.steps += [Call(_test_rules, self._rules, cells, len(cells))] if len(cells) else []
 
-    def forgive(self, memory: np.ndarray) -> None:
-        """A solver that gave up during a search or a burn-in has biased no draw."""
+    def clear(self, memory: np.ndarray) -> None:
+        """Clear the alarms. A solver that gave up in a search or a burn-in has biased no draw."""
         self.arena.clear_alarms(memory)
         memory[FAULT] = 0
 
     @contextmanager
     def starting(self, memory: np.ndarray) -> Iterator[None]:
-        """Around the search for a start. An alarm is the best reason why there is none."""
+        """Wraps the search for a start. If that fails, an alarm is reported as the cause."""
         try:
             yield
         except BugsError:
             self._check_rules(memory)
             raise
-        self.forgive(memory)
+        self.clear(memory)
         self._check_rules(memory)
 
     def _check_rules(self, memory: np.ndarray) -> None:

@@ -19,15 +19,15 @@ from bugs_cli.jit.routines import (
     STREAMS,
     SWEEPS,
 )
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
 from bugs_cli.sampling.engine import Engine, sweeps
 from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
 
-# Sweeps after which the samplers are tuned. Each falls well before a round length of burn-in.
-WINDOWS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
-_MOST_PROBES = 500
+WINDOWS = tuning.WINDOW_ENDS
+_MOST_PROBES = 500  # sweeps that may be spent to find a state in which a monitor is NaN
 
 
 class Chain:
@@ -38,7 +38,7 @@ class Chain:
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
-        self.mirror: Mirror | None = None  # of the mode that it starts in
+        self.mirror: Mirror | None = None  # if the mode that it starts in has a mirror image
         self._undefined = False
         self._point_to_streams()
 
@@ -60,7 +60,7 @@ class Chain:
             iteration = self.iteration
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
-            self.engine.watch.forgive(self.memory)
+            self.engine.watch.clear(self.memory)
             self._gather_notices()
 
     def _gather_notices(self) -> None:
@@ -68,7 +68,7 @@ class Chain:
         self.notices += [notice for notice in found if notice not in self.notices]
 
     def iteration_operations(self) -> float:
-        """At the rate that the chain has kept so far."""
+        """The mean cost of an iteration so far, in counted operations."""
         return solver_steps(self.engine.factors) * self.engine.plan.sweep.work_in(self.memory)
 
     def renew_adaptation(self) -> None:
@@ -80,10 +80,8 @@ class Chain:
         arena, size = self.engine.arena, int(self.memory[LAST_CELL])
         if size < arena.size:
             before, self.memory = self.memory, new_memory(arena.values)
-            changed = np.flatnonzero(
-                before[:size].view(np.int64) != self.memory[:size].view(np.int64)
-            )
-            self.memory[changed] = before[changed]
+            old, new = before[:size].view(np.int64), self.memory[:size].view(np.int64)
+            np.copyto(new, old, where=old != new)
             self.memory[LAST_CELL] = arena.size
 
     def advance(
@@ -153,7 +151,10 @@ class Chain:
             raise failed_update(engine.factors, memory, cell, when)
 
     def _first_failure(self) -> np.ndarray:
-        """The memory after one failed update, as the mean of several would name a bystander."""
+        """A memory in which only one update has failed, so that the right node is blamed.
+
+        FAULT_CELL holds the sum of the blamed cells, which for several updates names no node.
+        """
         if self.memory[FAULT] > 1:
             trial = self.memory.copy()
             trial[[FAULT, FAULT_CELL]] = 0
@@ -168,10 +169,8 @@ class Chain:
         if not self.iteration or (recorder := self.engine.unsampled) is None:
             return self.memory
         self.make_room()
-        memory, stream = (
-            self.memory.copy(),
-            np.random.SFC64(self.streams[0].state["state"]["state"]),
-        )
+        memory = self.memory.copy()
+        stream = np.random.SFC64(self.streams[0].state["state"]["state"])
         memory.view(np.int64)[:STREAMS] = stream.ctypes.bit_generator.value
         recorder.steps(memory)
         memory[self._just_recorded] = self.memory[self._just_recorded]

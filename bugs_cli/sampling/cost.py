@@ -24,13 +24,16 @@ def operations(program: Program) -> float:
 
 
 def solver_steps(factors: Factors) -> int:
-    """How many times dearer than `operations` says an update is, for the solvers that it runs."""
+    """A factor on `operations` for a model with solvers, which run their programs many times."""
     calls = [step for step in factors.definitions if isinstance(step, Call)]
     return _SOLVER_STEPS if any(isinstance(a, list) for call in calls for a in call.args) else 1
 
 
 def gradient_operations(program: Program) -> float:
-    """A routine with one matrix is far cheaper than one that factorises a matrix into another."""
+    """As `operations`, but a routine that only reads or only writes a matrix passes over it once.
+
+    Such a routine is far cheaper than a factorisation, which turns one matrix into another.
+    """
     total = 0.0
     for step in definitions_in(program):
         work = operations([step])

@@ -49,7 +49,10 @@ def sweeps(
     due: int,
     thin: int,
 ) -> int:
-    """Returns the number of sweeps that were completed."""
+    """Sweep, and copy `cells` to a row of `out` after sweep `due` and then every `thin` sweeps.
+
+    Returns the number of sweeps that were completed, which is less than `count` after a fault.
+    """
     for done in range(count):
         run(memory, sweep)
         if memory[FAULT]:
@@ -94,6 +97,7 @@ class Engine:
         self.state_size = self.arena.size
 
     def assignments(self) -> list[Assignment]:
+        """How many nodes of each variable get each sampler, and why."""
         integrated, forward = map(cells_of, (self.roles.integrated, self.roles.forward))
         choices = [
             *self.plan.choices,
@@ -110,9 +114,8 @@ class Engine:
                     found[method].append((count, reason))
             for method, pairs in found.items():
                 counts, reasons = zip(*pairs, strict=True)
-                rows.append(
-                    Assignment(name, sum(counts), method, "; ".join(dict.fromkeys(reasons)))
-                )
+                reason = "; ".join(dict.fromkeys(reasons))
+                rows.append(Assignment(name, sum(counts), method, reason))
         return rows
 
     @cached_property
@@ -132,7 +135,7 @@ class Engine:
 
     @cached_property
     def state_recorder(self) -> Recorder:
-        """Of every node that has a sampler, with a fresh draw of those that are summed out."""
+        """Records every node that has a sampler, and a fresh draw of those that are summed out."""
         return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0])
 
     def compile(self) -> None:
@@ -146,6 +149,6 @@ class Engine:
         return recorder_for(self.factors.logic, self.roles, self.plan, cells)
 
     def fingerprint(self) -> str:
-        """For one model and its data, equal only where a snapshot goes on with the same draws."""
+        """For one model and its data, engines with equal fingerprints make the same draws."""
         samplers = [update.method for update in self.plan.updates]
         return cache.digest(f"{native.platform()} {self.state_size} {samplers} {engine_digest()}")

@@ -18,7 +18,7 @@ from bugs_cli.sampling.updates import Update, in_turn
 
 
 class Choice(NamedTuple):
-    """One way in which some nodes get their values."""
+    """One way in which some nodes get their values, as `pybugs check` reports it."""
 
     method: str
     reason: str
@@ -26,7 +26,12 @@ class Choice(NamedTuple):
 
 
 class Plan:
-    """`sweep` runs all the `updates`, and `draw_back` then draws what the reductions took out."""
+    """A model's samplers.
+
+    Cuts split the model into stages, and each stage falls into connected parts. `sweep` runs the
+    `part_sweeps` in order, and those are made of the `updates`. The reductions take the cells in
+    `summed` out of the chain, and `draw_back` draws them given the rest.
+    """
 
     def __init__(self, factors: Factors, roles: Roles, strategy: Strategy) -> None:
         self._strategy = strategy
@@ -40,6 +45,7 @@ class Plan:
             # Children go first, so that vague hyperparameters are drawn given effects that fit.
             stage = sorted(stage, key=lambda plate: -factors.logic.graph.depth[plate.heads].max())
             for own, plates in connected_parts(density, stage):
+                # Only the nodes above a cut, or simulated data, can change under a part.
                 part = Part(own, plates, has_fixed_inputs=not number and not roles.simulated)
                 self.part_sweeps.append(self._sweep_of(part, is_below_a_cut=number > 0))
         self.sweep = in_turn(self.part_sweeps)
@@ -47,10 +53,12 @@ class Plan:
         self.draw_back: Program = [s for r in reversed(self.reductions) for s in r.draw_back]
 
     def _sweep_of(self, part: Part, is_below_a_cut: bool) -> Update:
+        """Reduce the part, gather the claims on it, and only then build their updates."""
         self._reduce(part)
         for sampler in (*self._strategy.samplers, *self._strategy.moves):
             for claim in sampler(part):
                 part.claims.append(claim)
+        assert not part.unclaimed([*part.untied, *part.tied]), "the strategy leaves nodes out"
         updates: list[Update] = []
         for claim in sorted(part.claims, key=_place_in_sweep):
             built = list(claim.build())

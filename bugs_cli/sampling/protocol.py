@@ -2,7 +2,8 @@
 
 A sampler is a function of a `Part` that yields a `Claim` for each block of nodes that it wants to
 update. A reduction is one that yields a `Reduction` for each plate that it takes out of the chain.
-Neither changes the part: the planner does that, after each result.
+Neither changes the part: the planner does that, after each result. To be used, either one must be
+listed in `strategies.py`.
 """
 
 from __future__ import annotations
@@ -26,13 +27,17 @@ from bugs_cli.sampling.updates import Update
 
 
 class Claim(NamedTuple):
+    """A sampler's offer to update some nodes. The updates that it builds must move them all."""
+
     plates: Sequence[Plate]
     reason: str  # for `pybugs check --why`
     build: Callable[[], Iterable[Update]]  # called when all the part's claims are known
-    uses_gradient: bool = False
+    uses_gradient: bool = False  # such updates come last in a sweep
 
 
 class Reduction(NamedTuple):
+    """A plate that is summed or integrated out of the density, and so needs no sampler."""
+
     plate: Plate
     method: str  # as `pybugs check` shows it
     reason: str
@@ -44,7 +49,7 @@ class Part:
     """Unknown nodes that share no term with the rest of the model, and their density.
 
     Each node is in one of four lists: `tied` by a sum that must be kept, `discrete`, `smooth` if
-    the density has a gradient in it, and otherwise `rough`.
+    the density has a gradient in it, and otherwise `rough`. `untied` holds the last three together.
     """
 
     def __init__(self, factors: Factors, plates: Sequence[Plate], has_fixed_inputs: bool) -> None:
@@ -60,7 +65,7 @@ class Part:
         self._forms: dict[Plate, Form] = {}
 
     def removable(self, plates: Sequence[Plate]) -> list[Plate]:
-        """Those that only the density reads. Ties and cuts need a value at every sweep."""
+        """The plates that a reduction may take. Fixed sums and cuts need values at every sweep."""
         logic = self.factors.logic
         passed_on = logic.arena.mask(logic.graph.cuts)
         logic.definitions.upstream(passed_on)
@@ -69,11 +74,12 @@ class Part:
     def reduce(self, reduction: Reduction) -> None:
         self.factors, self._forms = reduction.factors, {}
         gone = self.factors.arena.mask(reduction.plate.unknown_cells)
-        self.untied, self.discrete, self.smooth = (
-            split_by_mask(plates, gone)[0] for plates in (self.untied, self.discrete, self.smooth)
-        )
+        lists = self.untied, self.discrete, self.smooth, self.rough
+        kept = (split_by_mask(plates, gone)[0] for plates in lists)
+        self.untied, self.discrete, self.smooth, self.rough = kept
 
     def unclaimed(self, plates: Sequence[Plate]) -> list[Plate]:
+        """The nodes that have no sampler yet. A plate that is partly claimed gives a new plate."""
         claimed = self.factors.arena.mask(*(cells_of(claim.plates) for claim in self.claims))
         return split_by_mask(plates, claimed)[0]
 
@@ -81,6 +87,7 @@ class Part:
         return [plate for claim in self.claims if claim.uses_gradient for plate in claim.plates]
 
     def plates_at(self, cells: np.ndarray) -> list[Plate]:
+        """The untied nodes that hold any of the cells."""
         return split_by_mask(self.untied, self.factors.arena.mask(cells))[1]
 
     def neighbours(self, plates: Sequence[Plate], among: Sequence[Plate]) -> list[Plate]:
@@ -92,11 +99,13 @@ class Part:
         return [plate for plate in among if read[plate.unknown_cells].any()]
 
     def form(self, plate: Plate) -> Form:
+        """Whether the conditionals of a continuous plate are conjugate, or nearly as cheap."""
         if plate not in self._forms:
             self._forms[plate] = form_of(self.factors, plate)
         return self._forms[plate]
 
     def is_unbounded(self, plate: Plate) -> bool:
+        """Whether its nodes have no fixed bound and no constraint."""
         ends = support_of(plate, self.factors.logic.intervals).common_ends
         return ends == (-math.inf, math.inf) and not plate.distribution.constraint
 
@@ -114,5 +123,6 @@ class Strategy(NamedTuple):
 
 
 def without(plates: Sequence[Plate], *others: Sequence[Plate]) -> list[Plate]:
+    """Compares whole plates by identity. For some rows of a plate, use `split_by_mask`."""
     gone = {plate for some in others for plate in some}
     return [plate for plate in plates if plate not in gone]

@@ -1,4 +1,4 @@
-"""Ways in which a chain fails that its draws do not show: nodes that cannot move, scales that fall.
+"""Ways in which a chain fails that its draws do not show: stuck nodes, and scales that collapse.
 
 The trials are made on a copy of the chain, so they change no draw.
 """
@@ -20,24 +20,27 @@ from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling.chain import Chain
 
 TRIAL_SWEEPS = 100
-_EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))  # logs of sizes, and of a step
+# The logs of a scale that is worth probing, of one that no model means, and of a probe's step.
+_EXTREME, _ABSURD, _STRIDE = map(math.log, (1e10, 1e50, 1e3))
 _MOST_TRIED, _TRIED_IN_A_PLATE = 8, 3  # nodes
-_BARRIER, _LIKELY = 12.0, 3.0  # losses of log density
+_BARRIER, _LIKELY = 12.0, 3.0  # falls in log density that block a step, and that allow one
 _TINY = 1e-280
 _ROUNDING, _NEAR_END = 2e-14, 1e-12  # relative
 
 
 def has_moved(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """By more than rounding, within which a sampler that is hemmed in can still twitch."""
+    """Whether values differ by more than rounding, by which even a stuck node can move."""
     return ~np.isclose(after, before, rtol=_ROUNDING, atol=0)
 
 
 class Collapse(NamedTuple):
+    """A scale that has run off towards 0, if it is `falling`, or else towards infinity."""
+
     cell: int
     value: float
     falling: bool
     growing: bool  # the density still grows beyond this value
-    of_data: bool  # and not only of effects, which may shrink with it
+    of_data: bool  # it is the scale of data, and not only of effects that may shrink with it
 
 
 class Trial:
@@ -45,11 +48,10 @@ class Trial:
         self.engine = engine = chain.engine
         self.chain: Chain = chain.copy()
         self.start: np.ndarray = self.chain.memory.copy()
-        # A total may leave a node no choice, and its sampler moves any that has one.
-        untied = [update.cells for update in engine.plan.updates if not update.may_rest]
-        sampled = engine.arena.mask(*untied)
-        self.plates = [p for p in engine.roles.free if sampled[p.unknown_cells].any()]
-        self._sampled = sampled
+        self._scratch = aligned(len(self.start))
+        # A fixed sum may leave a node only one value, so such nodes are not examined.
+        self._sampled = engine.arena.mask(*(u.cells for u in engine.plan.updates if not u.may_rest))
+        self.plates = [p for p in engine.roles.free if self._sampled[p.unknown_cells].any()]
 
     def frozen(self, continuous: np.ndarray) -> np.ndarray:
         """Those of these continuous cells whose whole node stays where it is."""
@@ -72,7 +74,7 @@ class Trial:
         return ~has_moved(self.start[cells], self.chain.memory[cells])
 
     def _off_the_ends(self, plate: Plate, rows: np.ndarray) -> np.ndarray:
-        """A draw very near an end of its range rounds to that end every time, and rightly."""
+        """Leave out values at an end of their range, to which correct draws may always round."""
         cells = plate.unknown_cells[rows]
         lower, upper = (end[rows] for end in self._ends(plate))
         values = self.start[cells]
@@ -93,28 +95,24 @@ class Trial:
         return self._scratch.copy()
 
     def _log_density(self, cells: list[int], values: list[float]) -> float:
-        """With some values changed. They must be inside the fixed limits of their nodes."""
-        state, memory = self._complete, self._scratch
-        memory[:] = state
-        memory[cells] = values
-        return self.engine.starter.log_density(memory)
-
-    @cached_property
-    def _scratch(self) -> np.ndarray:
-        return aligned(len(self.start))
+        """At the start with some values changed, which must be inside their fixed limits."""
+        self._scratch[:] = self._complete
+        self._scratch[cells] = values
+        return self.engine.starter.log_density(self._scratch)
 
     def _candidates(self, plate: Plate, rows: np.ndarray) -> Iterator[tuple[int, float, float]]:
-        """A few of a plate of scalars, each with its limits."""
+        """The cell and the limits of the first few of these rows, if the nodes are scalars."""
         if len(rows) and not plate.distribution.axes:
             lower, upper = self._ends(plate)
             for row in rows[:_TRIED_IN_A_PLATE]:
                 yield int(plate.unknown_cells[row, 0]), lower[row, 0], upper[row, 0]
 
     def collapses(self, logged: bool = False) -> list[Collapse]:
-        """Scales at an extreme size, from which the density falls on the way back.
+        """Scales that are extremely small or large, because the density keeps rising that way.
 
-        A quantity that is just measured in odd units has a peak there, and under a sparse prior
-        the density of the logarithm is level. `logged` looks for logarithms of scales instead.
+        This excludes a quantity in odd units, whose density peaks at its value, and one with a
+        sparse prior, whose logarithm has a flat density. With `logged`, it looks for nodes that are
+        the logarithms of such scales.
         """
         found = []
         for plate in (plate for plate in self.plates if not plate.distribution.discrete):
@@ -159,7 +157,7 @@ class Trial:
         return []
 
     def _barred_steps(self, floor: float) -> Iterator[tuple[int, float]]:
-        """Of nodes that can step to neither side by themselves."""
+        """The steps of 1 up or down, for nodes whose every such step falls below the `floor`."""
         discrete = [plate for plate in self.plates if plate.distribution.discrete]
         tried = [node for p in discrete for node in self._candidates(p, np.arange(p.count))]
         for cell, lower, upper in tried[:_MOST_TRIED]:

@@ -19,5 +19,5 @@ def start_chain(
     with engine.watch.starting(chain.memory):
         moved = engine.starter.start(chain.memory, inits, rng)
     chain.notices += [*unused(engine.graph, inits), *moved, *find_best_basin(chain, rng)]
-    engine.watch.forgive(chain.memory)
+    engine.watch.clear(chain.memory)
     return chain

@@ -1,8 +1,10 @@
 """The lists of reductions, samplers and extra moves that `--sampler` chooses between.
 
-Exact draws are cheap, but crawl where nodes depend strongly on each other. NUTS follows such
+Gibbs draws are cheap, but mix slowly where nodes depend strongly on each other. NUTS follows such
 dependence, at several gradients a draw. So by default nodes that are jointly normal are drawn as a
 block, and nodes with no standard conditional go to NUTS, with the conjugate ones that they touch.
+
+The order of the samplers is one of priority, and the last must claim every node that is left.
 """
 
 from bugs_cli.sampling.protocol import Strategy

@@ -26,12 +26,12 @@ class Update(NamedTuple):
     cells: np.ndarray
     steps: Program
     is_exact: bool = False  # an independent draw from the cells' conditional
-    may_rest: bool = False  # a node that it never moves may have no other value to take
-    tune: Callable[[np.ndarray], None] = lambda memory: None  # called after each window
+    may_rest: bool = False  # if so, a node that never moves is no sign of a stuck chain
+    tune: Callable[[np.ndarray], None] = lambda memory: None  # after each window of the burn-in
     least_tuning: int = 0  # sweeps that it needs before it is fit for use
-    usual_steps: Program | None = None  # if the others are seldom run
+    usual_steps: Program | None = None  # what a sweep costs, if some `steps` are seldom run
     work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
-    notices: Callable[[np.ndarray], list[Notice]] = lambda memory: []  # asked after each batch
+    notices: Callable[[np.ndarray], list[Notice]] = lambda memory: []  # its warnings so far
 
     def work_in(self, memory: np.ndarray) -> float:
         """The operations in an iteration, at the rate that a chain has kept so far."""

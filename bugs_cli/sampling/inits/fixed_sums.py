@@ -1,4 +1,4 @@
-"""A start that meets the ties: each gap is shared among the nodes that have room for it."""
+"""Initial values that meet fixed sums: each shortfall is shared among the nodes that have room."""
 
 from __future__ import annotations
 

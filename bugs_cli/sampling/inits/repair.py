@@ -1,7 +1,8 @@
-"""A search for a state that the data allow, when the first guesses are impossible.
+"""A local search for a state that the data allow, when the first guesses are impossible.
 
-Nodes that an impossible term depends on jump at random, and keep a jump that breaks no more than
-it mends. Terms that stay broken count for more and more, which lifts the search out of dead ends.
+Nodes that an impossible term depends on jump at random, and a jump is kept if it lowers a weighted
+count of the impossible terms. The weights of terms that stay impossible grow, which lifts the
+search out of dead ends, as in the breakout method (Morris 1993).
 """
 
 from __future__ import annotations
@@ -51,13 +52,12 @@ class Movable(NamedTuple):
 def _jumps(
     now: np.ndarray, gaps: np.ndarray, whole: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
+    """Random new values: a step of any size, one in proportion, or one just across the gap."""
     count = len(now)
-    sizes = np.where(
-        whole, 1 + rng.geometric(0.6, count) ** 2 // 2, 10 ** rng.uniform(-2, 2, count)
-    )
-    sizes = np.where(
-        whole | (rng.random(count) < 0.5), sizes, np.abs(now) * rng.exponential(size=count)
-    )
+    counts = 1 + rng.geometric(0.6, count) ** 2 // 2
+    sizes = np.where(whole, counts, 10 ** rng.uniform(-2, 2, count))
+    absolute = whole | (rng.random(count) < 0.5)
+    sizes = np.where(absolute, sizes, np.abs(now) * rng.exponential(size=count))
     # Exactly the gap would leave a continuous node on the edge of what is possible.
     beyond = rng.exponential(size=count) * rng.choice([0.05, 1], count)
     across = gaps * (1 + beyond * (~whole | (rng.random(count) < 0.5)))
@@ -81,18 +81,18 @@ def repair(
     nodes = [node for term in conditional.terms for node in (term.kernel.value, _gap(term))]
     rows = [kernel.rows for kernel in conditional.kernels]
     influence, first_row = conditional.influence, conditional.row_starts[0]
-    tails = np.repeat(np.arange(influence.size), np.diff(influence.starts))
-    causes = Digraph(influence.size, influence.heads, tails)
+    causes = Digraph(influence.size, influence.heads, influence.tails)
 
     def faults() -> tuple[np.ndarray, np.ndarray]:
+        """For each row of each term, a penalty that is 0 if it is possible, and its gap."""
         define(memory)
         values = values_of(nodes, memory)
-        heights, gaps = (
+        logs, gaps = (
             np.concatenate([np.broadcast_to(v, n) for v, n in zip(values[k::2], rows, strict=True)])
             for k in (0, 1)
         )
         gaps = np.where(np.isfinite(gaps), gaps, 0)
-        return np.where(np.isfinite(heights), 0, 1 + np.log1p(gaps)), gaps
+        return np.where(np.isfinite(logs), 0, 1 + np.log1p(gaps)), gaps
 
     memory[cells] = np.where(np.isfinite(memory[cells]), memory[cells], np.clip(1, lower, upper))
     (penalties, gaps), weights = faults(), np.ones(sum(rows))
@@ -109,9 +109,8 @@ def repair(
         # Nodes with few terms go first, or one that all terms share would crowd them out.
         chosen = rng.permutation(suspects)
         if rng.random() < 0.7:
-            chosen = chosen[
-                np.argsort(np.diff(influence.starts)[cells[chosen]] > 50, kind="stable")
-            ]
+            is_shared = np.diff(influence.starts)[cells[chosen]] > 50
+            chosen = chosen[np.argsort(is_shared, kind="stable")]
         owner = influence.claim(cells[chosen])
         moved, owner = owner[cells[chosen]] >= 0, owner[first_row:] + 1
         widest = np.zeros(len(chosen) + 1)
@@ -125,10 +124,8 @@ def repair(
         change = np.bincount(owner, weights * (new - penalties), len(chosen) + 1)
         undone = (change > 0) | ((change == 0) & (rng.random(len(change)) < 0.8))
         memory[cells[chosen[undone[1:]]]] = before[undone[1:]]
-        penalties, gaps = (
-            np.where(undone[owner], penalties, new),
-            np.where(undone[owner], gaps, new_gaps),
-        )
+        penalties = np.where(undone[owner], penalties, new)
+        gaps = np.where(undone[owner], gaps, new_gaps)
         weights += 0.3 * (penalties > 0)
     if penalties.any():
         memory[cells] = kept

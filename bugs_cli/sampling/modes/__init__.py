@@ -1,0 +1,14 @@
+"""The search for the mode in which a chain should start, and warnings about other modes.
+
+A basin is the region around a mode that a short run of the samplers explores.
+
+- `search`: the search itself.
+- `effort`: whether to search, and for how long.
+- `landscape`: the joint density as a function of all the sampled nodes.
+- `dispersal`: starting points that are far apart.
+- `hops`: starting points that are derived from the best basin so far.
+- `scouts`: short trial runs from those points.
+- `basins`: estimates a basin's mass from such a run, and compares basins.
+- `class_entropy`: the share of that mass that comes from long vectors of classes.
+- `rivals`: the warnings.
+"""

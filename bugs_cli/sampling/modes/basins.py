@@ -1,7 +1,7 @@
 """What a short run shows of the basin that it is in: where that lies, and how much mass it has.
 
 The log of a basin's mass is the mean log density of its draws plus their entropy. The density alone
-would favour narrow spikes, and the neck of a funnel, where it has no limit but there is no room.
+would favour narrow spikes, and the neck of a funnel, where it is unbounded but has little volume.
 """
 
 from __future__ import annotations
@@ -18,11 +18,12 @@ from bugs_cli.sampling.modes.landscape import Landscape
 
 _MOST_JOINT = 24  # cells whose entropy comes from the covariance of their draws
 _MOST_GROUPS, _MOST_SHRINKINGS = 12, 4
-_CHANCE = 0.7  # in the log of a standard deviation
-_FLAT, _STEEP = 0.01, 100.0  # mean second differences, over a step, that say nothing reliable
-_APART = 2.5  # times the sum of two standard deviations
-_DIP, _LEVEL = 2.0, 0.7  # in log density, and in log mass
-_LOCAL = 0.1  # a share of the terms of the joint density
+_CHANCE = 0.7  # the difference in the log of two sds that short runs may show by chance
+_FLAT, _STEEP = 0.01, 100.0  # second differences outside these limits give no reliable curvature
+_APART = 2.5  # means are apart if they differ by this many times the sum of their sds
+_DIP = 2.0  # the fall in log density that makes a valley
+_LEVEL = 0.7  # the difference in log mass within which basins are equally heavy
+_LOCAL = 0.1  # nodes are local if at most this share of the terms read them
 
 
 class Basin(NamedTuple):
@@ -32,13 +33,13 @@ class Basin(NamedTuple):
     points: np.ndarray
     mean: np.ndarray
     sd: np.ndarray
-    log_mass: float  # but for a constant that all basins share
-    error: float
+    log_mass: float  # up to a constant that all basins share
+    error: float  # its standard error
     rise: float  # of the log density, from the first half of the draws to the second
 
 
 def _discrete_entropy(states: np.ndarray) -> float:
-    """Of each column by itself, with Miller and Madow's correction."""
+    """The sum of the entropies of the columns, with Miller and Madow's correction."""
     count, ordered = len(states), np.sort(states, axis=0).T
     first = np.ones(ordered.shape, bool)
     first[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
@@ -64,18 +65,25 @@ def _densities(factors: Factors) -> int:
 
 
 class Surveyor:
+    """Estimates the mass of basins, and compares them.
+
+    The entropy is a sum over kinds of cell. For `joint` cells it comes from the covariance of their
+    draws, and for the `rest` from their variances. For `groups` of effects it comes from the
+    curvature, for `classes` from their conditionals, and for `counted` cells from frequencies.
+    """
+
     def __init__(self, landscape: Landscape, rng: np.random.Generator) -> None:
         self.landscape, self.rng, continuous = landscape, rng, ~landscape.discrete
-        # Elements that the others determine take up no room of their own.
+        # Elements that the others determine add no entropy of their own.
         for rows in landscape.simplices:
             continuous[rows[:, -1]] = False
         for squares in landscape.matrices:
             row, column = np.triu_indices(len(squares[0]), 1)
             continuous[squares[:, row, column]] = False
-        # Effects move with their parents, so the spread of their draws overstates their room.
+        # Effects move with their parents, so their draws overstate their conditional spread.
         effects = continuous & ~(landscape.roots & (landscape.siblings <= _MOST_JOINT))
         for plate, places in landscape.each_plate():
-            # The curvature says little of a logarithm that trails off on one side.
+            # The curvature is a poor guide to the spread of a logarithm with one long tail.
             if plate.distribution.constraint not in ("", "zero sum") or any(plate.coded):
                 effects[places] = False
         self.groups = _longest(landscape, effects)
@@ -84,7 +92,7 @@ class Surveyor:
         self.rest = continuous & ~self.joint
         long = _longest(landscape, landscape.discrete & (landscape.siblings > _MOST_JOINT))
         self.classes = [c for c in (Classes(landscape, places) for places in long) if c.groups]
-        self.counted = landscape.discrete.copy()  # their entropy comes from counts of their draws
+        self.counted = landscape.discrete.copy()
         self.counted[join(classes.places for classes in self.classes)] = False
         self.signs = rng.choice([-1.0, 1.0], landscape.size)
         # How far apart two estimates of one basin's log mass may be, from short runs.
@@ -94,11 +102,11 @@ class Surveyor:
         state = self.landscape.state_at(point)
         return self.landscape.log_density(state) + float(self.landscape.log_jacobian(state))
 
-    def _log_room(self, point: np.ndarray, here: float, sd: np.ndarray) -> float:
+    def _entropy_of_effects(self, point: np.ndarray, here: float, sd: np.ndarray) -> float:
         """The entropy of the effects given the other nodes, at a point of log density `here`.
 
-        It comes from the curvature along a random direction, in which the draws give only the
-        differences of scale that are too large for chance.
+        It comes from the curvature along a random direction. The steps along it are equal, except
+        where the draws' sds differ by more than chance would explain.
         """
         # Draws that range over orders of magnitude have a spread that is true of few of them.
         total, sd = 0.0, np.minimum(sd, 10 * (1 + np.abs(point)))
@@ -108,10 +116,10 @@ class Surveyor:
             for _ in range(_MOST_SHRINKINGS):
                 step[group] = np.exp(logs) * self.signs[group]
                 drop = 2 * here - self._log_density(point + step) - self._log_density(point - step)
-                bend = drop / len(group)
-                if bend > _FLAT:
-                    logs -= 0.5 * math.log(bend if bend < math.inf else 100)
-                if not bend > _STEEP:
+                curvature = drop / len(group)
+                if curvature > _FLAT:
+                    logs -= 0.5 * math.log(curvature if curvature < math.inf else 100)
+                if not curvature > _STEEP:
                     break
             total += logs.sum()
         return total
@@ -124,27 +132,31 @@ class Surveyor:
         sd = np.maximum(points.std(0), 1e-14 * np.abs(mean) + 1e-150)
         stride = max(count // (min(count // 3, 12) if self.groups or self.classes else 30), 1)
         rows = np.arange((count - 1) % stride, count, stride)
-        scores = landscape.log_jacobian(states[rows])
-        scores += [landscape.log_density(state) for state in states[rows]]
-        scores += [self._log_room(*pair, sd) for pair in zip(points[rows], scores, strict=True)]
+        estimates = landscape.log_jacobian(states[rows])
+        estimates += [landscape.log_density(state) for state in states[rows]]
+        estimates += [
+            self._entropy_of_effects(*pair, sd)
+            for pair in zip(points[rows], estimates, strict=True)
+        ]
         for classes in self.classes:
-            scores -= [classes.log_probability(state) for state in states[rows]]
-        if not (np.isfinite(scores).all() and np.isfinite(sd).all()):
+            estimates -= [classes.log_probability(state) for state in states[rows]]
+        if not (np.isfinite(estimates).all() and np.isfinite(sd).all()):
             return Basin(states, points, mean, sd, math.nan, 0.0, 0.0)
         entropy = np.log(sd[self.joint | self.rest]).sum()
         if (width := int(self.joint.sum())) > 1:
             scaled = (points[:, self.joint] - mean[self.joint]) / sd[self.joint]
-            shrunk = scaled.T @ scaled / count + (1e-6 if count > 4 * width else 0.05) * np.eye(
-                width
-            )
-            entropy += 0.5 * np.linalg.slogdet(shrunk)[1]
+            ridge = (1e-6 if count > 4 * width else 0.05) * np.eye(width)
+            entropy += 0.5 * np.linalg.slogdet(scaled.T @ scaled / count + ridge)[1]
         if self.counted.any():
             entropy += _discrete_entropy(states[:, self.counted])
-        # A run that is still on its way has a wide spread, but is no likelier to be heavy for that.
-        half, error = len(scores) // 2, min(scores.std() / len(scores) ** 0.5, self.tolerance / 6)
-        rise = scores[half:].mean() - scores[:half].mean()
-        # The largest of many estimates is chosen, so one from an unsteady run must err low.
-        log_mass = min(scores.mean(), scores.min() + self.tolerance) + entropy
+        # The error is capped, or the wide spread of a drifting run would keep it in contention.
+        half, error = (
+            len(estimates) // 2,
+            min(estimates.std() / len(estimates) ** 0.5, self.tolerance / 6),
+        )
+        rise = estimates[half:].mean() - estimates[:half].mean()
+        # The largest of many estimates is chosen, so that of an erratic run is made to err low.
+        log_mass = min(estimates.mean(), estimates.min() + self.tolerance) + entropy
         return Basin(states, points, mean, sd, float(log_mass), error, rise)
 
     def gaps(self, a: Basin, b: Basin) -> np.ndarray:
@@ -154,19 +166,19 @@ class Surveyor:
         return np.where(clear & (gaps > _APART), gaps, 0)
 
     def lasting_gaps(self, a: Basin, b: Basin) -> np.ndarray:
-        """Those that slow drift does not explain."""
+        """The gaps in the cells that mix in both runs, which slow drift does not explain."""
         return self.gaps(a, b) * (_is_mixing(a.points) & _is_mixing(b.points))
 
     def outweighs(self, a: Basin, b: Basin) -> bool:
-        """By more than short runs could be mistaken."""
+        """Whether a has more mass than b, by more than the error of short runs."""
         return a.log_mass - b.log_mass > self.tolerance + 2 * math.hypot(a.error, b.error)
 
-    def are_one(self, a: Basin, b: Basin) -> bool:
-        """They are about as heavy, and overlap or have no valley between them."""
+    def are_the_same(self, a: Basin, b: Basin) -> bool:
+        """Whether they are about as heavy, and overlap or have no valley between them."""
         return not (self.outweighs(a, b) or self.outweighs(b, a) or self.are_parted(a, b))
 
     def are_parted(self, a: Basin, b: Basin) -> bool:
-        """They do not overlap, and the straight way between them goes through a valley."""
+        """Whether they do not overlap, and the straight way between them goes through a valley."""
         if not (apart := self.gaps(a, b) > 0).any():
             return False
         if (apart & self.landscape.discrete & (a.sd + b.sd < 1e-6)).any():
@@ -176,7 +188,7 @@ class Surveyor:
         return floor == -math.inf or any(self._log_density(point) <= floor for point in between)
 
     def differ_locally(self, a: Basin, b: Basin) -> bool:
-        """Only in discrete nodes that few of the terms read, such as one animal's last states.
+        """Whether they differ only in discrete nodes that few terms read, as of one animal.
 
         Among many such nodes, a short run is bound to leave a few in an unlikely state.
         """
@@ -197,7 +209,7 @@ class Surveyor:
         return bool((np.abs(these - those) <= spread + other_spread).all())
 
     def are_relabellings(self, a: Basin, b: Basin) -> bool:
-        """They differ only in the order of the elements of each variable, or of classes."""
+        """Whether they differ only in the order of the elements of each variable, or of classes."""
         landscape, apart = self.landscape, self.gaps(a, b) > 0
         classes, apart = apart & landscape.discrete, apart & ~landscape.discrete
         if not apart.any():
@@ -210,7 +222,7 @@ class Surveyor:
         return classes.sum() > 1 and self._match(a, b, np.concatenate(members), False)
 
     def are_mirror_images(self, a: Basin, b: Basin) -> bool:
-        """They are equally heavy, and differ only in signs."""
+        """Whether they are equally heavy, and differ only in signs."""
         apart = self.gaps(a, b) > 0
         alike = np.abs(np.abs(a.mean) - np.abs(b.mean)) <= a.sd + b.sd
         level = abs(a.log_mass - b.log_mass) <= _LEVEL + 3 * math.hypot(a.error, b.error)

@@ -11,11 +11,13 @@ from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.traced import arena_of
 from bugs_cli.sampling.modes.landscape import Landscape
 
+# The styles of drawing a value: over the prior, on the data's scale, over orders of magnitude, and
+# within a few units of 0 or of a bound.
 PRIOR, DATA, MAGNITUDES, MODEST = range(4)
 _MOST_LEADING, _MOST_FITTED, _MOST_TRIES = 24, 6, 6
 _POOL = 256  # values that stand for a variable of the data
 _CANDIDATES = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [2, 3, 6, 5])
-_REFINED = np.array([0.2, 0.4, 0.6, 0.8])  # shares of the way between the best's two neighbours
+_REFINED = np.array([0.2, 0.4, 0.6, 0.8])  # shares of the way between the best value's neighbours
 _MIX = (PRIOR, PRIOR, DATA, DATA, MAGNITUDES, MODEST)
 
 
@@ -46,9 +48,8 @@ class Dispersal:
             if landscape.roots[places[0]] and not plate.distribution.constraint:
                 typical = plate.distribution.typical(*plate.params)
                 for ours, theirs in zip((self.centre, self.sd), typical, strict=True):
-                    ours[places] = np.broadcast_to(theirs, plate.cells.shape)[
-                        :, plate.unknown
-                    ].ravel()
+                    whole = np.broadcast_to(theirs, plate.cells.shape)
+                    ours[places] = whole[:, plate.unknown].ravel()
         self.spreads = _spreads_of_effects(landscape)
         self.leading = landscape.fewest(~landscape.constrained & ~self.spreads, _MOST_LEADING)
         self.roots = landscape.roots & ~landscape.constrained & (self.leading | ~landscape.discrete)
@@ -110,7 +111,10 @@ class Dispersal:
         return np.where(landscape.holds(values, places), values, math.nan)
 
     def central(self, start: np.ndarray, count: int) -> Iterator[np.ndarray]:
-        """Fits from an ordinary start. The first cell to move takes up most of the misfit."""
+        """Coordinate-wise fits from an ordinary start, each beginning with a different cell.
+
+        The first cell to move takes up most of the misfit, so they can lead to different modes.
+        """
         places = self.rng.permutation(np.flatnonzero(self.fittable))
         wishes = np.where(self.roots | self.landscape.discrete, start, math.nan)
         noise = self.rng.uniform(-0.1, 0.1, len(start))
@@ -118,7 +122,7 @@ class Dispersal:
             yield self.fitted(wishes, np.roll(places, -first), noise)
 
     def fresh(self, fallback: np.ndarray, held: np.ndarray, refit: bool) -> np.ndarray | None:
-        """A state drawn anew but for `held`, which is NaN where it asks for nothing."""
+        """A random state that keeps the values in `held`, which is NaN for the other cells."""
         landscape, rng = self.landscape, self.rng
         variables, which = np.unique(landscape.variable, return_inverse=True)
         for attempt in range(_MOST_TRIES):
@@ -157,11 +161,9 @@ class Dispersal:
     def _completed(
         self, wishes: np.ndarray, fallback: np.ndarray, movable: np.ndarray
     ) -> np.ndarray | None:
-        """Where guesses at the other nodes are impossible, these keep the fallback's values."""
-        landscape, places = (
-            self.landscape,
-            self.rng.permutation(np.flatnonzero(movable & self.fittable)),
-        )
+        """Fill in the NaNs with guesses, or from `fallback` if those are impossible, and refit."""
+        landscape = self.landscape
+        places = self.rng.permutation(np.flatnonzero(movable & self.fittable))
         noise = self.rng.uniform(-1, 1, landscape.size) * (0.1 if len(places) else 1)
         for kept in (False, landscape.discrete, True):
             wishes = np.where(np.isnan(wishes) & kept, fallback, wishes)
@@ -173,7 +175,7 @@ class Dispersal:
     def fitted(
         self, wishes: np.ndarray, places: np.ndarray, noise: np.ndarray | None = None
     ) -> np.ndarray:
-        """Each of the cells in turn takes the best of a few values. Guesses at NaNs follow it."""
+        """Give each cell in turn the best of a few values, with the NaNs guessed anew for each."""
         landscape, wishes, places = self.landscape, wishes.copy(), places[:_MOST_FITTED]
         noise = noise if np.isnan(wishes).any() else None
 

@@ -15,11 +15,9 @@ _CALL = 2e4  # operations in a call from Python
 
 
 class Effort(NamedTuple):
-    """In sweeps."""
-
-    usual: float
-    rugged: float
-    evaluation: float  # what one of the log density counts for
+    usual: float  # the budget, in sweeps
+    rugged: float  # the budget once separate basins have been seen
+    evaluation: float  # the sweeps that one evaluation of the log density counts for
     patience: int  # starts that find nothing better, after which a smooth search ends
     finalists: int  # the most basins that are weighed by longer runs
 
@@ -35,7 +33,7 @@ def has_one_mode(engine: Engine) -> bool:
 
 
 def _is_linear(engine: Engine) -> bool:
-    """Log-concave given its scales and shapes, as a mixed model is: such models have few modes."""
+    """Whether it is log-concave given its scales and shapes, as a mixed model is."""
     roles, logic = engine.roles, engine.factors.logic
     if any(plate.distribution.discrete for plate in roles.free):
         return False
@@ -69,16 +67,14 @@ def effort_for(engine: Engine, chain_number: int) -> Effort | None:
         return None
     share = 0.5 if sweep > tuning.SEARCH_COSTLY_SWEEP else 1
     sweeps = share * max(tuning.SEARCH_BUDGET / sweep, tuning.SEARCH_LEAST_SWEEPS)
-    usual, rugged = (
-        min(sweeps, tuning.SEARCH_MOST_SWEEPS),
-        min(tuning.SEARCH_RUGGED_FACTOR * sweeps, tuning.SEARCH_MOST_SWEEPS),
-    )
+    usual = min(sweeps, tuning.SEARCH_MOST_SWEEPS)
+    rugged = min(tuning.SEARCH_RUGGED_FACTOR * sweeps, tuning.SEARCH_MOST_SWEEPS)
     is_linear = False
     if chain_number:
         usual = rugged = share * tuning.SEARCH_LATER_CHAIN_SWEEPS
     elif is_linear := _is_linear(engine):
         usual = rugged = min(usual, tuning.SEARCH_LINEAR_SWEEPS)
-    # The early sweeps of a run take about three times the count.
+    # The early sweeps of a run cost about three times what `operations` says.
     evaluation = (density + _CALL) / max(3 * sweep, 15 * _CALL)
     finalists = 4 if sweeps > tuning.SEARCH_LEAST_SWEEPS else 2
     return Effort(usual, rugged, evaluation, 6 if is_linear else 16, finalists)

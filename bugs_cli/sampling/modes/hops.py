@@ -19,7 +19,7 @@ from bugs_cli.sampling.modes.landscape import Landscape
 
 _MOST_PRODUCTS, _MOST_FACTORS, _MOST_PARTS = 100, 20, 100
 _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
-_MANY_PEAKS, _FINEST = 4, 3000  # on an axis, and the points that it then gets
+_MANY_PEAKS, _FINEST = 4, 3000  # an axis with so many peaks is scanned at up to so many points
 _MOST_SWAPS = 500
 _ROUNDING, _DIP, _CLEAR_GAIN, _WORST_SWAP = 1e-4, 1.5, 5.0, 8.0  # in log density
 
@@ -34,12 +34,8 @@ def _multiplied(
     place = np.full(arena.size, -1, np.int32)
     place[landscape.cells[signed]] = np.flatnonzero(signed)
     linear = arena.mask(landscape.cells) | arena.known
-    products = (
-        (k, node)
-        for k in kernels
-        if isinstance(k, Kernel)
-        for node in affine_products(k.value, linear)
-    )
+    plain = (kernel for kernel in kernels if isinstance(kernel, Kernel))
+    products = ((k, node) for k in plain for node in affine_products(k.value, linear))
     tails, heads = [], []
     for kernel, node in islice(products, _MOST_PRODUCTS):
         first, second = (cells_in(arg) for arg in node.args)
@@ -65,8 +61,9 @@ def _factors(
 ) -> list[np.ndarray]:
     """Sets of cells that change sign together, the largest first.
 
-    Factors meet in a joint prior, a regression or an interaction, yet each can turn alone. So the
-    `measuring` pairs of a score and a loading come first, and later pairs join only the cells left.
+    Two latent factors may be multiplied together in a prior or an interaction, yet each can change
+    sign alone. So sets are first formed from the `measuring` pairs, of a score and a loading in the
+    likelihood. Other pairs then join only the cells that are left.
     """
     unequal = landscape.siblings[tails] != landscape.siblings[heads]
     factors, left = list[np.ndarray](), np.ones(landscape.size, bool)
@@ -110,7 +107,7 @@ class SignFlips:
         return other
 
     def _mended(self, state: np.ndarray) -> tuple[np.ndarray, float]:
-        """With the signs of parts changed wherever that is better, and the gain in log density."""
+        """The state with the sign of each part changed if that is better, and the gain from it."""
         best = before = self.landscape.log_density(state)
         for part in self.parts:
             other = self._negated(state, part)
@@ -123,7 +120,7 @@ class SignFlips:
             state, gain = self._mended(state)
             if gain > _CLEAR_GAIN:
                 yield state
-        # A factor that faces the wrong way loses least by turning, so it comes first.
+        # A factor with the wrong sign loses least by a change of sign, so it comes first.
         images = [self._negated(state, factor) for factor in self.factors]
         for image in sorted(images, key=self.landscape.log_density, reverse=True):
             yield self._mended(image)[0]
@@ -139,10 +136,8 @@ def swaps(landscape: Landscape, state: np.ndarray, among: np.ndarray) -> Iterato
     def candidates() -> Iterator[np.ndarray]:
         for flags in (v for v in variables if binary[v].all()):
             # Any variable of the same length may hold the coefficients, which must move too.
-            groups = [
-                np.array([flags]),
-                *(np.array([flags, v]) for v in free if len(v) == len(flags)),
-            ]
+            groups = [np.array([flags, v]) for v in free if len(v) == len(flags)]
+            groups.insert(0, np.array([flags]))
             pairs = product(np.flatnonzero(is_on[flags]), np.flatnonzero(~is_on[flags]))
             for (on, off), group in ((pair, group) for pair in pairs for group in groups):
                 other, places = state.copy(), group[:, [on, off]]
@@ -155,7 +150,7 @@ def swaps(landscape: Landscape, state: np.ndarray, among: np.ndarray) -> Iterato
 
 
 def _other_peaks(profile: np.ndarray, own: int, dip: float) -> np.ndarray:
-    """Local maxima that a dip parts from the point `own`."""
+    """The local maxima that are separated from the point `own` by a valley deeper than `dip`."""
     valley = np.concatenate(
         [np.minimum.accumulate(profile[own::-1])[:0:-1], np.minimum.accumulate(profile[own:])]
     )
@@ -196,9 +191,7 @@ class AxisScans:
             styles = np.repeat([PRIOR, MAGNITUDES, MODEST], [4 * count, count, count])
             found += [(*peak, place) for peak in self._scan(state, place, styles)]
         for _, value, place in sorted(found, reverse=True):
-            other, rest = (
-                state.copy(),
-                dispersal.rng.permutation(np.flatnonzero(dispersal.fittable)),
-            )
+            other = state.copy()
+            rest = dispersal.rng.permutation(np.flatnonzero(dispersal.fittable))
             other[place] = value
             yield dispersal.fitted(other, rest[rest != place])

@@ -20,7 +20,10 @@ _DECODINGS = ("log_near_0", "log_near_1")
 
 
 class Landscape:
-    """Arrays here have an element for each of `cells`. `evaluations` counts the work done."""
+    """Arrays here have an element for each of `cells`, and a place is a position among those.
+
+    `roots` marks the nodes that have no unknown parent, and `evaluations` counts the work done.
+    """
 
     def __init__(self, starter: Starter, memory: np.ndarray) -> None:
         self.starter, self.graph, self.evaluations = starter, starter.graph, 0
@@ -66,11 +69,9 @@ class Landscape:
         places = np.flatnonzero(among & (self.siblings <= most))
         places = places[np.lexsort((self.variable[places], self.siblings[places]))]
         chosen[places[:most]] = True
-        return (
-            chosen & (self.variable != self.variable[places[most]])
-            if places[most:].size
-            else chosen
-        )
+        if len(places) > most:
+            chosen &= self.variable != self.variable[places[most]]
+        return chosen
 
     def log_density(self, state: np.ndarray) -> float:
         self.evaluations += 1
@@ -79,7 +80,7 @@ class Landscape:
         return -math.inf if self.memory[FAULT] else found
 
     def completed(self, wishes: np.ndarray, noise: np.ndarray) -> tuple[float, np.ndarray]:
-        """The wishes with a guess for each NaN among them, after its log density."""
+        """Replace each NaN with a guess. Returns the log density and the state."""
         self.evaluations += 2 + self.starter.rounds
         self.memory[FAULT] = 0
         found = self.starter.complete(self.memory, self._positions, wishes, noise)
@@ -110,7 +111,7 @@ class Landscape:
         return np.where(self._above | self._below, above - below, scaled)
 
     def _units(self, states: np.ndarray) -> np.ndarray:
-        """1, but for the cells off the diagonal of a matrix."""
+        """The divisors that turn the covariances in a matrix into correlations; 1 elsewhere."""
         units = np.ones(states.shape)
         for squares in self.matrices:
             roots = np.sqrt(states[..., np.diagonal(squares, 0, 1, 2)])
@@ -119,7 +120,7 @@ class Landscape:
         return units
 
     def log_jacobian(self, states: np.ndarray) -> np.ndarray:
-        """But for a constant."""
+        """The log Jacobian of `state_at`, up to a constant."""
         logs = np.add(*self._log_gaps(states))
         return (logs + 0.5 * np.log(self._units(states)) if self.matrices else logs).sum(-1)
 

@@ -10,7 +10,7 @@ from bugs_cli.sampling.modes.basins import Basin, Surveyor
 
 
 class Scout(Chain):
-    """`basin` is what its latest draws show."""
+    """A copy of a chain that runs from a trial start. `basin` is what its latest draws show."""
 
     basin: Basin
 
@@ -34,7 +34,10 @@ class Scout(Chain):
         return self.basin.log_mass
 
     def watch(self, unwatched: int, watched: int) -> bool:
-        """False if a sampler fails, which in so wild a place need be no fault of the model's."""
+        """Run on, and estimate the basin from the last `watched` sweeps.
+
+        Returns False if a sampler fails, which at an extreme start need not be the model's fault.
+        """
         cells = self.surveyor.landscape.cells
         states = np.empty((watched, len(cells)))
         try:
@@ -46,7 +49,7 @@ class Scout(Chain):
         return True
 
     def _explain_undefined(self, *_: object) -> None:
-        """No one would read it."""
+        """A scout's warnings are never shown, so it spends no time on them."""
 
     def _first_failure(self) -> np.ndarray:
         raise BugsError("a scout failed")

@@ -1,8 +1,11 @@
-"""A bounded search for the basin of the posterior in which a chain should start.
+"""A multi-start search, with basin hopping, for the basin in which a chain should start.
 
-Scouts are short runs of the chain's own samplers, so they need no code of their own and suit every
-kind of node. The first is the chain itself, with the same random numbers: if no other finds a basin
-with more mass, the chain starts as it would have without a search.
+Basin hopping (Wales and Doye 1997) perturbs the best point so far and then optimises. Here the
+optimiser is a scout, a short run of the chain's own samplers, which suits every kind of node. And
+basins are ranked by their mass, not by the density at their mode.
+
+The first scout is the chain itself, with the same random numbers. If no other finds a basin with
+more mass, the chain starts as it would have without a search.
 """
 
 from __future__ import annotations
@@ -23,20 +26,20 @@ from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.modes.rivals import Mirror, other_modes, poor_inits
 from bugs_cli.sampling.modes.scouts import Scout
 
-_SETTLING, _WATCHED = 20, 10  # a scout's sweeps
+_SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that are used
 _ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
-_LONG_PATIENCE = 24  # starts that find nothing better, once they have been seen to disagree
-_CENTRAL_FITS, _MOST_PEAKS, _MOST_FAITHFUL, _WIDE_GAP = 3, 4, 4, 6.0
-REAL_SHARE = 0.01
+_LONG_PATIENCE = 24  # fruitless starts before the search ends, once starts have disagreed
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _WIDE_GAP = 3, 4, 4, 6.0
+_LEAST_SHARE = 0.01  # of the best basin's mass, for another to deserve a warning
 
 
-def _lightness(scout: Scout) -> float:
+def _heaviest_first(scout: Scout) -> float:
     return -scout.log_mass
 
 
 def _has_a_share(basin: Basin, best: Basin) -> bool:
     doubt = math.hypot(basin.error, best.error)
-    return basin.log_mass + doubt > best.log_mass + math.log(REAL_SHARE)
+    return basin.log_mass + doubt > best.log_mass + math.log(_LEAST_SHARE)
 
 
 class _Search:
@@ -54,7 +57,7 @@ class _Search:
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.own: Scout | None = None
-        self.faithful: list[Scout] = []  # those that began at the given values
+        self.from_inits: list[Scout] = []  # those that began at the given values
 
     @property
     def left(self) -> float:
@@ -72,7 +75,7 @@ class _Search:
         return self._settled(Scout(self.chain, start, self.surveyor))
 
     def _settled(self, scout: Scout) -> Scout | None:
-        """One that is still rising goes on, if it may yet overtake the best."""
+        """Run a scout, and run it on while its density is rising and may yet overtake the best."""
         best = self.basins[0].log_mass if self.basins else -math.inf
         for _ in range(3):
             if not self._watch(scout, _SETTLING, _WATCHED):
@@ -84,19 +87,21 @@ class _Search:
     def _is_rising(self, scout: Scout) -> bool:
         return scout.basin.rise > self.surveyor.tolerance / 3
 
-    def _file(self, scout: Scout | None) -> bool:
-        """Returns whether it is the first in a basin, and that the heaviest so far."""
+    def _add(self, scout: Scout | None) -> bool:
+        """Keep the scout if it is of use. Returns whether it has found a new heaviest basin."""
         if scout is None or math.isnan(scout.log_mass):
             return False
         if ((scout.start == self.given) | np.isnan(self.given)).all():
-            self.faithful = sorted([*self.faithful, scout], key=_lightness)[:_MOST_FAITHFUL]
+            self.from_inits = sorted([*self.from_inits, scout], key=_heaviest_first)[
+                :_MOST_FROM_INITS
+            ]
         for other in self.basins:
-            if self.surveyor.are_one(scout.basin, other.basin):
+            if self.surveyor.are_the_same(scout.basin, other.basin):
                 if scout.log_mass > other.log_mass + self.surveyor.tolerance / 3:
                     others = [s for s in self.basins if s is not other]
-                    self.basins = sorted([*others, scout], key=_lightness)
+                    self.basins = sorted([*others, scout], key=_heaviest_first)
                 return False
-        ranked = sorted([*self.basins, scout], key=_lightness)
+        ranked = sorted([*self.basins, scout], key=_heaviest_first)
         if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
             self.patience, best = _LONG_PATIENCE, self.basins[0].basin
             self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, best)
@@ -132,28 +137,28 @@ class _Search:
                     start = dispersal.fresh(self.start, held, turn % 4 != 0)
             if self.scans.wavy.any():
                 self.is_rugged, self.patience = True, _LONG_PATIENCE
-            if self._file(scout := self._send(start)):
+            if self._add(scout := self._send(start)):
                 hops, last_gain = self._hops(flips), turn
             elif scout and not is_hop and self.is_rugged and turn % 3 == 1:
                 hops = self._peaks(scout, 1)
 
     def try_other_starts(self) -> None:
-        """All that a further chain does, so that it stays independent of the first."""
+        """A later chain only tries random starts, so that it stays independent of the first."""
         while self.left > 0:
-            self._file(self._send(self.dispersal.fresh(self.start, self.given, True)))
+            self._add(self._send(self.dispersal.fresh(self.start, self.given, True)))
 
     def _distinct(self, scouts: list[Scout]) -> list[Scout]:
-        """One for each basin that may be the heaviest or hold a share, but for relabellings."""
+        """The first scout in each basin, where relabellings count as one basin."""
         surveyor, kept = self.surveyor, list[Scout]()
         for scout in scouts:
             pairs = [(scout.basin, other.basin) for other in kept]
-            if not any(surveyor.are_one(*p) or surveyor.are_relabellings(*p) for p in pairs):
+            if not any(surveyor.are_the_same(*p) or surveyor.are_relabellings(*p) for p in pairs):
                 kept.append(scout)
         return kept
 
     def _prolong(self, scouts: list[Scout], sweeps: int) -> list[Scout]:
         going = [s for s in scouts if self._watch(s, sweeps // 4, sweeps - sweeps // 4)]
-        return sorted((s for s in going if not math.isnan(s.log_mass)), key=_lightness)
+        return sorted((s for s in going if not math.isnan(s.log_mass)), key=_heaviest_first)
 
     def _stays_apart(self, a: Basin, b: Basin) -> bool:
         surveyor = self.surveyor
@@ -188,14 +193,14 @@ class _Search:
             self._run_on(_ROUNDS[-1])
         return self._rivals()
 
-    def _serves(self, scout: Scout | None) -> bool:
+    def _is_good_start(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
         if scout is None or math.isnan(scout.log_mass):
             return False
         best = self.basins[0]
         if self.chain.number:
             return not self.surveyor.outweighs(best.basin, scout.basin)
-        return scout is best or self.surveyor.are_one(scout.basin, best.basin)
+        return scout is best or self.surveyor.are_the_same(scout.basin, best.basin)
 
     def _move(self) -> list[Notice]:
         best = self.basins[0]
@@ -203,23 +208,23 @@ class _Search:
             landscape = self.landscape
             landscape.starter.place(self.chain.memory, landscape.cells, best.basin.states[-1])
             return []
-        scout = next(filter(self._serves, self.faithful), None)
+        scout = next(filter(self._is_good_start, self.from_inits), None)
         if scout is None and not self.chain.number:
             scout = self._send(np.where(np.isnan(self.given), best.basin.states[-1], self.given))
-        if scout is not None and self._serves(scout):
+        if scout is not None and self._is_good_start(scout):
             scout.lead(self.chain)
         elif self.own and not self.chain.number:
             return self._blame_inits(self.own, best)
         return []
 
     def _blame_inits(self, own: Scout, best: Scout) -> list[Notice]:
-        """Only if the chain is still in a far lighter basin after a longer run."""
+        """Warn of the initial values if they still lead to a far lighter basin in a longer run."""
         surveyor = self.surveyor
         for sweeps in _ROUNDS:
             if _has_a_share(own.basin, best.basin) or len(self._prolong([own, best], sweeps)) < 2:
                 return []
         pair = own.basin, best.basin
-        if _has_a_share(*pair) or surveyor.are_one(*pair) or surveyor.are_relabellings(*pair):
+        if _has_a_share(*pair) or surveyor.are_the_same(*pair) or surveyor.are_relabellings(*pair):
             return []
         gaps = surveyor.lasting_gaps(*pair)
         return [poor_inits(self.landscape, *pair, gaps)] if gaps.any() else []
@@ -228,7 +233,7 @@ class _Search:
         self.own = self._settled(Scout(self.chain, None, self.surveyor))
         if self.own and math.isnan(self.own.log_mass):
             return []
-        self._file(self.own)
+        self._add(self.own)
         if self.chain.number:
             self.try_other_starts()
         else:
@@ -237,7 +242,7 @@ class _Search:
             return []
         rivals = [] if self.chain.number else self.weigh()
         best = self.basins[0].basin
-        notices = [] if self._serves(self.own) else self._move()
+        notices = [] if self._is_good_start(self.own) else self._move()
         if not rivals or notices:
             return notices
         gaps = self.surveyor.lasting_gaps(best, rivals[0])

@@ -1,4 +1,8 @@
-"""Taking conjugate effects out of the chain: a collapsed sampler (Liu 1994)."""
+"""Collapsed sampling (Liu 1994) of the shapes of conjugate gamma, beta and Dirichlet effects.
+
+Effects that are very near 0 pin their shape to a tiny value, and the two then move slowly. So the
+effects are integrated out, and the shape is sampled from its marginal posterior.
+"""
 
 from __future__ import annotations
 

@@ -37,6 +37,7 @@ def _read_by_transforms(part: Part) -> np.ndarray:
 
 
 def _needs_nuts(part: Part) -> list[Plate]:
+    """The smooth nodes that have neither a cheap Gibbs update nor a place in a normal block."""
     slow = [
         plate
         for plate in part.smooth
@@ -56,7 +57,7 @@ def sum_out_classes(part: Part) -> Iterator[Reduction]:
     for plate in (plate for plate in alone if not needed[plate.cells].any()):
         smaller, gone = summed_out(part.factors, [plate])
         if gone:
-            (group,) = batches_of(part.factors, support_of(plate, logic.intervals))
-            draw_back = enumeration_update(group, SUMMED_STREAM).steps
+            (batch,) = batches_of(part.factors, support_of(plate, logic.intervals))
+            draw_back = enumeration_update(batch, SUMMED_STREAM).steps
             reason = "it has few values, and lies beside nodes that need NUTS"
             yield Reduction(plate, "summed out", reason, smaller, draw_back)

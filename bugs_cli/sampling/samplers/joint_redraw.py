@@ -22,7 +22,8 @@ from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.traced import Traced
 from bugs_cli.library.registry import PROBABILITY
-from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.connected import connected_sets
+from bugs_cli.posterior.factors import Factors, rows_of
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import outside_the_joint, split_by_mask
@@ -57,18 +58,10 @@ def _fixing_parents(factors: Factors, plate: Plate, others: Sequence[Plate]) -> 
     return [parent for parent in parents if certain or _is_class(factors, parent)]
 
 
-def _connected_sets(conditional: Conditional) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The number of each cell's set, and of the set of each row of each term."""
-    component, _ = conditional.influence.undirected().components()
-    found, sets = np.unique(component[conditional.cells], return_inverse=True)
-    rows = np.split(component, conditional.row_starts[:-1])[1:]
-    return sets, [np.searchsorted(found, part) for part in rows]
-
-
 def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
     arena, logic, cells = factors.arena, factors.logic, cells_of(plates)
     conditional, is_drawn = factors.around(cells), arena.mask(cells)
-    sets, owners = _connected_sets(conditional)
+    sets, owners = connected_sets(conditional)
     count = int(sets.max()) + 1
     before, after, levels = arena.allocate(3, count)
 

@@ -1,0 +1,5 @@
+"""Ways to make one iteration out of several sweeps of a part's updates.
+
+- `repeated`: more sweeps where they are cheap and the chain mixes slowly.
+- `nested`: enough sweeps for the nodes below a cut to reach their conditional.
+"""

@@ -1,4 +1,8 @@
-"""Several sweeps to an iteration, where sweeps are cheap and the chain moves slowly."""
+"""Several sweeps to an iteration, where sweeps are cheap and the chain mixes slowly.
+
+This is thinning, chosen during the burn-in and then fixed. The autocorrelation time of a few nodes
+is estimated from their mean squared jumps, as if each were a first-order autoregression.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +17,8 @@ from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
 from bugs_cli.sampling.updates import Update, in_turn
 
+# The state: the sweeps in an iteration and the iterations in this window. Then, for each watched
+# node, its last value, its mean, and its sums of squared deviations and of squared jumps.
 REPEATS, COUNT, HEADER = range(3)
 LAST, MEAN, SQUARES, JUMPS, FIELDS = range(5)
 _MOST_WATCHED = 64
@@ -37,7 +43,7 @@ def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     sums = memory[state[HEADER:]].reshape(-1, FIELDS)
     moved = sums[sums[:, JUMPS] > 0]
     if memory[SWEEPS] >= tuning.REPEATS_JUDGED_AFTER and len(moved):
-        # This is about the autocorrelation time, for a chain that forgets at a steady rate.
+        # Such a process has an autocorrelation time of about 4 variances over its squared jump.
         lag = 4 * (moved[:, SQUARES] / moved[:, JUMPS]).max() * max(memory[state[REPEATS]], 1)
         memory[state[REPEATS]] = min(np.nan_to_num(np.ceil(lag / tuning.REPEATS_WANTED_LAG)), most)
     sums[:, MEAN:], memory[state[COUNT]] = 0, 0
@@ -51,7 +57,7 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
     most = int(min(tuning.REPEATS_BUDGET // (1 + work), tuning.REPEATS_MOST))
     if most < 2 or not sweep.steps:
         return sweep
-    # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
+    # Hyperparameters mix slowest. They have small updates of their own, or come last in a block.
     cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
     state = arena.allocate(HEADER + FIELDS * len(cells))
 

@@ -25,6 +25,7 @@ from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.traced import node_of
 from bugs_cli.posterior.conditional_code import streamlined
+from bugs_cli.posterior.connected import connected_sets
 from bugs_cli.posterior.factors import Conditional, Factors, rows_of
 from bugs_cli.posterior.sum_constraints import Ties
 from bugs_cli.posterior.supports import support_of
@@ -139,11 +140,9 @@ class _Tied:
         if not len(vectors):
             return []
         conditional = self._conditional()
-        labels, _ = conditional.influence.undirected().components()
-        used, unit_of = np.unique(labels[self.cells], return_inverse=True)
-        units = len(used)
+        unit_of, of_rows = connected_sets(conditional)
+        units = int(unit_of.max()) + 1
         densities, owners, points, log_densities = arena.allocate(4, units)
-        of_rows = np.split(np.searchsorted(used, labels), conditional.row_starts[:-1])[1:]
         summands = [
             accumulate(kernel.rows, cell(densities[unit]), kernel.value)
             for kernel, unit in zip(conditional.kernels, of_rows, strict=True)
