@@ -8,7 +8,7 @@ from bugs_cli.api import limits
 from bugs_cli.api.run import Run
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import Notice
-from bugs_cli.sampling.chain import WINDOWS
+from bugs_cli.sampling.tuning import WINDOW_ENDS
 
 LEAST_GROWTH, MOST_GROWTH = 1.25, 4.0  # an ESS from few draws is itself a rough figure
 # A run that is tested again and again would at last pass by luck, so later tests are stricter.
@@ -65,7 +65,7 @@ def _within_the_budget(run: Run, schedule: Schedule, wanted: int, discard: bool)
     affordable = int(limits.BUDGET_OPERATIONS / work) // 100 * 100
     end = min(limits.BUDGET_ITERATIONS, affordable)
     wanted = min(wanted, _room(run, schedule, limits.BUDGET_VALUES))
-    burnin = next((w + _RETUNING for w in WINDOWS if w > schedule.end), schedule.end)
+    burnin = next((w + _RETUNING for w in WINDOW_ENDS if w > schedule.end), schedule.end)
     if discard and (fresh := min(wanted, end - burnin)) >= 2 * schedule.iterations:
         return schedule._replace(burnin=burnin, iterations=fresh)
     if (longer := min(wanted, end - schedule.burnin)) >= LEAST_GROWTH * schedule.iterations:

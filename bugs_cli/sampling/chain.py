@@ -26,7 +26,6 @@ from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
 
-WINDOWS = tuning.WINDOW_ENDS
 _MOST_PROBES = 500  # sweeps that may be spent to find a state in which a monitor is NaN
 
 
@@ -101,7 +100,9 @@ class Chain:
             self.make_room()
         while count:
             swept = int(self.memory[SWEEPS])
-            window = next((end for end in WINDOWS if end > swept and self.adapting), None)
+            window = next(
+                (end for end in tuning.WINDOW_ENDS if end > swept and self.adapting), None
+            )
             batch = count if window is None else min(count, window - swept)
             self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
             kept = len(range(skip, batch, thin)) if recorder else 0
@@ -122,7 +123,7 @@ class Chain:
             for _ in range(min(10 * tries, _MOST_PROBES)):
                 if not np.isnan(row[0, column]):
                     probe._sweep(1, recorder, row, 1, 0)
-        engine.define_all(probe.memory)
+        engine.starter.define_all(probe.memory)
         memory = probe.memory if np.isnan(row[0, column]) else None
         self.notices.append(undefined_draws(engine.graph, engine.roles.forward, cell, memory))
 
@@ -145,7 +146,7 @@ class Chain:
             engine.arena.check_alarms(memory)
         if done < count:
             memory = self._first_failure()
-            engine.define_all(memory)
+            engine.starter.define_all(memory)
             when = f"at iteration {self.iteration + 1} of chain {self.number + 1}"
             cell = int(memory[FAULT_CELL] / memory[FAULT])
             raise failed_update(engine.factors, memory, cell, when)

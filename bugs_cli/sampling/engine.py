@@ -31,7 +31,7 @@ from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.roles import assign_roles, cells_of
 from bugs_cli.sampling.alarms import Watch
-from bugs_cli.sampling.inits.search import Starter, runner
+from bugs_cli.sampling.inits.search import Starter
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import STRATEGIES
@@ -140,10 +140,6 @@ class Engine:
 
     def compile(self) -> None:
         _ = self.sweep, self.starter, self.state_recorder
-
-    def define_all(self, memory: np.ndarray) -> None:
-        """Compute every logical node from the stochastic ones."""
-        runner(self.factors.logic.definitions.program())(memory)
 
     def recorder(self, cells: np.ndarray) -> Recorder:
         return recorder_for(self.factors.logic, self.roles, self.plan, cells)

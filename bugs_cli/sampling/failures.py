@@ -23,7 +23,10 @@ _MOST_NAMED = 4
 def failing_term(
     factors: Factors, memory: np.ndarray, origins: Mapping[str, str]
 ) -> BugsError | None:
-    """The memory must hold the values of the logical nodes."""
+    """An error that explains a term with no probability, if there is one.
+
+    The memory must hold the values of the logical nodes.
+    """
     graph, failures = factors.logic.graph, []
     witness = Witness(graph.builder, memory, origins)
     for term in factors.terms:
@@ -48,11 +51,6 @@ def failing_term(
         plate.rows.label(),
         witness.notes([statement.target, statement.distribution], plate.rows),
     )
-
-
-def impossible_state(factors: Factors, memory: np.ndarray, origins: Mapping[str, str]) -> BugsError:
-    found = failing_term(factors, memory, origins)
-    return found or BugsError("no initial values were found at which the data are possible")
 
 
 def moved_inits(

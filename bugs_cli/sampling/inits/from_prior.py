@@ -9,13 +9,13 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value
 
 
-class Dials(NamedTuple):
-    """What steers the guess at each element."""
+class GuessSettings(NamedTuple):
+    """These have a value for each element of a plate."""
 
     noise: Value  # between -1 and 1
-    wish: Value  # the value to take, or NaN
-    lean: Value  # pushes discrete nodes up or down
-    modest: Value  # where true, a vague prior's middle gives way to a number near 1
+    requested: Value  # the value to take, or NaN
+    shift: Value  # moves discrete nodes up or down by about this many sds
+    near_one: Value  # where true, the middle of a vague prior is clipped to between -1 and 1
 
 
 def _constrained(plate: Plate, centre: Value, noise: Value) -> Value:
@@ -32,17 +32,17 @@ def _constrained(plate: Plate, centre: Value, noise: Value) -> Value:
     return centre
 
 
-def guess(plate: Plate, dials: Dials) -> Value:
-    noise, wish, lean, modest = dials
-    distribution, given = plate.distribution, ops.equal(wish, wish)
+def guess(plate: Plate, settings: GuessSettings) -> Value:
+    noise, requested, shift, near_one = settings
+    distribution, given = plate.distribution, ops.equal(requested, requested)
     centre, sd = distribution.typical(*plate.params)
     if distribution.constraint:
-        return ops.where(given, wish, _constrained(plate, centre, noise))
+        return ops.where(given, requested, _constrained(plate, centre, noise))
     lower, upper = plate.support()
     if distribution.discrete:
-        value = centre + 1.5 * sd * noise + lean * ops.where(sd > 0, 1 + sd, 0)
-        return ops.where(given, wish, ops.minimum(ops.maximum(ops.rint(value), lower), upper))
-    vague = modest * (sd > 0.25 * ops.absolute(centre))
+        value = centre + 1.5 * sd * noise + shift * ops.where(sd > 0, 1 + sd, 0)
+        return ops.where(given, requested, ops.minimum(ops.maximum(ops.rint(value), lower), upper))
+    vague = near_one * (sd > 0.25 * ops.absolute(centre))
     centre = ops.where(vague, ops.minimum(ops.maximum(centre, -1), 1), centre)
     most = ops.maximum(0.2 * ops.absolute(centre), 1)
     step = ops.where(sd < most, sd, most)
@@ -53,6 +53,6 @@ def guess(plate: Plate, dials: Dials) -> Value:
     room = ops.minimum(base - lower, upper - base)
     value = base + ops.minimum(1.5 * step, 0.7 * room) * noise
     # A value on the very edge is legal, but infinitely far away on the samplers' scale.
-    inside = ops.where(ops.equal(wish, lower), lower + 1e-3 * margin, wish)
-    inside = ops.where(ops.equal(wish, upper), upper - 1e-3 * margin, inside)
+    inside = ops.where(ops.equal(requested, lower), lower + 1e-3 * margin, requested)
+    inside = ops.where(ops.equal(requested, upper), upper - 1e-3 * margin, inside)
     return ops.where(given, inside, value)

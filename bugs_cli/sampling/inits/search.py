@@ -1,9 +1,14 @@
-"""Initial values: generated where the user gave none, and moved where theirs are impossible."""
+"""Initial values: generated where the user gave none, and moved where theirs are impossible.
+
+Guesses are scattered about the middle of the priors, as widely as the data allow. If they are
+impossible, the search tries in turn a narrower scatter, larger or smaller counts, values in sorted
+order, and a local repair. Only when all that fails does it move the user's own values.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,15 +20,15 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.programs import Program, assign
+from bugs_cli.jit.ir.programs import assign
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.traced import Traced, read, write
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.posterior.sum_constraints import Ties, tying_plates
 from bugs_cli.posterior.supports import support_of
-from bugs_cli.sampling.failures import impossible_state, moved_inits
-from bugs_cli.sampling.inits.from_prior import Dials, guess
+from bugs_cli.sampling.failures import failing_term, moved_inits
+from bugs_cli.sampling.inits.from_prior import GuessSettings, guess
 from bugs_cli.sampling.inits.from_user import initial_values
 
 _SPREADS = (1.0, 0.3, 0.1, 0.01, 1e-4, 1e-7)
@@ -34,14 +39,9 @@ _FEWEST_ROUNDS, _MOST_ROUNDS, _GUESSES_IN_ROUNDS = 12, 100, 10_000
 _ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
 
 
-def runner(program: Program) -> Callable[[np.ndarray], None]:
-    """Compiling pays only where numpy would take many small steps."""
-    if interpreted_steps(program) > _MOST_INTERPRETED:
-        return link(program)[0]
-    return lambda memory: interpret(program, memory, np.random.default_rng(0))
-
-
 class Starter:
+    """`cells` are all the unknown nodes. Each has a `noise`, and a requested value or NaN."""
+
     def __init__(self, factors: Factors, roles: Roles) -> None:
         self.ties = None
         if tying := tying_plates(factors):
@@ -50,7 +50,7 @@ class Starter:
         self.factors, self.roles, arena = factors, roles, factors.arena
         self.graph = graph = factors.logic.graph
         self.cells = np.sort(cells_of(roles.unknown))
-        self.noise, self.wishes, self.guesses = arena.allocate(3, len(self.cells))
+        self.noise, self.requested, self.guesses = arena.allocate(3, len(self.cells))
         self.supports = [(p, support_of(p, factors.logic.intervals)) for p in roles.free]
         self.manner = arena.allocate(2)
         self.cyclic = graph.cycles[self.cells] >= 0
@@ -64,23 +64,25 @@ class Starter:
         with arena.aside() as definitions, np.errstate(all="ignore"):
             for plate in roles.unknown:
                 places = np.searchsorted(self.cells, plate.cells).clip(max=len(self.cells) - 1)
-                common = (np.broadcast_to(dial, places.shape) for dial in self.manner)
-                dials = (read(arena, c) for c in (self.noise[places], self.wishes[places], *common))
-                value = ops.broadcast_to(guess(plate, Dials(*dials)), plate.cells.shape)
+                common = (np.broadcast_to(setting, places.shape) for setting in self.manner)
+                settings = (
+                    read(arena, c) for c in (self.noise[places], self.requested[places], *common)
+                )
+                value = ops.broadcast_to(guess(plate, GuessSettings(*settings)), plate.cells.shape)
                 # On a cycle, guesses wait beside their cells until all have been made.
                 cells = np.where(self.cyclic[places], self.guesses[places], plate.cells)
                 chosen = np.broadcast_to(plate.unknown, cells.shape)
                 write(arena, cells[chosen], value[chosen])
         guessing = factors.logic.complete(definitions).program()
         self.guess, self.define = link(guessing, factors.definitions.program())
-        self.height = arena.allocate(1)
-        summands = factors.added_to(cell(self.height))
-        (self._sum_terms,) = link([assign(1, cell(self.height), ZERO), *fuse(summands)])
+        self._total = arena.allocate(1)
+        summands = factors.added_to(cell(self._total))
+        (self._sum_terms,) = link([assign(1, cell(self._total), ZERO), *fuse(summands)])
 
     def log_density(self, memory: np.ndarray) -> float:
         self.define(memory)
         self._sum_terms(memory)
-        total = float(memory[self.height[0]])
+        total = float(memory[self._total[0]])
         return total if math.isfinite(total) else -math.inf
 
     def place(self, memory: np.ndarray, cells: np.ndarray, values: np.ndarray) -> float:
@@ -89,14 +91,15 @@ class Starter:
         return self.log_density(memory)
 
     def complete(
-        self, memory: np.ndarray, positions: np.ndarray, wishes: np.ndarray, noise: np.ndarray
+        self, memory: np.ndarray, positions: np.ndarray, requested: np.ndarray, noise: np.ndarray
     ) -> float:
-        """As `place`, for these `positions` in `cells`, with a guess where a wish is NaN."""
-        memory[self.wishes[positions]], every = wishes, np.zeros(len(self.cells))
+        """As `place`, for these `positions` in `cells`, with a guess for each value that is NaN."""
+        memory[self.requested[positions]], every = requested, np.zeros(len(self.cells))
         every[positions] = noise
         return self._attempt(memory, every, (0, 0))
 
     def _attempt(self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]) -> float:
+        """Guess every node, and return the log density. `manner` is (`shift`, `near_one`)."""
         memory[self.noise], memory[self.manner], memory[self.cells] = noise, manner, 0
         for _ in range(self.rounds):
             self.guess(memory)
@@ -107,31 +110,31 @@ class Starter:
     def _scatter(
         self, memory: np.ndarray, noise: np.ndarray, manner: tuple[int, int]
     ) -> tuple[float, np.ndarray]:
-        """The widest scatter that is not far less probable than a narrow one, and its height."""
+        """The widest scatter that is not far worse than a narrow one: its density and values."""
         narrow = self._attempt(memory, _SPREADS[-1] * noise, manner)
         least = narrow - 2 * abs(narrow) - 50
         for spread in _SPREADS:
-            height = self._attempt(memory, spread * noise, manner)
-            if height > least:
+            log_density = self._attempt(memory, spread * noise, manner)
+            if log_density > least:
                 break
         values, spreads = memory[self.cells], np.full(len(noise), spread)
         # One sensitive variable is no reason to keep the others close together.
-        for span in self.spans[:_MOST_TRIALS] if spread < 0.1 and height > least else ():
+        for span in self.spans[:_MOST_TRIALS] if spread < 0.1 and log_density > least else ():
             spreads[span] = 1
             if (wider := self._attempt(memory, spreads * noise, manner)) > least:
-                height, values = wider, memory[self.cells]
+                log_density, values = wider, memory[self.cells]
             else:
                 spreads[span] = spread
-        return height, values
+        return log_density, values
 
     def _search(self, memory: np.ndarray, noise: np.ndarray) -> bool:
-        for lean in (0, 1, -1) if self.discrete.any() else (0,):
-            height, values = self._scatter(memory, noise, (lean, 0))
-            if height < -_ABSURD:
-                other, modest = self._scatter(memory, noise, (lean, 1))
-                if height < -_ABSURD * abs(other):
-                    height, values = other, modest
-            if height > -math.inf:
+        for shift in (0, 1, -1) if self.discrete.any() else (0,):
+            log_density, values = self._scatter(memory, noise, (shift, 0))
+            if log_density < -_ABSURD:
+                other, near_one = self._scatter(memory, noise, (shift, 1))
+                if log_density < -_ABSURD * abs(other):
+                    log_density, values = other, near_one
+            if log_density > -math.inf:
                 memory[self.cells] = values
                 return True
         return False
@@ -160,8 +163,8 @@ class Starter:
                 ordered[span] = sign * np.sort(noise[span])
             if self._search(memory, ordered):
                 return True
-        for modest in (0, 1):
-            self._attempt(memory, 0.3 * noise, (0, modest))
+        for near_one in (0, 1):
+            self._attempt(memory, 0.3 * noise, (0, near_one))
             if self._repair(memory, given, rng):
                 self._widen(memory, noise)
                 return True
@@ -170,13 +173,13 @@ class Starter:
     def _widen(self, memory: np.ndarray, noise: np.ndarray) -> None:
         """With latent states that the data allow, the other nodes can often be far apart."""
         if self.discrete.any():
-            found, wishes = memory[self.cells], memory[self.wishes]
-            memory[self.wishes] = np.where(self.discrete, found, wishes)
+            found, requested = memory[self.cells], memory[self.requested]
+            memory[self.requested] = np.where(self.discrete, found, requested)
             if not self._search(memory, noise):
                 memory[self.cells] = found
-            memory[self.wishes] = wishes
+            memory[self.requested] = requested
 
-    def _break_ties(self, memory: np.ndarray, rng: np.random.Generator) -> None:
+    def _nudge_off_bounds(self, memory: np.ndarray, rng: np.random.Generator) -> None:
         """A value left exactly on a moving bound would round across it in the first update."""
         for plate, support in () if self.ties else self.supports:
             moving = any(isinstance(bound, Traced) for bound in plate.support())
@@ -185,16 +188,16 @@ class Starter:
                 shaken = values + 1e-5 * (abs(values) + 1e-6) * rng.uniform(-1, 1, len(values))
                 support.set_inside(memory, shaken)
 
-    def _put_back(self, memory: np.ndarray, wishes: np.ndarray) -> np.ndarray:
+    def _put_back(self, memory: np.ndarray, requested: np.ndarray) -> np.ndarray:
         """Undo the moves of given values that were not needed, and return the cells of the rest."""
 
         def moved() -> np.ndarray:
-            return ~np.isnan(wishes) & (memory[self.cells] != wishes)
+            return ~np.isnan(requested) & (memory[self.cells] != requested)
 
         singles = [slice(k, k + 1) for k in np.flatnonzero(moved())[:_MOST_TRIALS]]
         for span in [*self.spans[:_MOST_TRIALS], *singles]:
             cells, found = self.cells[span], memory[self.cells[span]]
-            memory[cells] = np.where(moved()[span], wishes[span], found)
+            memory[cells] = np.where(moved()[span], requested[span], found)
             if self.log_density(memory) == -math.inf:
                 memory[cells] = found
         return self.cells[moved()]
@@ -212,23 +215,30 @@ class Starter:
             for part in plate.where(given[plate.unknown_cells].any(1))
         ]
         if checked:
-            self._define_all(memory)
+            self.define_all(memory)
         for plate in checked:
             check_plate(plate, Witness(self.graph.builder, memory, origins))
 
-    def _define_all(self, memory: np.ndarray) -> None:
-        runner(self.factors.logic.definitions.program())(memory)
+    def define_all(self, memory: np.ndarray) -> None:
+        """Compute every logical node from the stochastic ones."""
+        program = self.factors.logic.definitions.program()
+        # Compiling pays only where numpy would take many small steps.
+        if interpreted_steps(program) > _MOST_INTERPRETED:
+            link(program)[0](memory)
+        else:
+            interpret(program, memory, np.random.default_rng(0))
 
     def _fault(self, memory: np.ndarray, origins: Mapping[str, str]) -> BugsError:
-        self._define_all(memory)
+        self.define_all(memory)
         self.define(memory)
-        return impossible_state(self.factors, memory, origins)
+        found = failing_term(self.factors, memory, origins)
+        return found or BugsError("no initial values were found at which the data are possible")
 
     def start(self, memory: np.ndarray, inits: Values, rng: np.random.Generator) -> list[Notice]:
-        memory[self.wishes] = math.nan
+        memory[self.requested] = math.nan
         for cells, values in initial_values(self.graph, inits):
-            memory[self.wishes[np.searchsorted(self.cells, cells)]] = values
-        given = self.factors.arena.mask(self.cells[~np.isnan(memory[self.wishes])])
+            memory[self.requested[np.searchsorted(self.cells, cells)]] = values
+        given = self.factors.arena.mask(self.cells[~np.isnan(memory[self.requested])])
         origins = {name: f"comes from {value.origin}" for name, value in inits.items()}
         origins[""] = "is a generated initial value"
         found = self._generate(memory, given, rng)
@@ -237,12 +247,12 @@ class Starter:
             return []
         for _, support in self.supports:
             # A guess nudges values off moving bounds too, which would blur the explanation.
-            wished = memory[self.wishes[np.searchsorted(self.cells, support.cells)]]
-            support.set_inside(memory, wished)
+            values = memory[self.requested[np.searchsorted(self.cells, support.cells)]]
+            support.set_inside(memory, values)
         fault = self._fault(memory, origins)
-        self._break_ties(memory, rng)
-        wishes = np.where(given[self.cells], memory[self.cells], math.nan)
+        self._nudge_off_bounds(memory, rng)
+        requested = np.where(given[self.cells], memory[self.cells], math.nan)
         if not given.any() or not self._repair(memory, np.zeros_like(given), rng):
             raise fault
-        moved = self._put_back(memory, wishes)
+        moved = self._put_back(memory, requested)
         return [moved_inits(self.graph, moved, inits, memory, fault)] if len(moved) else []

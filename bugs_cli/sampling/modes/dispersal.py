@@ -116,10 +116,10 @@ class Dispersal:
         The first cell to move takes up most of the misfit, so they can lead to different modes.
         """
         places = self.rng.permutation(np.flatnonzero(self.fittable))
-        wishes = np.where(self.roots | self.landscape.discrete, start, math.nan)
+        requested = np.where(self.roots | self.landscape.discrete, start, math.nan)
         noise = self.rng.uniform(-0.1, 0.1, len(start))
         for first in range(min(count, len(places))):
-            yield self.fitted(wishes, np.roll(places, -first), noise)
+            yield self.fitted(requested, np.roll(places, -first), noise)
 
     def fresh(self, fallback: np.ndarray, held: np.ndarray, refit: bool) -> np.ndarray | None:
         """A random state that keeps the values in `held`, which is NaN for the other cells."""
@@ -131,9 +131,9 @@ class Dispersal:
             chosen = self.roots | (self.leading & (rng.random() < 0.3))
             chosen &= (rng.random(len(variables)) < 0.9 * 0.7**attempt)[which]
             places = np.flatnonzero(chosen & np.isnan(held) & (~self.spreads | (not refit)))
-            wishes = held.copy()
-            wishes[places] = self.draws(places, styles[places, None])[:, 0]
-            state = self._completed(wishes, fallback, np.isnan(held) & refit)
+            requested = held.copy()
+            requested[places] = self.draws(places, styles[places, None])[:, 0]
+            state = self._completed(requested, fallback, np.isnan(held) & refit)
             if state is not None:
                 return state
         return None
@@ -148,50 +148,50 @@ class Dispersal:
         alike = np.ones(len(others), bool)
         for feature in (landscape.lower, landscape.upper, landscape.siblings, landscape.discrete):
             alike &= feature[others] == feature[first]
-        wishes = np.where(self.roots | self.spreads | landscape.constrained, state, math.nan)
+        requested = np.where(self.roots | self.spreads | landscape.constrained, state, math.nan)
         if alike.any() and rng.random() < 0.4:
             first = np.append(first, others[alike.argmax()])
-            wishes[first] = state[first[::-1]]
+            requested[first] = state[first[::-1]]
         else:
-            wishes[first] = self.draws(first, rng.choice(_MIX, 1))[:, 0]
+            requested[first] = self.draws(first, rng.choice(_MIX, 1))[:, 0]
         movable = np.full(landscape.size, refit)
         movable[first] = False
-        return self._completed(wishes, state, movable)
+        return self._completed(requested, state, movable)
 
     def _completed(
-        self, wishes: np.ndarray, fallback: np.ndarray, movable: np.ndarray
+        self, requested: np.ndarray, fallback: np.ndarray, movable: np.ndarray
     ) -> np.ndarray | None:
         """Fill in the NaNs with guesses, or from `fallback` if those are impossible, and refit."""
         landscape = self.landscape
         places = self.rng.permutation(np.flatnonzero(movable & self.fittable))
         noise = self.rng.uniform(-1, 1, landscape.size) * (0.1 if len(places) else 1)
         for kept in (False, landscape.discrete, True):
-            wishes = np.where(np.isnan(wishes) & kept, fallback, wishes)
-            found, state = landscape.completed(wishes, noise)
+            requested = np.where(np.isnan(requested) & kept, fallback, requested)
+            found, state = landscape.completed(requested, noise)
             if found > -math.inf:
-                return self.fitted(np.where(self.roots, state, wishes), places, noise)
+                return self.fitted(np.where(self.roots, state, requested), places, noise)
         return None
 
     def fitted(
-        self, wishes: np.ndarray, places: np.ndarray, noise: np.ndarray | None = None
+        self, requested: np.ndarray, places: np.ndarray, noise: np.ndarray | None = None
     ) -> np.ndarray:
         """Give each cell in turn the best of a few values, with the NaNs guessed anew for each."""
-        landscape, wishes, places = self.landscape, wishes.copy(), places[:_MOST_FITTED]
-        noise = noise if np.isnan(wishes).any() else None
+        landscape, requested, places = self.landscape, requested.copy(), places[:_MOST_FITTED]
+        noise = noise if np.isnan(requested).any() else None
 
         def evaluate() -> tuple[float, np.ndarray]:
             if noise is not None:
-                return landscape.completed(wishes, noise)
-            return landscape.log_density(wishes), wishes.copy()
+                return landscape.completed(requested, noise)
+            return landscape.log_density(requested), requested.copy()
 
         best, state = evaluate()
 
         def try_out(place: int, values: np.ndarray) -> None:
             nonlocal best, state
-            for wishes[place] in values:
+            for requested[place] in values:
                 if (found := evaluate())[0] > best:
                     best, state = found
-            wishes[place] = state[place]
+            requested[place] = state[place]
 
         for place, values in zip(places, self.draws(places, _CANDIDATES), strict=True):
             values = values[~np.isnan(values)]

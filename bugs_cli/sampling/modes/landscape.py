@@ -33,7 +33,7 @@ class Landscape:
         self.plates = [plate for plate, _ in supports]
         self.cells = join(support.cells for _, support in supports)
         self._positions = np.searchsorted(starter.cells, self.cells)
-        self.given = ~np.isnan(memory[starter.wishes[self._positions]])  # by the user
+        self.given = ~np.isnan(memory[starter.requested[self._positions]])  # by the user
         self.size, sizes = len(self.cells), [len(support.cells) for _, support in supports]
         self.places = np.split(np.arange(self.size), np.cumsum(sizes)[:-1])
         self.variable = np.repeat([plate.variable.offset for plate in self.plates], sizes)
@@ -79,11 +79,11 @@ class Landscape:
         found = self.starter.place(self.memory, self.cells, state)
         return -math.inf if self.memory[FAULT] else found
 
-    def completed(self, wishes: np.ndarray, noise: np.ndarray) -> tuple[float, np.ndarray]:
+    def completed(self, requested: np.ndarray, noise: np.ndarray) -> tuple[float, np.ndarray]:
         """Replace each NaN with a guess. Returns the log density and the state."""
         self.evaluations += 2 + self.starter.rounds
         self.memory[FAULT] = 0
-        found = self.starter.complete(self.memory, self._positions, wishes, noise)
+        found = self.starter.complete(self.memory, self._positions, requested, noise)
         return -math.inf if self.memory[FAULT] else found, self.memory[self.cells]
 
     def holds(self, values: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """The cut distribution, by nested MCMC (Plummer 2015, "Cuts in Bayesian graphical models").
 
 Nodes below a `cut` must follow their conditional given the present values above it. One sweep does
-not get there after those have moved, so the nodes are split into stages, and each later stage is
-swept until it has forgotten where it was. The burn-in measures how many sweeps that takes.
+not get there after those have moved, so the nodes below are swept until they have forgotten where
+they were. The inner chain has no fixed length here. It runs in blocks, whose length the burn-in
+sets from the autocorrelations, until its log density stops rising.
 """
 
 from __future__ import annotations
@@ -37,10 +38,11 @@ def _settle(
     length: Floats,
     usual: Floats,
 ) -> None:
-    """Blocks of sweeps until the log density stops rising, and then one that ends regardless.
+    """Run blocks of `length` sweeps until the log density stops rising, and then one block more.
 
-    In a heavy tail the rise is slow beside the noise, so below the `usual` log density of a
-    settled stage it takes many blocks without a new best to show that it has stopped.
+    The last block keeps the stopping rule from selecting the draw. In a heavy tail the rise is
+    small beside the noise. So while the log density is below its `usual` level, a running mean of
+    its final values, it takes many sweeps without a new best to show that the rise has ended.
     """
     run(memory, evaluate)
     sweeps = min(max(int(length[0]), 1), tuning.NESTED_LONGEST_BLOCK)
@@ -64,8 +66,8 @@ def _settle(
         usual[0] += _LEARNING_RATE * (log_density[0] - usual[0])
 
 
-def _memory_lengths(draws: np.ndarray) -> np.ndarray:
-    """The first lag at which a column's rank, and distance from its middle, are near forgotten."""
+def _decorrelation_lags(draws: np.ndarray) -> np.ndarray:
+    """For each column, the first lag at which its ranks and folded ranks are hardly correlated."""
     count, ranks = len(draws), np.empty(draws.shape)
     for rank, column in zip(ranks.T, draws.T, strict=True):
         rank[:] = np.searchsorted(np.sort(column), column)
@@ -78,7 +80,7 @@ def _memory_lengths(draws: np.ndarray) -> np.ndarray:
 class _Nested:
     def __init__(self, factors: Factors, updates: Sequence[Update]) -> None:
         arena, self.inner = factors.arena, in_turn(updates)
-        # Nodes high in the graph, which are the slow ones, are few to an update or come last in it.
+        # Hyperparameters mix slowest. They have small updates, or come last in a large one.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
         log_density, self.length, usual, self.slowest = arena.allocate(4, 1)
@@ -92,20 +94,16 @@ class _Nested:
         return link(self.inner.steps)[0]
 
     def tune(self, memory: np.ndarray) -> None:
-        """A trial with the earlier stages held, from which the samplers learn one conditional."""
+        """Sweep with the nodes above the cut fixed, to set the length and tune the samplers."""
         length = int(memory[self.length[0]])
-        draws = np.empty(
-            (
-                max(tuning.NESTED_LEAST_TRIAL, tuning.NESTED_BLOCKS_IN_A_TRIAL * length),
-                len(self.watched),
-            )
-        )
+        count = max(tuning.NESTED_LEAST_TRIAL, tuning.NESTED_BLOCKS_IN_A_TRIAL * length)
+        draws = np.empty((count, len(self.watched)))
         for row in draws:
             self._sweep(memory)
             if memory[FAULT]:
                 return
             row[:] = memory[self.watched]
-        lags, longest = _memory_lengths(draws), tuning.NESTED_LONGEST_BLOCK
+        lags, longest = _decorrelation_lags(draws), tuning.NESTED_LONGEST_BLOCK
         memory[self.length] = min(np.ceil(tuning.NESTED_LAGS_IN_A_BLOCK * lags.max()), longest)
         memory[self.slowest] = self.watched[lags.argmax()] if lags.max() > longest / 2 else 0
         self.inner.tune(memory)
@@ -114,15 +112,13 @@ class _Nested:
         cell, found = int(memory[self.slowest[0]]), self.inner.notices(memory)
         if memory[ADAPTING] or not cell or (variable := self.graph.variable_at(cell)) is None:
             return found
-        return [
-            *found,
-            Notice(
-                f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
-                "nodes above it, so its draws may be biased",
-                variable.pieces_at(cell)[0].statement.span,
-                hint="make the nodes below the cut less correlated, or try --sampler nuts",
-            ),
-        ]
+        notice = Notice(
+            f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
+            "nodes above it, so its draws may be biased",
+            variable.pieces_at(cell)[0].statement.span,
+            hint="make the nodes below the cut less correlated, or try --sampler nuts",
+        )
+        return [*found, notice]
 
 
 def nested(factors: Factors, updates: Sequence[Update]) -> Update:
@@ -142,7 +138,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> Update:
         stage.inner.cells,
         [stage.call],
         tune=stage.tune,
-        least_tuning=tuning.NESTED_LEAST_TUNING,
+        least_tuning=max(tuning.NESTED_LEAST_TUNING, stage.inner.least_tuning),
         work=work,
         notices=stage.notices,
     )
