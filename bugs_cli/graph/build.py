@@ -15,7 +15,6 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.warnings.slips import find_slips
-from bugs_cli.jit.grouping import join
 from bugs_cli.language.syntax import ModelText
 
 
@@ -39,7 +38,7 @@ def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) 
 
 def _build(model: ModelText, data: Values) -> Graph:
     defined, used = _from_data_block(model, data)
-    builder = Builder(model, model.body, data | defined)
+    builder = Builder(model, data | defined)
     builder.define_all()
     plates = builder.all_plates()
     for plate in plates:
@@ -66,7 +65,7 @@ def _from_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:
 
 def _check_replicates(graph: Graph) -> None:
     if graph.builder.replicates:
-        needed = graph.ancestors(join(plate.heads for plate in graph.plates))
+        needed = graph.ancestors_of(graph.plates)
         for cells, call in graph.builder.replicates:
             if needed[cells].any():
                 message = f"{call.name} is for monitoring: no stochastic node may depend on it"

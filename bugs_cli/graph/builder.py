@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from bugs_cli.files.values import Values
@@ -26,18 +24,16 @@ from bugs_cli.graph.variables import LOGICAL, UNKNOWN, Piece, Variable
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.schedule import Cycle
 from bugs_cli.jit.traced import write
-from bugs_cli.language.syntax import ModelText, Reference, Statement
+from bugs_cli.language.syntax import ModelText, Reference
 
 DATA_BLOCK_SEED = 271828  # data drawn in a data block are the same in every chain and run
 
 
 class Builder(Scope):
-    def __init__(
-        self, model: ModelText, body: Sequence[Statement], data: Values, drawing: bool = False
-    ) -> None:
-        """With `drawing`, as in a data block, each stochastic node is drawn once and is known."""
-        super().__init__(model, body, data)
-        self.generator = np.random.default_rng(DATA_BLOCK_SEED) if drawing else None
+    def __init__(self, model: ModelText, data: Values, is_data_block: bool = False) -> None:
+        """In a data block, each stochastic node is drawn once, and is known from then on."""
+        super().__init__(model, data, is_data_block)
+        self.generator = np.random.default_rng(DATA_BLOCK_SEED) if is_data_block else None
         self.observed_functions: list[Plate] = []  # as written, before any become bounds
         self._sizing: list[str] = []  # the variables whose shapes are being worked out
         self._plates: dict[str, list[Plate]] = {}
@@ -45,7 +41,7 @@ class Builder(Scope):
     def define_all(self) -> None:
         """Lay out every variable, and define each logical node or compute it from the data."""
         check_loops(self)
-        for family in families_in_order(self, self.generator is not None):
+        for family in families_in_order(self):
             mark = len(self.arena.definitions)
             for name in family:
                 statement = self.definers[name][0].relation
@@ -105,7 +101,7 @@ class Builder(Scope):
                 variable.roles[piece.cells - variable.offset] = LOGICAL
             if not has_distribution(piece.statement):
                 by_shape(self.arena, piece, assign)
-        for plate in self.plates(variable) if self.generator is not None else ():
+        for plate in self.plates(variable) if self.is_data_block else ():
             if not plate.observed:
                 write(self.arena, plate.cells, drawn(plate, ops.TracedDraws(self.arena, 0)))
 
@@ -120,6 +116,6 @@ class Builder(Scope):
 
 def run_data_block(model: ModelText, data: Values) -> Builder:
     """A builder in which every node of the data block has its value."""
-    builder = Builder(model, model.data_block, data, drawing=True)
+    builder = Builder(model, data, is_data_block=True)
     builder.define_all()
     return builder

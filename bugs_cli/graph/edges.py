@@ -54,8 +54,6 @@ def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
     every row of a plate reads, which would otherwise need an edge for each row and element.
     """
-    from bugs_cli.jit.codegen.native import call_routine  # loads LLVM
-
     batches, size = list(_of_definitions(arena)), arena.size
     for plate in plates:
         heads = plate.heads
@@ -82,6 +80,8 @@ def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     if sum(parents.size for _, parents in batches) <= FEW_EDGES:
         pairs = [live(*batch) for batch in batches]
         return Digraph(size, join(pair[0] for pair in pairs), join(pair[1] for pair in pairs))
+    from bugs_cli.jit.codegen.native import call_routine  # loads LLVM
+
     ends = np.zeros(size + 1, np.int32)
     for batch in batches:
         tails, _ = live(*batch)

@@ -9,7 +9,7 @@ from bugs_cli.errors import nearest
 from bugs_cli.graph.evaluation.conditions import require
 from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.graph.rows import Ragged, squeezed, with_shape
-from bugs_cli.graph.special import calls as special_forms
+from bugs_cli.graph.special.calls import ARGUMENTS, special_form
 from bugs_cli.graph.variables import shape_words
 from bugs_cli.jit.grouping import number_rows
 from bugs_cli.jit.ir.arena import check_size
@@ -21,8 +21,8 @@ _TAKE_EMPTY = ("+", "-", "*", "neg", "c", "length")  # enough for the values of 
 
 
 def evaluate(evaluator: Evaluator, call: Call) -> Value:
-    if call.name in special_forms.ARGUMENTS:
-        return special_forms.evaluate(evaluator, call)
+    if call.name in ARGUMENTS:
+        return special_form(evaluator, call)
     if call.name in "+-*/" and isinstance(call.arguments[0], Call):
         return _chain(evaluator, call)
     function = _function(evaluator, call)
@@ -62,7 +62,7 @@ def _repeats(evaluator: Evaluator, call: Call) -> tuple[np.ndarray, np.ndarray] 
     keys, waiting = [], list(call.arguments)
     while waiting:
         item = waiting.pop()
-        if isinstance(item, Call) and item.name in special_forms.ARGUMENTS:
+        if isinstance(item, Call) and item.name in ARGUMENTS:
             return None
         if isinstance(item, Call | Range):
             waiting += item.arguments if isinstance(item, Call) else item[:2]
@@ -83,43 +83,33 @@ def _repeats(evaluator: Evaluator, call: Call) -> tuple[np.ndarray, np.ndarray] 
 
 
 def _function(evaluator: Evaluator, call: Call) -> Function:
-    count = len(call.arguments)
-    if (function := library.find_function(call.name, count)) is not None:
+    name, count = call.name, len(call.arguments)
+    if (function := library.find_function(name, count)) is not None:
         return function
-    if known := library.functions_named(call.name):
+    hint = f"to draw from it, write ~ {name}(...)" if library.distributions_named(name) else ""
+    if known := library.functions_named(name):
         counts = " or ".join(f"{len(f.axes)}{' or more' * f.variadic}" for f in known)
-        hint = (
-            f"to draw from it, write ~ {call.name}(...)"
-            if library.distributions_named(call.name)
-            else ""
-        )
-        raise evaluator.rows.error(
-            f"{call.name} takes {counts} argument{'s' * (counts != '1')}, but has {count} here",
-            call,
-            hint=hint,
-        )
-    guess = nearest(call.name, [*library.function_names(), *special_forms.ARGUMENTS])
-    hint = f"did you mean {guess}?" if guess else ""
-    if call.name in evaluator.scope.names:
-        hint = f"indices go in square brackets: {call.name}[...]"
-    elif library.distributions_named(call.name):
-        hint = f"to draw from it, write ~ {call.name}(...)"
-    elif call.name in ("D", "F"):
+        message = f"{name} takes {counts} argument{'s' * (counts != '1')}, but has {count} here"
+        raise evaluator.rows.error(message, call, hint=hint)
+    if name in evaluator.scope.names:
+        hint = f"indices go in square brackets: {name}[...]"
+    elif name in ("D", "F"):
         hint = f"{call.span.text} can only be an argument of ode, integral or solution"
-    raise evaluator.rows.error(f"there is no function {call.name}", call, hint=hint)
+    elif not hint and (guess := nearest(name, [*library.function_names(), *ARGUMENTS])):
+        hint = f"did you mean {guess}?"
+    raise evaluator.rows.error(f"there is no function {name}", call, hint=hint)
 
 
 def _apply(evaluator: Evaluator, call: Call, values: list[Value]) -> Value:
     function = _function(evaluator, call)
     ranks = [*function.axes, *function.axes[-1:] * (len(values) - len(function.axes))]
-    shape: tuple[int, ...] = ()
+    places = [f"argument {k + 1} of {call.name}" for k in range(len(values))]
+    shape: tuple[int, ...] = ()  # that of the arguments which are taken element by element
     for k, (argument, rank) in enumerate(zip(call.arguments, ranks, strict=True)):
         if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or arena_of(*values)):
             raise evaluator.rows.error(f"{argument.span.text} is empty", argument)
         if rank:
-            values[k] = evaluator.ranked(
-                values[k], argument, rank, f"argument {k + 1} of {call.name}"
-            )
+            values[k] = evaluator.ranked(values[k], argument, rank, places[k])
         elif rank == 0 and squeezed(own := values[k].shape[1:]):
             if shape and squeezed(shape) != squeezed(own):
                 message = f"{call.name} cannot combine {shape_words(shape)} with {shape_words(own)}"
@@ -130,9 +120,7 @@ def _apply(evaluator: Evaluator, call: Call, values: list[Value]) -> Value:
         if rank == 0:
             single = not squeezed(values[k].shape[1:])
             if shape and any(r != 0 for r in ranks):
-                evaluator.ranked(
-                    values[k], call.arguments[k], 0, f"argument {k + 1} of {call.name}"
-                )
+                evaluator.ranked(values[k], call.arguments[k], 0, places[k])
             values[k] = with_shape(values[k], (1,) * len(shape) if single else shape)
     try:
         with np.errstate(all="ignore"):

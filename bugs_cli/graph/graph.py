@@ -47,11 +47,8 @@ class Graph(Network):
             raise BugsError(self.builder.dummies.misplaced(reference).notice.message)
         if name not in self.builder.names:
             guess = nearest(name, [*self.variables, "deviance"])
-            hint = (
-                f"did you mean {guess}?"
-                if guess
-                else "the model's variables are " + ", ".join(list(self.builder.definers)[:30])
-            )
+            defined = ", ".join(list(self.builder.definers)[:30])
+            hint = f"did you mean {guess}?" if guess else f"the model's variables are {defined}"
             raise BugsError(f"the model has no variable {name}", hint=hint)
         variable = self.builder.variable(reference)
         try:
@@ -60,13 +57,10 @@ class Graph(Network):
         except BugsError as error:
             raise BugsError(error.notice.message, notes=error.notice.notes) from None
         cells = cells[variable.roles_at(cells) != UNDEFINED]
-        if choice is not None or not cells.size:
-            fault = (
-                "is not defined in the model"
-                if choice is None
-                else "has an index that is not fixed"
-            )
-            raise BugsError(f"{reference.span.text} {fault}")
+        if choice is not None:
+            raise BugsError(f"{reference.span.text} has an index that is not fixed")
+        if not cells.size:
+            raise BugsError(f"{reference.span.text} is not defined in the model")
         selection = Selection(variable, cells)
         selection.fixed = self.arena.known[cells]
         return selection

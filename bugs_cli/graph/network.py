@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -44,9 +45,9 @@ class Network:
         """A mask of the cells and of all that they depend on."""
         return self.parents.reach(cells)[: self.size]
 
-    def informed(self) -> np.ndarray:
-        """A mask of the observed nodes and of all that they depend on."""
-        return self.ancestors(join(plate.heads for plate in self.plates if plate.observed))
+    def ancestors_of(self, plates: Iterable[Plate]) -> np.ndarray:
+        """A mask of the plates' heads and of all that they depend on."""
+        return self.ancestors(join(plate.heads for plate in plates))
 
     def parents_of(self, mask: np.ndarray) -> np.ndarray:
         chosen = np.zeros(self.parents.size, bool)

@@ -8,16 +8,17 @@ from bugs_cli.graph.dummies import head_reference, is_head
 from bugs_cli.graph.special.calls import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
 from bugs_cli.graph.statements import Statements, expressions_of, has_distribution
 from bugs_cli.jit.digraph import Digraph
-from bugs_cli.language.syntax import Call, Reference, walk
+from bugs_cli.language.names import variables
+from bugs_cli.language.syntax import Call, Reference
 
 
-def families_in_order(block: Statements, drawing: bool) -> list[list[str]]:
+def families_in_order(block: Statements) -> list[list[str]]:
     """The variables in an order to define them, grouped where they need each other."""
     numbers = {name: k for k, name in enumerate(block.definers)}
     links = [
         (number, numbers[other])
         for name, number in numbers.items()
-        for other in sorted(_needed_first(block, name, drawing))
+        for other in sorted(_needed_first(block, name))
         if other in numbers
     ]
     component, _ = Digraph(len(numbers), *np.array(links, np.int32).reshape(-1, 2).T).components()
@@ -27,10 +28,10 @@ def families_in_order(block: Statements, drawing: bool) -> list[list[str]]:
     return [families[key] for key in sorted(families)]
 
 
-def _needed_first(block: Statements, name: str, drawing: bool) -> set[str]:
+def _needed_first(block: Statements, name: str) -> set[str]:
     """The names whose constants are best known before this variable is defined."""
     sizes = block.declarations[name].sizes if name in block.declarations else ()
-    found = {p.name for size in sizes for p in walk(size) if isinstance(p, Reference)}
+    found = variables(sizes)
     # How far to look: at what computes a variable, at its distribution too, or at all above it.
     waiting, seen = [(name, "computed")], set()
     while waiting:
@@ -40,8 +41,8 @@ def _needed_first(block: Statements, name: str, drawing: bool) -> set[str]:
         name, reach = current
         for placed in block.definers.get(name) or block.dummies.definers.get(name, []):
             counters = {loop.counter for loop in placed.loops}
-            right = reach != "computed" or drawing or not has_distribution(placed.statement)
-            for part in expressions_of(placed, right):
+            computed = block.is_data_block or not has_distribution(placed.statement)
+            for part in expressions_of(placed, right=computed or reach != "computed"):
                 if isinstance(part, Reference) and part.name not in counters:
                     found.add(part.name)
                     if reach == "above" or part.name in block.dummies.definers:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -27,19 +28,17 @@ def builders(graph: Graph) -> list[Builder]:
 def readings(
     builder: Builder, piece: Piece, expressions: Iterable[Expression | None]
 ) -> Iterator[Reading]:
+    def located(reference: Reference, part: Piece) -> tuple[np.ndarray, np.ndarray]:
+        variable = builder.variables[reference.name]
+        return part.cells, Evaluator(builder, part.rows).locate(variable, reference)[0]
+
     for reference, elementwise in _references(expressions):
         variable = builder.variables.get(reference.name)
         if variable is None or reference.name in piece.rows.counters:
             continue
-
-        def located(
-            part: Piece, variable: Variable = variable, reference: Reference = reference
-        ) -> tuple[np.ndarray, np.ndarray]:
-            return part.cells, Evaluator(builder, part.rows).locate(variable, reference)[0]
-
         try:
             with builder.arena.aside():
-                found = by_shape(builder.arena, piece, located)
+                found = by_shape(builder.arena, piece, partial(located, reference))
         except BugsError:  # its index is the dummy of an integral or an equation
             found = [(piece.cells, variable.cells.reshape(1, -1))]
         for own, cells in found:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypeGuard
 
 from bugs_cli import library
@@ -54,8 +54,9 @@ def expressions_of(placed: Placed, right: bool = True) -> Iterator[Expression]:
 class Statements:
     """The statements of the model block or of the data block, indexed by what they define."""
 
-    def __init__(self, model: ModelText, body: Sequence[Statement], data: Values) -> None:
-        self.model, self.data, self.statements = model, data, list(place(body))
+    def __init__(self, model: ModelText, data: Values, is_data_block: bool) -> None:
+        self.model, self.data, self.is_data_block = model, data, is_data_block
+        self.statements = list(place(model.data_block if is_data_block else model.body))
         self.declarations = {declaration.name: declaration for declaration in model.declarations}
         self.definers: dict[str, list[Placed]] = {}
         self.ranks: dict[str, int] = {}  # the number of indices that each name first appears with
@@ -70,8 +71,6 @@ class Statements:
                 if isinstance(part, Reference) and part.indices is not None:
                     self.ranks.setdefault(part.name, len(part.indices))
         self.names = {*self.definers, *data}
-
-    is_observable = staticmethod(is_observable)
 
     def may_be_array(self, placed: Placed) -> bool:
         """Whether a left side without indices may take an array's shape from its right side."""

@@ -44,7 +44,7 @@ class _Underflow:
     def _precisions(self) -> np.ndarray:
         """Each node that a precision governs adds a half to its shape, if data lie at or below."""
         graph, mask = self.graph, self.arena.mask()
-        informed = graph.informed()
+        informed = graph.ancestors_of(plate for plate in graph.plates if plate.observed)
         for plate in graph.plates:
             for param, value in zip(plate.distribution.params, plate.params, strict=True):
                 if param.name == "tau" and isinstance(value, Traced) and not param.axes:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from bugs_cli.files.values import Given
-from bugs_cli.graph.rows import Placed, Rows, alike
+from bugs_cli.graph.rows import Rows, alike
 from bugs_cli.language.syntax import Logical, Stochastic
 
 UNDEFINED, CONSTANT, LOGICAL, OBSERVED, UNKNOWN = range(5)
@@ -28,10 +28,6 @@ class Piece:
         """The role of each cell, with the shape (rows, elements)."""
         return self.variable.roles_at(self.cells).reshape(self.count, -1)
 
-    @property
-    def placed(self) -> Placed:
-        return Placed(self.statement, ())
-
     def take(self, chosen: np.ndarray) -> Piece:
         return Piece(self.variable, self.statement, self.rows.take(chosen), self.cells[chosen])
 
@@ -40,12 +36,19 @@ class Piece:
 
 
 class Variable:
-    def __init__(self, name: str, shape: tuple[int, ...], offset: int, given: Given | None) -> None:
+    def __init__(
+        self,
+        name: str,
+        shape: tuple[int, ...],
+        offset: int,
+        given: Given | None,
+        sized_by: str = "",
+    ) -> None:
         self.name, self.shape, self.offset, self.given = name, shape, offset, given
         self.size = math.prod(shape)
         self.roles = np.zeros(self.size, np.int8)
         self.pieces: list[Piece] = []
-        self.sized_by = "the largest index that the model defines"
+        self.sized_by = sized_by  # where the shape comes from, in words
 
     @property
     def cells(self) -> np.ndarray:

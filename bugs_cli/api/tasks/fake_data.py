@@ -12,6 +12,7 @@ from bugs_cli.files.atomic import atomic_write
 from bugs_cli.files.data.writing import format_dump, format_list
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
+from bugs_cli.graph.statements import is_observable
 from bugs_cli.graph.variables import LOGICAL, UNKNOWN
 from bugs_cli.inputs.constants import settle
 from bugs_cli.jit.grouping import join
@@ -85,7 +86,7 @@ def _observed(simulator: Simulator, observe: Sequence[str]) -> Arrays:
         if name not in given and name in names_of(source.model).logical:
             raise BugsError(
                 f"the model computes {name} from its data, so a data file cannot give it values",
-                source.variables[name].pieces[0].placed.statement.span,
+                source.variables[name].pieces[0].statement.span,
                 hint=f"without --output, draws of {name} are summarised; --coda writes them out",
             )
         variable = graph.variables[name]
@@ -134,7 +135,7 @@ def _childless(graph: Graph) -> np.ndarray:
     """The variables that no other stochastic one depends on, or what a dinterval says of them."""
     found, latent = [], set()
     for statement, loops in graph.builder.statements:
-        if isinstance(statement, Stochastic) and graph.builder.is_observable(statement):
+        if isinstance(statement, Stochastic) and is_observable(statement):
             variable, call = graph.variables[statement.target.name], statement.distribution
             if (unseen := variable.roles == LOGICAL).any():
                 found.append(variable.cells.ravel()[unseen])

@@ -15,7 +15,7 @@ from bugs_cli.graph.special.observables import Within
 from bugs_cli.graph.terms import density_values
 from bugs_cli.graph.variables import OBSERVED, Variable
 from bugs_cli.jit.ir.expressions import compact
-from bugs_cli.jit.traced import Traced
+from bugs_cli.jit.traced import Traced, arena_of
 from bugs_cli.language.syntax import Expression, Logical
 from bugs_cli.library.registry import Rule
 
@@ -29,8 +29,7 @@ _HINTS = {
 
 def check_plate(plate: Plate, witness: Witness) -> None:
     """Raise the error that explains an invalid parameter or an impossible value, if any."""
-    check, memory = _Check(plate, witness), witness.memory
-    x = (witness.scope.arena.values if memory is None else memory)[plate.cells]
+    check, x = _Check(plate, witness), witness.values(plate.cells)
     with np.errstate(all="ignore"):
         check.parameters()
         check.value(x, ~np.isnan(x))
@@ -63,17 +62,15 @@ class _Check:
     def __init__(self, plate: Plate, witness: Witness) -> None:
         self.scope, self.plate, self.witness = witness.scope, plate, witness
         self.call = plate.statement.distribution
-        self.params = [witness.numeric(param) for param in plate.params]
-        self.complete = all(param is not None for param in self.params)
-        pairs = zip(self.params, plate.params, strict=True)
-        self.so_far = [traced if known is None else known for known, traced in pairs]
+        self.numeric = plate.map_inputs(witness.numeric)  # as far as the inputs are known
 
     def is_decided(self, rule: Rule) -> bool:
         """Whether the parameters that the rule concerns are known, whatever the others are."""
+        params = self.numeric.params
         with self.scope.arena.aside():
             # The first row is a cheap test, but a 0 there can settle what stays open in the others.
-            return self.complete or not any(
-                isinstance(rule.holds(*(param[rows] for param in self.so_far)), Traced)
+            return arena_of(*params) is None or not any(
+                isinstance(rule.holds(*(param[rows] for param in params)), Traced)
                 for rows in (slice(1), slice(None))
             )
 
@@ -91,29 +88,23 @@ class _Check:
         return self.witness.name(self.plate.statement.target, self.plate.rows.one(row))
 
     def parameters(self) -> None:
-        distribution = self.plate.distribution
+        distribution, params = self.plate.distribution, self.numeric.params
         if isinstance(distribution, Within):
             return
-        for position, (param, values) in enumerate(
-            zip(distribution.params, self.params, strict=True)
-        ):
-            if values is None:
+        # A distribution that borrows parameters from another node has more than are written.
+        written = self.call.arguments
+        written = written if len(written) == len(params) else (self.call,) * len(params)
+        for param, values, argument in zip(distribution.params, params, written, strict=True):
+            if isinstance(values, Traced):
                 continue
             domain, few = param.domain, compact(values)
-            wrong = ~(
-                (few > domain.lower if domain.open_below else few >= domain.lower)
-                & (few <= domain.upper)
-            )
+            above = few > domain.lower if domain.open_below else few >= domain.lower
+            wrong = ~(above & (few <= domain.upper))
             wrong |= np.isinf(few) & (domain.words != "a number")
             if domain.whole and self.scope.model.dialect == "jags":
                 wrong |= np.abs(few - np.rint(few)) > 1e-8
             if wrong.any():
                 place = _first(np.broadcast_to(wrong, values.shape))
-                argument = (
-                    self.call.arguments[position]
-                    if len(self.params) == len(self.call.arguments)
-                    else self.call
-                )
                 name = self.witness.name(argument, self.plate.rows.one(place[0]))
                 found = f"{name} {'holds' if values.ndim > 1 else 'is'} {number(values[place])}"
                 words = "finite" if np.isinf(values[place]) else domain.words
@@ -123,29 +114,22 @@ class _Check:
                 )
                 raise self.error(message, place[0], [argument])
         for rule in filter(self.is_decided, distribution.rules):
-            holds = np.broadcast_to(rule.holds(*self.so_far), self.plate.count)
+            holds = np.broadcast_to(rule.holds(*self.numeric.params), self.plate.count)
             if not holds.all():
                 row = int(holds.argmin())
-                raise self.error(
-                    f"{self.written(row)} is invalid for {self.node(row)}: {rule.words}",
-                    row,
-                    [self.call],
-                )
+                message = f"{self.written(row)} is invalid for {self.node(row)}: {rule.words}"
+                raise self.error(message, row, [self.call])
 
     def impossible(
         self, x: np.ndarray, place: tuple[int, ...], reason: str, hint: str = ""
     ) -> BugsError:
-        statement, row = self.plate.statement, place[0]
-        element = (
-            self.plate.variable.element(self.plate.cells[place])
-            if len(place) == x.ndim
-            else self.node(row)
-        )
+        plate, statement, row = self.plate, self.plate.statement, place[0]
+        is_element = len(place) == x.ndim
+        element = plate.variable.element(plate.cells[place]) if is_element else self.node(row)
         message = f"{element} = {listed(x[place])} is impossible under {self.written(row)}{reason}"
         about: list[Expression] = [statement.target, self.call]
-        about += (
-            filter(None, statement.bounds[1:3]) if statement.bounds and self.plate.bounding else ()
-        )
+        if statement.bounds and plate.bounding:
+            about += filter(None, statement.bounds[1:3])
         if not self.plate.observed:
             hint = "change or leave out the initial values above: missing ones are generated"
         return self.error(message, row, about, hint)
@@ -161,35 +145,25 @@ class _Check:
         )
         if distribution.discrete and not lenient and (wrong := present & (x != np.rint(x))).any():
             raise self.impossible(x, _first(wrong), ", which gives whole numbers", hint)
-        for bound, side in zip(
-            map(self.witness.numeric, plate.support()), ("least", "most"), strict=True
-        ):
-            if (
-                bound is not None
-                and (wrong := present & (x < bound if side == "least" else x > bound)).any()
-            ):
-                place = _first(wrong)
-                confined = " (an observed dinterval or dround bounds it)" * (
-                    plate.bounding == "confined"
-                )
-                raise self.impossible(
-                    x, place, f", which gives at {side} {number(bound[place])}{confined}", hint
-                )
+        lower, upper = map(self.witness.numeric, plate.support())
+        for bound, beyond, side in ((lower, np.less, "least"), (upper, np.greater, "most")):
+            if not isinstance(bound, Traced) and (wrong := present & beyond(x, bound)).any():
+                reason = f", which gives at {side} {number(bound[_first(wrong)])}"
+                if plate.bounding == "confined":
+                    reason += " (an observed dinterval or dround bounds it)"
+                raise self.impossible(x, _first(wrong), reason, hint)
         if not present.all():
             return
-        fault = distribution.fault(x, *self.so_far)
+        fault = distribution.fault(x, *self.numeric.params)
         if fault is not None and np.any(fault[1]):
             raise self.impossible(
                 x, _first(np.broadcast_to(fault[1], plate.count)), f": it must {fault[0]}"
             )
-        if self.witness.memory is None and any(isinstance(v, Traced) for v in plate.inputs):
+        if arena_of(*self.numeric.inputs) is not None:
             return
-        for values in density_values(plate.map_inputs(self.witness.numeric), x):
-            values = (
-                np.broadcast_to(values, (plate.count, *np.shape(values)[1:]))
-                .reshape(plate.count, -1)
-                .sum(1)
-            )
+        for values in density_values(self.numeric, x):
+            values = np.broadcast_to(values, (plate.count, *np.shape(values)[1:]))
+            values = values.reshape(plate.count, -1).sum(1)
             if not np.isfinite(values).all():
                 row = int(np.isfinite(values).argmin())
                 reason = ", whose density there is infinite" if values[row] > 0 else ""

@@ -7,7 +7,6 @@ unknown node. Its first axis is the rows.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,7 +30,6 @@ from bugs_cli.language.syntax import (
     Number,
     Range,
     Reference,
-    Statement,
     Stochastic,
 )
 
@@ -42,8 +40,8 @@ class Scope(Statements, ABC):
     The abstract methods evaluate expressions in their turn. `Builder` supplies them.
     """
 
-    def __init__(self, model: ModelText, body: Sequence[Statement], data: Values) -> None:
-        super().__init__(model, body, data)
+    def __init__(self, model: ModelText, data: Values, is_data_block: bool) -> None:
+        super().__init__(model, data, is_data_block)
         self.arena = Arena()
         self.variables: dict[str, Variable] = {}  # those that have been laid out so far
         self.loop_rows: dict[int, Rows] = {}  # by the id of each loop that has been unrolled

@@ -19,6 +19,7 @@ from bugs_cli.graph.variables import (
     CONSTANT,
     LOGICAL,
     OBSERVED,
+    UNDEFINED,
     UNKNOWN,
     Piece,
     Variable,
@@ -97,10 +98,8 @@ def new_variable(scope: Scope, reference: Reference, statements: list[Placed]) -
     if shape is not None:
         declaration = scope.declarations[name]
         sized_by = f"its declaration on line {declaration.span.line}"
-        if given is not None and squeezed(given.array.shape) not in (
-            squeezed(shape),
-            (math.prod(shape),),
-        ):
+        fitting = squeezed(shape), (math.prod(shape),)
+        if given is not None and squeezed(given.array.shape) not in fitting:
             message = (
                 f"{name} is declared as {shape_words(shape)}, but in {given.origin} it is "
                 f"{shape_words(given.array.shape)}"
@@ -109,11 +108,8 @@ def new_variable(scope: Scope, reference: Reference, statements: list[Placed]) -
     elif given is not None:
         shape, sized_by = given.array.shape, given.origin
         rank = scope.ranks.get(name, 0 if given.array.size == 1 else len(shape))
-        if (
-            rank != len(shape)
-            and len(squeezed(shape)) <= min(rank, 1)
-            and (rank < 2 or given.array.size == 1)
-        ):
+        # A single value fits any number of indices, and a matrix of one row or column fits one.
+        if given.array.size == 1 or rank == len(squeezed(shape)) == 1:
             shape = squeezed(shape) + (1,) * (rank - len(squeezed(shape)))
     else:
         statements = [placed for placed in statements if rows_of(scope, placed).count]
@@ -128,8 +124,7 @@ def new_variable(scope: Scope, reference: Reference, statements: list[Placed]) -
         raise BugsError(message, reference.span)
     offset = scope.arena.size
     cells = scope.arena.allocate(math.prod(shape))
-    variable = Variable(name, shape, offset, given)
-    variable.sized_by = sized_by
+    variable = Variable(name, shape, offset, given, sized_by)
     scope.arena.values[cells] = np.nan
     if given is not None:
         present = ~np.isnan(given.array).ravel()
@@ -156,7 +151,9 @@ def add_pieces(scope: Scope, variable: Variable, statements: list[Placed]) -> No
             raise _defined_twice(variable, int(np.bincount(cells - variable.offset).argmax()), kind)
         roles = variable.roles_at(cells)
         if kind is Stochastic:
-            variable.roles[cells - variable.offset] = np.where(roles == 0, UNKNOWN, OBSERVED)
+            variable.roles[cells - variable.offset] = np.where(
+                roles == UNDEFINED, UNKNOWN, OBSERVED
+            )
         elif roles.any():
             raise _logical_in_data(scope, variable, int(cells[roles.argmax()]))
         else:
@@ -184,13 +181,13 @@ def _defined_twice(variable: Variable, position: int, kind: type) -> BugsError:
 
 def _logical_in_data(scope: Scope, variable: Variable, cell: int) -> BugsError:
     piece = variable.pieces_at(cell, Logical)[0]
+    target = piece.statement.target
     assert variable.given is not None
-    return BugsError(
+    return piece.rows.error(
         f"{variable.element(cell)} is computed with <-, but {variable.given.origin} also gives it "
         f"the value {scope.arena.values[cell]:.6g}",
-        piece.statement.target.span,
-        piece.rows.label(),
-        hint=f"an observation needs a distribution, as in {piece.statement.target.span.text} ~ "
+        target,
+        hint=f"an observation needs a distribution, as in {target.span.text} ~ "
         f"dnorm(mean, precision); otherwise take {variable.name} out of the data",
     )
 

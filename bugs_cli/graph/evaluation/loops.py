@@ -11,7 +11,8 @@ from bugs_cli.graph.evaluation.evaluator import Evaluator, Scope
 from bugs_cli.graph.limits import MOST_ROWS_IN_ALL, check_rows, size_limit
 from bugs_cli.graph.rows import Placed, Ragged, Rows, by_shape
 from bugs_cli.jit.grouping import groups_of
-from bugs_cli.language.syntax import Loop, Range, Reference, walk
+from bugs_cli.language.names import variables
+from bugs_cli.language.syntax import Loop, Range
 
 
 def check_loops(scope: Scope) -> None:
@@ -21,7 +22,7 @@ def check_loops(scope: Scope) -> None:
     for placed in scope.statements:
         count = 1
         for depth, loop in enumerate(placed.loops):
-            read = {part.name for part in walk(loop.values) if isinstance(part, Reference)}
+            read = variables([loop.values])
             outer = {other.counter for other in placed.loops[:depth]}
             computed = any(name in scope.definers or name in outer for name in read)
             if computed or not count or not isinstance(loop.values, Range):

@@ -170,7 +170,7 @@ def _by_status(arena: Arena, plate: Plate) -> list[Plate]:
             and (free[rows[0]] & ~part.unknown).any()
         ):
             message = (
-                f"{variable.element(part.heads[0])} is missing, but other elements of its "
+                f"{part.first_node} is missing, but other elements of its "
                 f"{part.statement.distribution.name} node are given"
             )
             hint = "give all of the node's elements as data, or none"

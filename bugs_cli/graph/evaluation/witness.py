@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from bugs_cli.graph.statements import right_side
 from bugs_cli.graph.variables import Variable
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.traced import Traced, Value
-from bugs_cli.language.syntax import Call, Expression, Logical, Range, Reference
+from bugs_cli.language.syntax import Expression, Logical, Reference, walk
 
 _MOST_NOTES = 8
 
@@ -27,15 +27,10 @@ def listed(values: np.ndarray) -> str:
     return shown if values.size == 1 else f"({shown})"
 
 
-def _references(expression: Expression | None) -> Iterator[Reference]:
-    waiting = [expression]
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, Reference):
-            yield item
-            waiting += reversed(item.indices or ())
-        elif isinstance(item, Call | Range):
-            waiting += reversed(item.arguments if isinstance(item, Call) else item[:2])
+def _references(expression: Expression) -> list[Reference]:
+    """The references in an expression, in the order that they are written."""
+    found = (part for part in walk(expression) if isinstance(part, Reference))
+    return sorted(found, key=lambda reference: reference.span.start)
 
 
 class Witness:
@@ -50,11 +45,15 @@ class Witness:
         """Without a memory only what the data decide is known. `origins` is for unknown nodes."""
         self.scope, self.memory, self.origins = scope, memory, origins or {}
 
-    def numeric(self, value: Value) -> np.ndarray | None:
+    def values(self, cells: np.ndarray) -> np.ndarray:
+        return (self.scope.arena.values if self.memory is None else self.memory)[cells]
+
+    def numeric(self, value: Value) -> Value:
+        """The value as an array, or still traced if it is unknown and there is no memory."""
         if not isinstance(value, Traced):
             return np.asarray(value)
         if self.memory is None:
-            return None
+            return value
         return np.broadcast_to(values_of([value.node], self.memory)[0], value.shape)
 
     def cells(self, reference: Reference, rows: Rows) -> tuple[Variable, np.ndarray] | None:
@@ -68,16 +67,16 @@ class Witness:
             return None
         if choice is None:
             return variable, cells.ravel()
-        if chosen is None or not 1 <= chosen.flat[0] <= cells.shape[-1]:
+        if not isinstance(chosen, np.ndarray) or not 1 <= chosen.flat[0] <= cells.shape[-1]:
             return None
         return variable, cells[..., int(chosen.flat[0]) - 1].ravel()
 
     def name(self, expression: Expression, rows: Rows) -> str:
         """The expression as written, with a single element's indices filled in."""
         found = self.cells(expression, rows) if isinstance(expression, Reference) else None
-        return (
-            found[0].element(found[1][0]) if found and len(found[1]) == 1 else expression.span.text
-        )
+        if found and len(found[1]) == 1:
+            return found[0].element(found[1][0])
+        return expression.span.text
 
     def notes(self, expressions: list[Expression], rows: Rows) -> list[str]:
         notes: dict[str, None] = {}
@@ -90,7 +89,7 @@ class Witness:
             if not found or (self.memory is None and not arena.known[found[1]].all()):
                 continue
             variable, cells = found
-            values = (arena.values if self.memory is None else self.memory)[cells]
+            values = self.values(cells)
             told = f"{self.name(reference, at)} = {listed(values)}"
             worst = cells[np.isfinite(values).argmin()]
             if logical := variable.pieces_at(worst, Logical):

@@ -19,7 +19,7 @@ ARGUMENTS = {
 }
 
 
-def evaluate(evaluator: Evaluator, call: Call) -> Value:
+def special_form(evaluator: Evaluator, call: Call) -> Value:
     if len(call.arguments) != len(wanted := ARGUMENTS[call.name]):
         indexed = call.name in evaluator.scope.names
         hint = f"indices go in square brackets: {call.name}[...]" if indexed else ""

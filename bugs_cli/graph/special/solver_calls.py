@@ -168,10 +168,8 @@ class _Frame:
         parts = [*map(flat, arguments.values()), *(value for value, _ in inputs)]
         given = ops.store(arena, ops.concatenate(parts), 1)
         rows, slots = len(given), join(cells for _, cells in inputs)
-        results, record = (
-            arena.allocate(rows, math.prod(shape)),
-            arena.allocate(GIVEN + given.shape[1]),
-        )
+        results = arena.allocate(rows, math.prod(shape))
+        record = arena.allocate(GIVEN + given.shape[1])
         written: list[tuple[Expression | None, Rows]]
         written = [(self.call.arguments[k], outside.rows) for k in arguments]
         written += [self.sources.get(key, (None, outside.rows)) for key in self.inputs]
@@ -188,12 +186,10 @@ class _Frame:
             Region(np.ascontiguousarray(results[:, 0]), results.shape[1], "write"),
             shared(self.cells),
             [*schedule(self.definitions[:-1]), self.definitions[-1]],
-            *(
-                slots,
-                len(slots),
-                shared(record),
-                Region(arena.constants(np.arange(rows)), 1),
-            ),
+            slots,
+            len(slots),
+            shared(record),
+            Region(arena.constants(np.arange(rows)), 1),
             *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
             rows=rows,
         )

@@ -130,7 +130,7 @@ def censored_priors(graph: Graph) -> Iterator[Notice]:
         and graph.meanings.of(plate) == Meaning.BOUNDED
     ]
     if suspects:
-        informed = graph.informed()
+        informed = graph.ancestors_of(plate for plate in graph.plates if plate.observed)
     for plate in suspects:
         if informed[plate.heads].any() and (bounds := plate.statement.bounds):
             yield Notice(

@@ -16,7 +16,6 @@ from bugs_cli.graph.plates import Plate, is_node
 from bugs_cli.graph.variables import CONSTANT, LOGICAL
 from bugs_cli.graph.warnings import censoring
 from bugs_cli.graph.warnings.unobserved import letters
-from bugs_cli.jit.grouping import join
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Number, Reference
@@ -58,13 +57,11 @@ def _unused_data(graph: Graph) -> Iterator[Notice]:
 
 
 def _data_left_over(graph: Graph) -> Iterator[Notice]:
-    read: set[str] | None = None
+    read = variables(e for placed in graph.builder.statements for e in operands(placed.statement))
     for plate in graph.plates:
         variable = plate.variable
         if len(variable.shape) != 1 or not plate.observed or variable.roles[-1] != CONSTANT:
             continue
-        if read is None:
-            read = variables(e for p in graph.builder.statements for e in operands(p.statement))
         if variable.name not in read and len(variable.pieces) == 1 and plate.rows.counters:
             last = int(variable.pieces[0].cells.max()) - variable.offset + 1
             yield Notice(
@@ -129,7 +126,7 @@ def _flat_priors_without_data(graph: Graph) -> Iterator[Notice]:
     flat = [p for p in graph.plates if p.distribution.names[0] == "dflat" and not p.observed]
     if flat := [plate for plate in flat if plate.lower is None or plate.upper is None]:
         evidence = (p for p in graph.plates if p.observed or (p.bounding and p not in flat))
-        informed = graph.ancestors(join(plate.heads for plate in evidence))
+        informed = graph.ancestors_of(evidence)
         for plate in flat:
             if not informed[plate.heads].all():
                 yield Notice(
@@ -178,11 +175,8 @@ def _fixed_supports(graph: Graph, value: Value) -> Iterator[tuple[Plate, int, fl
     if variable is None or variable.name not in graph.builder.definers:
         return
     for plate in graph.builder.plates(variable):
-        if (
-            plate.observed
-            or plate.distribution.axes
-            or not (hit := np.isin(plate.cells, cells)).any()
-        ):
+        is_scalar_unknown = not plate.observed and not plate.distribution.axes
+        if not is_scalar_unknown or not (hit := np.isin(plate.cells, cells)).any():
             continue
         lower, upper = plate.support()
         least = math.inf if isinstance(lower, Traced) else lower[hit].min()
@@ -210,13 +204,11 @@ def _priors_wider_than_their_use(graph: Graph) -> Iterator[Notice]:
         for param, value, written in zip(
             plate.distribution.params, plate.params, call.arguments, strict=False
         ):
-            for prior, cell, least, _ in (
-                _fixed_supports(graph, value) if param.domain.lower == 0 else ()
-            ):
+            priors = _fixed_supports(graph, value) if param.domain.lower == 0 else ()
+            for prior, cell, least, _ in priors:
                 centre = prior.statement.distribution.arguments[:1]
-                if least == -math.inf and all(
-                    isinstance(c, Number) and not c.value for c in centre
-                ):
+                is_centred = all(isinstance(c, Number) and not c.value for c in centre)
+                if least == -math.inf and is_centred:
                     yield Notice(
                         f"the {param.name} of {call.name} must be {param.domain.words}, but half "
                         f"of the prior of {prior.variable.element(cell)} is below 0",
