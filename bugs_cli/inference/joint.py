@@ -27,7 +27,8 @@ from bugs_cli.posterior.marginal.variable_elimination import (
 )
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
-from bugs_cli.posterior.transforms.unconstrain import Transform, carry, charts_of
+from bugs_cli.posterior.transforms.reparameterise import reparameterise
+from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
 
@@ -55,7 +56,7 @@ class Joint:
         self.arena = arena = factors.arena
         self.plates = [plate for plate in plates if not plate.distribution.discrete]
         self.transforms = [
-            transform for plate in self.plates for transform in charts_of(arena, plate)
+            transform for plate in self.plates for transform in transforms_of(arena, plate)
         ]
         if not jacobian:
             self.transforms = list(map(_without_jacobian, self.transforms))
@@ -90,7 +91,7 @@ class Joint:
     def _reparameterise(self, factors: Factors) -> _Reparameterised:
         if not self.transforms:
             return _Reparameterised(factors, [], [])
-        moved = carry(factors, self.transforms, self._coordinates, whole=True)
+        moved = reparameterise(factors, self.transforms, self._coordinates, whole=True)
         return _Reparameterised(moved.conditional, moved.unconstrain, moved.constrain)
 
     @cached_property

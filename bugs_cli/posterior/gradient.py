@@ -14,7 +14,8 @@ from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.routines import padded
 from bugs_cli.posterior.conditional_code import streamlined
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.transforms.unconstrain import Transform, carry
+from bugs_cli.posterior.transforms.reparameterise import reparameterise
+from bugs_cli.posterior.transforms.unconstrain import Transform
 
 
 class DensityGradient:
@@ -31,7 +32,7 @@ class DensityGradient:
         self.size = sum(math.prod(transform.shape) for transform in transforms)
         self.position = arena.allocate_aligned(padded(self.size))
         self.log_density = arena.allocate(1)
-        moved = carry(factors, transforms, self.position, whole)
+        moved = reparameterise(factors, transforms, self.position, whole)
         conditional, self.unconstrain, self.constrain, self.unconstrain_again = moved
         total = cell(self.log_density)
         summands = conditional.added_to(total)

@@ -9,7 +9,7 @@ from bugs_cli.jit.codegen.linker import link
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import smooth_and_rough
-from bugs_cli.posterior.transforms.unconstrain import charts_of
+from bugs_cli.posterior.transforms.unconstrain import transforms_of
 
 SMOOTH = [name for name, case in CASES.items() if "nuts" in case.plans]
 
@@ -22,7 +22,7 @@ def test_the_gradient_matches_differences(name):
     continuous = [plate for plate in engine.roles.free if not plate.distribution.discrete]
     plates, _ = smooth_and_rough(engine.factors, continuous)
     target = DensityGradient(
-        engine.factors, [c for plate in plates for c in charts_of(engine.arena, plate)]
+        engine.factors, [c for plate in plates for c in transforms_of(engine.arena, plate)]
     )
     enter, evaluate, leave = link(
         [*target.unconstrain, *target.prepare], target.evaluate, target.constrain

@@ -9,7 +9,7 @@ from bugs_cli.jit.interpreter import interpret
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.roles import assign_roles
-from bugs_cli.posterior.transforms.unconstrain import charts_of
+from bugs_cli.posterior.transforms.unconstrain import transforms_of
 
 # Each is 0 or more if its parts are, and most are exactly 0 or infinite where one of those is 0.
 LEAVES = ("a", "b", "t[i]", "u[i]", "a * t[i]", "u[i] / b", "abs(a * t[i] - a * u[i])")
@@ -59,7 +59,9 @@ def compared(body, rng, native):
     """The gradient and central differences at a random point, or None if it is impossible."""
     graph = build(body, "winbugs", **DATA)
     roles = assign_roles(graph)
-    transforms = [transform for plate in roles.free for transform in charts_of(graph.arena, plate)]
+    transforms = [
+        transform for plate in roles.free for transform in transforms_of(graph.arena, plate)
+    ]
     target = DensityGradient(posterior(graph, roles), transforms)
     program = [*target.prepare, *target.evaluate]
     run = link(program)[0] if native else lambda memory: interpret(program, memory)

@@ -9,8 +9,8 @@ from bugs_cli import library
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.programs import Call
 from bugs_cli.library.distributions.continuous import Normal
-from bugs_cli.posterior.supports import from_line
 from bugs_cli.posterior.transforms import unconstrain
+from bugs_cli.posterior.transforms.scalar import from_line
 from bugs_cli.sampling.samplers import real_line
 
 

@@ -26,7 +26,7 @@ from bugs_cli.jit.ir.expressions import ONE, cell, substitute, symbol
 from bugs_cli.jit.ir.programs import Effect, Kernel
 from bugs_cli.jit.traced import Traced, Value, arena_of, flatten, node_of, read
 from bugs_cli.posterior.logic import Logic
-from bugs_cli.posterior.supports import shrunk
+from bugs_cli.posterior.transforms.scalar import shrunk
 
 # An effect follows its mean if its variance is this many times that of its distance from the mean.
 _FOLLOWING = 10.0

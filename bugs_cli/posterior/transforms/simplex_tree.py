@@ -12,7 +12,7 @@ from bugs_cli.graph.plates import CodedEnds
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library.logs import log_add
-from bugs_cli.posterior.supports import shrunk, stretched
+from bugs_cli.posterior.transforms.scalar import shrunk, stretched
 
 _SPLIT, _ELEMENT = CodedEnds(zero=True, one=True), CodedEnds(zero=True)
 

@@ -15,7 +15,7 @@ from bugs_cli.jit.routines import (
     Routine,
 )
 from bugs_cli.jit.traced import node_of, read
-from bugs_cli.posterior.supports import from_line, to_line
+from bugs_cli.posterior.transforms.scalar import from_line, to_line
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.batched import Batch
 

@@ -14,7 +14,8 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.posterior.algebra.log_concavity import is_log_concave
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.supports import Support, support_of, unbounded
-from bugs_cli.posterior.transforms.unconstrain import carry, charts_of
+from bugs_cli.posterior.transforms.reparameterise import reparameterise
+from bugs_cli.posterior.transforms.unconstrain import transforms_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.batched import Batch, separable
@@ -63,12 +64,12 @@ def _unconstrained_updates(
     factors: Factors, plate: Plate, methods: Sequence[Method]
 ) -> list[Update]:
     """Update constrained vectors or matrices one unconstrained coordinate at a time."""
-    if not (charts := charts_of(factors.arena, plate)):
+    if not (transforms := transforms_of(factors.arena, plate)):
         return []
-    carriers = factors.arena.allocate(sum(math.prod(chart.shape) for chart in charts))
-    conditional, enter, leave, _ = carry(factors, charts, carriers)
-    updates = [_batch_update(g, methods) for g in batches_of(conditional, unbounded(carriers))]
-    steps = [*enter, *(step for update in updates for step in update.steps), *leave]
+    coordinates = factors.arena.allocate(sum(math.prod(t.shape) for t in transforms))
+    conditional, unconstrain, constrain, _ = reparameterise(factors, transforms, coordinates)
+    updates = [_batch_update(g, methods) for g in batches_of(conditional, unbounded(coordinates))]
+    steps = [*unconstrain, *(step for update in updates for step in update.steps), *constrain]
     return [updates[0]._replace(cells=plate.unknown_cells.ravel(), steps=steps, is_exact=False)]
 
 

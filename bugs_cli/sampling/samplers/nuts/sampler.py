@@ -16,7 +16,7 @@ from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.transforms.noncentre import noncentring_of, scale_parents
-from bugs_cli.posterior.transforms.unconstrain import Transform, charts_of
+from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 from bugs_cli.posterior.transforms.whiten import is_correlated, whitened_transforms
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import gradient_operations
@@ -32,7 +32,7 @@ def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transfor
     """Random effects are non-centred where their spread moves with them, which makes a funnel."""
     if is_correlated(plate):
         return whitened_transforms(logic.arena, plate)
-    transforms, parents = charts_of(logic.arena, plate), scale_parents(logic, plate)
+    transforms, parents = transforms_of(logic.arena, plate), scale_parents(logic, plate)
     if parents is not None and parents[moving].any() and len(transforms) == 1:
         return [transforms[0]._replace(noncentring=noncentring_of(logic.arena, plate))]
     return transforms
