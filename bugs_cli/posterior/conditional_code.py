@@ -47,8 +47,8 @@ def streamlined(
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
 
-def total_density(conditional: Conditional, height: np.ndarray) -> tuple[Program, Program]:
-    """Steps to run first, and steps that put the log conditional of all the cells in `height`."""
-    total = cell(height)
+def total_density(conditional: Conditional, log_density: np.ndarray) -> tuple[Program, Program]:
+    """Steps to run first, and steps that put the block's log conditional in `log_density`."""
+    total = cell(log_density)
     prepare, changing, kernels, _ = streamlined(conditional, conditional.added_to(total))
     return prepare, [assign(1, total, ZERO), *changing.program(), *fuse(kernels)]

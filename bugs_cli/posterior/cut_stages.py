@@ -28,7 +28,7 @@ def _below_a_cut(factors: Factors, plates: Sequence[Plate]) -> np.ndarray:
 
 
 def stages_of(factors: Factors, plates: Sequence[Plate]) -> list[list[Plate]]:
-    """The plates in groups that no later group informs."""
+    """The plates in groups, in an order such that no group is informed by a later one."""
     stages, waiting = [], list(plates)
     while waiting and len(factors.logic.graph.cuts):
         above, below = split_by_mask(waiting, _below_a_cut(factors, waiting))

@@ -1,8 +1,8 @@
 """An expression in terms of the logarithms that its coded cells keep.
 
-A coded value is as good as the true one in a sum with an ordinary number. It is not under a
-logarithm or a small power, or in a ratio to another such value. Those are computed from the decoded
-logarithms, which products, powers, choices and sums pass on.
+A code is itself a tiny number, so it can stand for the true value in a sum with an ordinary one. It
+cannot under a logarithm or a small power, or in a ratio to another code. Those are computed from
+the decoded logarithms, which are followed through products, powers, choices and sums.
 """
 
 from __future__ import annotations
@@ -10,25 +10,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from bugs_cli.jit.ir.expressions import (
-    ONE,
-    ZERO,
-    Node,
-    apply,
-    select,
-    total,
-    walk,
-)
+from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, apply, select, total, walk
 from bugs_cli.jit.ir.log_codes import NEAR_0
 from bugs_cli.jit.ir.primitives import exp, log, zmul
-
-if TYPE_CHECKING:
-    from bugs_cli.posterior.logarithms import Codes
+from bugs_cli.posterior.coded_cells import DECODING, Codes
 
 PRODUCTS = ("mul", "zmul", "div")
-DECODING = ("log_near_0", "log_near_1")
 
 
 class Scaled(NamedTuple):
@@ -50,7 +39,7 @@ class Scaled(NamedTuple):
 
 
 def _sum(parts: Sequence[Scaled]) -> Scaled:
-    """Scaled by its largest part. The scale cancels, and so needs no derivative."""
+    """A log-sum-exp. The largest exponent cancels out, and so needs no derivative."""
     exponents = [
         exponent if factor is ONE else select(apply("eq", factor, 0), -math.inf, exponent)
         for factor, exponent in parts
@@ -83,13 +72,17 @@ def _probability_of_hazard(node: Node) -> Node:
 
 
 class Reading:
-    """One expression. `exact` has each of its nodes in terms of the decoded logarithms."""
+    """One expression in terms of the decoded logarithms.
+
+    `exact` has the new form of each of its nodes. `extreme` has the nodes that may underflow, each
+    with a function that builds its `Scaled` form.
+    """
 
     def __init__(self, codes: Codes, root: Node, sums: bool, stored: bool = False) -> None:
         """Without `sums`, the log of a sum stays plain. A `stored` value has unknown readers."""
         self.codes, self.sums, self.stored = codes, sums, stored
         self.exact: dict[Node, Node] = {}
-        self.extreme: dict[Node, Callable[[], Scaled]] = {}  # built only where they are needed
+        self.extreme: dict[Node, Callable[[], Scaled]] = {}
         self._scaled: dict[Node, Scaled] = {}
         self._summed: set[Node] = set()
         for node in walk(root):
@@ -106,7 +99,7 @@ class Reading:
         return self._scaled[node]
 
     def coded(self, node: Node) -> Node:
-        """A large factor or a root can bring an extreme value back among the plain ones."""
+        """The node as it is to be stored. A large factor or a root may make it ordinary again."""
         scaled = self.scaled(node)
         is_tiny = apply("seam", scaled.exponent < 0.4 * math.log(NEAR_0.edge))
         return apply("near_0", select(is_tiny, scaled.value, self.exact[node]), scaled.log)

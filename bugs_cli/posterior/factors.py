@@ -24,6 +24,7 @@ Group = tuple[np.ndarray, list[Term], list[np.ndarray]]
 
 
 def written_out(terms: Iterable[Term], inliner: Inliner) -> list[Term]:
+    """The terms with logical nodes replaced by their expressions, less any that become 0."""
     return [
         term._replace(kernel=piece)
         for term in terms
@@ -48,20 +49,35 @@ class Factors:
         return [accumulate(kernel.rows, total, kernel.value) for kernel in self.kernels]
 
     def around(self, cells: np.ndarray) -> Conditional:
+        """The full conditional of the cells: the rows of terms that change when they move."""
         moving = self.definitions.spread(self.arena.mask(cells), self.logic.graph.cuts)
-        terms = []
-        for term in self.terms:
-            terms += rows_of(term, touching(term.kernel, moving))
+        terms = [part for t in self.terms for part in rows_of(t, touching(t.kernel, moving))]
         return Conditional(self.logic, terms, self.definitions, cells)
 
 
 def rows_of(term: Term, keep: np.ndarray) -> list[Term]:
+    """The term with only the rows to keep, in a list that is empty if there are none."""
     if keep.all() or not keep.any():
         return [term] if keep.all() else []
     return [term._replace(kernel=term.kernel.take(np.flatnonzero(keep)))]
 
 
+def not_reading(terms: Iterable[Term], mask: np.ndarray) -> list[Term]:
+    """The rows of the terms that read no cell of the mask."""
+    return [part for term in terms for part in rows_of(term, ~touching(term.kernel, mask))]
+
+
+def without_own(terms: Iterable[Term], nodes: np.ndarray, kind: str) -> list[Term]:
+    """The terms without the rows of one kind that belong to the nodes in a mask."""
+    return [
+        part
+        for term in terms
+        for part in rows_of(term, ~nodes[term.kernel.writes()[0]] | (term.kind != kind))
+    ]
+
+
 def posterior(graph: Graph, roles: Roles) -> Factors:
+    """The log posterior, with censored nodes integrated out and forward draws left out."""
     plates = [*roles.observed, *roles.free, *roles.simulated]
     terms = [term for plate in plates for term in terms_of(graph.arena, plate)]
     for plate in roles.integrated:
@@ -101,7 +117,10 @@ class Conditional(Factors):
         return Digraph(int(self.row_starts[-1]), sources[live], targets[live])
 
     def owners(self, cells: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """Which of the cells share no term with an earlier one, and each row's cell, or -1."""
+        """The positions of the cells that share no row with an earlier one, and each row's owner.
+
+        The owner is the position of the chosen cell that the row depends on, or -1 for none.
+        """
         if len(self.cells) == 1:
             return np.zeros(1, int), [np.zeros(kernel.rows, np.int32) for kernel in self.kernels]
         owner = self.influence.claim(cells)
@@ -112,7 +131,7 @@ class Conditional(Factors):
             yield Conditional(self.logic, terms, self.definitions, cells), positions
 
     def independent_rows(self) -> Iterator[Group]:
-        """Groups of cells that share no term."""
+        """Split the cells, by greedy colouring, into groups in which no two share a row."""
         graph, waiting = self.logic.graph, self.cells
         cyclic = (graph.cycles.take(waiting, mode="clip") >= 0).any()
         while len(waiting):
@@ -131,7 +150,10 @@ class Conditional(Factors):
 
 
 def _restates(graph: Graph, term: Term, cells: np.ndarray) -> np.ndarray:
-    """On a cycle a node's distribution is its conditional: the others there add nothing to it."""
+    """Which rows belong to another node of the directed cycle that their cell is on.
+
+    On a cycle each node's distribution is its full conditional, so those rows must be left out.
+    """
     (heads,) = term.kernel.writes()
     nodes = np.arange(graph.size)
     for plate in graph.plates:

@@ -1,4 +1,4 @@
-"""Drawing nodes from their distributions given their parents, in native code."""
+"""Ancestral sampling: draws of nodes from their distributions given their parents."""
 
 from __future__ import annotations
 

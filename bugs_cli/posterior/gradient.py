@@ -21,8 +21,8 @@ from bugs_cli.posterior.transforms.unconstrain import Transform
 class DensityGradient:
     """After `prepare`, `evaluate` sets `log_density` and `gradient` from `position`.
 
-    `enter` sets the position from the nodes, and `leave` the nodes from the position. Both vectors
-    are padded with zeros. With `whole` the density is the joint one, with every constant.
+    `unconstrain` sets the position from the nodes, and `constrain` the nodes from the position.
+    Both vectors are padded with zeros. `whole` asks for the joint density, with every constant.
     """
 
     def __init__(

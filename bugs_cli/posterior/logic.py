@@ -24,32 +24,37 @@ from bugs_cli.jit.passes.singularities import (
     singularities_of,
 )
 from bugs_cli.jit.traced import Value, node_of
-from bugs_cli.posterior.logarithms import Codes, DecodingInliner
+from bugs_cli.posterior.coded_cells import Codes
+from bugs_cli.posterior.logarithms import DecodingInliner
 
 
 class Logic:
-    """A graph's logical nodes, ready to be written out in whatever reads them."""
+    """The definitions of the logical nodes, with what interval arithmetic shows of their values.
+
+    `intervals` gives the range of an expression, and `singularities` says whether it can be 0,
+    infinite or undefined. Both serve to drop tests that cannot fail.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.arena = graph, graph.arena
-        self._of_unknowns = graph.intervals().of_cells
+        self._range_of_unknowns = graph.intervals().of_cells
         self._ranges = [(-math.inf, math.inf, False)]
         self._range_of = np.zeros(self.arena.size + 1, np.int32)
-        self.intervals = Intervals(self._of_cells)
+        self.intervals = Intervals(self._range_of_cells)
         # Of the cells that are not known. The last entry stands for those allocated later.
         self._singularities = np.full(self.arena.size + 1, ANYTHING, np.uint8)
-        self._noticed = np.zeros(self.arena.size, bool)
+        self._analysed = np.zeros(self.arena.size, bool)
         for plate in graph.plates:
             if not plate.observed:
                 self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
         self.singularities = Singularities(self.intervals, self._singularities_of_cells)
         self.inliner = DecodingInliner(
-            self.arena, self.arena.definitions, self.arena.sealed, self._simplify, self._notice
+            self.arena, self.arena.definitions, self.arena.sealed, self._simplify, self._analyse
         )
         self.codes: Codes | None = None
         if any(any(plate.coded) for plate in graph.plates):
             self.codes = Codes(graph, self.intervals)
-            self.inliner.decode(self.codes)
+            self.inliner.decode(graph, self.codes)
         self.definitions = self.inliner.definitions
 
     def as_numbers(self, cells: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -60,7 +65,7 @@ class Logic:
 
     def _can_be_zero(self, plate: Plate) -> bool:
         """A continuous node can round to an end of its support, or be fixed by a constraint."""
-        distribution, ends = plate.distribution, self._of_unknowns(plate.cells)[:2]
+        distribution, ends = plate.distribution, self._range_of_unknowns(plate.cells)[:2]
         return distribution.discrete or bool(distribution.constraint) or 0 in ends
 
     def _singularities_of_cells(self, cells: np.ndarray) -> int:
@@ -69,19 +74,20 @@ class Logic:
         return int(others) | singularities_of(self.arena.values[cells[known]])
 
     def _simplify(self, root: Node) -> Node:
-        """Without the tests that cannot fail, and the care for values that cannot occur."""
+        """Drop the tests that cannot fail, and the handling of values that cannot occur."""
         intervals, singularities = self.intervals, self.singularities
         return transform([root], lambda node: singularities.settle(intervals.settle(node)))[0]
 
-    def _of_cells(self, cells: np.ndarray) -> tuple[float, float, bool]:
+    def _range_of_cells(self, cells: np.ndarray) -> tuple[float, float, bool]:
         numbers = self._range_of.take(cells, mode="clip")
         found = [self._ranges[number] for number in distinct(numbers[numbers > 0])]
         if not numbers.all():
-            found.append(self._of_unknowns(cells[numbers == 0]))
+            found.append(self._range_of_unknowns(cells[numbers == 0]))
         lows, highs, wholes = zip(*found, strict=True)
         return min(lows), max(highs), all(wholes)
 
-    def _notice(self, definition: Definition) -> None:
+    def _analyse(self, definition: Definition) -> None:
+        """Record the range and the singularities of the cells that a definition writes."""
         if not isinstance(definition, Kernel):
             return
         ((mode, target, value),) = definition.effects
@@ -97,14 +103,15 @@ class Logic:
         found, cells = self.singularities(value), target.array
         if mode == "add":
             found |= EXACTLY_ZERO | UNDEFINED * bool(found & INFINITE)
-        earlier = np.where(self._noticed[cells], self._singularities[cells], 0)
-        self._singularities[cells], self._noticed[cells] = earlier | found, True
+        earlier = np.where(self._analysed[cells], self._singularities[cells], 0)
+        self._singularities[cells], self._analysed[cells] = earlier | found, True
 
     def defined(self) -> np.ndarray:
         """A mask of the cells that `definitions` write."""
         return self.arena.mask(*(cells for d in self.definitions for cells in d.writes()))
 
     def cut_definitions(self, definitions: Iterable[Definition]) -> list[Definition]:
+        """Those that define a `cut`, and so must not be inlined."""
         cuts = self.arena.mask(self.graph.cuts)
         return [definition for definition in definitions if cuts[heads_of(definition)].any()]
 
@@ -121,6 +128,6 @@ class Logic:
         return self.definitions.upstream(mark_reads(readers, self.arena.mask()))
 
     def complete(self, definitions: Iterable[Definition]) -> Definitions:
-        """Further definitions, in order with all that they need."""
+        """These definitions and the logical nodes that they read, in an order that can be run."""
         expanded = self.expand(definitions)
         return Definitions.sorted([*self.needed_by(expanded), *expanded])

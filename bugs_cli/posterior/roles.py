@@ -16,7 +16,7 @@ from bugs_cli.jit.grouping import join
 class Roles(NamedTuple):
     observed: list[Plate]
     free: list[Plate]
-    integrated: list[Plate]  # censored, and the parents of nothing that is informed
+    integrated: list[Plate]  # censored nodes that are no parent of any node with evidence below it
     forward: list[Plate]  # with no evidence at or below them
     simulated: list[Plate]  # taken as data, and drawn afresh after every sweep
 
@@ -30,7 +30,7 @@ def cells_of(plates: Iterable[Plate]) -> np.ndarray:
 
 
 def assign_roles(graph: Graph, simulated: Collection[str] = ()) -> Roles:
-    """`simulated` names variables, for tests of the samplers against the joint distribution."""
+    """`simulated` names the variables that are data in a joint distribution test (Geweke 2004)."""
     roles, evidence, unknown = Roles([], [], [], [], []), [], []
     for plate in graph.plates:
         if plate.observed or plate.variable.name in simulated:

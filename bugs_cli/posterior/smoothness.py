@@ -10,7 +10,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.autodiff.derivatives import behind_jumps
 from bugs_cli.jit.ir.definitions import mark_reads
 from bugs_cli.jit.ir.programs import Kernel
-from bugs_cli.posterior.factors import Factors, rows_of
+from bugs_cli.posterior.factors import Factors, without_own
 from bugs_cli.posterior.roles import cells_of
 
 
@@ -24,7 +24,7 @@ def split_by_mask(plates: Sequence[Plate], mask: np.ndarray) -> tuple[list[Plate
 
 
 def outside_the_joint(factors: Factors) -> np.ndarray:
-    """Nodes on a cycle or above a cut have conditionals that no joint density agrees with."""
+    """A mask of the nodes on a cycle or above a cut, whose conditionals fit no joint density."""
     graph = factors.logic.graph
     mask = factors.arena.mask(graph.cuts, np.flatnonzero(graph.cycles >= 0))
     factors.definitions.upstream(mask)
@@ -32,7 +32,10 @@ def outside_the_joint(factors: Factors) -> np.ndarray:
 
 
 def smooth_and_rough(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Plate], list[Plate]]:
-    """Limits on parameters do not count as jumps: sound models keep well clear of them."""
+    """The nodes in which the density has a gradient, and those in which it may jump.
+
+    The limits of a parameter's domain do not count as jumps, since sound models stay far from them.
+    """
     rough = outside_the_joint(factors)
     densities = [term.kernel for term in factors.terms if term.kind == "density"]
     for reader in (*factors.definitions, *densities):
@@ -45,11 +48,9 @@ def smooth_and_rough(factors: Factors, plates: Sequence[Plate]) -> tuple[list[Pl
     while True:
         factors.definitions.upstream(rough)
         smooth, others = split_by_mask(plates, rough)
-        carried = factors.arena.mask(cells_of(smooth))
-        if count == (count := int(carried.sum())):
+        transformed = factors.arena.mask(cells_of(smooth))
+        if count == (count := int(transformed.sum())):
             return smooth, others
-        # A node's own bounds are built into its transform. Those of any other node are walls.
-        for term in factors.terms:
-            if term.kind == "support":
-                walls = rows_of(term, ~carried[term.kernel.writes()[0]])
-                mark_reads([wall.kernel for wall in walls], rough)
+        # A smooth node's bounds are built into its transform. Those of any other node are jumps.
+        bounds = without_own(factors.terms, transformed, "support")
+        mark_reads([term.kernel for term in bounds if term.kind == "support"], rough)

@@ -1,4 +1,4 @@
-"""The ranges of scalar nodes, and the maps onto them from the real line."""
+"""The fixed limits between which nodes lie."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from bugs_cli.jit.traced import Traced
 
 
 class Support(NamedTuple):
-    """Fixed limits for some cells. Limits that move are inside these, and guarded by terms."""
+    """Fixed limits for some cells. Limits that move lie inside these, and terms enforce them."""
 
     cells: np.ndarray
     lower: np.ndarray
@@ -29,7 +29,7 @@ class Support(NamedTuple):
 
     @property
     def ends(self) -> tuple[np.ndarray | None, np.ndarray | None]:
-        """None for an end that is infinite, which `by_kind` makes it for all cells or none."""
+        """The limits, or None for an infinite one. Use this on the results of `by_kind`."""
         lower, upper = (None if np.isinf(end[0]) else end for end in (self.lower, self.upper))
         return lower, upper
 
@@ -51,6 +51,7 @@ class Support(NamedTuple):
         return self.take(order[np.searchsorted(self.cells[order], cells)])
 
     def by_kind(self) -> list[Support]:
+        """Parts in each of which a limit is infinite for all the cells or for none."""
         kinds = np.isinf(self.lower) + 2 * np.isinf(self.upper)
         return [self.take(kinds == kind) for kind in range(4) if (kinds == kind).any()]
 

@@ -17,7 +17,7 @@ X = symbol("value")
 # Each logarithm as it is read from a plain value, and from a coded one.
 LOGS = apply("log", X), apply("log_near_0", X)
 LOG_COMPLEMENTS = apply("log", 1 - X), apply("log_near_1", X)
-# X's present value, and X less that. Expanding about that point keeps large values from cancelling.
+# X's present value, and the step from it. An expansion about that point avoids cancellation.
 ORIGIN, STEP = symbol("origin"), symbol("step")
 
 _DEEPEST, _MOST_PARTS, _MOST_SPLITS = 150, 24, 40
@@ -105,20 +105,17 @@ class Expander:
     ) -> None:
         """`direct` marks the block's own cells, and the hubs that lead to no other moving cell.
 
-        Without `by_steps`, the block's cells must not be negative.
+        With `by_steps` the bases are functions of STEP. Otherwise they are functions of X, and the
+        block's cells must not be negative.
         """
-        self.moving, self.direct, self.intervals, self.by_steps = (
-            moving,
-            direct,
-            intervals,
-            by_steps,
-        )
+        self.moving, self.direct = moving, direct
+        self.intervals, self.by_steps = intervals, by_steps
         self._active: dict[Node, bool] = {}
         self._done: dict[Node, Expansion] = {}
         self._splits = 0
 
     def __call__(self, root: Node) -> Expansion:
-        """Without the constant."""
+        """The expansion of an expression, less its constant part."""
         self._splits = 0
         if depth_of(root) > _DEEPEST:
             return Expansion({}, root)
@@ -126,6 +123,7 @@ class Expander:
         return Expansion({k: c for k, c in parts.items() if k[0] and c is not ZERO}, rest)
 
     def active(self, node: Node) -> bool:
+        """Whether the node depends on a moving cell."""
         if node not in self._active:
             own = node.op == "cell" and bool(self.moving[node.array].any())
             self._active[node] = own or any([self.active(arg) for arg in node.args])
@@ -177,7 +175,7 @@ class Expander:
         return self._exponential(a) if op == "exp" else None
 
     def _monomial(self, node: Node) -> tuple[Node, Powers, Node] | None:
-        """A coefficient times powers of what is known to be positive."""
+        """The node as a coefficient times powers of positive functions of one cell, if it is so."""
         parts, rest = self.expand(node)
         if rest is not ZERO or len(parts) != 1:
             return None
@@ -203,17 +201,17 @@ class Expander:
 
     def _exponential(self, node: Node) -> Expansion | None:
         parts, rest = self.expand(node)
-        varying = [(key, slope) for key, slope in parts.items() if key[0]]
+        varying = [(key, rate) for key, rate in parts.items() if key[0]]
         if rest is not ZERO or len(varying) != 1:
             return None
-        (((reference, powers), slope),) = varying
-        if powers != ((STEP, 1),) or slope.shape:
+        (((reference, powers), rate),) = varying
+        if powers != ((STEP, 1),) or rate.shape:
             return None
-        atom = apply("exp", slope * STEP)
+        atom = apply("exp", rate * STEP)
         return Expansion({(reference, ((atom, 1),)): apply("exp", parts.get(CONSTANT, ZERO))})
 
     def _as_atom(self, node: Node) -> Expansion | None:
-        """A function of one cell that is the same function in every row."""
+        """The node as a basis of its own, if it is the same function of one cell in every row."""
         ends = walk(node, stop=lambda n: not self.active(n) or self.is_reference(n))
         references = [n for n in ends if self.active(n) and self.is_reference(n)]
         others = [n for n in ends if not self.active(n)]
@@ -227,7 +225,7 @@ class Expander:
         return Expansion({(references[0], ((atom, 1),)): ONE})
 
     def _by_cases(self, node: Node) -> Expansion:
-        """Expand for each outcome of a choice that the block has no say in."""
+        """Expand for each outcome of a condition that does not depend on the block."""
         self._splits += 1
         inside = walk(node, stop=lambda n: not self.active(n) or self.is_reference(n))
         for part in inside if self._splits <= _MOST_SPLITS else ():

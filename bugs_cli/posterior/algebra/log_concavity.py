@@ -1,4 +1,8 @@
-"""Proofs that a conditional is log-concave, by the rules for composing convex functions."""
+"""Proofs that a conditional is log-concave, by the rules for composing convex functions.
+
+The rules are those of disciplined convex programming (Grant, Boyd and Ye 2006), with signs taken
+from interval arithmetic. A conditional for which they give no proof may still be log-concave.
+"""
 
 from __future__ import annotations
 
@@ -16,20 +20,20 @@ from bugs_cli.posterior.factors import Conditional
 
 # What is proved of a function of the moving cells, as bits. A sum has those that its parts share.
 UNKNOWN, CONVEX, CONCAVE, AFFINE, CONSTANT = 0, 1, 2, 3, 7
-_RISING = {
+_INCREASING = {
     **dict.fromkeys(("exp", "expm1", "softplus", "max"), CONVEX),
     **dict.fromkeys(("log", "log1p", "sqrt", "log_phi", "min"), CONCAVE),
     **dict.fromkeys(("add", "opaque"), AFFINE),
 }
 
 
-def _negated(shape: int) -> int:
-    return {CONVEX: CONCAVE, CONCAVE: CONVEX}.get(shape, shape)
+def _negated(curvature: int) -> int:
+    return {CONVEX: CONCAVE, CONCAVE: CONVEX}.get(curvature, curvature)
 
 
-def _scaled(shape: int, factor: tuple[float, float]) -> int:
-    return (shape if factor[0] >= 0 else _negated(shape) & shape) | (
-        _negated(shape) if factor[1] <= 0 else UNKNOWN
+def _scaled(curvature: int, factor: tuple[float, float]) -> int:
+    return (curvature if factor[0] >= 0 else _negated(curvature) & curvature) | (
+        _negated(curvature) if factor[1] <= 0 else UNKNOWN
     )
 
 
@@ -41,26 +45,26 @@ def _inside(node: Node, *ops: str) -> Node | None:
     return node
 
 
-def _is_convex_set(test: Node, shapes: dict[Node, int]) -> bool:
-    if shapes[test] == CONSTANT:
+def _is_convex_set(test: Node, known: dict[Node, int]) -> bool:
+    if known[test] == CONSTANT:
         return True
     if test.op == "and":
-        return all(_is_convex_set(part, shapes) for part in test.args)
+        return all(_is_convex_set(part, known) for part in test.args)
     return test.op in ("lt", "le") and bool(
-        shapes[test.args[0]] & CONVEX and shapes[test.args[1]] & CONCAVE
+        known[test.args[0]] & CONVEX and known[test.args[1]] & CONCAVE
     )
 
 
-def _composed(node: Node, shapes: dict[Node, int], intervals: Intervals) -> int:
+def _composed(node: Node, known: dict[Node, int], intervals: Intervals) -> int:
     op, first, last = node.op, node.args[0], node.args[-1]
-    a, b = shapes[first], shapes[last]
-    shared = reduce(and_, (shapes[arg] for arg in node.args))
+    a, b = known[first], known[last]
+    shared = reduce(and_, (known[arg] for arg in node.args))
     if shared == CONSTANT:
         return CONSTANT
     if op == "log" and (link := _inside(first, "neg", "expm1", "neg", "exp")) is not None:
-        return shapes[link] & CONCAVE  # the inverse of cloglog
-    if op in _RISING:
-        return shared & _RISING[op]
+        return known[link] & CONCAVE  # the inverse of cloglog
+    if op in _INCREASING:
+        return shared & _INCREASING[op]
     match op:
         case "neg":
             return _negated(a)
@@ -82,26 +86,26 @@ def _composed(node: Node, shapes: dict[Node, int], intervals: Intervals) -> int:
         case "select" | "pick" if a == CONSTANT:
             return shared
         case "select" if node.args[1] is ZERO and last.number == -math.inf:
-            return CONCAVE if _is_convex_set(first, shapes) else UNKNOWN
+            return CONCAVE if _is_convex_set(first, known) else UNKNOWN
     return UNKNOWN
 
 
-def _shape_of(kernel: Kernel, of_cells: np.ndarray, intervals: Intervals) -> int:
-    """What holds in every row."""
+def _curvature_of(kernel: Kernel, of_cells: np.ndarray, intervals: Intervals) -> int:
+    """The curvature that the kernel's value has in every row."""
 
     def whole(root: Node) -> int:
-        shapes: dict[Node, int] = {}
+        known: dict[Node, int] = {}
         for node in walk(root):
             if node.args:
-                shapes[node] = _composed(node, shapes, intervals)
+                known[node] = _composed(node, known, intervals)
             elif node.op == "cell":
-                shapes[node] = int(np.bitwise_and.reduce(of_cells[node.array], axis=None))
+                known[node] = int(np.bitwise_and.reduce(of_cells[node.array], axis=None))
             else:
-                shapes[node] = CONSTANT
-        return shapes[root]
+                known[node] = CONSTANT
+        return known[root]
 
-    if (shape := whole(kernel.value)) != UNKNOWN:
-        return shape
+    if (curvature := whole(kernel.value)) != UNKNOWN:
+        return curvature
     # Both factors of a product may move, though never in the same row.
     pieces = split_by(kernel, [of_cells[leaf.array] == CONSTANT for leaf in kernel.leaves])
     return reduce(and_, (whole(piece.value) for piece in pieces)) if pieces else UNKNOWN
@@ -113,10 +117,10 @@ def is_log_concave(conditional: Conditional) -> bool:
     of_cells = np.where(conditional.moving, np.int8(AFFINE), np.int8(CONSTANT))
     for members, recursive in conditional.changing.families:
         for member in members:
-            shape = _shape_of(member, of_cells, intervals) if isinstance(member, Kernel) else 0
-            # A recurrence was taken to be affine, which only its being so again bears out.
-            if recursive and shape & AFFINE != AFFINE:
+            found = _curvature_of(member, of_cells, intervals) if isinstance(member, Kernel) else 0
+            # The cells of a recurrence were assumed affine. That holds only if each step is affine.
+            if recursive and found & AFFINE != AFFINE:
                 return False
             for cells in member.writes():
-                of_cells[cells] &= shape
-    return all(_shape_of(kernel, of_cells, intervals) & CONCAVE for kernel in conditional.kernels)
+                of_cells[cells] &= found
+    return all(_curvature_of(k, of_cells, intervals) & CONCAVE for k in conditional.kernels)

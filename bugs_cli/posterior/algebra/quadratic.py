@@ -27,26 +27,24 @@ class Design(NamedTuple):
 
 
 def designs_of(conditional: Conditional) -> list[Design] | None:
-    """None if the block changes any other definition."""
+    """The linear sums that the block enters, or None if it changes any other definition."""
     designs = []
     for kernel in conditional.changing:
         if not isinstance(kernel, Kernel) or kernel.effects[0].mode != "add":
             return None
         leaves, (targets,) = moving_leaves(conditional, kernel.value), kernel.writes()
-        slopes = gradient(kernel.value, leaves)
-        if (
-            any(slope.op != "const" for slope in slopes.values())
-            or quadratic_part(kernel.value, leaves) != []
-        ):
+        coefficients = gradient(kernel.value, leaves)
+        is_fixed = all(coefficient.op == "const" for coefficient in coefficients.values())
+        if not is_fixed or quadratic_part(kernel.value, leaves) != []:
             return None
-        sums, cells = distinct(targets), distinct(join(leaf.array for leaf in slopes))
+        sums, cells = distinct(targets), distinct(join(leaf.array for leaf in coefficients))
         own = np.isin(cells, conditional.cells)
         if (conditional.moving[cells] & ~own).any() or len(sums) * len(cells) > 4 * kernel.rows:
             return None
         matrix = np.zeros((len(sums), len(cells)))
-        for leaf, slope in slopes.items():
+        for leaf, coefficient in coefficients.items():
             places = np.searchsorted(sums, targets), np.searchsorted(cells, kernel.column(leaf))
-            np.add.at(matrix, places, slope.array)
+            np.add.at(matrix, places, coefficient.array)
         designs.append(Design(sums, cells[own], matrix[:, own]))
     return designs
 

@@ -57,7 +57,7 @@ class Statistics:
         kernels: list[Kernel] | None = None,
         companions: np.ndarray | None = None,
     ) -> None:
-        """`kernels` stand in for the terms, and give `direct` its targets.
+        """`kernels` may replace the terms. Their parts without statistics are kept in `direct`.
 
         `companions` are computed from the block, but count as cells of their own.
         """
@@ -89,7 +89,7 @@ class Statistics:
         return not self.direct and set(self.bases) <= set(bases)
 
     def gather(self) -> Program:
-        """The steps after which `coefficient` holds."""
+        """The steps that sum the statistics, which `coefficient` then reads."""
         conditional = self.conditional
         self._shadow = shadow = Shadow(conditional.arena, self._own, conditional.changing)
         self._layers: dict[Node, np.ndarray] = {}
@@ -136,7 +136,7 @@ class Statistics:
 
 
 def factorised(node: Node) -> tuple[Node, Node] | None:
-    """The node as constants times something that is the same in every row, if it is that."""
+    """The node as a constant for each row times a factor that all rows share, if it is so."""
     if node.op == "const":
         return node, ONE
     if node.op not in ("mul", "zmul", "div", "neg"):

@@ -13,9 +13,8 @@ from bugs_cli.jit.passes.streamline import merge_branches
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.supports import Support
 
-MOST_UNROLLED = 12
-
-_LARGEST_UNROLLED = 3000  # in nodes, over all the values
+MOST_UNROLLED = 12  # values of a node
+_LARGEST_UNROLLED = 3000  # the size of the expressions for all the values together
 
 
 class TermByValue(NamedTuple):

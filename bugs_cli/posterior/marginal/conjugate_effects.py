@@ -1,8 +1,8 @@
-"""Integrating conjugate gamma, beta and Dirichlet effects out of the posterior of their shapes.
+"""Collapsing (Liu 1994): integrating out conjugate gamma, beta and Dirichlet effects.
 
-Given its effects a shape is pinned down, and the more so the tinier it is, so the two move slowly
-together. Without them the data have a negative binomial, beta-binomial or Dirichlet-multinomial
-form, which this finds from the algebra of their terms.
+Given its effects a shape is tightly determined, above all if it is tiny, so the two mix slowly.
+Without the effects the data have a negative binomial, beta-binomial or Dirichlet-multinomial form.
+Conjugacy is found from the algebra of the data's terms, and not from their distributions' names.
 """
 
 from __future__ import annotations
@@ -31,10 +31,10 @@ from bugs_cli.posterior.algebra.expansion import (
     X,
     basis_of,
 )
-from bugs_cli.posterior.factors import Conditional, Factors, rows_of, written_out
+from bugs_cli.posterior.factors import Conditional, Factors, not_reading, without_own, written_out
 from bugs_cli.posterior.roles import cells_of
 
-# Each takes the prior's parameters, and then what the data add to them.
+# The logs of the integrals. Each takes the prior's parameters, and then what the data add to them.
 
 
 def _gamma(shape: Value, rate: Value, count: Value, exposure: Value) -> Value:
@@ -109,15 +109,11 @@ def collapsed(
 ) -> tuple[Factors, Program] | None:
     """The posterior without the plate, and the steps that draw it back, if only data lie below it.
 
-    A discrete node beside the data would come to share terms with others, and so rules it out.
+    It is refused if the data read an unknown discrete node, since such nodes would then be coupled.
     """
     arena, logic = factors.arena, factors.logic
     own = arena.mask(plate.unknown_cells)
-    others = [
-        part
-        for term in factors.terms
-        for part in rows_of(term, ~own[term.kernel.writes()[0]] | (term.kind != "density"))
-    ]
+    others = without_own(factors.terms, own, "density")
     below = Factors(logic, others, factors.definitions).around(plate.unknown_cells.ravel())
     counts = cells_of(other for other in free if other.distribution.discrete)
     unknown = arena.mask(cells_of(free))
@@ -142,14 +138,12 @@ def collapsed(
         ]
         value = node_of(log_integral(*prior, *added))
     with arena.aside() as drawing:
-        rng, params = (
-            ops.TracedDraws(arena, SUMMED_STREAM),
-            map(sum, zip(prior, added, strict=True)),
-        )
+        rng = ops.TracedDraws(arena, SUMMED_STREAM)
+        params = map(sum, zip(prior, added, strict=True))
         write(arena, cells, plate.coded.from_logs(*plate.distribution.draw_logs(rng, *params)))
     integral = Term(accumulate(plate.count, cell(plate.heads), value), "density", plate)
     terms += written_out([integral], logic.inliner)
-    terms += [part for term in others for part in rows_of(term, ~touching(term.kernel, own))]
+    terms += not_reading(others, own)
     earlier = factors.definitions.where(~logic.defined())
     definitions = Definitions([*logic.definitions.families, *earlier.families])
     definitions = definitions.followed_by(logic.expand(helpers))

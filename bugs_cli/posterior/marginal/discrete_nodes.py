@@ -7,9 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.terms import Term
-from bugs_cli.jit.ir.definitions import touching
-from bugs_cli.posterior.factors import Conditional, Factors, rows_of
+from bugs_cli.posterior.factors import Conditional, Factors
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.supports import Support, support_of
@@ -27,10 +25,3 @@ def separate_terms(factors: Factors, plate: Plate) -> tuple[Conditional, list[np
     conditional = factors.around(plate.heads)
     chosen, owners = conditional.owners(plate.heads)
     return (conditional, owners) if len(chosen) == plate.count else None
-
-
-def other_terms(factors: Factors, moving: np.ndarray) -> list[Term]:
-    """The rows of terms that read no moving cell, and so stand outside the sum."""
-    return [
-        part for term in factors.terms for part in rows_of(term, ~touching(term.kernel, moving))
-    ]

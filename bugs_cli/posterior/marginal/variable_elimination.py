@@ -21,8 +21,7 @@ from bugs_cli.jit.ir.expressions import apply, cell, const
 from bugs_cli.jit.ir.programs import accumulate, assign
 from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.posterior.evaluate import LogDensity, Probe, possible
-from bugs_cli.posterior.factors import Conditional, Factors
-from bugs_cli.posterior.marginal.discrete_nodes import other_terms
+from bugs_cli.posterior.factors import Conditional, Factors, not_reading
 from bugs_cli.posterior.supports import Support
 
 MOST_WORK = 500_000  # rows of terms and entries of tables, for one value of the density
@@ -58,7 +57,7 @@ class Elimination:
         self.order = _order(neighbours, self.sizes.tolist())
 
         moving = factors.definitions.spread(arena.mask(nodes.cells), logic.graph.cuts)
-        rest = other_terms(factors, moving)
+        rest = not_reading(factors.terms, moving)
         self._rest = LogDensity(Factors(logic, rest, factors.definitions), given)
         trial, tables = arena.allocate(len(self.palette)), arena.allocate(len(self.scopes))
         values = apply("min", const(nodes.lower) + cell(trial[self.colours]), const(nodes.upper))

@@ -1,0 +1,10 @@
+"""Changes of variables, between nodes and the unconstrained coordinates that samplers move.
+
+- `unconstrain`: the `Transform` for each kind of support.
+- `reparameterise`: a conditional as a density of the coordinates, with the Jacobian.
+- `scalar`: the log and the logit, and their stretched forms for nodes of tiny shape.
+- `far_bounds`: maps for ranges whose huge bounds only stand for infinity.
+- `simplex_tree`: a sparse simplex as the log odds of a binary tree's splits.
+- `noncentre`: partial non-centring of random effects, which the warm-up tunes.
+- `whiten`: correlated normal effects as independent ones.
+"""

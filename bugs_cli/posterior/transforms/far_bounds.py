@@ -1,6 +1,6 @@
 """Maps from the real line onto ranges whose bounds, such as -1.0E30, only stand for infinity.
 
-The usual maps measure a node from its lower bound, and would leave it no digits.
+The usual maps measure a node from its lower bound, and so would round its value away.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ Bound = Value | None
 
 
 class FarBounds:
-    """Nodes with one near bound are measured from that, and those with none from 0."""
+    """`mirrored` nodes are measured from a near upper bound, and `central` ones from 0."""
 
     def __init__(self, lower: Bound, upper: Bound) -> None:
         below, above = _is_far(lower, -1), _is_far(upper, 1)
@@ -33,13 +33,10 @@ class FarBounds:
         if not flip.any():
             return 1.0, lower, upper
         assert lower is not None and upper is not None
-        return (
-            np.where(flip, -1.0, 1.0),
-            ops.where(flip, -upper, lower),
-            ops.where(flip, -lower, upper),
-        )
+        sign = np.where(flip, -1.0, 1.0)
+        return sign, ops.where(flip, -upper, lower), ops.where(flip, -lower, upper)
 
-    def _inverse_reaches(self) -> tuple[Value, Value]:
+    def _inverse_distances(self) -> tuple[Value, Value]:
         """1 over the distance from 0 to each bound, for the central nodes."""
         below, above = (
             0.0 if bound is None else 1 / np.abs(np.where(self.central, bound, 1.0))
@@ -50,26 +47,25 @@ class FarBounds:
     def from_line(self, u: Value, usual: Callable[..., tuple[Value, Value]]) -> tuple[Value, Value]:
         """The central map is the usual one, shifted and scaled to be the identity near 0."""
         sign, lower, upper = self._usual_bounds()
-        value, log_slope = usual(ops.where(self.central, 0.0, u), lower, upper)
+        value, log_jacobian = usual(ops.where(self.central, 0.0, u), lower, upper)
         if not self.central.any():
-            return sign * value, log_slope
-        below, above = self._inverse_reaches()
+            return sign * value, log_jacobian
+        below, above = self._inverse_distances()
         v = ops.where(self.central, u, 0.0) * (below + above)
         divisor = below + above * ops.exp(v)
         own = ops.expm1(v) / divisor
         own = own if self.lower is None else ops.maximum(own, self.lower)
         own = own if self.upper is None else ops.minimum(own, self.upper)
-        own_slope = v - 2 * ops.log(divisor / (below + above))
-        return ops.where(self.central, own, sign * value), ops.where(
-            self.central, own_slope, log_slope
-        )
+        own_log_jacobian = v - 2 * ops.log(divisor / (below + above))
+        value = ops.where(self.central, own, sign * value)
+        return value, ops.where(self.central, own_log_jacobian, log_jacobian)
 
     def to_line(self, x: Value, usual: Callable[..., Value]) -> Value:
         sign, lower, upper = self._usual_bounds()
         u = usual(sign * x, lower, upper)
         if not self.central.any():
             return u
-        below, above = self._inverse_reaches()
+        below, above = self._inverse_distances()
         inside = math.nextafter(-1, 0)
         v = ops.log1p(ops.maximum(x * below, inside)) - ops.log1p(ops.maximum(-x * above, inside))
         return ops.where(self.central, v / (below + above), u)

@@ -16,8 +16,8 @@ _FARTHEST = 690.0  # exp of this, and of its negative, is still a float
 
 _NEAREST_TO_1 = 36.0  # as a logit
 
-# The log of a node of tiny shape spreads over 1 / shape, and ends at a wall of width 1. No one step
-# suits both, so past the knee each further `_E_FOLD` of the line is a factor of e in that log.
+# The log of a node of tiny shape has a tail of length 1 / shape on one side, and of length 1 on the
+# other. No step suits both, so past the knee each `_E_FOLD` of the line multiplies the log by e.
 _KNEE, _E_FOLD = 16.0, 8.0
 
 
@@ -27,7 +27,7 @@ def _within_knee(u: Value, coded: CodedEnds) -> Value:
 
 
 def stretched(u: Value, coded: CodedEnds) -> tuple[Value, Value]:
-    """The log or logit that a point of the line stands for, and the log of the map's slope."""
+    """The log or logit that a point of the line stands for, and the log of the derivative."""
     if not any(coded):
         return u, 0.0
     inside = _within_knee(u, coded)
@@ -36,16 +36,16 @@ def stretched(u: Value, coded: CodedEnds) -> tuple[Value, Value]:
 
 
 def shrunk(log_odds: Value, coded: CodedEnds) -> tuple[Value, Value]:
-    """The inverse of `stretched`, and the slope of that map."""
+    """The inverse of `stretched`, and the derivative of `stretched` there."""
     inside = _within_knee(log_odds, coded)
-    slope = 1 + ops.absolute(log_odds - inside) * (1 / _E_FOLD)
-    return inside + ops.branch(log_odds < 0, -_E_FOLD, _E_FOLD) * ops.log(slope), slope
+    derivative = 1 + ops.absolute(log_odds - inside) * (1 / _E_FOLD)
+    return inside + ops.branch(log_odds < 0, -_E_FOLD, _E_FOLD) * ops.log(derivative), derivative
 
 
 def from_line(
     u: Value, lower: Value | None, upper: Value | None, coded: CodedEnds = UNCODED
 ) -> tuple[Value, Value]:
-    """The value between the limits, and the log of the map's slope."""
+    """The value between the limits, and the log Jacobian."""
     if not any(coded) and (far := FarBounds(lower, upper)).present:
         return far.from_line(u, _from_line)
     return _from_line(u, lower, upper, coded)

@@ -1,6 +1,6 @@
 """A sparse simplex as a binary tree, with the log odds of each split as a coordinate.
 
-Under a Dirichlet distribution the splits are independent beta variables, so each can have the line
+Under a Dirichlet distribution the splits are independent beta variables, so each can have the map
 that suits a beta node of tiny shapes. A rotation of the logarithms would mix their scales.
 """
 
@@ -18,7 +18,7 @@ _SPLIT, _ELEMENT = CodedEnds(zero=True, one=True), CodedEnds(zero=True)
 
 
 def _log_shares(log_odds: Value) -> Value:
-    """The first half of the odds split pairs. The rest split the sums of those pairs."""
+    """The first half of the log odds divide pairs of elements, and the rest divide their sums."""
     count = log_odds.shape[-1] + 1
     half = count // 2
     sums = _log_shares(log_odds[..., half:]) if count > 2 else np.zeros(1)

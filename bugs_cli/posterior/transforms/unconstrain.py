@@ -1,9 +1,15 @@
-"""Continuous nodes as functions of unconstrained cells, their coordinates."""
+"""Transforms between continuous nodes and unconstrained coordinates.
+
+Scalars use the log or the logit. A vector that sums to 0 is an isometric image of its coordinates,
+and a simplex is the softmax of such a vector: the isometric log-ratio transform (Egozcue and others
+2003). A positive definite matrix has the coordinates of its LDL' factorisation.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +29,7 @@ from bugs_cli.posterior.transforms.simplex_tree import from_splits, to_splits
 
 
 class Transform(NamedTuple):
-    """A map between the unknown cells of a plate and as many coordinates as they have freedom."""
+    """A map between the unknown cells of a plate and a coordinate for each degree of freedom."""
 
     plate: Plate
     cells: np.ndarray
@@ -44,6 +50,7 @@ def _is_infinite(arena: Arena, bound: Value) -> np.ndarray:
 
 
 def _elementwise(arena: Arena, plate: Plate) -> list[Transform]:
+    """A transform for each kind of range. The bits of a kind say which bounds are infinite."""
     bounds = [bound.reshape((plate.count, plate.unknown.size)) for bound in plate.support()]
     kinds = sum(_is_infinite(arena, bound) * (side + 1) for side, bound in enumerate(bounds))
     kinds = np.where(plate.unknown.ravel(), kinds, -1)
@@ -52,38 +59,34 @@ def _elementwise(arena: Arena, plate: Plate) -> list[Transform]:
         chosen = kinds == kind
         lower, upper = [None if kind & (side + 1) else b[chosen] for side, b in enumerate(bounds)]
         cells = plate.cells.reshape(kinds.shape)[chosen]
-        return Transform(
-            plate,
-            cells,
-            cells.shape,
-            lambda u: from_line(u, lower, upper, plate.coded),
-            lambda x: to_line(x, lower, upper, plate.coded),
-            is_constant=arena_of(lower, upper) is None,
-        )
+        forward = partial(from_line, lower=lower, upper=upper, coded=plate.coded)
+        inverse = partial(to_line, lower=lower, upper=upper, coded=plate.coded)
+        is_constant = arena_of(lower, upper) is None
+        return Transform(plate, cells, cells.shape, forward, inverse, is_constant)
 
     return [transform(kind) for kind in range(4) if (kinds == kind).any()]
 
 
-def _centred(u: Value) -> Value:
+def _zero_sum(u: Value) -> Value:
     """A rotation of n - 1 values into n that sum to 0."""
     n, summed = u.shape[-1] + 1, ops.sum(u)[..., None]
     return ops.concatenate([u - summed * (1 / (n + math.sqrt(n))), summed * (-1 / math.sqrt(n))])
 
 
-def _uncentred(x: Value) -> Value:
+def _from_zero_sum(x: Value) -> Value:
     n = x.shape[-1]
     x = x - ops.sum(x)[..., None] * (1 / n)
     return x[..., :-1] - x[..., -1:] * (1 / (1 + math.sqrt(n)))
 
 
 def _simplex(u: Value) -> tuple[Value, Value]:
-    logs = _centred(u)
+    logs = _zero_sum(u)
     logs = logs - ops.log(ops.sum(ops.exp(logs)))[..., None]
     return ops.exp(logs), logs + 0.5 * math.log(logs.shape[-1]) / logs.shape[-1]
 
 
 def _definite(u: Value) -> tuple[Value, Value]:
-    """A Cholesky factor with a unit diagonal, and the log of a scale for each of its rows."""
+    """The coordinates are a Cholesky factor with a unit diagonal, and a log scale for each row."""
     side = math.isqrt(2 * u.shape[-1])
     square = matrices.unpack(u, side)
     logs = diagonal(square)
@@ -92,7 +95,7 @@ def _definite(u: Value) -> tuple[Value, Value]:
     return matrices.matmul(low, low.swapaxes(-1, -2)), (side + 1) * logs + math.log(2)
 
 
-def _indefinite(x: Value) -> Value:
+def _from_definite(x: Value) -> Value:
     low = matrices.cholesky(x)
     scales = diagonal(low)[..., None]
     return matrices.pack(ops.where(np.eye(x.shape[-1]), ops.log(scales), low / scales))
@@ -103,7 +106,7 @@ def transforms_of(arena: Arena, plate: Plate) -> list[Transform]:
     if constraint == "positive definite":
         side = plate.cells.shape[-1]
         shape = (plate.count, side * (side + 1) // 2)
-        return [Transform(plate, plate.cells, shape, _definite, _indefinite, is_constant=False)]
+        return [Transform(plate, plate.cells, shape, _definite, _from_definite, is_constant=False)]
     if not constraint:
         return _elementwise(arena, plate)
     cells = cells.reshape(*plate.cells.shape[:-1], -1)
@@ -113,5 +116,5 @@ def transforms_of(arena: Arena, plate: Plate) -> list[Transform]:
     if constraint == "simplex":
         if plate.coded.zero:
             return [Transform(plate, cells, fewer, from_splits, to_splits)]
-        return [Transform(plate, cells, fewer, _simplex, lambda x: _uncentred(ops.log(x)))]
-    return [Transform(plate, cells, fewer, lambda u: (_centred(u), 0.0), _uncentred)]
+        return [Transform(plate, cells, fewer, _simplex, lambda x: _from_zero_sum(ops.log(x)))]
+    return [Transform(plate, cells, fewer, lambda u: (_zero_sum(u), 0.0), _from_zero_sum)]

@@ -22,8 +22,7 @@ from bugs_cli.jit.ir.programs import Call, assign, region
 from bugs_cli.jit.passes.inlining import Inliner
 from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, log, routine, run
 from bugs_cli.jit.traced import node_of, read
-from bugs_cli.library.distributions.continuous import Symmetric
-from bugs_cli.posterior.factors import Factors, rows_of, written_out
+from bugs_cli.posterior.factors import Factors, without_own, written_out
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.transforms.noncentre import location_and_precision, scale_parents
@@ -81,7 +80,7 @@ def interweaving(part: Part) -> Iterator[Claim]:
 def _scales_of(factors: Factors, effects: Plate, among: Sequence[Plate]) -> list[Plate]:
     """The nodes that set the precision of the effects, if they are few and set no shape."""
     logic = factors.logic
-    if not isinstance(effects.distribution, Symmetric):
+    if not effects.distribution.location_scale:
         return []
     if (parents := scale_parents(logic, effects)) is None:
         return []
@@ -99,11 +98,7 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
     own = arena.mask(effects.cells)
     near = factors.around(np.concatenate([effects.cells, cells]))
     # The density of the standardised effects does not depend on the scale, so it is left out.
-    terms = [
-        part
-        for term in near.terms
-        for part in rows_of(term, ~own[term.kernel.writes()[0]] | (term.kind != "density"))
-    ]
+    terms = without_own(near.terms, own, "density")
     rows = sum(touching(term.kernel, own).sum() for term in terms)
     if rows > tuning.INTERWEAVING_MOST_ROWS_PER_EFFECT * effects.count:
         return []
