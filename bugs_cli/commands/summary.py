@@ -38,10 +38,7 @@ def summary(
     chosen = open_draws(draws).select(nodes).window(first, last, thin)
     figures = summarise(chosen.traces)
     show_summary(chosen, figures, quantiles, style)
-    saved = chosen.saved
-    if saved and not saved.finished:
-        message = (
-            f"{draws} is unfinished, at iteration {saved.file.iteration} of {saved.schedule.end}"
-        )
-        tell(Notice(message, severity="note"))
+    if (saved := chosen.saved) and not saved.finished:
+        place = f"iteration {saved.file.iteration} of {saved.schedule.end}"
+        tell(Notice(f"{draws} is unfinished, at {place}", severity="note"))
     tell(*chosen.verdict(figures))

@@ -100,7 +100,7 @@ def checkpoint(session: Session, n: int) -> None:
     """Every N iterations, write bugs.run, bugs.res, bugs.out and the log; 0 stops it."""
 
     def keep() -> None:
-        session.save_run(f"{STEM}.run")
+        session.start().save(f"{STEM}.run")
         save(session, f"{STEM}.res")
         if _has_draws(session):
             session.write_coda(session.traces("*"), STEM, "classic")

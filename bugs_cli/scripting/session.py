@@ -193,9 +193,6 @@ class Session:
     def write_state(self, path: str, chain: int, notation: Notation) -> None:
         write_values(path, self.start().values()[self._chain_index(chain)], notation, "state")
 
-    def save_run(self, path: str) -> None:
-        self.start().save(path)
-
     def load_run(self, path: str, language: str) -> None:
         from bugs_cli.api.stored.saved import SavedRun
 

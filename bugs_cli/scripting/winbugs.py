@@ -188,7 +188,7 @@ def save_state(session: Session, stem: str) -> None:
 @writes_file("saved run")
 def externalize(session: Session, file: str) -> None:
     """Write the model, data, draws and chains as a saved run."""
-    session.save_run(file)
+    session.start().save(file)
 
 
 @ends_foresight

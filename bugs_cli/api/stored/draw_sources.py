@@ -11,7 +11,7 @@ from bugs_cli.api.progress import ProgressBar, no_bar
 from bugs_cli.api.run import Run
 from bugs_cli.api.selecting import nodes_at
 from bugs_cli.api.stored.saved import SavedRun
-from bugs_cli.errors import BugsError, Notice, only_warnings
+from bugs_cli.errors import Notice, only_warnings
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.inference.replay import States
@@ -88,12 +88,7 @@ class Posterior:
     def _stored(self) -> list[Trace]:
         """The saved traces that were kept at the same iterations as the longest."""
         assert self.saved
-        kept = max((trace.iterations for trace in self.saved.traces), key=len, default=None)
-        if not kept:
-            message = (
-                f"{self.name} has no draws: it was saved at iteration {self.saved.file.iteration}"
-            )
-            raise BugsError(message, hint="pybugs resume goes on with it")
+        kept = max((trace.iterations for trace in self.saved.drawn_traces()), key=len)
         return [
             trace._replace(nodes=self.saved.nodes_in(self.model, trace.nodes))
             for trace in self.saved.traces

@@ -89,21 +89,15 @@ class Draws(NamedTuple):
 
 def open_draws(name: str) -> Draws:
     """`name` is a saved run, or the index or stem of CODA files."""
-    if not is_archive(name):
-        try:
-            index, chains = find_coda(name)
-        except BugsError as error:
-            guess = None if os.path.exists(name) else similar_file(Path(name))
-            raise BugsError(
-                f"{name} is neither a saved run nor the index or stem of CODA files",
-                hint=f"did you mean {guess}?" if guess else error.notice.hint,
-            ) from None
-        return Draws(name, read_coda(index, chains), None)
-    saved = SavedRun(name)
-    traces = [trace for trace in saved.traces if trace.iterations]
-    if not traces:
+    if is_archive(name):
+        saved = SavedRun(name)
+        return Draws(name, saved.drawn_traces(), saved)
+    try:
+        index, chains = find_coda(name)
+    except BugsError as error:
+        guess = None if os.path.exists(name) else similar_file(Path(name))
         raise BugsError(
-            f"{name} has no draws yet: it was saved at iteration {saved.file.iteration}",
-            hint="pybugs resume goes on with it",
-        )
-    return Draws(name, traces, saved)
+            f"{name} is neither a saved run nor the index or stem of CODA files",
+            hint=f"did you mean {guess}?" if guess else error.notice.hint,
+        ) from None
+    return Draws(name, read_coda(index, chains), None)

@@ -71,6 +71,13 @@ class SavedRun:
     def finished(self) -> bool:
         return self.file.iteration >= self.schedule.end
 
+    def drawn_traces(self) -> list[Trace]:
+        """The traces that have draws. It is an error if none has."""
+        if traces := [trace for trace in self.traces if trace.iterations]:
+            return traces
+        message = f"{self.path} has no draws yet: it was saved at iteration {self.file.iteration}"
+        raise BugsError(message, hint="pybugs resume goes on with it")
+
     def result(self) -> Result:
         file, schedule = self.file, self.schedule
         lengths = (schedule.burnin, file.iteration - schedule.burnin, schedule.thin)
