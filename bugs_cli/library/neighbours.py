@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.jit.digraph import Digraph
 from bugs_cli.library.arrays import distinct
 from bugs_cli.library.registry import Misuse
 
@@ -61,21 +62,12 @@ def pairs(adj: np.ndarray, weights: np.ndarray, num: np.ndarray, what: str = "th
 
 
 def ranks(neighbours: Pairs) -> np.ndarray:
-    """For each row, the number of areas less the number of connected groups of them."""
+    """The rank of each row's precision matrix: the areas less their connected components."""
 
     def rank(first: np.ndarray, second: np.ndarray) -> int:
-        leader: dict[int, int] = {}  # gains an entry each time that two groups merge
-
-        def find(area: int) -> int:
-            while area in leader:
-                leader[area] = leader.get(leader[area], leader[area])
-                area = leader[area]
-            return area
-
-        for a, b in zip(first.tolist(), second.tolist(), strict=True):
-            if find(a) != find(b):
-                leader[find(a)] = find(b)
-        return len(leader)
+        areas = int(second.max(initial=0)) + 1  # any beyond are islands, which add nothing
+        component, _ = Digraph(areas, first, second).undirected().components()
+        return areas - len(set(component.tolist()))
 
     return np.array([*map(rank, neighbours.first, neighbours.second)], float)
 

@@ -61,6 +61,7 @@ class Distribution:
     rules: ClassVar[tuple[Rule, ...]] = ()
     dialects: ClassVar[tuple[str, ...]] = ()  # only where one name has two meanings
     axes: ClassVar[str] = ""  # of the node itself
+    fixed_support: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
     discrete: ClassVar[bool] = False
     proper: ClassVar[bool] = True
     # What ties a node's elements together: "simplex", "positive definite", "zero sum" (along the
@@ -72,8 +73,11 @@ class Distribution:
     examples: ClassVar[tuple[tuple[Any, ...], ...]] = ()  # parameters for the shared tests
 
     def support(self, *params: Any) -> tuple[Value, Value]:
-        """Inclusive bounds of each element, as plain numbers where they do not vary."""
-        return -math.inf, math.inf
+        """Inclusive bounds of each element, as plain numbers where they do not vary.
+
+        A distribution whose bounds do not depend on its parameters just sets `fixed_support`.
+        """
+        return self.fixed_support
 
     def log_density(self, x: Any, *params: Any) -> Value | list[Value]:
         """With every constant. A list is of terms to be summed over all but their first axis."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -49,28 +49,40 @@ def _adjacency(adj: np.ndarray, weights: np.ndarray, num: np.ndarray) -> np.ndar
 
 
 class Intrinsic(Distribution):
+    """An improper prior on the differences between neighbours (Besag, York and Mollie 1991)."""
+
     axes = "n"
     proper = False
     constraint = "zero sum"
     params = (*MAP, Param("tau", POSITIVE))
-    examples = ((*EXAMPLE_MAP, 2.5),)
+    examples: ClassVar[tuple[tuple[Any, ...], ...]] = ((*EXAMPLE_MAP, 2.5),)
+
+    def terms(self, gaps: Value, weights: np.ndarray, rank: np.ndarray, tau: Value) -> list[Value]:
+        """The log density, given the difference and the weight of each pair of neighbours."""
+        raise NotImplementedError
+
+    def log_density(self, x: Value, adj: Value, weights: Value, num: Value, tau: Value) -> Value:
+        neighbours = pairs(adj, weights, num)
+        a, b = _ends(x, neighbours)
+        return self.terms(a - b, neighbours.weights, ranks(neighbours), tau)
 
     def free(self, adj: Value, weights: Value, num: Value, tau: Value) -> Any:
         return num > 0
 
 
-@distribution("car.normal")
-class IntrinsicNormal(Intrinsic):
-    """Neighbours differ with precision tau times their weight. An area with none is fixed at 0."""
-
-    def log_density(self, x: Value, adj: Value, weights: Value, num: Value, tau: Value) -> Value:
-        neighbours = pairs(adj, weights, num)
-        a, b = _ends(x, neighbours)
-        squares = neighbours.weights * ((a - b) * (a - b))
-        return [-0.5 * tau[:, None] * squares, 0.5 * ranks(neighbours) * log(tau)]
+class IntrinsicGaussian(Intrinsic):
+    """One whose differences are normal, so that its effects can be whitened."""
 
     def adjacency_and_precision(self, *params: Value) -> tuple[list[np.ndarray], Value]:
         return list(map(_adjacency, *params[:3])), params[3]
+
+
+@distribution("car.normal")
+class IntrinsicNormal(IntrinsicGaussian):
+    """Neighbours differ with precision tau times their weight. An area with none is fixed at 0."""
+
+    def terms(self, gaps: Value, weights: np.ndarray, rank: np.ndarray, tau: Value) -> list[Value]:
+        return [-0.5 * tau[:, None] * (weights * (gaps * gaps)), 0.5 * rank * log(tau)]
 
     def typical(self, adj: Value, weights: Value, num: Value, tau: Value) -> tuple[Value, Value]:
         return np.zeros(num.shape), 1 / sqrt(tau[:, None] * np.maximum(num, 1))
@@ -80,23 +92,18 @@ class IntrinsicNormal(Intrinsic):
 class IntrinsicLaplace(Intrinsic):
     """`car.normal` with absolute differences in place of half their squares."""
 
-    def log_density(self, x: Value, adj: Value, weights: Value, num: Value, tau: Value) -> Value:
-        neighbours = pairs(adj, weights, num)
-        a, b = _ends(x, neighbours)
-        gaps = neighbours.weights * ops.absolute(a - b)
-        return [-tau[:, None] * gaps, ranks(neighbours) * log(tau)]
+    def terms(self, gaps: Value, weights: np.ndarray, rank: np.ndarray, tau: Value) -> list[Value]:
+        return [-tau[:, None] * (weights * ops.absolute(gaps)), rank * log(tau)]
 
     def typical(self, adj: Value, weights: Value, num: Value, tau: Value) -> tuple[Value, Value]:
         return np.zeros(num.shape), 1 / (tau[:, None] * np.maximum(num, 1))
 
 
 @distribution("mv.car")
-class MultivariateIntrinsic(Distribution):
+class MultivariateIntrinsic(IntrinsicGaussian):
     """`car.normal` for a column of values an area, with precision matrix Omega."""
 
     axes = "pn"
-    proper = False
-    constraint = "zero sum"
     params = (*MAP, Param("Omega", REAL, "pp"))
     rules = definite("the precision matrix", 3)
     examples = ((*EXAMPLE_MAP, [[2.0, -0.5], [-0.5, 1.0]]),)
@@ -104,15 +111,9 @@ class MultivariateIntrinsic(Distribution):
     def free(self, adj: Value, weights: Value, num: Value, omega: Value) -> Any:
         return np.broadcast_to(num[:, None, :] > 0, (*omega.shape[:2], num.shape[-1]))
 
-    def log_density(self, x: Value, adj: Value, weights: Value, num: Value, omega: Value) -> Value:
-        neighbours = pairs(adj, weights, num)
-        a, b = _ends(x, neighbours)
-        gaps = a - b
-        products = neighbours.weights[:, None, None] * (gaps[:, :, None] * gaps[:, None, :])
-        return [-0.5 * omega[..., None] * products, 0.5 * ranks(neighbours) * logdet(omega)]
-
-    def adjacency_and_precision(self, *params: Value) -> tuple[list[np.ndarray], Value]:
-        return list(map(_adjacency, *params[:3])), params[3]
+    def terms(self, gaps: Value, weights: np.ndarray, rank: np.ndarray, omega: Value) -> Value:
+        products = weights[:, None, None] * (gaps[:, :, None] * gaps[:, None, :])
+        return [-0.5 * omega[..., None] * products, 0.5 * rank * logdet(omega)]
 
     def typical(self, adj: Value, weights: Value, num: Value, omega: Value) -> tuple[Value, Value]:
         sd = 1 / sqrt(diagonal(omega)[..., None] * np.maximum(num, 1)[:, None, :])

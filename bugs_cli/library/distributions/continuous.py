@@ -21,9 +21,12 @@ def _log_gamma_moments(shape: Value) -> tuple[Value, Value]:
 
 
 class Symmetric(Distribution):
-    """About its first parameter."""
+    """A distribution that is symmetric about mu, and whose second parameter is a precision."""
 
     location_scale = True
+
+    def location_and_precision(self, mu: Value, tau: Value, *_: Value) -> tuple[Value, Value]:
+        return mu, tau
 
     def log_sf(self, x: Value, mu: Value, *rest: Value) -> Value:
         return self.log_cdf(-x, -mu, *rest)
@@ -44,9 +47,6 @@ class Normal(Symmetric):
 
     def draw(self, rng: Draws, mu: Value, tau: Value) -> Value:
         return mu + rng.normal(mu.shape) / sqrt(tau)
-
-    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
-        return mu, tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         return ops.log_phi((x - mu) * sqrt(tau))
@@ -105,12 +105,9 @@ class Student(Symmetric):
     def draw(self, rng: Draws, mu: Value, tau: Value, k: Value) -> Value:
         return mu + rng.normal(mu.shape) * sqrt(k / (2 * tau * rng.gamma(0.5 * k)))
 
-    def location_and_precision(self, mu: Value, tau: Value, k: Value) -> tuple[Value, Value]:
-        return mu, tau
-
     def log_cdf(self, x: Value, mu: Value, tau: Value, k: Value) -> Value:
         z = (x - mu) * sqrt(tau)
-        # Half-t and Cauchy priors are common enough to spare them the loading of scipy.
+        # Half-t and Cauchy priors are common, so they get closed forms that do not load scipy.
         if tails.is_all(z, 0):
             return z - LOG_2
         if tails.is_all(k, 1):
@@ -126,18 +123,23 @@ class Student(Symmetric):
         return mu + branch(log_p <= log_q, z, -z) / sqrt(tau)
 
 
-@distribution("ddexp")
-class Laplace(Symmetric, ByQuantile):
-    """Double exponential with location mu and scale 1 / tau."""
+class SymmetricByRate(Symmetric, ByQuantile):
+    """One whose second parameter is instead the reciprocal of a scale."""
 
     params = LOCATION
+
+    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
+        return mu, tau * tau
+
+
+@distribution("ddexp")
+class Laplace(SymmetricByRate):
+    """Double exponential with location mu and scale 1 / tau."""
+
     examples = ((0.0, 1.0), (3.0, 0.2))
 
     def log_density(self, x: Value, mu: Value, tau: Value) -> Value:
         return log(tau) - tau * ops.absolute(x - mu) - LOG_2
-
-    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
-        return mu, tau * tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         z = tau * (x - mu)
@@ -148,18 +150,14 @@ class Laplace(Symmetric, ByQuantile):
 
 
 @distribution("dlogis")
-class Logistic(Symmetric, ByQuantile):
+class Logistic(SymmetricByRate):
     """Logistic with location mu and scale 1 / tau."""
 
-    params = LOCATION
     examples = ((0.0, 1.0), (-2.0, 5.0))
 
     def log_density(self, x: Value, mu: Value, tau: Value) -> Value:
         z = tau * (x - mu)
         return log(tau) + z - 2 * softplus(z)
-
-    def location_and_precision(self, mu: Value, tau: Value) -> tuple[Value, Value]:
-        return mu, tau * tau
 
     def log_cdf(self, x: Value, mu: Value, tau: Value) -> Value:
         return -softplus(-tau * (x - mu))
@@ -203,11 +201,9 @@ class Beta(Distribution):
     """Beta with mean a / (a + b)."""
 
     params = (Param("a", POSITIVE), Param("b", POSITIVE))
+    fixed_support = (0.0, 1.0)
     quantile_underflows = True
     examples = ((2.0, 5.0), (1.0, 1.0), (0.5, 0.8), (80.0, 3.0))
-
-    def support(self, a: Value, b: Value) -> tuple[Value, Value]:
-        return 0.0, 1.0
 
     def log_density(self, x: Value, a: Value, b: Value) -> Value:
         return xlogy(a - 1, x) + xlogy(b - 1, 1 - x) - log_beta(a, b)
@@ -240,7 +236,7 @@ class Beta(Distribution):
         return tails.log_beta_below(b, a, 1 - x)
 
     def quantile(self, log_p: Value, log_q: Value, a: Value, b: Value) -> Value:
-        # The mirror image loses a tiny x, so it serves only where p has run out of digits.
+        # Inverting the upper tail loses a tiny x, so it is used only where p is too near 1.
         mirrored = 1 - elementwise("betaincinv", b, a, exp(log_q))
         return branch(log_q < -10, mirrored, elementwise("betaincinv", a, b, exp(log_p)))
 
@@ -362,30 +358,31 @@ class Pareto(BySurvival):
         return c * exp(-log_q / alpha)
 
 
-@distribution("dflat")
-class Flat(Distribution):
-    """The same density everywhere."""
+class Improper(Distribution):
+    """A density on the whole line that does not integrate to 1."""
 
     proper = False
+
+    def typical(self, *params: Value) -> tuple[Value, Value]:
+        return 0.0, math.inf
+
+
+@distribution("dflat")
+class Flat(Improper):
+    """The same density everywhere."""
+
     examples = ((),)
 
     def log_density(self, x: Value) -> Value:
         return ops.broadcast_to(0.0, x.shape)
 
-    def typical(self) -> tuple[Value, Value]:
-        return 0.0, math.inf
-
 
 @distribution("dloglik")
-class LogLikelihood(Distribution):
+class LogLikelihood(Improper):
     """Adds l to the log density; the node is dummy data."""
 
     params = (Param("l"),)
-    proper = False
     examples = ((-2.5,),)
 
     def log_density(self, x: Value, term: Value) -> Value:
         return term
-
-    def typical(self, term: Value) -> tuple[Value, Value]:
-        return 0.0, math.inf

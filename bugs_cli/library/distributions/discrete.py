@@ -11,7 +11,7 @@ from bugs_cli.jit.ops import Draws, equal, exp, floor, lgamma, log, sqrt, where,
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
 from bugs_cli.library.arrays import first_reaching
-from bugs_cli.library.distributions.families import BySurvival, Positive
+from bugs_cli.library.distributions.families import BySurvival, ByTails, Positive
 from bugs_cli.library.logs import log_choose, log_complement, log_rising
 from bugs_cli.library.registry import (
     COUNT,
@@ -34,10 +34,8 @@ class Bernoulli(Distribution):
 
     discrete = True
     params = (Param("p", PROBABILITY),)
+    fixed_support = (0.0, 1.0)
     examples = ((0.3,), (0.98,))
-
-    def support(self, p: Value) -> tuple[Value, Value]:
-        return 0.0, 1.0
 
     def log_density(self, x: Value, p: Value) -> Value:
         return where(equal(x, 1), log(p), log(1 - p))
@@ -58,27 +56,20 @@ class Bernoulli(Distribution):
         return elementwise("lt", log_q + tails.SLACK, log(p))
 
 
-class Count(Positive):
+class Count(Positive, ByTails):
     """A count whose tails, from `inner_tails`, are incomplete gamma or beta functions."""
 
-    discrete = True
     quantile_underflows = True
 
     def inner_tails(self, x: Value, *params: Value) -> tuple[Value, Value]:
         raise NotImplementedError
 
-    def _tails(self, x: Value, *params: Value) -> tuple[Value, Value]:
+    def log_tails(self, x: Value, *params: Value) -> tuple[Value, Value]:
         if tails.is_all(x, 0):  # truncation at zero is common, and needs no special function
             log_zero = self.log_density(x, *params)
             return log_zero, log_complement(log_zero)
         cdf, sf = self.inner_tails(x, *params)
         return where(x < 0, -math.inf, cdf), where(x < 0, 0, sf)
-
-    def log_cdf(self, x: Value, *params: Value) -> Value:
-        return self._tails(x, *params)[0]
-
-    def log_sf(self, x: Value, *params: Value) -> Value:
-        return self._tails(x, *params)[1]
 
 
 def _beta_tails(a: Value, b: Value, x: Value) -> tuple[Value, Value]:
@@ -203,24 +194,21 @@ class Geometric(BySurvival):
 
     discrete = True
     params = (Param("p", SUCCESS),)
+    fixed_support = (0.0, math.inf)
     examples = ((0.3,), (0.01,))
-    first = 0.0
-
-    def support(self, p: Value) -> tuple[Value, Value]:
-        return self.first, math.inf
 
     def log_density(self, x: Value, p: Value) -> Value:
-        return log(p) + xlogy(x - self.first, 1 - p)
+        return log(p) + xlogy(x - self.fixed_support[0], 1 - p)
 
     def log_sf(self, x: Value, p: Value) -> Value:
-        return xlogy(x + 1 - self.first, 1 - p)
+        return xlogy(x + 1 - self.fixed_support[0], 1 - p)
 
     def quantile(self, log_p: Value, log_q: Value, p: Value) -> Value:
-        return self.first + floor(log_q / ops.log1p(-p) * (1 - tails.SLACK))
+        return self.fixed_support[0] + floor(log_q / ops.log1p(-p) * (1 - tails.SLACK))
 
 
 @distribution("dgeom")
 class GeometricFromOne(Geometric):
     """Trials up to and including the first success: 1, 2, 3, ..."""
 
-    first = 1.0
+    fixed_support = (1.0, math.inf)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws
@@ -13,8 +14,7 @@ from bugs_cli.library.registry import Distribution
 
 
 class Positive(Distribution):
-    def support(self, *params: Value) -> tuple[Value, Value]:
-        return 0.0, math.inf
+    fixed_support = (0.0, math.inf)
 
 
 class ByQuantile(Distribution):
@@ -32,13 +32,42 @@ class ByQuantile(Distribution):
 
 
 class BySurvival(ByQuantile):
+    """For a survival function in closed form."""
+
     def log_cdf(self, x: Value, *params: Value) -> Value:
         return log_complement(self.log_sf(x, *params))
 
 
 class ByCdf(ByQuantile):
+    """For a distribution function in closed form."""
+
     def log_sf(self, x: Value, *params: Value) -> Value:
         return log_complement(self.log_cdf(x, *params))
+
+
+class ByTails(Distribution):
+    """For a discrete distribution whose two tails come from one computation."""
+
+    discrete = True
+
+    def log_tails(self, x: Value, *params: Value) -> tuple[Value, Value]:
+        """log P(X <= x) and log P(X > x)."""
+        raise NotImplementedError
+
+    def log_cdf(self, x: Value, *params: Value) -> Value:
+        return self.log_tails(x, *params)[0]
+
+    def log_sf(self, x: Value, *params: Value) -> Value:
+        return self.log_tails(x, *params)[1]
+
+
+def _from_base(name: str, leading: int) -> Callable[..., Any]:
+    """The base's method of that name, which takes `leading` arguments before the parameters."""
+
+    def method(self: Reparametrised, *args: Any) -> Any:
+        return getattr(self.base, name)(*args[:leading], *self.translate(*args[leading:]))
+
+    return method
 
 
 class Reparametrised(Distribution):
@@ -49,29 +78,12 @@ class Reparametrised(Distribution):
     def translate(self, *params: Value) -> tuple[Value, ...]:
         raise NotImplementedError
 
-    def support(self, *params: Value) -> tuple[Value, Value]:
-        return self.base.support(*self.translate(*params))
-
-    def log_density(self, x: Value, *params: Value) -> Value:
-        return self.base.log_density(x, *self.translate(*params))
-
-    def typical(self, *params: Value) -> tuple[Value, Value]:
-        return self.base.typical(*self.translate(*params))
-
-    def draw(self, rng: Draws, *params: Value) -> Value:
-        return self.base.draw(rng, *self.translate(*params))
-
-    def end_shapes(self, *params: Value) -> tuple[Value, ...]:
-        return self.base.end_shapes(*self.translate(*params))
-
-    def draw_logs(self, rng: Draws, *params: Value) -> tuple[Value, ...]:
-        return self.base.draw_logs(rng, *self.translate(*params))
-
-    def log_cdf(self, x: Value, *params: Value) -> Value:
-        return self.base.log_cdf(x, *self.translate(*params))
-
-    def log_sf(self, x: Value, *params: Value) -> Value:
-        return self.base.log_sf(x, *self.translate(*params))
-
-    def quantile(self, log_p: Value, log_q: Value, *params: Value) -> Value:
-        return self.base.quantile(log_p, log_q, *self.translate(*params))
+    support = _from_base("support", 0)
+    typical = _from_base("typical", 0)
+    end_shapes = _from_base("end_shapes", 0)
+    log_density = _from_base("log_density", 1)
+    log_cdf = _from_base("log_cdf", 1)
+    log_sf = _from_base("log_sf", 1)
+    quantile = _from_base("quantile", 2)
+    draw = _from_base("draw", 1)
+    draw_logs = _from_base("draw_logs", 1)

@@ -55,27 +55,32 @@ def covariance_form(covariance: Value, d: Value) -> Value:
     """Terms that sum to d' S^-1 d."""
     shared = distinct(covariance, 2).shape[0] < d.shape[0]
     if shared or not isinstance(covariance, Traced) or d.shape[-1] <= matrices.LARGEST_UNROLLED:
-        # One inverse serves every row, and leaves the form in sight of the conjugate samplers.
+        # One inverse serves every row, and the conjugate samplers can recognise this form.
         return quadratic_terms(inverse(covariance), d)
     z = matrices.whiten(covariance, d)
     return z * z
 
 
-@distribution("dmnorm")
-class MultivariateNormal(Distribution):
-    """Multivariate normal with mean mu and precision matrix T."""
+class ByPrecision(Distribution):
+    """A distribution of vectors whose parameters begin with a location and a precision matrix."""
 
     axes = "d"
-    params = (MEAN, Param("T", REAL, "dd"))
     rules = definite("the precision matrix", 1)
+
+    def typical(self, mu: Value, precision: Value, *_: Value) -> tuple[Value, Value]:
+        return mu, 1 / sqrt(diagonal(precision))
+
+
+@distribution("dmnorm")
+class MultivariateNormal(ByPrecision):
+    """Multivariate normal with mean mu and precision matrix T."""
+
+    params = (MEAN, Param("T", REAL, "dd"))
     examples = (([1.0, -2.0, 0.5], SMALL), ([0.0, 1.0, 2.0, 3.0, 4.0, 5.0], LARGE))
 
     def log_density(self, x: Value, mu: Value, precision: Value) -> list[Value]:
         constant = x.shape[-1] * LOG_ROOT_2PI
         return [-0.5 * quadratic_terms(precision, x - mu), 0.5 * logdet(precision) - constant]
-
-    def typical(self, mu: Value, precision: Value) -> tuple[Value, Value]:
-        return mu, 1 / sqrt(diagonal(precision))
 
     def location_and_precision(self, mu: Value, precision: Value) -> tuple[Value, Value]:
         return mu, precision
@@ -105,21 +110,16 @@ class MultivariateNormalByCovariance(Distribution):
 
 
 @distribution("dmt")
-class MultivariateStudent(Distribution):
+class MultivariateStudent(ByPrecision):
     """Multivariate t with location mu, inverse scale matrix T and k degrees of freedom."""
 
-    axes = "d"
     params = (MEAN, Param("T", REAL, "dd"), Param("k", POSITIVE))
-    rules = definite("the precision matrix", 1)
     examples = (([1.0, -2.0, 0.5], SMALL, 7.0), ([0.0] * 6, LARGE, 2.5))
 
     def log_density(self, x: Value, mu: Value, precision: Value, k: Value) -> list[Value]:
         d, form = x.shape[-1], ops.sum(quadratic_terms(precision, x - mu), 2)
         constant = log_rising(0.5 * k, 0.5 * d) - 0.5 * d * log(math.pi * k)
         return [-0.5 * (k + d) * ops.log1p(form / k), 0.5 * logdet(precision) + constant]
-
-    def typical(self, mu: Value, precision: Value, k: Value) -> tuple[Value, Value]:
-        return mu, 1 / sqrt(diagonal(precision))
 
     def draw(self, rng: Draws, mu: Value, precision: Value, k: Value) -> Value:
         scale = sqrt(0.5 * k / rng.gamma(0.5 * k))
@@ -136,13 +136,13 @@ class PositiveDefinite(Distribution):
 
 
 def log_wishart_constant(k: Value, d: int) -> Value:
-    """A term for each dimension."""
+    """The log normalising constant without the scale matrix, as a term for each dimension."""
     half = 0.5 * k[..., None]
     return -lgamma(half - 0.5 * np.arange(d)) - half * LOG_2 - 0.25 * (d - 1) * math.log(math.pi)
 
 
 def bartlett_factor(rng: Draws, k: Value, d: int) -> Value:
-    """A triangle A such that A A' is Wishart with a unit matrix."""
+    """Bartlett's decomposition: a lower triangle A such that A A' is Wishart with unit scale."""
     roots = sqrt(2 * rng.gamma(0.5 * (k[..., None] - np.arange(d))))
     return where(np.eye(d), roots[..., None], np.tri(d) * rng.normal((*k.shape, d, d)))
 
@@ -183,10 +183,8 @@ class Dirichlet(Distribution):
     constraint = "simplex"
     params = (Param("alpha", NON_NEGATIVE, "d"),)
     rules = (SOME_WEIGHT,)
+    fixed_support = (0.0, 1.0)
     examples = (([2.0, 1.0, 4.5],), ([0.6, 0.0, 3.0, 1.0],))
-
-    def support(self, alpha: Value) -> tuple[Value, Value]:
-        return 0.0, 1.0
 
     def free(self, alpha: Value) -> Any:
         return ~known_zeros(alpha)
@@ -209,7 +207,9 @@ class Dirichlet(Distribution):
         return weights / ops.sum(weights)[..., None]
 
     def end_shapes(self, alpha: Value) -> tuple[Value, ...]:
-        return alpha, (alpha.shape[-1] - 1) * alpha  # the least is at most any other elements' sum
+        # Near 1 an element's shape is the sum of the other alphas. The least of these products
+        # is a lower bound on all such sums.
+        return alpha, (alpha.shape[-1] - 1) * alpha
 
     def draw_logs(self, rng: Draws, alpha: Value) -> tuple[Value, ...]:
         return (log_normalised(log_gamma_draw(rng, alpha)),)

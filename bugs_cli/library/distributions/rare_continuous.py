@@ -10,8 +10,9 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, branch, exp, lgamma, log, log1p, sqrt, xlogy
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
-from bugs_cli.library.arrays import first_reaching, stored
+from bugs_cli.library.arrays import stored
 from bugs_cli.library.distributions.continuous import LOCATION, NORMAL, Gamma
+from bugs_cli.library.distributions.discrete import SOME_WEIGHT, Categorical
 from bugs_cli.library.distributions.families import (
     ByCdf,
     ByQuantile,
@@ -247,7 +248,7 @@ class NoncentralChiSquared(Positive):
         return log_sum(stored(logs, 1)) - log(decay)
 
     def log_sf(self, x: Value, k: Value, delta: Value) -> Value:
-        # scipy has no upper tail, and 1 - cdf runs out of digits.
+        # scipy.special has no upper tail, and 1 - cdf loses its precision far out.
         above = 1 - elementwise("chndtr", x, k, delta)
         return branch(above < 1e-6, self._log_far_tail(x, k, delta), log(above))
 
@@ -304,7 +305,7 @@ class NormalMixture(Distribution):
     """A mixture of `dnorm(mu[i], tau[i])` with weights p[i] / sum(p)."""
 
     params = (Param("mu", REAL, "k"), Param("tau", POSITIVE, "k"), Param("p", NON_NEGATIVE, "k"))
-    rules = (Rule("the weights must not all be 0", lambda mu, tau, p: ops.sum(p) > 0, "implied"),)
+    rules = (SOME_WEIGHT._replace(holds=lambda mu, tau, p: SOME_WEIGHT.holds(p)),)
     examples = (([-2.0, 0.5, 4.0], [1.0, 9.0, 0.3], [1.0, 2.0, 0.5]),)
 
     def _mixed(self, logs: Value, p: Value) -> Value:
@@ -319,7 +320,7 @@ class NormalMixture(Distribution):
         return mean, sqrt(ops.sum(p * (gap * gap + 1 / tau)) / ops.sum(p))
 
     def draw(self, rng: Draws, mu: Value, tau: Value, p: Value) -> Value:
-        chosen = first_reaching(p, 1 - rng.uniform(p.shape[:-1]))
+        chosen = Categorical().draw(rng, p)
         return NORMAL.draw(rng, ops.take(mu, chosen), ops.take(tau, chosen))
 
     def log_cdf(self, x: Value, mu: Value, tau: Value, p: Value) -> Value:
@@ -333,7 +334,7 @@ class NormalMixture(Distribution):
             z = (x[..., None] - mu) * sqrt(tau)
             return ops.sum(p * ops.phi(z)) / ops.sum(p), ops.sum(p * ops.phi(-z)) / ops.sum(p)
 
-        # It lies among the same quantiles of the components.
+        # The quantile lies between the least and the greatest of those of the components.
         each = mu + stored(tails.normal_quantile(log_p, log_q), 0)[..., None] / sqrt(tau)
         ends = ops.fold(ops.minimum, each), ops.fold(ops.maximum, each)
         return tails.search_reals(log_p, log_q, both, *ends)

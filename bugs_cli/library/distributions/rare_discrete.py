@@ -14,7 +14,7 @@ from bugs_cli.library import tails
 from bugs_cli.library.arrays import count, diagonal
 from bugs_cli.library.distributions.continuous import NORMAL, Beta, Logistic
 from bugs_cli.library.distributions.discrete import Categorical, Poisson
-from bugs_cli.library.distributions.families import ByQuantile, Reparametrised
+from bugs_cli.library.distributions.families import ByQuantile, ByTails, Reparametrised
 from bugs_cli.library.linalg.eigen import exponential
 from bugs_cli.library.logs import log_between, log_choose, log_rising
 from bugs_cli.library.registry import (
@@ -122,18 +122,17 @@ class BetaBinomial(BySeries):
         return rng.binomial(Beta().draw(rng, a, b), n)
 
 
-class Ordered(ByQuantile):
+class Ordered(ByQuantile, ByTails):
     """The interval between cut points in which a latent value falls."""
 
     latent: ClassVar[Distribution]
-    discrete = True
     params = (Param("mu"), Param("c", REAL, "m"))
     rules = (
         Rule("the cut points must increase", lambda mu, c: count(c[..., 1:] <= c[..., :-1]) < 1),
     )
     examples = ((0.4, [-1.0, 0.2, 1.5]), (1.0, [0.0]))
 
-    def _tails(self, x: Value, mu: Value, c: Value) -> tuple[Value, Value]:
+    def log_tails(self, x: Value, mu: Value, c: Value) -> tuple[Value, Value]:
         m = c.shape[-1]
         cut = ops.take(c, ops.minimum(ops.maximum(x, 1), m))
         cdf, sf = self.latent.log_cdf(cut, mu, 1.0), self.latent.log_sf(cut, mu, 1.0)
@@ -144,13 +143,7 @@ class Ordered(ByQuantile):
         return 1.0, c.shape[-1] + 1.0
 
     def log_density(self, x: Value, mu: Value, c: Value) -> Value:
-        return log_between(self._tails(x - 1, mu, c), self._tails(x, mu, c))
-
-    def log_cdf(self, x: Value, mu: Value, c: Value) -> Value:
-        return self._tails(x, mu, c)[0]
-
-    def log_sf(self, x: Value, mu: Value, c: Value) -> Value:
-        return self._tails(x, mu, c)[1]
+        return log_between(self.log_tails(x - 1, mu, c), self.log_tails(x, mu, c))
 
     def quantile(self, log_p: Value, log_q: Value, mu: Value, c: Value) -> Value:
         value = self.latent.quantile(log_p, log_q, mu, 1.0) - tails.SLACK

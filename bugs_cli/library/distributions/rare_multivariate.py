@@ -45,11 +45,9 @@ class Subset(Distribution):
     discrete = True
     constraint = "fixed total"
     params = (Param("p", POSITIVE, "d"), Param("k", COUNT))
+    fixed_support = (0.0, 1.0)
     rules = (Rule("k cannot exceed the number of weights", lambda p, k: k <= p.shape[-1]),)
     examples = (([1.0, 3.0, 0.5, 2.0, 0.2], 2.0), ([1.0, 2.0, 3.0, 4.0], 3.0))
-
-    def support(self, p: Value, k: Value) -> tuple[Value, Value]:
-        return 0.0, 1.0
 
     def fault(self, x: Value, p: Value, k: Value) -> Fault:
         return faulty("have exactly k ones", ops.absolute(x.sum(-1) - k) > 0)

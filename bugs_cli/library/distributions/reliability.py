@@ -44,7 +44,7 @@ class ByHazard(Lifetime, BySurvival):
 
 
 class ByOdds(Lifetime, ByQuantile):
-    """Given by the log odds of failure by x, the log of their slope, and their inverse."""
+    """Given by the log odds of failure by x, the log of their derivative, and their inverse."""
 
     def log_odds(self, x: Value, a: Value, b: Value) -> Value:
         raise NotImplementedError
@@ -76,20 +76,20 @@ class Exponentiated(Lifetime, ByQuantile):
         """The power, the shape and the rate."""
         raise NotImplementedError
 
-    def _hazard(self, x: Value, a: Value, b: Value) -> Value:
+    def _cumulative_hazard(self, x: Value, a: Value, b: Value) -> Value:
         _, shape, rate = self.form(a, b)
         return exp(shape * (log(rate) + log(x)))
 
     def log_density(self, x: Value, a: Value, b: Value) -> Value:
-        (power, shape, rate), h = self.form(a, b), self._hazard(x, a, b)
+        (power, shape, rate), h = self.form(a, b), self._cumulative_hazard(x, a, b)
         weibull = log(shape) + shape * log(rate) + xlogy(shape - 1, x) - h
         return log(power) + weibull + xlogy(power - 1, -expm1(-h))
 
     def log_cdf(self, x: Value, a: Value, b: Value) -> Value:
-        return self.form(a, b)[0] * log_complement(-self._hazard(x, a, b))
+        return self.form(a, b)[0] * log_complement(-self._cumulative_hazard(x, a, b))
 
     def log_sf(self, x: Value, a: Value, b: Value) -> Value:
-        h = self._hazard(x, a, b)
+        h = self._cumulative_hazard(x, a, b)
         return branch(h > 100, log(self.form(a, b)[0]) - h, log_complement(self.log_cdf(x, a, b)))
 
     def quantile(self, log_p: Value, log_q: Value, a: Value, b: Value) -> Value:
@@ -216,9 +216,7 @@ class LogWeibull(ByHazard):
     """Log-Weibull, on the whole line: S = exp(-exp((x - a) / b))."""
 
     params = (Param("a"), Param("b", POSITIVE))
-
-    def support(self, a: Value, b: Value) -> tuple[Value, Value]:
-        return -math.inf, math.inf
+    fixed_support = (-math.inf, math.inf)
 
     def log_sf(self, x: Value, a: Value, b: Value) -> Value:
         return -exp((x - a) / b)
@@ -244,7 +242,7 @@ class ModifiedWeibull(ByHazard):
         return log(a) + log(b + c * x) + xlogy(b - 1, x) + c * x
 
     def time(self, h: Value, a: Value, b: Value, c: Value) -> Value:
-        # y = log(c x / b) solves y + exp(y) = target. Newton's method falls on it from above.
+        # y = log(c x / b) solves y + exp(y) = target. Newton's method converges from above.
         target = log(h / a) / b + log(c / b)
         y = branch(target < 1, target, log(target))
         for _ in range(6):
@@ -399,7 +397,7 @@ class InverseGaussian(Lifetime):
         return centre, centre * sqrt(centre / b)
 
     def draw(self, rng: Draws, a: Value, b: Value) -> Value:
-        # Michael, Schucany and Haas: a normal draw gives two roots, and a coin picks one.
+        # Michael, Schucany and Haas (1976): a normal draw gives two roots, and a uniform picks one.
         ratio = exp(2 * elementwise("asinh", 0.5 * sqrt(a / b) * rng.normal(a.shape)))
         return a * ops.where(rng.uniform(a.shape) * (1 + ratio) < 1, ratio, 1 / ratio)
 
