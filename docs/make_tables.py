@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from bugs_cli import library
 from bugs_cli.graph import limits as sizes
 from bugs_cli.jit.ir.arena import MOST_CELLS
 from bugs_cli.language import limits
-from bugs_cli.library.registry import DISTRIBUTIONS, FUNCTIONS, REAL, Distribution, Function
+from bugs_cli.library.distributions.base import Distribution
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.parameters import REAL
 from bugs_cli.library.solvers import equations, quadrature
+from bugs_cli.library.standard import STANDARD
 
 PAGE = Path(__file__).with_name("language.md")
 _TABLE = re.compile(r"(<!-- table: ([\w ]+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -51,13 +53,12 @@ def _distribution(dist: Distribution) -> list[str]:
 
 
 def distributions(modules: list[str]) -> str:
-    library.distribution_names()
-    found = dict.fromkeys(dist for meanings in DISTRIBUTIONS.values() for dist in meanings)
+    found = STANDARD.entries(Distribution)
     chosen = [
         dist
         for module in modules
         for dist in sorted(found, key=lambda dist: (dist.names[0], len(dist.params)))
-        if type(dist).__module__ == f"{library.__name__}.distributions.{module}"
+        if type(dist).__module__ == f"bugs_cli.library.distributions.{module}"
         and not any("/" in name for name in dist.names)  # predictions are described by hand
     ]
     return _table("distribution, meaning, conditions", map(_distribution, chosen))
@@ -71,13 +72,12 @@ def _function(function: Function) -> list[str]:
 
 
 def functions(elementwise: bool) -> str:
-    library.function_names()
-    found = dict.fromkeys(function for meanings in FUNCTIONS.values() for function in meanings)
+    found = STANDARD.entries(Function)
     chosen = [
         function
         for function in sorted(found, key=lambda function: (function.names[0], len(function.axes)))
         if function.names[0][0].isalpha() and function.names[0] != "neg"
-        if (set(function.axes) == {0}) == elementwise
+        if function.is_elementwise == elementwise
     ]
     return _table("function, meaning", map(_function, chosen))
 

@@ -16,7 +16,7 @@ def build(body, dialect=None, **data):
     """`body` is the inside of the model's braces, unless it has the word model."""
     text = body if "model" in body else f"model {{ {body}\n}}"
     inputs = load(Source("m.bug", text), [data] if data else [], dialect=dialect)
-    return build_graph(inputs.model, inputs.data, inputs.rival)
+    return build_graph(inputs.model, inputs.library, inputs.data, inputs.rival)
 
 
 def refusal(body, dialect=None, **data):

@@ -29,7 +29,7 @@ class CompiledModel:
         self.guard = active_guard()  # knows the files that the model was read from
         self.tell(*inputs.notices)
         began = perf_counter()
-        self.graph = build_graph(inputs.model, inputs.data, inputs.rival)
+        self.graph = build_graph(inputs.model, inputs.library, inputs.data, inputs.rival)
         self.engine = Engine(self.graph, sampler)
         self.build_seconds = perf_counter() - began
         self.tell(*self.graph.notices, *self.engine.notices)

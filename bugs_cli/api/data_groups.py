@@ -13,7 +13,9 @@ Arrays = dict[str, np.ndarray]
 
 def data_groups(inputs: Inputs) -> dict[str, Arrays]:
     """The two groups of data that ArviZ expects in a NetCDF file."""
-    observed, constant = observed_and_constant(build_graph(inputs.model, inputs.data))
+    observed, constant = observed_and_constant(
+        build_graph(inputs.model, inputs.library, inputs.data)
+    )
     return {"observed_data": observed, "constant_data": constant}
 
 

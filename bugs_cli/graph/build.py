@@ -16,16 +16,19 @@ from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.warnings.slips import find_slips
 from bugs_cli.language.syntax import ModelText
+from bugs_cli.library.standard import Library
 
 
-def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) -> Graph:
+def build_graph(
+    model: ModelText, library: Library, data: Values, rival: ModelText | None = None
+) -> Graph:
     """`rival` is the model with the colon's other precedence, if nothing told which is meant."""
     if rival is None:
-        return _build(model, data)
+        return _build(model, library, data)
     graphs, errors = [], []
     for reading in (model, rival):
         try:
-            graphs.append(_build(reading, data))
+            graphs.append(_build(reading, library, data))
         except BugsError as error:
             errors.append(error)
     if not graphs:
@@ -36,9 +39,9 @@ def build_graph(model: ModelText, data: Values, rival: ModelText | None = None) 
     return first
 
 
-def _build(model: ModelText, data: Values) -> Graph:
-    defined, used = _from_data_block(model, data)
-    builder = Builder(model, data | defined)
+def _build(model: ModelText, library: Library, data: Values) -> Graph:
+    defined, used = _from_data_block(model, library, data)
+    builder = Builder(model, library, data | defined)
     builder.define_all()
     plates = builder.all_plates()
     for plate in plates:
@@ -53,9 +56,9 @@ def _build(model: ModelText, data: Values) -> Graph:
     return graph
 
 
-def _from_data_block(model: ModelText, data: Values) -> tuple[Values, set[str]]:
+def _from_data_block(model: ModelText, library: Library, data: Values) -> tuple[Values, set[str]]:
     """The data that the data block defines, and the names that it reads."""
-    builder, defined = run_data_block(model, data), {}
+    builder, defined = run_data_block(model, library, data), {}
     for name, statements in builder.definers.items():
         span = statements[0].statement.span
         values = builder.arena.values[builder.variables[name].cells]

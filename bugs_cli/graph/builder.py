@@ -25,14 +25,17 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ir.schedule import Cycle
 from bugs_cli.jit.traced import write
 from bugs_cli.language.syntax import ModelText, Reference
+from bugs_cli.library.standard import Library
 
 DATA_BLOCK_SEED = 271828  # data drawn in a data block are the same in every chain and run
 
 
 class Builder(Scope):
-    def __init__(self, model: ModelText, data: Values, is_data_block: bool = False) -> None:
+    def __init__(
+        self, model: ModelText, library: Library, data: Values, is_data_block: bool = False
+    ) -> None:
         """In a data block, each stochastic node is drawn once, and is known from then on."""
-        super().__init__(model, data, is_data_block)
+        super().__init__(model, library, data, is_data_block)
         self.generator = np.random.default_rng(DATA_BLOCK_SEED) if is_data_block else None
         self.observed_functions: list[Plate] = []  # as written, before any become bounds
         self._sizing: list[str] = []  # the variables whose shapes are being worked out
@@ -82,7 +85,7 @@ class Builder(Scope):
             variable = self.variables[name] = new_variable(self, reference, statements)
             self._sizing.pop()
             add_pieces(self, variable, statements)
-            note_groups(self.arena, variable)
+            note_groups(self.arena, self.library, variable)
         return self.variables[name]
 
     def plates(self, variable: Variable) -> list[Plate]:
@@ -114,8 +117,8 @@ class Builder(Scope):
             raise cycle_error(self, cycle.cells, "logical") from None
 
 
-def run_data_block(model: ModelText, data: Values) -> Builder:
+def run_data_block(model: ModelText, library: Library, data: Values) -> Builder:
     """A builder in which every node of the data block has its value."""
-    builder = Builder(model, data, is_data_block=True)
+    builder = Builder(model, library, data, is_data_block=True)
     builder.define_all()
     return builder

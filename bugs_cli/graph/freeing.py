@@ -36,7 +36,7 @@ def _freed(graph: Graph, names: Collection[str]) -> Graph:
             if isinstance(statement, Logical) and observed[piece.cells - variable.offset].all():
                 transformations.add(id(statement))
     body = _without(graph.model.body, transformations)
-    return build_graph(replace(graph.model, body=body, data_block=()), data)
+    return build_graph(replace(graph.model, body=body, data_block=()), graph.library, data)
 
 
 def with_data_freed(graph: Graph) -> tuple[Graph, list[str]]:

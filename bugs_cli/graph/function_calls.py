@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.errors import nearest
 from bugs_cli.graph.evaluation.conditions import require
 from bugs_cli.graph.evaluation.evaluator import Evaluator
-from bugs_cli.graph.rows import Ragged, squeezed, with_shape
-from bugs_cli.graph.special.calls import ARGUMENTS, special_form
+from bugs_cli.graph.rows import Ragged
+from bugs_cli.graph.special.calls import special_form
 from bugs_cli.graph.variables import shape_words
 from bugs_cli.jit.grouping import number_rows
-from bugs_cli.jit.ir.arena import check_size
 from bugs_cli.jit.traced import Traced, Value, arena_of
 from bugs_cli.language.syntax import Call, Number, Range, Reference, walk
-from bugs_cli.library.registry import Function, Misuse
+from bugs_cli.library.functions.arguments import Mismatch, aligned
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.functions.special_forms import ARGUMENTS
+from bugs_cli.library.parameters import Misuse
 
 _TAKE_EMPTY = ("+", "-", "*", "neg", "c", "length")  # enough for the values of an empty loop
 
@@ -34,7 +35,7 @@ def evaluate(evaluator: Evaluator, call: Call) -> Value:
     ):
         shape = evaluator.scope.variable(whole).shape  # its elements need not be defined
         return _apply(evaluator, call, [np.broadcast_to(0.0, (1, *shape))])
-    if any(rank != 0 for rank in function.axes) and (repeats := _repeats(evaluator, call)):
+    if not function.is_elementwise and (repeats := _repeats(evaluator, call)):
         first, inverse = repeats
         try:
             result = evaluator.at(evaluator.rows.take(first)).value(call)
@@ -83,7 +84,7 @@ def _repeats(evaluator: Evaluator, call: Call) -> tuple[np.ndarray, np.ndarray] 
 
 
 def _function(evaluator: Evaluator, call: Call) -> Function:
-    name, count = call.name, len(call.arguments)
+    name, count, library = call.name, len(call.arguments), evaluator.scope.library
     if (function := library.find_function(name, count)) is not None:
         return function
     hint = f"to draw from it, write ~ {name}(...)" if library.distributions_named(name) else ""
@@ -102,32 +103,23 @@ def _function(evaluator: Evaluator, call: Call) -> Function:
 
 def _apply(evaluator: Evaluator, call: Call, values: list[Value]) -> Value:
     function = _function(evaluator, call)
-    ranks = [*function.axes, *function.axes[-1:] * (len(values) - len(function.axes))]
-    places = [f"argument {k + 1} of {call.name}" for k in range(len(values))]
-    shape: tuple[int, ...] = ()  # that of the arguments which are taken element by element
-    for k, (argument, rank) in enumerate(zip(call.arguments, ranks, strict=True)):
-        if 0 in values[k].shape and (call.name not in _TAKE_EMPTY or arena_of(*values)):
+    for argument, value in zip(call.arguments, values, strict=True):
+        if 0 in value.shape and (call.name not in _TAKE_EMPTY or arena_of(*values)):
             raise evaluator.rows.error(f"{argument.span.text} is empty", argument)
-        if rank:
-            values[k] = evaluator.ranked(values[k], argument, rank, places[k])
-        elif rank == 0 and squeezed(own := values[k].shape[1:]):
-            if shape and squeezed(shape) != squeezed(own):
-                message = f"{call.name} cannot combine {shape_words(shape)} with {shape_words(own)}"
-                raise evaluator.rows.error(message, call)
-            shape = shape or own
-    check_size(max((value.shape[0] for value in values), default=1), *shape)
-    for k, rank in enumerate(ranks):
-        if rank == 0:
-            single = not squeezed(values[k].shape[1:])
-            if shape and any(r != 0 for r in ranks):
-                evaluator.ranked(values[k], call.arguments[k], 0, places[k])
-            values[k] = with_shape(values[k], (1,) * len(shape) if single else shape)
+    for k, rank in enumerate(function.ranks(len(values))):
+        if rank is not None and not function.is_elementwise:
+            what = f"argument {k + 1} of {call.name}"
+            values[k] = evaluator.ranked(values[k], call.arguments[k], rank, what)
     try:
+        values = aligned(values) if function.is_elementwise else values
         with np.errstate(all="ignore"):
             result = function.compute(*values)
             for rule in function.rules:
                 words = f"{call.name}: {rule.words}"
                 require(evaluator.scope, rule.holds(*values), call, evaluator.rows, words)
+    except Mismatch as mismatch:
+        shapes = " with ".join(map(shape_words, mismatch.args))
+        raise evaluator.rows.error(f"{call.name} cannot combine {shapes}", call) from None
     except Misuse as misuse:
         raise evaluator.rows.error(f"{call.name}: {misuse}", call) from None
     return result if isinstance(result, Traced) else np.asarray(result, float)

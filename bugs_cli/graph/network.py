@@ -26,7 +26,7 @@ class Network:
         """`used_elsewhere` names the data that the data block reads."""
         self.supplied = supplied  # the data before a data block adds to them
         self.builder, self.arena, self.plates = builder, builder.arena, plates
-        self.model, self.variables = builder.model, builder.variables
+        self.model, self.library, self.variables = builder.model, builder.library, builder.variables
         self.cuts = join(builder.cuts)
         self.deviance = Variable("deviance", (), int(self.arena.allocate(1)[0]), None)
         self.size = self.arena.size

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.graph.dummies import head_reference, is_head
-from bugs_cli.graph.special.calls import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
 from bugs_cli.graph.statements import Statements, expressions_of, has_distribution
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.language.names import variables
 from bugs_cli.language.syntax import Call, Reference
+from bugs_cli.library.functions.special_forms import AT_A_VALUE, FROM_THE_PRIOR, REPLICATES
 
 
 def families_in_order(block: Statements) -> list[list[str]]:

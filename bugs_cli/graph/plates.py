@@ -14,7 +14,7 @@ from bugs_cli.graph.variables import Variable
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value, elementwise
 from bugs_cli.language.syntax import Stochastic
-from bugs_cli.library.registry import Distribution
+from bugs_cli.library.distributions.base import Distribution
 
 
 class CodedEnds(NamedTuple):

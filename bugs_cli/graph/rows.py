@@ -10,7 +10,6 @@ import numpy as np
 from bugs_cli.errors import BugsError
 from bugs_cli.jit.grouping import groups_of, number_rows
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.traced import Value
 from bugs_cli.language.syntax import Equation, Expression, Logical, Loop, Statement, Stochastic
 
 
@@ -99,19 +98,3 @@ def by_shape(arena: Arena, table: Table, work: Callable[[Table], Result]) -> lis
         return [result for group in groups for result in by_shape(arena, table.take(group), work)]
     finally:
         arena.longest_unrolled = usual
-
-
-def squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(size for size in shape if size != 1)
-
-
-def with_shape(value: Value, shape: tuple[int, ...]) -> Value:
-    return value if value.shape[1:] == shape else value.reshape((value.shape[0], *shape))
-
-
-def with_rank(value: Value, rank: int) -> Value | None:
-    """The value with axes of length 1 added or dropped, if that gives each row this rank."""
-    if value.ndim == rank + 1:
-        return value
-    shape = squeezed(value.shape[1:])
-    return with_shape(value, shape + (1,) * (rank - len(shape))) if len(shape) <= rank else None

@@ -7,14 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.builder import Builder, run_data_block
 from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.rows import by_shape, squeezed
+from bugs_cli.graph.rows import by_shape
 from bugs_cli.graph.variables import Piece, Variable
 from bugs_cli.language.syntax import Call, Expression, Reference, walk
+from bugs_cli.library.functions.arguments import squeezed
+from bugs_cli.library.standard import Library
 
 # Rows of defined cells, a variable, and the cells of it that each row reads, or that all do.
 Reading = tuple[np.ndarray, Variable, np.ndarray]
@@ -22,7 +23,7 @@ Reading = tuple[np.ndarray, Variable, np.ndarray]
 
 def builders(graph: Graph) -> list[Builder]:
     """That of the model, after that of its data block."""
-    return [run_data_block(graph.model, graph.supplied), graph.builder]
+    return [run_data_block(graph.model, graph.library, graph.supplied), graph.builder]
 
 
 def readings(
@@ -32,7 +33,7 @@ def readings(
         variable = builder.variables[reference.name]
         return part.cells, Evaluator(builder, part.rows).locate(variable, reference)[0]
 
-    for reference, elementwise in _references(expressions):
+    for reference, elementwise in _references(builder.library, expressions):
         variable = builder.variables.get(reference.name)
         if variable is None or reference.name in piece.rows.counters:
             continue
@@ -48,17 +49,19 @@ def readings(
             yield own.reshape(len(own), -1), variable, cells.reshape(len(cells), -1)
 
 
-def _references(expressions: Iterable[Expression | None]) -> Iterator[tuple[Reference, bool]]:
+def _references(
+    library: Library, expressions: Iterable[Expression | None]
+) -> Iterator[tuple[Reference, bool]]:
     """Each with whether it reaches the result element by element."""
     waiting = list(expressions)
     while waiting:
         item = waiting.pop()
-        if isinstance(item, Call) and _is_elementwise(item):
+        if isinstance(item, Call) and _is_elementwise(library, item):
             waiting += item.arguments
         else:
             yield from ((part, part is item) for part in walk(item) if isinstance(part, Reference))
 
 
-def _is_elementwise(call: Call) -> bool:
-    known = [f for f in library.functions_named(call.name) if f.accepts(len(call.arguments))]
-    return bool(known) and all(set(function.axes) == {0} for function in known)
+def _is_elementwise(library: Library, call: Call) -> bool:
+    function = library.find_function(call.name, len(call.arguments))
+    return function is not None and function.is_elementwise

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.files.values import Values
 from bugs_cli.graph.dummies import Dummies
@@ -21,6 +20,7 @@ from bugs_cli.language.syntax import (
     Stochastic,
     walk,
 )
+from bugs_cli.library.standard import Library
 
 OBSERVABLE = ("dinterval", "dround", "dsum", "sum")
 
@@ -54,8 +54,11 @@ def expressions_of(placed: Placed, right: bool = True) -> Iterator[Expression]:
 class Statements:
     """The statements of the model block or of the data block, indexed by what they define."""
 
-    def __init__(self, model: ModelText, data: Values, is_data_block: bool) -> None:
-        self.model, self.data, self.is_data_block = model, data, is_data_block
+    def __init__(
+        self, model: ModelText, library: Library, data: Values, is_data_block: bool
+    ) -> None:
+        self.model, self.library, self.data = model, library, data
+        self.is_data_block = is_data_block
         self.statements = list(place(model.data_block if is_data_block else model.body))
         self.declarations = {declaration.name: declaration for declaration in model.declarations}
         self.definers: dict[str, list[Placed]] = {}
@@ -75,7 +78,9 @@ class Statements:
     def may_be_array(self, placed: Placed) -> bool:
         """Whether a left side without indices may take an array's shape from its right side."""
         if has_distribution(statement := placed.relation):
-            return any(d.axes for d in library.distributions_named(statement.distribution.name))
+            return any(
+                d.axes for d in self.library.distributions_named(statement.distribution.name)
+            )
         name = statement.target.name
         return name not in self.dummies.definers and (
             self.model.dialect == "jags"

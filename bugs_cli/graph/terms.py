@@ -15,7 +15,7 @@ from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import ZERO, cell, compact
 from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
-from bugs_cli.library.registry import Misuse
+from bugs_cli.library.parameters import Misuse
 
 _LONGEST_SUMMED = 16  # more elements than this stay separate terms, and so keep their sparsity
 

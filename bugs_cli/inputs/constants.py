@@ -1,6 +1,9 @@
-"""Values worked out before there is a graph: `const`, --set, and declared sizes."""
+"""Values worked out before there is a graph: `const`, --set, and declared sizes.
 
-from collections.abc import Callable, Mapping
+They use the model's own library, so a formula has the same value here as in the model.
+"""
+
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,38 +11,17 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice, Source, Span, nearest
 from bugs_cli.files.data.contents import shape_text
 from bugs_cli.files.values import Given, Values
+from bugs_cli.jit.ir.arena import TooLarge
 from bugs_cli.language.names import Names, variables
 from bugs_cli.language.parser import parse_expression
 from bugs_cli.language.syntax import Call, Expression, ModelText, Number, Reference, walk
+from bugs_cli.library.functions.arguments import Mismatch, aligned, with_rank
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.parameters import Misuse
+from bugs_cli.library.standard import Library
 
-
-def _joined(reduce: Callable[[np.ndarray], Any]) -> Callable[..., Any]:
-    return lambda first, *rest: reduce(np.concatenate([np.ravel(part) for part in (first, *rest)]))
-
-
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    "+": lambda a, b: a + b,
-    "-": lambda a, b: a - b,
-    "*": lambda a, b: a * b,
-    "/": lambda a, b: a / b,
-    "^": lambda a, b: a**b,
-    "neg": lambda a: -a,
-    "pow": lambda a, b: a**b,
-    "abs": lambda a: np.abs(a),
-    "exp": lambda a: np.exp(a),
-    "log": lambda a: np.log(a),
-    "sqrt": lambda a: np.sqrt(a),
-    "round": lambda a: np.floor(a + 0.5),
-    "trunc": lambda a: np.trunc(a),
-    "step": lambda a: np.heaviside(a, 1),
-    "equals": lambda a, b: a == b,
-    "length": lambda a: np.size(a),
-    "mean": lambda a: np.sum(a) / np.float64(np.size(a)),
-    "sd": lambda a: np.std(a, ddof=1) if np.size(a) > 1 else np.nan,
-    "max": _joined(np.max),
-    "min": _joined(np.min),
-    "sum": _joined(np.sum),
-}
+Overrides = Mapping[str, str | float]  # the formula or the number that --set gives each name
+Shapes = dict[str, tuple[int | None, ...]]
 
 
 class _Formula(NamedTuple):
@@ -48,7 +30,7 @@ class _Formula(NamedTuple):
     span: Span | None
 
 
-def check_overrides(overrides: Mapping[str, str | float], model: ModelText, names: Names) -> None:
+def check_overrides(overrides: Overrides, model: ModelText, names: Names) -> None:
     known = names.used | {item.name for item in model.constants + model.declarations}
     for name in overrides:
         if name not in known:
@@ -60,9 +42,9 @@ def check_overrides(overrides: Mapping[str, str | float], model: ModelText, name
 
 
 def settle(
-    model: ModelText, data: Values, overrides: Mapping[str, str | float], partial: bool = False
+    model: ModelText, library: Library, data: Values, overrides: Overrides, partial: bool = False
 ) -> Values:
-    """`data` with the constants and overrides; if `partial`, only those that can be had so far."""
+    """`data` with the constants and overrides; if `partial`, only those computable so far."""
     constants = {
         item.name: _Formula(item.value, f"{model.source.name} line {item.span.line}", item.span)
         for item in model.constants
@@ -83,8 +65,8 @@ def settle(
                 # In --set N=N-1, the N on the right is the value being replaced.
                 earlier = {name: data[name]} if name in data else {}
                 if name in constants and name in overrides and name in variables([formula.value]):
-                    earlier = {name: _scalar(name, constants[name], values)}
-                values[name] = _scalar(name, formula, values | earlier)
+                    earlier = {name: _scalar(name, constants[name], library, values)}
+                values[name] = _scalar(name, formula, library, values | earlier)
             except BugsError:
                 if not partial:
                     raise
@@ -94,9 +76,7 @@ def settle(
     return values
 
 
-def observed_by_override(
-    overrides: Mapping[str, str | float], data: Values, names: Names
-) -> list[Notice]:
+def observed_by_override(overrides: Overrides, data: Values, names: Names) -> list[Notice]:
     return [
         Notice(f"--set makes {name} an observed node, so it is not sampled", severity="note")
         for name in overrides
@@ -104,23 +84,23 @@ def observed_by_override(
     ]
 
 
-def declared_shapes(model: ModelText, values: Values) -> dict[str, tuple[int | None, ...]]:
+def declared_shapes(model: ModelText, library: Library, values: Values) -> Shapes:
     """The sizes in `var`, with None for any that `values` do not fix."""
     return {
-        item.name: tuple(size_of(size, values) for size in item.sizes)
+        item.name: tuple(size_of(size, library, values) for size in item.sizes)
         for item in model.declarations
     }
 
 
-def size_of(expression: Expression, values: Values) -> int | None:
+def size_of(expression: Expression, library: Library, values: Values) -> int | None:
     try:
-        number = _evaluate(expression, values)
+        number = _evaluate(expression, library, values)
     except BugsError:
         return None  # the graph explains what is wrong with it
     return int(number.item()) if number.size == 1 and 0 <= number.item() < 2**53 else None
 
 
-def formulas(model: ModelText, overrides: Mapping[str, str | float]) -> dict[str, Expression]:
+def formulas(model: ModelText, overrides: Overrides) -> dict[str, Expression]:
     """How each constant and override is computed."""
     return {item.name: item.value for item in model.constants} | {
         name: _override(name, value).value for name, value in overrides.items()
@@ -148,8 +128,8 @@ def _check_replaced(name: str, old: Given, new: Given, overridden: bool) -> None
         )
 
 
-def _scalar(name: str, formula: _Formula, values: Values) -> Given:
-    result = _evaluate(formula.value, values)
+def _scalar(name: str, formula: _Formula, library: Library, values: Values) -> Given:
+    result = _evaluate(formula.value, library, values)
     if result.size != 1 or not np.isfinite(result).all():
         what = f"{result.size} values" if result.size != 1 else "no finite number"
         raise BugsError(
@@ -158,7 +138,7 @@ def _scalar(name: str, formula: _Formula, values: Values) -> Given:
     return Given(result.reshape(()), formula.origin, formula.span)
 
 
-def _evaluate(expression: Expression, values: Values) -> np.ndarray:
+def _evaluate(expression: Expression, library: Library, values: Values) -> np.ndarray:
     done: dict[int, np.ndarray] = {}
     for item in reversed(list(walk(expression))):  # operands before their operators
         if isinstance(item, Number):
@@ -167,7 +147,7 @@ def _evaluate(expression: Expression, values: Values) -> np.ndarray:
             indices = [None if index is None else done[id(index)] for index in item.indices or ()]
             result = _look_up(item, indices, values)
         elif isinstance(item, Call):
-            result = _apply(item, [done[id(argument)] for argument in item.arguments])
+            result = _apply(item, library, [done[id(argument)] for argument in item.arguments])
         else:
             raise BugsError("a range cannot be used here", item.span)
         done[id(item)] = np.asarray(result, dtype=float)
@@ -201,18 +181,36 @@ def _look_up(reference: Reference, indices: list[np.ndarray | None], values: Val
     ]
 
 
-def _apply(call: Call, arguments: list[np.ndarray]) -> Any:
-    if call.name not in _FUNCTIONS:
-        known = ", ".join(name for name in _FUNCTIONS if name.isalpha() and name != "neg")
-        raise BugsError(
-            f"{call.name} cannot be used in a constant",
-            call.span,
-            notes=[f"constants can use + - * / ^, {known}"],
-        )
+def _apply(call: Call, library: Library, arguments: list[np.ndarray]) -> np.ndarray:
+    if not library.functions_named(call.name):
+        note = "constants can use the functions of numbers and arrays that a model can use"
+        raise BugsError(f"{call.name} cannot be used in a constant", call.span, notes=[note])
+    notes = []
     try:
-        with np.errstate(all="ignore"):
-            return _FUNCTIONS[call.name](*arguments)
-    except (TypeError, ValueError):
-        raise BugsError(
-            f"{call.name} cannot take these arguments: check their number and sizes", call.span
-        ) from None
+        if function := library.find_function(call.name, len(arguments)):
+            return _compute(function, [argument[None] for argument in arguments])[0]
+    except Misuse as misuse:
+        notes = [str(misuse)]
+    except (Mismatch, TooLarge, MemoryError):
+        pass
+    message = f"{call.name} cannot take these arguments: check their number and sizes"
+    raise BugsError(message, call.span, notes=notes)
+
+
+def _compute(function: Function, values: list[Any]) -> np.ndarray:
+    """The arguments and the result have one row, as they would in a model outside any loop."""
+    if function.names[0] not in ("length", "sum") and not all(value.size for value in values):
+        raise Misuse("an argument is empty")
+    if function.is_elementwise:
+        values = aligned(values)
+    else:
+        ranks = zip(values, function.ranks(len(values)), strict=True)
+        values = [value if rank is None else with_rank(value, rank) for value, rank in ranks]
+        if any(value is None for value in values):
+            raise Misuse("an argument has too many dimensions")
+    with np.errstate(all="ignore"):
+        result = function(*values)
+        for rule in function.rules:
+            if not np.all(rule.holds(*values)):
+                raise Misuse(rule.words)
+    return result

@@ -7,13 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
-from bugs_cli.files.data.contents import Contents, Format, Order
+from bugs_cli.files.data.contents import Contents, Format, Layout, Order
 from bugs_cli.files.data.lists import unknown_order
-from bugs_cli.files.values import Values
-from bugs_cli.inputs.constants import declared_shapes
-from bugs_cli.language.syntax import ModelText
 
-# The formats of the BUGS programs run along rows. A column of a CSV file could do either.
+# The formats of the BUGS programs fill an array row by row, and those of R column by column.
+# A column of a CSV file could mean either.
 _USUAL: dict[Format, Order] = {
     "list": "row",
     "rectangular": "row",
@@ -23,17 +21,15 @@ _USUAL: dict[Format, Order] = {
 }
 
 
-def unflatten(
-    part: Contents, model: ModelText, sizes: Values, chosen: Order | None, notices: list[Notice]
-) -> Contents:
+def unflatten(part: Contents, layout: Layout, notices: list[Notice]) -> Contents:
     """A copy of `part` whose arrays have their declared shapes."""
     part = copy(part)
     part.values = dict(part.values)
-    for name, declared in declared_shapes(model, sizes).items():
+    for name, declared in layout.shapes.items():
         given = part.values.get(name)
         if given is None or len(declared) < 2 or given.array.squeeze().ndim != 1:
             continue
-        order = chosen or _USUAL.get(part.format)
+        order = layout.order or _USUAL.get(part.format)
         if None in declared and order != "row" and given.array.ndim == 1:
             raise BugsError(
                 f"{name} is declared with {len(declared)} indices, "
@@ -48,7 +44,7 @@ def unflatten(
         if not np.array_equal(rows, columns, equal_nan=True):
             if order is None:
                 raise unknown_order(name, rows, columns, given.span)
-            if order == "column" and not chosen:
+            if order == "column" and not layout.order:
                 message = f"{name} is a flat vector from R, so it fills its array column by column"
                 notices.append(Notice(message, given.span, severity="note"))
         part.values[name] = replace(given, array=columns.copy() if order == "column" else rows)

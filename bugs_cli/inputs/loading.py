@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +17,7 @@ from bugs_cli.files.draws.provenance import InputFile
 from bugs_cli.files.text import read_source
 from bugs_cli.files.values import Given, Values
 from bugs_cli.inputs import constants
+from bugs_cli.inputs.constants import Overrides
 from bugs_cli.inputs.dialect import decide
 from bugs_cli.inputs.flat import unflatten
 from bugs_cli.inputs.locating import find_model, find_named
@@ -25,6 +26,7 @@ from bugs_cli.inputs.rows import check_rows
 from bugs_cli.language.names import names_of
 from bugs_cli.language.parser import read_model
 from bugs_cli.language.syntax import Dialect, ModelText
+from bugs_cli.library.standard import STANDARD, Library
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -39,23 +41,25 @@ class Inputs(NamedTuple):
     notices: list[Notice]
     rival: ModelText | None  # JAGS's reading of the colon, if it differs and nothing decides
     files: tuple[InputFile, ...] = ()
+    library: Library = STANDARD  # the distributions and functions that the model can use
 
 
 def load(
     model: str | Path | Source,
     data: Sequence[Supplied] = (),
     inits: Sequence[Supplied] = (),
-    overrides: Mapping[str, str | float] | None = None,
+    overrides: Overrides | None = None,
     dialect: Dialect | None = None,
     columns: Sequence[str] | None = None,
     order: Order | None = None,
+    library: Library = STANDARD,
 ) -> Inputs:
     """Read a model with its data and inits.
 
     `data` and `inits` replace the files that the model names and the lists pasted below it.
     The returned data include the model's constants and the `overrides`.
     """
-    return Loader(model, overrides, columns, order).inputs(data, inits, dialect)
+    return Loader(model, overrides, columns, order, library).inputs(data, inits, dialect)
 
 
 class Loader:
@@ -64,13 +68,14 @@ class Loader:
     def __init__(
         self,
         model: str | Path | Source,
-        overrides: Mapping[str, str | float] | None = None,
+        overrides: Overrides | None = None,
         columns: Sequence[str] | None = None,
         order: Order | None = None,
+        library: Library = STANDARD,
     ) -> None:
         source = model if isinstance(model, Source) else read_source(find_model(model), "model")
         self.reading = read_model(source)
-        self._model, self._overrides = self.reading.model, overrides or {}
+        self._model, self._library, self._overrides = self.reading.model, library, overrides or {}
         self._layout, self._names = Layout(order, columns or ()), names_of(self._model)
         constants.check_overrides(self._overrides, self._model, self._names)
         self._notices: list[Notice] = []
@@ -88,9 +93,8 @@ class Loader:
                 files.append(self._read[supplied])
                 continue
             so_far = {n: v for parts in files for part in parts for n, v in part.values.items()}
-            known = constants.settle(self._model, so_far, self._overrides, partial=True)
-            layout = self._layout._replace(columns=columns)
-            files.append(_read(supplied, "data", self._model, known, layout))
+            layout = self._layout_given(self._settled(so_far, partial=True))
+            files.append(_read(supplied, "data", layout._replace(columns=columns)))
             if isinstance(supplied, Source):
                 self._read[supplied] = files[-1]
         return files
@@ -104,7 +108,7 @@ class Loader:
         notices = list(self._notices)
         data_files = self.read_data(data)
         parts, chains = self._sorted(data_files, not data, not inits, notices)
-        _check_usable(parts + chains, self._model, notices)
+        _check_usable(parts + chains, self._names.used, notices)
         try:
             values = self._values(parts, notices)
         except BugsError as error:
@@ -112,14 +116,20 @@ class Loader:
             fault, warnings = error.notice, [notice.message for notice in only_warnings(notices)]
             notes = [*fault.notes, *warnings]
             raise BugsError(fault.message, fault.span, fault.label, notes, fault.hint) from None
+        layout = self._layout_given(values)
         for supplied, columns in self._files("inits", inits):
-            layout = self._layout._replace(columns=columns)
-            chains += _chains(supplied, self._model, values, layout, notices)
-        starts = [unflatten(c, self._model, values, self._layout.order, notices) for c in chains]
+            chains += _chains(supplied, layout._replace(columns=columns), notices)
+        starts = [unflatten(chain, layout, notices).values for chain in chains]
         text, rival = decide(self.reading, dialect, parts or chains, notices)
-        notices += check_rows(parts, text, values, self._overrides)
+        notices += check_rows(parts, text, self._library, values, self._overrides)
         files = _input_files(text.source, [part for file in data_files for part in file], chains)
-        return Inputs(text, values, [start.values for start in starts], notices, rival, files)
+        return Inputs(text, values, starts, notices, rival, files, self._library)
+
+    def _settled(self, data: Values, partial: bool = False) -> Values:
+        return constants.settle(self._model, self._library, data, self._overrides, partial)
+
+    def _layout_given(self, values: Values) -> Layout:
+        return _for_model(self._layout, self._model, self._library, values)
 
     def _files(
         self, kind: Role, supplied: Sequence[Supplied]
@@ -160,13 +170,12 @@ class Loader:
         return data, inits
 
     def _values(self, parts: list[Contents], notices: list[Notice]) -> Values:
-        model, overrides = self._model, self._overrides
-        if model.declarations:
-            sizes = constants.settle(model, merge(parts, []), overrides)
-            parts = [unflatten(part, model, sizes, self._layout.order, notices) for part in parts]
+        if self._model.declarations:
+            layout = self._layout_given(self._settled(merge(parts, [])))
+            parts = [unflatten(part, layout, notices) for part in parts]
         merged = merge(parts, notices)
-        notices += constants.observed_by_override(overrides, merged, self._names)
-        return constants.settle(model, merged, overrides)
+        notices += constants.observed_by_override(self._overrides, merged, self._names)
+        return self._settled(merged)
 
 
 def read_inits(
@@ -175,16 +184,22 @@ def read_inits(
     """Each chain's values in one more file, as `load` would have read them."""
     named = [item.names for item in inputs.model.files if item.kind == "inits" and item.names]
     layout = Layout(order, named[0] if len(named) == 1 else ())
-    chains = _chains(file, inputs.model, inputs.data, layout, notices)
-    return [unflatten(part, inputs.model, inputs.data, order, notices).values for part in chains]
+    layout = _for_model(layout, inputs.model, inputs.library, inputs.data)
+    return [unflatten(chain, layout, notices).values for chain in _chains(file, layout, notices)]
 
 
 def read_further(
-    model: ModelText, data: Values, source: Source, layout: Layout, notices: list[Notice]
+    model: ModelText,
+    library: Library,
+    data: Values,
+    source: Source,
+    layout: Layout,
+    notices: list[Notice],
 ) -> Values:
     """The values in one more file, which are to replace some of a model's `data`."""
-    parts = _read(source, "data", model, {}, layout)
-    _check_usable(parts, model, notices)
+    layout = _for_model(layout, model, library, {})
+    parts = _read(source, "data", layout)
+    _check_usable(parts, layout.wanted, notices)
     values = merge(parts, notices)
     # A size that counted the rows of the old data will count those of the new.
     counts = {
@@ -193,9 +208,17 @@ def read_further(
         for size in data.keys() - values.keys()
         if data[name].array.ndim == 1 and np.array_equal(data[size].array, len(data[name].array))
     }
-    sizes = constants.settle(replace(model, constants=()), data | values, counts, partial=True)
-    notices += check_rows(parts, model, sizes, counts)
-    return merge([unflatten(p, model, data | values, layout.order, notices) for p in parts], [])
+    known = data | values
+    sizes = constants.settle(replace(model, constants=()), library, known, counts, partial=True)
+    notices += check_rows(parts, model, library, sizes, counts)
+    layout = _for_model(layout, model, library, known)
+    return merge([unflatten(part, layout, notices) for part in parts], [])
+
+
+def _for_model(layout: Layout, model: ModelText, library: Library, known: Values) -> Layout:
+    """The layout with the model's names, and its declared shapes as far as `known` fixes them."""
+    shapes = constants.declared_shapes(model, library, known)
+    return layout._replace(shapes=shapes, wanted=names_of(model).used)
 
 
 def _input_files(
@@ -215,27 +238,21 @@ def _file_name(supplied: Supplied) -> str:
     return Path(supplied.name if isinstance(supplied, Source) else supplied).name
 
 
-def _read(
-    supplied: Supplied, kind: Role, model: ModelText, known: Values, layout: Layout
-) -> list[Contents]:
+def _read(supplied: Supplied, kind: Role, layout: Layout) -> list[Contents]:
     if isinstance(supplied, Mapping):
         return [_from_arrays(supplied, f"the {kind} argument")]
     source = supplied if isinstance(supplied, Source) else read_source(supplied, f"{kind} file")
-    shapes = constants.declared_shapes(model, known)
-    layout = layout._replace(shapes=shapes, wanted=names_of(model).used)
     return read_contents(source, layout, chains=kind == "inits")
 
 
-def _chains(
-    supplied: Supplied, model: ModelText, data: Values, layout: Layout, notices: list[Notice]
-) -> list[Contents]:
-    """Each list is a chain's. A table holds no scalars, so it adds to the list before it."""
-    parts = _read(supplied, "inits", model, data, layout)
+def _chains(supplied: Supplied, layout: Layout, notices: list[Notice]) -> list[Contents]:
+    """Each list starts one chain. A table holds no scalars, so it adds to the list before it."""
+    parts = _read(supplied, "inits", layout)
     parts = [part for part in parts if part.role != "data"] or parts
-    _check_usable(parts, model, notices)
+    _check_usable(parts, layout.wanted, notices)
     chains: list[Contents] = []
     for part in parts:
-        if part.uneven:  # at worst a chain starts elsewhere
+        if part.uneven:  # only a warning, since the worst result is a different start
             notices.append(replace(part.uneven.notice, severity="warning"))
         if (
             chains
@@ -251,8 +268,7 @@ def _chains(
     return chains
 
 
-def _check_usable(parts: list[Contents], model: ModelText, notices: list[Notice]) -> None:
-    used = names_of(model).used
+def _check_usable(parts: list[Contents], used: Collection[str], notices: list[Notice]) -> None:
     for part in parts:
         for name, error in part.unusable.items():
             if name in used:

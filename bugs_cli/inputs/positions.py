@@ -6,7 +6,8 @@ and reads nothing else of that length. Wherever that cannot be shown, positions 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from bugs_cli.errors import Span
 from bugs_cli.files.data.contents import Contents
 from bugs_cli.files.values import Given, Values
-from bugs_cli.inputs.constants import formulas, size_of
+from bugs_cli.inputs.constants import Overrides, formulas, size_of
 from bugs_cli.language.names import names_of, operands, variables
 from bugs_cli.language.syntax import (
     Call,
@@ -28,6 +29,7 @@ from bugs_cli.language.syntax import (
     Statement,
     walk,
 )
+from bugs_cli.library.standard import Library
 
 _SIZES = {"length", "dim"}
 _SYMMETRIC = {"sum", "prod", "mean", "sd", "min", "max", *_SIZES}
@@ -48,8 +50,9 @@ class RowUse:
         table: Contents,
         parts: list[Contents],
         model: ModelText,
+        library: Library,
         values: Values,
-        overrides: Mapping[str, str | float],
+        overrides: Overrides,
     ) -> None:
         self._names, self._body = names_of(model), model.data_block + model.body
         self._uses = list(_uses(self._body, {}))
@@ -65,10 +68,11 @@ class RowUse:
                 index = loops[index.name].values if _is_counter(index, loops) else index
                 self._sizes += [index.last] if isinstance(index, Range) else []
         self._values = dict(values)
+        self._size = partial(size_of, library=library, values=self._values)
         for item in self._body:  # such as N <- length(y)
             if not isinstance(item, Logical) or item.link or item.target.indices is not None:
                 continue
-            if (size := size_of(item.value, self._values)) is not None:
+            if (size := self._size(item.value)) is not None:
                 self._values.setdefault(item.target.name, Given(np.array(float(size)), ""))
         # A size that is computed from the table itself cannot confirm the table's length.
         self._measured = self._computed_from(set(self.columns))
@@ -77,13 +81,13 @@ class RowUse:
     def count_is_confirmed(self) -> bool:
         """Whether the model expects just this many rows, without having counted them."""
         stated = [size for size in self._sizes if not variables([size]) & self._measured]
-        sizes = [size_of(size, self._values) for size in stated]
+        sizes = [self._size(size) for size in stated]
         return max(filter(None, sizes), default=0) == self.rows
 
     @property
     def count_is_in_doubt(self) -> bool:
         """Whether the model takes the number of rows from the table, or expects more of them."""
-        return any((size_of(size, self._values) or 0) > self.rows for size in self._sizes) or any(
+        return any((self._size(size) or 0) > self.rows for size in self._sizes) or any(
             use.reference.name in self.columns and _is_call(use.inside, _SIZES)
             for use in self._uses
         )
@@ -146,8 +150,8 @@ class RowUse:
     def _covers_rows(self, index: Expression | None) -> bool:
         return index is None or (
             isinstance(index, Range)
-            and size_of(index.first, self._values) == 1
-            and size_of(index.last, self._values) == self.rows
+            and self._size(index.first) == 1
+            and self._size(index.last) == self.rows
         )
 
     def _computed_from(self, names: set[str]) -> set[str]:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.data.contents import Contents, EmptyRows
 from bugs_cli.files.values import Values
+from bugs_cli.inputs.constants import Overrides
 from bugs_cli.language.syntax import ModelText
+from bugs_cli.library.standard import Library
 
 if TYPE_CHECKING:
     from bugs_cli.inputs.positions import RowUse
 
 
 def check_rows(
-    parts: list[Contents], model: ModelText, values: Values, overrides: Mapping[str, str | float]
+    parts: list[Contents], model: ModelText, library: Library, values: Values, overrides: Overrides
 ) -> list[Notice]:
     notices = []
     for part in parts:
@@ -24,7 +25,7 @@ def check_rows(
             continue
         from bugs_cli.inputs.positions import RowUse
 
-        use = RowUse(part, parts, model, values, overrides)
+        use = RowUse(part, parts, model, library, values, overrides)
         if not use.columns:
             continue
         if part.uneven:

@@ -12,8 +12,8 @@ import numpy as np
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value, shape_of
+from bugs_cli.library.distributions.base import Distribution
 from bugs_cli.library.logs import log_add, log_between
-from bugs_cli.library.registry import Distribution
 from bugs_cli.library.tails import is_all
 
 Tails = tuple[Value, Value]  # log P(X <= x), log P(X > x)

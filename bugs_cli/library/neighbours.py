@@ -8,7 +8,7 @@ import numpy as np
 
 from bugs_cli.jit.digraph import Digraph
 from bugs_cli.library.arrays import distinct
-from bugs_cli.library.registry import Misuse
+from bugs_cli.library.parameters import Misuse
 
 
 class Pairs(NamedTuple):

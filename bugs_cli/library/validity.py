@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value, shape_of
-from bugs_cli.library.registry import Distribution
+from bugs_cli.library.distributions.base import Distribution
 
 
 def _faults(dist: Distribution, params: Sequence[Value], whole: bool) -> Iterator[Value]:

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from small_graphs import State, build
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.forward_draws import can_draw, drawn
-from bugs_cli.graph.special import calls as special_forms
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.jit.ops import TracedDraws
+from bugs_cli.library.functions import special_forms
+from bugs_cli.library.standard import STANDARD
 
 DATA = {
     "N": 3,
@@ -60,12 +60,12 @@ def expression(rng, depth, rank, looped):
         left, right = (expression(rng, depth - 1, r, looped) for r in (rank, rng.choice([0, rank])))
         return f"({left} {rng.choice(['+', '-', '*', '/', '^', '<', '&&', '%*%'])} {right})"
     name = rng.choice(FUNCTIONS)
-    known = library.functions_named(name)
+    known = STANDARD.functions_named(name)
     ranks = rng.choice(known).axes if known else [0] * len(special_forms.ARGUMENTS[name])
     return f"{name}({', '.join(expression(rng, depth - 1, r, looped) for r in ranks)})"
 
 
-NAMES = [name for name in library.function_names() if name[0].isalpha()]
+NAMES = [name for name in STANDARD.function_names() if name[0].isalpha()]
 FUNCTIONS = [
     *NAMES,
     *special_forms.ARGUMENTS,
@@ -79,7 +79,7 @@ def statement(rng, name):
         rank = rng.choice([0, 0, 0, 1, 2])
         right = f"<- {expression(rng, 3, rank, looped)}"
     else:
-        law = rng.choice(library.distributions_named(rng.choice(library.distribution_names())))
+        law = rng.choice(STANDARD.distributions_named(rng.choice(STANDARD.distribution_names())))
         arguments = ", ".join(expression(rng, 1, len(p.axes), looped) for p in law.params)
         rank, right = len(law.axes), f"~ {law.names[0]}({arguments})"
         if rng.random() < 0.25:

@@ -108,7 +108,10 @@ def test_only_a_stated_size_shows_that_rows_are_wrapped(rows):
 def test_new_inputs_are_judged_by_their_own_length():
     fitted, new = "list(N = 2, x = c(1, 2), y = c(5, 6))", Source("new", "x\n1\n\n2\n3\n")
     inputs = loaded(each("y[i] ~ dnorm(b * x[i], 1)", "1:N"), fitted)
-    assert read_further(inputs.model, inputs.data, new, Layout(), [])["x"].array.size == 3
+    assert (
+        read_further(inputs.model, inputs.library, inputs.data, new, Layout(), [])["x"].array.size
+        == 3
+    )
     inputs = loaded(each("y[i] ~ dnorm(i * x[i], 1)", "1:N"), fitted)
     with pytest.raises(BugsError, match="new:3:1: this row is empty"):
-        read_further(inputs.model, inputs.data, new, Layout(), [])
+        read_further(inputs.model, inputs.library, inputs.data, new, Layout(), [])

@@ -14,7 +14,8 @@ from library.compiled import (
 from library.truths import SCALAR
 
 from bugs_cli.jit import ops
-from bugs_cli.library import bounds, find_distribution
+from bugs_cli.library import bounds
+from bugs_cli.library.standard import STANDARD
 
 CHANCES = np.array([0.004, 0.03, 0.21, 0.45, 0.62, 0.83, 0.97, 0.996])
 DRAWS = 10_000
@@ -22,7 +23,7 @@ DRAWS = 10_000
 
 def named(key):
     name, count, dialect = [*key.split(), "jags"][:3]
-    return find_distribution(name, int(count), dialect)
+    return STANDARD.find_distribution(name, int(count), dialect)
 
 
 class Case:

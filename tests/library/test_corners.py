@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from small_graphs import State, build
 
-from bugs_cli import library
+from bugs_cli.library.standard import STANDARD
 
 SCALARS = {
     found.names[0]: found
-    for name in library.distribution_names()
-    for found in library.distributions_named(name)
+    for name in STANDARD.distribution_names()
+    for found in STANDARD.distributions_named(name)
     if found.discrete
-    and library.find_function("q" + name[1:], len(found.params) + 1)
+    and STANDARD.find_function("q" + name[1:], len(found.params) + 1)
     and not any(param.axes for param in found.params)
     and "jags" in (found.dialects or ("jags",))
 }
@@ -32,7 +32,7 @@ def test_the_three_functions_agree_at_every_corner(name):
             continue
 
         def call(prefix, x, params=params):
-            function = library.find_function(prefix + name[1:], len(params) + 1)
+            function = STANDARD.find_function(prefix + name[1:], len(params) + 1)
             return function.compute(x, *(np.full(len(x), value) for value in params))
 
         below = call("p", counts)

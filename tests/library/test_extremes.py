@@ -8,7 +8,9 @@ from library.truths import SCALAR
 from numpy import inf, log
 from scipy import special
 
-from bugs_cli.library import INVERSE_LINKS, bounds, find_function
+from bugs_cli.library import bounds
+from bugs_cli.library.functions.scalar import INVERSE_LINKS
+from bugs_cli.library.standard import STANDARD
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_density_at_a_limit(key, x, params, expected):
 @pytest.mark.parametrize("key", [key for key in SCALAR if not key.endswith("winbugs")])
 def test_density_function_is_a_number_at_and_beyond_the_ends(key):
     for case in cases(key):
-        function = find_function("logdensity." + key.split()[0][1:], len(case.params) + 1)
+        function = STANDARD.find_function("logdensity." + key.split()[0][1:], len(case.params) + 1)
         ends = np.array([case.truth.low, case.truth.high])
         x = np.r_[ends - [1, -1], ends]
         found = by_numpy(function.compute, [x, *in_rows(4, case.params)])

@@ -9,12 +9,13 @@ from library.truths import SCALAR
 from numpy import inf, nan
 from scipy import stats
 
-from bugs_cli.library import INVERSE_LINKS, find_function
-from bugs_cli.library.registry import Misuse
+from bugs_cli.library.functions.scalar import INVERSE_LINKS
+from bugs_cli.library.parameters import Misuse
+from bugs_cli.library.standard import STANDARD
 
 
 def compute(name, args):
-    return find_function(name, len(args)).compute
+    return STANDARD.find_function(name, len(args)).compute
 
 
 def by_rows(truth, args):

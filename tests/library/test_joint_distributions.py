@@ -17,7 +17,7 @@ from library.scalar_checks import named
 
 from bugs_cli.jit import ops
 from bugs_cli.library.distributions.multivariate import Wishart
-from bugs_cli.library.registry import Misuse
+from bugs_cli.library.parameters import Misuse
 
 DRAWS = 4000
 

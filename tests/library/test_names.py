@@ -8,8 +8,9 @@ from library.joint_truths import JOINT
 from library.scalar_checks import named
 from library.truths import SCALAR
 
-from bugs_cli import library
-from bugs_cli.library.registry import DISTRIBUTIONS, FUNCTIONS
+from bugs_cli.library.distributions.base import Distribution
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.standard import STANDARD
 
 DISTRIBUTION_ALIASES = {
     "dchisq": "dchisqr",
@@ -26,31 +27,29 @@ DISTRIBUTION_ALIASES = {
 
 
 def test_every_distribution_has_a_truth():
-    library.distribution_names()
     tested = {named(key) for key in [*SCALAR, *JOINT, "dflat 0", "dloglik 1"]}
-    assert {dist for meanings in DISTRIBUTIONS.values() for dist in meanings} == tested
+    assert set(STANDARD.entries(Distribution)) == tested
     assert all(dist.examples and dist.has("draw") for dist in tested if dist.proper)
 
 
 def test_every_function_has_a_truth():
-    library.function_names()
     tested = {
-        library.find_function(name, len(args))
+        STANDARD.find_function(name, len(args))
         for table in (SMOOTH, OTHER, OF_DATA)
         for name, (_, trials) in table.items()
         for args in trials
     }
-    assert {function for meanings in FUNCTIONS.values() for function in meanings} == tested
+    assert set(STANDARD.entries(Function)) == tested
 
 
 @pytest.mark.parametrize(("alias", "name"), DISTRIBUTION_ALIASES.items())
 def test_other_name_of_a_distribution(alias, name):
-    assert library.distributions_named(alias) == library.distributions_named(name) != []
+    assert STANDARD.distributions_named(alias) == STANDARD.distributions_named(name) != []
 
 
 @pytest.mark.parametrize("name", ["sin", "cos", "tan", "sinh", "cosh", "tanh"])
 def test_other_name_of_a_function(name):
-    assert library.functions_named("a" + name) == library.functions_named("arc" + name) != []
+    assert STANDARD.functions_named("a" + name) == STANDARD.functions_named("arc" + name) != []
 
 
 def test_classic_bugs_reads_dhyper_as_winbugs_does():

@@ -4,9 +4,9 @@ import re
 import runpy
 from pathlib import Path
 
-from bugs_cli import library
-from bugs_cli.graph.special.calls import ARGUMENTS
-from bugs_cli.library.registry import FUNCTIONS
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.functions.special_forms import ARGUMENTS
+from bugs_cli.library.standard import STANDARD
 
 TABLES = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "make_tables.py"))
 PAGE = TABLES["PAGE"].read_text(encoding="utf-8")
@@ -22,7 +22,7 @@ def test_stale_table_is_rewritten():
 
 
 def test_every_name_is_on_the_page():
-    library.function_names()
-    names = {*library.distribution_names(), *FUNCTIONS, *ARGUMENTS} - {"neg"}
+    functions = {name for function in STANDARD.entries(Function) for name in function.names}
+    names = {*STANDARD.distribution_names(), *functions, *ARGUMENTS} - {"neg"}
     shown = set(re.findall(r"(?:`|~ )([\w.]+)[(`]", PAGE))
     assert {name for name in names if name[0].isalpha()} <= shown

@@ -1,23 +1,24 @@
-"""Conditions on parameters hold whichever of them are unknown, over the whole registry."""
+"""Conditions on parameters hold whichever of them are unknown, over the whole library."""
 
 import numpy as np
 import pytest
 from shell import pybugs
 from small_graphs import State, build, refusal
 
-from bugs_cli import compile_model, library
+from bugs_cli import compile_model
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.forward_draws import can_draw, drawn
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.jit import ops
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.traced import node_of
+from bugs_cli.library.standard import STANDARD
 
 EVERY = list(
     dict.fromkeys(
         found
-        for name in library.distribution_names()
-        for found in library.distributions_named(name)
+        for name in STANDARD.distribution_names()
+        for found in STANDARD.distributions_named(name)
         if found.params
     )
 )

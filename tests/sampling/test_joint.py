@@ -5,10 +5,14 @@ import pytest
 from sampling.chains import LIMIT, SAMPLERS, assert_alike, discrepancy, joint_samples, samplers_of
 from sampling.joint_models import CASES
 
-from bugs_cli import library
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.programs import Call
 from bugs_cli.library.distributions.continuous import Normal
+<<<<<<< HEAD
+=======
+from bugs_cli.library.standard import STANDARD
+from bugs_cli.posterior.supports import from_line
+>>>>>>> 13fb8b4 (Make the library a value that a model's inputs carry, and use it for constants)
 from bugs_cli.posterior.transforms import unconstrain
 from bugs_cli.posterior.transforms.scalar import from_line
 from bugs_cli.sampling.samplers import real_line
@@ -36,7 +40,9 @@ def test_enumeration_is_unrolled_for_few_values_and_looped_for_more(values, loop
 
 
 def proper_distributions():
-    named = (d for name in library.distribution_names() for d in library.distributions_named(name))
+    named = (
+        d for name in STANDARD.distribution_names() for d in STANDARD.distributions_named(name)
+    )
     return [d for d in dict.fromkeys(named) if d.proper and "pred" not in d.names[0]]
 
 

@@ -162,7 +162,7 @@ def _inputs(simulator: Simulator) -> Arrays:
         if name in current and name in names.used and name not in constants
         if not (given[name].origin == "--set" and name in names.stochastic and name in names.read)
     }
-    written = settle(model, inputs, {}, partial=True)
+    written = settle(model, simulator.source.graph.library, inputs, {}, partial=True)
     changed = [
         f"--set {name}={current[name].array.item():.12g}"
         for name in sorted(constants)

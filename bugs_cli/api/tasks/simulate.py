@@ -135,7 +135,7 @@ def for_new_inputs(
     notices: list[Notice] = []
     for path in files:
         file = read_source(path, "file of new inputs")
-        if not (values := read_further(model, data, file, layout, notices)):
+        if not (values := read_further(model, source.graph.library, data, file, layout, notices)):
             raise BugsError(f"the file of new inputs {path} holds no values")
         if twice := values.keys() & new.keys():
             raise BugsError(f"{min(twice)} is among the new inputs twice", values[min(twice)].span)
@@ -203,7 +203,9 @@ def _fixed(graph: Graph, texts: Sequence[str], job: Job) -> Iterator[tuple[np.nd
         if text in graph.variables and not os.path.exists(text):
             raise BugsError(f"--fix {text} lacks a value", hint=f"write --fix {text}=VALUE")
         file = read_source(text, "file of fixed values")
-        fixed = read_further(graph.model, graph.supplied, file, Layout(job.order), [])
+        fixed = read_further(
+            graph.model, graph.library, graph.supplied, file, Layout(job.order), []
+        )
         for name, given in fixed.items():
             if not name.startswith(".RNG."):
                 select_drawn(graph, [name])

@@ -16,7 +16,7 @@ from bugs_cli.structure.diagram import Diagram
 def diagram_of(inputs: Inputs) -> Diagram:
     graph = None
     with suppress(BugsError):  # a model is drawn even without its data
-        graph = build_graph(inputs.model, inputs.data, inputs.rival)
+        graph = build_graph(inputs.model, inputs.library, inputs.data, inputs.rival)
     return Diagram(inputs.model, inputs.data, graph)
 
 
@@ -24,7 +24,7 @@ def active_trail(
     inputs: Inputs, x: str, y: str, given: tuple[str, ...], given_data: bool, tell: Tell
 ) -> tuple[str | None, list[str]]:
     """A trail between x and y, or None if they are d-separated; and all that was taken as given."""
-    network = Network(build_graph(inputs.model, inputs.data, inputs.rival))
+    network = Network(build_graph(inputs.model, inputs.library, inputs.data, inputs.rival))
     first, second, known = (
         network.cells(map(parse_reference, node_list(texts))) for texts in ([x], [y], given)
     )

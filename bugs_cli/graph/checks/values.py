@@ -17,7 +17,7 @@ from bugs_cli.graph.variables import OBSERVED, Variable
 from bugs_cli.jit.ir.expressions import compact
 from bugs_cli.jit.traced import Traced, arena_of
 from bugs_cli.language.syntax import Expression, Logical
-from bugs_cli.library.registry import Rule
+from bugs_cli.library.parameters import Rule
 
 _HINTS = {
     "dbin": "a binomial count cannot exceed its number of trials; are the two swapped?",

@@ -10,13 +10,12 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError, Span
 from bugs_cli.files.values import Values
 from bugs_cli.graph.evaluation.indexing import cells_at, require_defined, written_indices
 from bugs_cli.graph.limits import MOST_ELEMENTS, MOST_ROWS
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.rows import Ragged, Rows, squeezed, with_rank, with_shape
+from bugs_cli.graph.rows import Ragged, Rows
 from bugs_cli.graph.statements import Statements, right_side
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops
@@ -32,6 +31,9 @@ from bugs_cli.language.syntax import (
     Reference,
     Stochastic,
 )
+from bugs_cli.library.functions.arguments import squeezed, with_rank, with_shape
+from bugs_cli.library.functions.scalar import INVERSE_LINKS
+from bugs_cli.library.standard import Library
 
 
 class Scope(Statements, ABC):
@@ -40,8 +42,10 @@ class Scope(Statements, ABC):
     The abstract methods evaluate expressions in their turn. `Builder` supplies them.
     """
 
-    def __init__(self, model: ModelText, data: Values, is_data_block: bool) -> None:
-        super().__init__(model, data, is_data_block)
+    def __init__(
+        self, model: ModelText, library: Library, data: Values, is_data_block: bool
+    ) -> None:
+        super().__init__(model, library, data, is_data_block)
         self.arena = Arena()
         self.variables: dict[str, Variable] = {}  # those that have been laid out so far
         self.loop_rows: dict[int, Rows] = {}  # by the id of each loop that has been unrolled
@@ -107,7 +111,7 @@ class Evaluator:
             )
             raise self.rows.error(message, statement.target, hint="is an index missing, or a loop?")
         if isinstance(statement, Logical) and statement.link:
-            value = library.INVERSE_LINKS[statement.link](value)
+            value = INVERSE_LINKS[statement.link](value)
         return with_shape(value, shape)
 
     def sequence(self, expression: Range) -> np.ndarray:

@@ -7,12 +7,13 @@ import math
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.graph.rows import Rows, with_shape
+from bugs_cli.graph.rows import Rows
 from bugs_cli.graph.variables import UNDEFINED, Variable, element_name, shape_words
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.arena import check_size
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Expression, Reference
+from bugs_cli.library.functions.arguments import with_shape
 
 
 def written_indices(

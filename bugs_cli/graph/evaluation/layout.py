@@ -7,13 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.evaluation.evaluator import Evaluator, Scope
 from bugs_cli.graph.evaluation.loops import rows_of
 from bugs_cli.graph.evaluation.stochastic import node_shape
 from bugs_cli.graph.limits import MOST_DIMENSIONS, MOST_ELEMENTS
-from bugs_cli.graph.rows import Placed, Rows, by_shape, squeezed
+from bugs_cli.graph.rows import Placed, Rows, by_shape
 from bugs_cli.graph.statements import has_distribution, right_side
 from bugs_cli.graph.variables import (
     CONSTANT,
@@ -31,6 +30,8 @@ from bugs_cli.jit.ir.arena import Arena, Groups
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.traced import Traced, write
 from bugs_cli.language.syntax import Logical, Range, Reference, Stochastic
+from bugs_cli.library.functions.arguments import squeezed
+from bugs_cli.library.standard import Library
 
 
 def _left_indices(scope: Scope, placed: Placed, rows: Rows) -> list[np.ndarray | None]:
@@ -192,7 +193,7 @@ def _logical_in_data(scope: Scope, variable: Variable, cell: int) -> BugsError:
     )
 
 
-def note_groups(arena: Arena, variable: Variable) -> None:
+def note_groups(arena: Arena, library: Library, variable: Variable) -> None:
     """Tell the arena which cells sum to 1, and keep a log determinant for each matrix node."""
     for piece in variable.pieces:
         statement = piece.statement

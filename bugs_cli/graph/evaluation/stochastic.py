@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.errors import BugsError, nearest
 from bugs_cli.graph.evaluation.conditions import require
 from bugs_cli.graph.evaluation.evaluator import Evaluator, Scope
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.rows import by_shape, squeezed, with_rank
+from bugs_cli.graph.rows import by_shape
 from bugs_cli.graph.statements import has_distribution, is_observable
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN, Piece, Variable, shape_words
 from bugs_cli.jit import ops
@@ -20,7 +19,9 @@ from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Call, Reference, Stochastic
 from bugs_cli.library.arrays import flat
-from bugs_cli.library.registry import Distribution, Misuse
+from bugs_cli.library.distributions.base import Distribution
+from bugs_cli.library.functions.arguments import squeezed, with_rank
+from bugs_cli.library.parameters import Misuse
 
 PREDICTIONS = ("spatial.pred", "spatial.unipred")
 
@@ -41,7 +42,7 @@ def as_written(scope: Scope, piece: Piece) -> list[Plate]:
 
 
 def _distribution(evaluator: Evaluator, statement: Stochastic) -> Distribution:
-    call = statement.distribution
+    call, library = statement.distribution, evaluator.scope.library
     count, dialect = len(call.arguments), evaluator.scope.model.dialect
     if (found := library.find_distribution(call.name, count, dialect)) is not None:
         return found
@@ -223,7 +224,8 @@ def named_node(evaluator: Evaluator, call: Call, position: int, parents: Evaluat
 def _prediction(evaluator: Evaluator, call: Call) -> tuple[Distribution, list[Value]]:
     """The distribution of `spatial.pred` or `spatial.unipred`, and the parameters of its field."""
     field = named_node(evaluator, call, 3, evaluator)
-    found = library.distributions_named(f"{call.name}/{field.distribution.names[0]}")
+    name = f"{call.name}/{field.distribution.names[0]}"
+    found = evaluator.scope.library.distributions_named(name)
     if not found:
         message = (
             f"{call.name} predicts from spatial.exp, spatial.disc or spatial.matern, but "

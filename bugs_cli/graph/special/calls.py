@@ -6,17 +6,7 @@ from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.traced import Traced, Value, write
 from bugs_cli.language.syntax import Call
-
-AT_A_VALUE = ("density", "cumulative", "deviance", "hrf", "R")
-FROM_THE_PRIOR = ("replicate.prior", "prior.p.value")
-REPLICATES = ("replicate.post", "replicate.postM", "post.p.value", "p.valueM", *FROM_THE_PRIOR)
-ARGUMENTS = {
-    "cut": ("value",),
-    **dict.fromkeys(AT_A_VALUE, ("node", "value")),
-    **dict.fromkeys(REPLICATES, ("node",)),
-    **dict.fromkeys(("integral", "solution"), ("F(x)", "lower", "upper", "tolerance")),
-    "ode": ("start[]", "times[]", "D(C[], t)", "first time", "tolerance"),
-}
+from bugs_cli.library.functions.special_forms import ARGUMENTS, AT_A_VALUE, REPLICATES
 
 
 def special_form(evaluator: Evaluator, call: Call) -> Value:

@@ -12,7 +12,7 @@ from bugs_cli.graph.evaluation.stochastic import named_node
 from bugs_cli.graph.folding import is_draw
 from bugs_cli.graph.forward_draws import drawn
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.rows import Rows, by_shape, with_shape
+from bugs_cli.graph.rows import Rows, by_shape
 from bugs_cli.graph.terms import density_values
 from bugs_cli.graph.variables import LOGICAL, Piece, Variable
 from bugs_cli.jit import ops
@@ -21,6 +21,7 @@ from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.jit.traced import Value, read, write
 from bugs_cli.language.syntax import Call
 from bugs_cli.library import bounds
+from bugs_cli.library.functions.arguments import with_shape
 
 
 def _log_density(plate: Plate, x: Value) -> Value:

@@ -24,8 +24,9 @@ from bugs_cli.graph.variables import OBSERVED, Piece
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.syntax import Call, Logical, Stochastic
+from bugs_cli.library.distributions.base import Distribution
 from bugs_cli.library.functions.scalar import dround
-from bugs_cli.library.registry import Distribution, Domain, Param
+from bugs_cli.library.parameters import Domain, Param
 
 _ANY = Domain("a number")
 _DOUBLES_NEAR_A_TIE = 12

@@ -17,7 +17,7 @@ from bugs_cli.graph.evaluation.evaluator import Evaluator
 from bugs_cli.graph.evaluation.indexing import require_defined
 from bugs_cli.graph.evaluation.layout import add_pieces, new_variable
 from bugs_cli.graph.limits import LONGEST_INNER_CHAIN, MOST_INNER_NODES
-from bugs_cli.graph.rows import Rows, alike, squeezed, with_shape
+from bugs_cli.graph.rows import Rows, alike
 from bugs_cli.graph.special.solver_failures import Failure, Input
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops
@@ -32,6 +32,7 @@ from bugs_cli.jit.routines import Routine
 from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Expression, Logical, Reference
 from bugs_cli.library.arrays import flat
+from bugs_cli.library.functions.arguments import squeezed, with_shape
 from bugs_cli.library.solvers import equations, quadrature, roots, stepping
 from bugs_cli.library.solvers.frames import FAILURES, GIVEN
 from bugs_cli.library.solvers.switches import (

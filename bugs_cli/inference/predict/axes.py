@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cache
 
 import numpy as np
 
-from bugs_cli import library
 from bugs_cli.graph.graph import Graph
 from bugs_cli.inference.predict.editing import definitions
 from bugs_cli.language.names import operands, variables
@@ -21,7 +19,8 @@ from bugs_cli.language.syntax import (
     Reference,
     walk,
 )
-from bugs_cli.library.registry import Misuse
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.parameters import Misuse
 
 Axis = tuple[str, int]  # a variable, and one of its axes counting from 0
 Shape = tuple[Hashable, ...]  # an expression's axes, with None for one of length 1
@@ -35,6 +34,7 @@ class Axes:
     """
 
     def __init__(self, graph: Graph) -> None:
+        self._library = graph.library
         self.shapes = {name: given.array.shape for name, given in graph.builder.data.items()}
         self.shapes |= {name: variable.shape for name, variable in graph.variables.items()}
         # For each nested index such as u[g[i]]: the name g, the loop of i, and the axis of u.
@@ -152,11 +152,11 @@ class Axes:
         return longest
 
     def _result(self, call: Call, shapes: list[Shape]) -> Shape:
-        function = library.find_function(call.name, len(shapes))
+        function = self._library.find_function(call.name, len(shapes))
         arrays = [shape for shape in shapes if any(shape)]
         if function is None:
             return self._lined_up(shapes) if call.name == "cut" else ((call.span, 0),)
-        if all(rank == 0 for rank in function.axes):
+        if function.is_elementwise:
             return self._lined_up(shapes)
         if call.name == "%*%":
             left, right = shapes
@@ -166,7 +166,7 @@ class Axes:
             return shapes[0][::-1] if len(shapes[0]) > 1 else (None, *shapes[0])
         if call.name in ("c", "rep"):
             return arrays[0] if [len(shape) for shape in arrays] == [1] else ((call.span, 0),)
-        rank = _rank_of_result(call.name, tuple(map(len, shapes)))
+        rank = _rank_of_result(function, tuple(map(len, shapes)))
         if rank == 2 and [len(shape) for shape in arrays] == [2]:
             return arrays[0]  # a function of a square matrix
         if rank and call.name != "dim":
@@ -174,11 +174,8 @@ class Axes:
         return tuple((call.span, axis) for axis in range(rank))
 
 
-@cache
-def _rank_of_result(name: str, ranks: tuple[int, ...]) -> int:
+def _rank_of_result(function: Function, ranks: tuple[int, ...]) -> int:
     """The number of axes of a function's result, found by calling it on small arrays."""
-    function = library.find_function(name, len(ranks))
-    assert function
     samples = {0: np.array(1.0), 1: np.array([1.0, 2.0]), 2: np.array([[2.0, 1.0], [1.0, 2.0]])}
     wanted = [*function.axes, *[None] * len(ranks)]
     ranks = tuple(own if rank is None else rank for own, rank in zip(ranks, wanted, strict=False))

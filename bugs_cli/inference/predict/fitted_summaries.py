@@ -9,7 +9,6 @@ from functools import partial
 from bugs_cli.errors import Notice, Span
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.rows import place
-from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.inference.predict.axes import Axes
 from bugs_cli.inference.predict.editing import descendants, edited
 from bugs_cli.inference.predict.fitted_copies import FittedCopies
@@ -17,6 +16,7 @@ from bugs_cli.inference.predict.new_case_statements import AS_DATA, StatementRew
 from bugs_cli.inference.predict.replacement import Replacement
 from bugs_cli.inference.predict.rewrite_record import RewriteRecord
 from bugs_cli.language.syntax import Call, Equation, Logical, Loop, ModelText, Statement, walk
+from bugs_cli.library.functions.special_forms import ARGUMENTS
 
 _FROM_DRAWS = (
     "predict the values that it is made of, and compare the draws that --coda writes; or add the "

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterator
 from typing import Any, NamedTuple
 
-from bugs_cli.graph.special.calls import ARGUMENTS
 from bugs_cli.inference.predict.axes import terms
 from bugs_cli.inference.predict.fitted_copies import nested, rebuilt
 from bugs_cli.inference.predict.replacement import Purpose, Replacement, defined_by, written
@@ -27,6 +26,7 @@ from bugs_cli.language.syntax import (
     Stochastic,
     walk,
 )
+from bugs_cli.library.functions.special_forms import ARGUMENTS
 
 AS_DATA = "make that summary a number in the data, which --set or the new inputs can replace"
 

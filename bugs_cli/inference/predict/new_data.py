@@ -18,7 +18,7 @@ from bugs_cli.inference.predict.axes import Axes
 from bugs_cli.inference.predict.editing import Change, edited
 from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.inference.predict.scenarios import Scenario
-from bugs_cli.inputs.constants import check_overrides, settle
+from bugs_cli.inputs.constants import Overrides, check_overrides, settle
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import (
     Logical,
@@ -30,6 +30,7 @@ from bugs_cli.language.syntax import (
     Statement,
     Stochastic,
 )
+from bugs_cli.library.standard import Library
 
 
 class _NewAxes:
@@ -141,7 +142,7 @@ def predicted(
 
     replaced = [name for name in observed if data.get(name) is not given.get(name)]
     model = edited(scenarios.without_observations(graph, graph.model, replaced), _uncensored(graph))
-    data = _with_constants(model, given, data, {**scalars, **resized, **overrides})
+    data = _with_constants(model, graph.library, given, data, {**scalars, **resized, **overrides})
     new_axes.note_counts(given, data)
     stated = [
         name for name in (*new, *resized, *overrides) if _differs(data[name], given.get(name))
@@ -156,7 +157,7 @@ def predicted(
         f"{name} is still {size:g}, as for the earlier inputs; the new ones or --set can change it"
         for name, size in unchanged.items()
     ]
-    rebuilt = scenarios.rebuild(model, data, *notes)
+    rebuilt = scenarios.rebuild(model, graph.library, data, *notes)
     notices += map(Notice, notes)
     if supplied := [name for name in responses if name in new and name in rebuilt.variables]:
         blank = scenarios.unobserved(rebuilt, supplied, set())
@@ -180,7 +181,7 @@ def predicted(
 
 
 def _with_constants(
-    model: ModelText, given: Values, data: Values, changes: Mapping[str, str | float]
+    model: ModelText, library: Library, given: Values, data: Values, changes: Overrides
 ) -> Values:
     """The data with the model's constants worked out again, except those that the fit overrode."""
     constants = {constant.name for constant in model.constants}
@@ -188,10 +189,10 @@ def _with_constants(
     held: dict[str, str | float] = {}
     for constant in model.constants:
         fitted = given[constant.name].array.item()
-        if settle(model, others, held)[constant.name].array.item() != fitted:
+        if settle(model, library, others, held)[constant.name].array.item() != fitted:
             held[constant.name] = fitted
     data = {name: value for name, value in data.items() if name not in constants}
-    return settle(model, data, {**held, **changes})
+    return settle(model, library, data, {**held, **changes})
 
 
 def _checked_inputs(graph: Graph, given: Values, new: Values, notices: list[Notice]) -> Values:

@@ -18,6 +18,7 @@ from bugs_cli.inference.predict.editing import definitions, descendants, edited
 from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
+from bugs_cli.library.standard import Library
 
 
 class Scenario(NamedTuple):
@@ -120,7 +121,7 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
     model = without_observations(graph, replace(graph.model, data_block=()), names)
     data, notices = graph.builder.data | blanked(graph, names), cautions(graph, names)
     try:
-        rebuilt = build_graph(model, data)
+        rebuilt = build_graph(model, graph.library, data)
         if (rebuilt.cycles >= 0).sum() <= (graph.cycles >= 0).sum():
             return Scenario(rebuilt, names, fresh, notices)
     except BugsError:
@@ -128,15 +129,18 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
     stochastic, rewriter = names_of(graph.model).stochastic, ModelRewriter(graph, model, names)
     model = rewriter.rewrite(lambda name: bool(stochastic & {name, *descendants(model, [name])}))
     rebuilt = rebuild(
-        model, data | rewriter.record.copies.data, f"{', '.join(names)} is to be drawn here"
+        model,
+        graph.library,
+        data | rewriter.record.copies.data,
+        f"{', '.join(names)} is to be drawn here",
     )
     return Scenario(rebuilt, names, fresh, notices + rewriter.notices())
 
 
-def rebuild(model: ModelText, data: Values, *notes: str) -> Graph:
+def rebuild(model: ModelText, library: Library, data: Values, *notes: str) -> Graph:
     """Build the graph of an edited model. An error gains the `notes`, which explain the edits."""
     try:
-        return build_graph(model, data)
+        return build_graph(model, library, data)
     except BugsError as error:
         notice = error.notice
         notes = (*notice.notes, *notes)
@@ -189,4 +193,6 @@ def with_fixed(scenario: Scenario, fixed: Iterable[tuple[np.ndarray, Given]]) ->
         given is graph.builder.data[name] for name, given in data.items()
     ):
         return scenario
-    return scenario._replace(graph=build_graph(replace(graph.model, data_block=()), data))
+    return scenario._replace(
+        graph=build_graph(replace(graph.model, data_block=()), graph.library, data)
+    )

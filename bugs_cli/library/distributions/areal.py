@@ -10,19 +10,12 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, log, sqrt
 from bugs_cli.jit.traced import Value
 from bugs_cli.library.arrays import diagonal, distinct
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.multivariate import definite
 from bugs_cli.library.linalg.matrices import logdet, matvec
 from bugs_cli.library.logs import LOG_ROOT_2PI
 from bugs_cli.library.neighbours import Pairs, dependence, pairs, ranks
-from bugs_cli.library.registry import (
-    COUNT,
-    POSITIVE,
-    REAL,
-    Distribution,
-    Param,
-    Rule,
-    distribution,
-)
+from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 
 ADJ, NUM = Param("adj", COUNT, "e", fixed=True), Param("num", COUNT, "n", fixed=True)
 MAP = (ADJ, Param("weights", REAL, "e", fixed=True), NUM)

@@ -8,9 +8,10 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, branch, exp, lgamma, log, log1p, softplus, sqrt, xlogy
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.families import ByQuantile, BySurvival, Positive, Reparametrised
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_beta, log_gamma_draw, log_rising
-from bugs_cli.library.registry import POSITIVE, Distribution, Param, Rule, distribution
+from bugs_cli.library.parameters import POSITIVE, Param, Rule
 
 LOCATION = (Param("mu"), Param("tau", POSITIVE))
 

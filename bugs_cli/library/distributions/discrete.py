@@ -11,18 +11,10 @@ from bugs_cli.jit.ops import Draws, equal, exp, floor, lgamma, log, sqrt, where,
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
 from bugs_cli.library.arrays import first_reaching
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.families import BySurvival, ByTails, Positive
 from bugs_cli.library.logs import log_choose, log_complement, log_rising
-from bugs_cli.library.registry import (
-    COUNT,
-    NON_NEGATIVE,
-    PROBABILITY,
-    Distribution,
-    Domain,
-    Param,
-    Rule,
-    distribution,
-)
+from bugs_cli.library.parameters import COUNT, NON_NEGATIVE, PROBABILITY, Domain, Param, Rule
 
 SUCCESS = Domain("above 0 and at most 1", 0, 1, open_below=True)
 SOME_WEIGHT = Rule("the weights must not all be 0", lambda p, *_: ops.sum(p) > 0, "implied")

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws
 from bugs_cli.jit.traced import Value
+from bugs_cli.library.distributions.base import Distribution
 from bugs_cli.library.logs import log_complement
-from bugs_cli.library.registry import Distribution
 
 
 class Positive(Distribution):

@@ -15,20 +15,13 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, branch, exp, log, sqrt, where
 from bugs_cli.jit.traced import Traced, Value, elementwise
 from bugs_cli.library.arrays import diagonal, distinct, stored
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.continuous import NORMAL
 from bugs_cli.library.distributions.families import Reparametrised
 from bugs_cli.library.distributions.multivariate import covariance_form
 from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matvec, whiten
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI
-from bugs_cli.library.registry import (
-    POSITIVE,
-    REAL,
-    Distribution,
-    Domain,
-    Param,
-    Rule,
-    distribution,
-)
+from bugs_cli.library.parameters import POSITIVE, REAL, Domain, Param, Rule
 
 # Added to the correlation of a new site with itself, since it may be on top of an old one.
 NUGGET = 1e-9
@@ -191,17 +184,20 @@ class SinglePrediction(Reparametrised):
         return mu_new + ops.sum(weights * (s - mu)), tau / left
 
 
-def _define_prediction(name: str, kind: type[Distribution], field: Field, new: Any) -> None:
+def _prediction(name: str, kind: type[Distribution], field: Field, new: Any) -> Distribution:
     members = {
         "__doc__": kind.__doc__,
+        "names": (name,) * isinstance(field, PoweredExponential) + (f"{name}/{field.names[0]}",),
         "field": field,
         "params": (*_sites(kind.axes, ".new"), Param("S", REAL, "n"), *field.params),
         "examples": tuple((*new, [1.0, 0.4, 0.2, -0.3, 2.5], *given) for given in field.examples),
     }
-    names = [name] * isinstance(field, PoweredExponential) + [f"{name}/{field.names[0]}"]
-    distribution(*names)(type(kind.__name__, (kind,), members))
+    return type(kind.__name__, (kind,), members)()
 
 
-for _field in (PoweredExponential(), Disc(), Matern()):
-    _define_prediction("spatial.pred", JointPrediction, _field, ([0, 1], [0.6, 1.1], [0.5, 0.9]))
-    _define_prediction("spatial.unipred", SinglePrediction, _field, (0.3, 0.6, 0.5))
+FIELDS = (PoweredExponential(), Disc(), Matern())
+_NEW_SITES = ([0, 1], [0.6, 1.1], [0.5, 0.9])
+GENERATED = [
+    *(_prediction("spatial.pred", JointPrediction, field, _NEW_SITES) for field in FIELDS),
+    *(_prediction("spatial.unipred", SinglePrediction, field, (0.3, 0.6, 0.5)) for field in FIELDS),
+]

@@ -11,21 +11,12 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, exp, lgamma, log, sqrt, where, xlogy
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import cumulative, diagonal, distinct, known_zeros, stored
+from bugs_cli.library.distributions.base import Distribution, distribution, faulty
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT
 from bugs_cli.library.linalg import matrices
 from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matmul, matvec
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_normalised, log_rising
-from bugs_cli.library.registry import (
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    REAL,
-    Distribution,
-    Param,
-    Rule,
-    distribution,
-    faulty,
-)
+from bugs_cli.library.parameters import COUNT, NON_NEGATIVE, POSITIVE, REAL, Param, Rule
 
 Fault = tuple[str, Any] | None
 MEAN = Param("mu", REAL, "d")

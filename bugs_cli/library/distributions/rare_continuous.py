@@ -11,6 +11,7 @@ from bugs_cli.jit.ops import Draws, branch, exp, lgamma, log, log1p, sqrt, xlogy
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
 from bugs_cli.library.arrays import stored
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.continuous import LOCATION, NORMAL, Gamma
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT, Categorical
 from bugs_cli.library.distributions.families import (
@@ -28,15 +29,7 @@ from bugs_cli.library.logs import (
     scaled_expm1,
     scaled_log1p,
 )
-from bugs_cli.library.registry import (
-    NON_NEGATIVE,
-    POSITIVE,
-    REAL,
-    Distribution,
-    Param,
-    Rule,
-    distribution,
-)
+from bugs_cli.library.parameters import NON_NEGATIVE, POSITIVE, REAL, Param, Rule
 
 EXTREME_VALUE = (Param("mu"), Param("sigma", POSITIVE), Param("eta"))
 

@@ -12,22 +12,13 @@ from bugs_cli.jit.ops import Draws, exp, log, sqrt, where
 from bugs_cli.jit.traced import Value
 from bugs_cli.library import tails
 from bugs_cli.library.arrays import count, diagonal
+from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.continuous import NORMAL, Beta, Logistic
 from bugs_cli.library.distributions.discrete import Categorical, Poisson
 from bugs_cli.library.distributions.families import ByQuantile, ByTails, Reparametrised
 from bugs_cli.library.linalg.eigen import exponential
 from bugs_cli.library.logs import log_between, log_choose, log_rising
-from bugs_cli.library.registry import (
-    COUNT,
-    NON_NEGATIVE,
-    POSITIVE,
-    REAL,
-    Distribution,
-    Domain,
-    Param,
-    Rule,
-    distribution,
-)
+from bugs_cli.library.parameters import COUNT, NON_NEGATIVE, POSITIVE, REAL, Domain, Param, Rule
 from bugs_cli.library.series import log_series
 
 

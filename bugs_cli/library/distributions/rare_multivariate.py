@@ -10,6 +10,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, lgamma, log, sqrt, where, xlogy
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import cumulative, diagonal, stored
+from bugs_cli.library.distributions.base import Distribution, distribution, faulty
 from bugs_cli.library.distributions.continuous import NORMAL
 from bugs_cli.library.distributions.multivariate import (
     Fault,
@@ -19,16 +20,7 @@ from bugs_cli.library.distributions.multivariate import (
 )
 from bugs_cli.library.functions.sorting import ranks
 from bugs_cli.library.linalg.matrices import logdet, matmul
-from bugs_cli.library.registry import (
-    COUNT,
-    POSITIVE,
-    REAL,
-    Distribution,
-    Param,
-    Rule,
-    distribution,
-    faulty,
-)
+from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 from bugs_cli.library.series import draw_subset, log_subsets
 
 

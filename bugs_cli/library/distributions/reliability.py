@@ -9,6 +9,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ops import Draws, branch, exp, expm1, log, log1p, softplus, sqrt, xlogy
 from bugs_cli.jit.traced import Value, elementwise
 from bugs_cli.library import tails
+from bugs_cli.library.distributions.base import distribution
 from bugs_cli.library.distributions.families import ByCdf, ByQuantile, BySurvival, Positive
 from bugs_cli.library.logs import (
     LOG_2,
@@ -19,7 +20,7 @@ from bugs_cli.library.logs import (
     scaled_expm1,
     scaled_log1p,
 )
-from bugs_cli.library.registry import POSITIVE, Param, distribution
+from bugs_cli.library.parameters import POSITIVE, Param
 
 
 class Lifetime(Positive):

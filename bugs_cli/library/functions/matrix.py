@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Value
+from bugs_cli.library.functions.base import function
 from bugs_cli.library.linalg import matrices
-from bugs_cli.library.registry import Misuse, Rule, function
+from bugs_cli.library.parameters import Misuse, Rule
 
 SYMMETRIC = Rule("the matrix must be symmetric", matrices.is_symmetric, "error")
 

@@ -10,7 +10,9 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.bounds import log_tails
-from bugs_cli.library.registry import Distribution, Function, Misuse, Rule
+from bugs_cli.library.distributions.base import Distribution
+from bugs_cli.library.functions.base import Function
+from bugs_cli.library.parameters import Misuse, Rule
 from bugs_cli.library.tails import is_all
 from bugs_cli.library.validity import only_if_valid
 
@@ -100,12 +102,20 @@ def _derived(name: str, prefix: str, dist: Distribution) -> Function:
     return Function((name,), ranks, compute, meaning, rules=rules)
 
 
+def _supports(dist: Distribution, prefix: str) -> bool:
+    return dist.proper and dist.has(PREFIXES[prefix][1]) and "jags" in (dist.dialects or ("jags",))
+
+
+def derived_names(dist: Distribution) -> set[str]:
+    stems = [name[1:] for name in dist.names if name.startswith("d")]
+    return {prefix + stem for prefix in PREFIXES if _supports(dist, prefix) for stem in stems}
+
+
 def derive(name: str, lookup: Callable[[str], list[Distribution]]) -> list[Function]:
-    for prefix, (_, needed, _) in PREFIXES.items():
-        if name.startswith(prefix):
-            return [
-                _derived(name, prefix, dist)
-                for dist in lookup("d" + name.removeprefix(prefix))
-                if dist.proper and dist.has(needed) and "jags" in (dist.dialects or ("jags",))
-            ]
-    return []
+    """The functions of this name that can be made from the distributions that `lookup` finds."""
+    return [
+        _derived(name, prefix, dist)
+        for prefix in filter(name.startswith, PREFIXES)
+        for dist in lookup("d" + name.removeprefix(prefix))
+        if _supports(dist, prefix)
+    ]

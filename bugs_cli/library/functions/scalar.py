@@ -9,18 +9,18 @@ from functools import partial, reduce
 from bugs_cli.jit import ops
 from bugs_cli.jit.ops import exp, log
 from bugs_cli.jit.traced import Value, elementwise
-from bugs_cli.library.registry import FUNCTIONS, Function, function
+from bugs_cli.library.functions.base import Function, function
 from bugs_cli.library.tails import normal_quantile
 
 
-def _define(names: str, arguments: int, compute: str | Callable[..., Value], meaning: str) -> None:
+def _define(names: str, count: int, compute: str | Callable[..., Value], meaning: str) -> Function:
+    """A function of `count` arguments, which is a primitive of `jit` if `compute` is a name."""
     compute = partial(elementwise, compute) if isinstance(compute, str) else compute
-    entry = Function(tuple(names.split()), (0,) * arguments, compute, meaning)
-    FUNCTIONS.update({name: [entry] for name in entry.names})
+    return Function(tuple(names.split()), (0,) * count, compute, meaning)
 
 
 def _compare(op: str, x: Value, y: Value) -> Value:
-    """An undefined operand must not pass for one that fails the test."""
+    """The comparison is undefined, and not just false, if an operand is undefined."""
     return ops.only_if(ops.is_defined(x, y), elementwise(op, x, y))
 
 
@@ -29,48 +29,53 @@ def _not(x: Value) -> Value:
 
 
 def _both(x: Value, y: Value) -> Value:
-    """A 0 decides, whatever the other is, as in x > 0 && log(x) < 1."""
+    """An operand of 0 gives 0 even if the other is undefined, as in x > 0 && log(x) < 1."""
     both = elementwise("and", x, y)
     return ops.only_if(elementwise("or", ops.is_defined(x, y), elementwise("not", both)), both)
 
 
 def _either(x: Value, y: Value) -> Value:
-    """Likewise, an operand that is true decides."""
+    """An operand that is true gives 1 even if the other is undefined."""
     is_true = elementwise("or", *(elementwise("and", ops.is_defined(v), v) for v in (x, y)))
     return ops.only_if(elementwise("or", ops.is_defined(x, y), is_true), elementwise("or", x, y))
 
 
-_define("+", 2, "add", "Sum.")
-_define("-", 2, "sub", "Difference.")
-_define("*", 2, "zmul", "Product. If either is 0 it is 0, even in `0 * log(0)`.")
-_define("/", 2, "div", "Quotient.")
-_define("neg", 1, "neg", "Unary minus.")
-_define("^", 2, "pow", "Power.")
-_define("!", 1, _not, "1 if x is 0, else 0.")
-_define("&&", 2, _both, "1 if neither is 0, else 0.")
-_define("||", 2, _either, "0 if both are 0, else 1.")
-_define("<", 2, partial(_compare, "lt"), "Less than.")
-_define("<=", 2, partial(_compare, "le"), "At most.")
-_define(">", 2, lambda x, y: _compare("lt", y, x), "Greater than.")
-_define(">=", 2, lambda x, y: _compare("le", y, x), "At least.")
-_define("==", 2, partial(_compare, "eq"), "Exactly equal.")
-_define("!=", 2, lambda x, y: _not(_compare("eq", x, y)), "Not exactly equal.")
-
-_define("abs", 1, "abs", "Absolute value.")
-_define("exp", 1, "exp", "Exponential.")
-_define("log", 1, "log", "Natural logarithm.")
-_define("sqrt", 1, "sqrt", "Square root.")
-_define("pow", 2, "pow", "x to the power y. A negative x needs a whole y.")
-_define("trunc", 1, "trunc", "Rounds towards zero.")
-_define("loggam", 1, "lgamma", "Logarithm of the gamma function.")
-_define("gammap", 2, "gammainc", "Regularised lower incomplete gamma function of shape x, at y.")
-_define("ilogit", 1, "ilogit", "1 / (1 + exp(-x)).")
-_define("phi", 1, "phi", "Standard normal distribution function.")
+GENERATED = [
+    _define("+", 2, "add", "Sum."),
+    _define("-", 2, "sub", "Difference."),
+    _define("*", 2, "zmul", "Product. If either is 0 it is 0, even in `0 * log(0)`."),
+    _define("/", 2, "div", "Quotient."),
+    _define("neg", 1, "neg", "Unary minus."),
+    _define("^", 2, "pow", "Power."),
+    _define("!", 1, _not, "1 if x is 0, else 0."),
+    _define("&&", 2, _both, "1 if neither is 0, else 0."),
+    _define("||", 2, _either, "0 if both are 0, else 1."),
+    _define("<", 2, partial(_compare, "lt"), "Less than."),
+    _define("<=", 2, partial(_compare, "le"), "At most."),
+    _define(">", 2, lambda x, y: _compare("lt", y, x), "Greater than."),
+    _define(">=", 2, lambda x, y: _compare("le", y, x), "At least."),
+    _define("==", 2, partial(_compare, "eq"), "Exactly equal."),
+    _define("!=", 2, lambda x, y: _not(_compare("eq", x, y)), "Not exactly equal."),
+    _define("abs", 1, "abs", "Absolute value."),
+    _define("exp", 1, "exp", "Exponential."),
+    _define("log", 1, "log", "Natural logarithm."),
+    _define("sqrt", 1, "sqrt", "Square root."),
+    _define("pow", 2, "pow", "x to the power y. A negative x needs a whole y."),
+    _define("trunc", 1, "trunc", "Rounds towards zero."),
+    _define("loggam", 1, "lgamma", "Logarithm of the gamma function."),
+    _define(
+        "gammap", 2, "gammainc", "Regularised lower incomplete gamma function of shape x, at y."
+    ),
+    _define("ilogit", 1, "ilogit", "1 / (1 + exp(-x))."),
+    _define("phi", 1, "phi", "Standard normal distribution function."),
+]
 for _name, _words in (("sin", "sine"), ("cos", "cosine"), ("tan", "tangent")):
-    _define(_name, 1, _name, f"{_words.capitalize()}, in radians.")
-    _define(f"{_name}h", 1, f"{_name}h", f"Hyperbolic {_words}.")
-    _define(f"arc{_name} a{_name}", 1, f"a{_name}", f"Inverse {_words}.")
-    _define(f"arc{_name}h a{_name}h", 1, f"a{_name}h", f"Inverse hyperbolic {_words}.")
+    GENERATED += (
+        _define(_name, 1, _name, f"{_words.capitalize()}, in radians."),
+        _define(f"{_name}h", 1, f"{_name}h", f"Hyperbolic {_words}."),
+        _define(f"arc{_name} a{_name}", 1, f"a{_name}", f"Inverse {_words}."),
+        _define(f"arc{_name}h a{_name}h", 1, f"a{_name}h", f"Inverse hyperbolic {_words}."),
+    )
 
 
 @function("logit", axes=(0,))
@@ -145,7 +150,7 @@ def dsum(*x: Value) -> Value:
     return reduce(partial(elementwise, "add"), x)
 
 
-INVERSE_LINKS: dict[str, Callable[[Value], Value]] = {
+INVERSE_LINKS: dict[str, Callable[..., Value]] = {
     "log": exp,
     "logit": ops.ilogit,
     "probit": ops.phi,

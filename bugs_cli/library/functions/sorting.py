@@ -10,7 +10,8 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.routines import NAN, Floats, routine
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import spread
-from bugs_cli.library.registry import Misuse, function
+from bugs_cli.library.functions.base import function
+from bugs_cli.library.parameters import Misuse
 
 
 @routine

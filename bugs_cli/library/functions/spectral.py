@@ -5,10 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.jit.traced import Value, arena_of
+from bugs_cli.library.functions.base import function
 from bugs_cli.library.functions.matrix import SYMMETRIC, square
 from bugs_cli.library.linalg import eigen
 from bugs_cli.library.neighbours import dependence
-from bugs_cli.library.registry import Misuse, function
+from bugs_cli.library.parameters import Misuse
 
 
 @function("eigen.vals", axes=(2,), rules=(SYMMETRIC,))

@@ -12,7 +12,8 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.ir.arena import check_size
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.arrays import count, flat, spread
-from bugs_cli.library.registry import Misuse, Rule, function
+from bugs_cli.library.functions.base import function
+from bugs_cli.library.parameters import Misuse, Rule
 
 
 def _fold_all(combine: Callable[[Value, Value], Value], arrays: tuple[Value, ...]) -> Value:

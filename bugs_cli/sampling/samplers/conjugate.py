@@ -21,9 +21,9 @@ from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.passes.streamline import with_sums_by_lines
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.traced import Value, flatten, node_of, wrap
+from bugs_cli.library.distributions.base import Distribution
 from bugs_cli.library.distributions.continuous import Beta, Gamma
 from bugs_cli.library.distributions.multivariate import Dirichlet, Wishart
-from bugs_cli.library.registry import Distribution
 from bugs_cli.posterior.algebra.expansion import LOG_COMPLEMENTS, LOGS, STEP, X
 from bugs_cli.posterior.algebra.sufficient_statistics import Statistics
 from bugs_cli.posterior.factors import Conditional, Factors

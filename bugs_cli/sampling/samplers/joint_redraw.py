@@ -21,7 +21,7 @@ from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.routines import MAIN_STREAM
 from bugs_cli.jit.traced import Traced
-from bugs_cli.library.registry import PROBABILITY
+from bugs_cli.library.parameters import PROBABILITY
 from bugs_cli.posterior.connected import connected_sets
 from bugs_cli.posterior.factors import Factors, rows_of
 from bugs_cli.posterior.forward import forward_draws

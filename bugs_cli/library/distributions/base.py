@@ -1,52 +1,14 @@
-"""What a distribution or a function of the language must say about itself."""
+"""What a distribution of the language must say about itself."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar
 
 from bugs_cli.jit.ops import Draws
 from bugs_cli.jit.traced import Traced, Value
-
-
-class Domain(NamedTuple):
-    """The values that each element of a parameter may take."""
-
-    words: str  # completes "must be ..."
-    lower: float = -math.inf
-    upper: float = math.inf
-    open_below: bool = False
-    whole: bool = False
-
-
-REAL = Domain("a finite number")
-POSITIVE = Domain("positive", 0, open_below=True)
-NON_NEGATIVE = Domain("zero or more", 0)
-PROBABILITY = Domain("between 0 and 1", 0, 1)
-COUNT = Domain("a whole number, zero or more", 0, whole=True)
-
-
-class Param(NamedTuple):
-    """`axes` has a letter for each axis; one letter is one size throughout a distribution."""
-
-    name: str
-    domain: Domain = REAL
-    axes: str = ""
-    fixed: bool = False  # must be data, and so always arrives as a numpy array
-
-
-class Rule(NamedTuple):
-    """A condition on several values together. `holds` computes or traces a truth for each row.
-
-    Data that break it are an error. Where unknown nodes do, the point is "impossible", which
-    needs no test of its own if that is "implied" by an undefined density. A rule that no unknown
-    could meet by chance, such as symmetry, makes it an "error" for them too.
-    """
-
-    words: str  # such as "the lower limit must be below the upper"
-    holds: Callable[..., Value]
-    broken: Literal["impossible", "implied", "error"] = "impossible"
+from bugs_cli.library.parameters import Param, Rule
 
 
 class Distribution:
@@ -150,57 +112,15 @@ class Distribution:
         return getattr(type(self), method) is not getattr(Distribution, method)
 
 
-class Function(NamedTuple):
-    """`compute` takes values whose first axis is the rows, or has length 1 if they do not vary.
-
-    `axes` gives the rank of each argument: 0 is elementwise, with all such arguments brought to
-    one shape; None is any rank, passed as it is. With `variadic`, the last may repeat.
-    `compute` raises `Misuse` for sizes that do not fit.
-    """
-
-    names: tuple[str, ...]
-    axes: tuple[int | None, ...]
-    compute: Callable[..., Value]
-    meaning: str
-    variadic: bool = False
-    rules: tuple[Rule, ...] = ()
-
-    def accepts(self, count: int) -> bool:
-        return count == len(self.axes) or (self.variadic and count > len(self.axes))
-
-
 def faulty(words: str, rows: Any) -> tuple[str, Any] | None:
     return (words, rows) if not isinstance(rows, Traced) and rows.any() else None
 
 
-class Misuse(Exception):
-    """Arguments that a function or a distribution cannot take; the graph adds the place."""
-
-
-DISTRIBUTIONS: dict[str, list[Distribution]] = {}
-FUNCTIONS: dict[str, list[Function]] = {}
-
-
 def distribution(*names: str) -> Callable[[type[Distribution]], type[Distribution]]:
-    def register(definition: type[Distribution]) -> type[Distribution]:
-        definition.names = names
-        instance = definition()
-        for name in names:
-            DISTRIBUTIONS.setdefault(name, []).append(instance)
-        return definition
+    """Give a distribution its names in the language. Its docstring is its meaning there."""
 
-    return register
+    def named(kind: type[Distribution]) -> type[Distribution]:
+        kind.names = names
+        return kind
 
-
-def function(
-    *names: str, axes: tuple[int | None, ...], variadic: bool = False, rules: tuple[Rule, ...] = ()
-) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
-    """Register a function; its docstring is its meaning in the language reference."""
-
-    def register(compute: Callable[..., Value]) -> Callable[..., Value]:
-        entry = Function(names, axes, compute, compute.__doc__ or "", variadic, rules)
-        for name in names:
-            FUNCTIONS.setdefault(name, []).append(entry)
-        return compute
-
-    return register
+    return named
