@@ -116,3 +116,14 @@ def test_undefined_draws_of_a_monitor_are_explained_once(statement, words):
     assert (notice.message, notice.span.line) == ("new is undefined in some draws", 2)
     assert words in notice.notes[0]
     assert np.array_equal(watched[0][:, :1], draws(start(engine), 300, "t"))
+
+
+def test_values_include_fresh_draws_of_unsampled_nodes_and_leave_the_chain_alone():
+    engine = engine_for("m ~ dnorm(0, 1)  y ~ dnorm(m, 1)  new ~ dnorm(m, 1.0E8)", y=1)
+    asked, other = start(engine), start(engine)
+    for _ in range(3):
+        asked.advance(5)
+        values = asked.values()
+        assert values["new"] == pytest.approx(values["m"], abs=1e-3)
+    other.advance(15)
+    assert other.values()["m"] == values["m"]

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sampling.chains import assert_means, engine_for, sample, samplers_of
+from sampling.efficiency import efficiency
 from scipy import special, stats
 
 from bugs_cli.posterior.evaluate import Probe
@@ -54,3 +55,11 @@ def test_classes_can_be_drawn_back_away_from_a_chain():
     given, wanted = (engine.graph.variables[name].cells.ravel() for name in "az")
     steps, rng = engine.recorder(wanted).steps, np.random.default_rng(1)
     assert_means(Probe(engine.arena, steps, given, wanted, rng)(np.zeros((10_000, 1))), 0.2)
+
+
+def test_occupancy_mixes_well_where_detection_is_poor():
+    body = """a ~ dnorm(0, 1)  b ~ dnorm(-2, 1)
+              for (i in 1:300) {
+                z[i] ~ dbern(ilogit(a + i / 300))  y[i] ~ dbin(z[i] * ilogit(b - i / 300), 2)
+              }"""
+    assert efficiency(body, "ab", y=1.0 * (np.arange(300) % 20 == 0)).per_gradient > 0.02

@@ -1,0 +1,29 @@
+"""The first iterations of NUTS, from a start where the gradient is no guide."""
+
+import itertools
+
+import numpy as np
+import pytest
+from sampling.chains import assert_alike, assert_means, cells_named, engine_for, joint_samples, record, sample, samplers_of, start
+from sampling.efficiency import effective_draws, efficiency, lone_chain
+from scipy import special, stats
+
+from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
+
+def test_nuts_leaves_an_absurd_start():
+    engine = engine_for("a ~ dnorm(0, 1.0E-6)  y ~ dpois(exp(a))", "nuts", y=50)
+    assert_means(sample(engine, ["a"], a=200), special.digamma(50), 1e-4)
+
+
+
+def test_a_steep_start_is_left_in_a_few_sweeps():
+    chain, _ = lone_chain("a ~ dnorm(0, 1.0E-6)  y ~ dpois(exp(a))", "nuts", {"a": 200}, y=50)
+    chain.advance(2)
+    assert chain.values()["a"] < 10
+
+
+def test_a_plateau_is_left_in_a_few_sweeps():
+    body = "a ~ dnorm(0, 1.0E-6)  y ~ dnorm(exp(-a * a), 100)"
+    chain, _ = lone_chain(body, "nuts", {"a": 8}, y=1)
+    chain.advance(4)
+    assert abs(chain.values()["a"]) < 1
