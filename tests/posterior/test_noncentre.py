@@ -48,8 +48,8 @@ def test_log_moments_hold_for_tiny_shapes_too(a):
     params = np.array(a), np.array(5.0)
     of_gamma = special.digamma(a) - np.log(5), special.polygamma(1, a)
     of_beta = special.digamma(a) - special.digamma(5), special.polygamma(1, [a, 5]).sum()
-    assert continuous.Gamma().log_moments(*params) == pytest.approx(of_gamma, rel=0.02)
-    assert continuous.Beta().log_moments(*params) == pytest.approx(of_beta, rel=0.02)
+    np.testing.assert_allclose(continuous.Gamma().log_moments(*params), of_gamma, rtol=0.02)
+    np.testing.assert_allclose(continuous.Beta().log_moments(*params), of_beta, rtol=0.02)
 
 
 def test_the_adjacency_matrix_leaves_out_islands():

@@ -8,11 +8,7 @@ from sampling.joint_models import CASES
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.programs import Call
 from bugs_cli.library.distributions.continuous import Normal
-<<<<<<< HEAD
-=======
 from bugs_cli.library.standard import STANDARD
-from bugs_cli.posterior.supports import from_line
->>>>>>> 13fb8b4 (Make the library a value that a model's inputs carry, and use it for constants)
 from bugs_cli.posterior.transforms import unconstrain
 from bugs_cli.posterior.transforms.scalar import from_line
 from bugs_cli.sampling.samplers import real_line

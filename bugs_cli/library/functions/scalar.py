@@ -154,5 +154,5 @@ INVERSE_LINKS: dict[str, Callable[..., Value]] = {
     "log": exp,
     "logit": ops.ilogit,
     "probit": ops.phi,
-    "cloglog": icloglog,
+    "cloglog": icloglog.compute,
 }

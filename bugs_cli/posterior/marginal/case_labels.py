@@ -29,7 +29,8 @@ def case_labels(graph: Graph, cases: np.ndarray) -> dict[Plate, np.ndarray]:
     candidates = [plate for plate in roles.free if _few_values(plate) and plate.count <= len(cases)]
     if not candidates or len(graph.cuts):  # a cut hides children from the terms below
         return {}
-    factors, found = posterior(graph, roles), {}
+    factors = posterior(graph, roles)
+    found: dict[Plate, np.ndarray] = {}
     unlabelled = graph.arena.mask(cases)
     for plate in candidates:
         if separate := separate_terms(factors, plate):

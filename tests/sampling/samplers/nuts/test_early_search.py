@@ -1,19 +1,13 @@
 """The first iterations of NUTS, from a start where the gradient is no guide."""
 
-import itertools
+from sampling.chains import assert_means, engine_for, sample
+from sampling.efficiency import lone_chain
+from scipy import special
 
-import numpy as np
-import pytest
-from sampling.chains import assert_alike, assert_means, cells_named, engine_for, joint_samples, record, sample, samplers_of, start
-from sampling.efficiency import effective_draws, efficiency, lone_chain
-from scipy import special, stats
-
-from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
 
 def test_nuts_leaves_an_absurd_start():
     engine = engine_for("a ~ dnorm(0, 1.0E-6)  y ~ dpois(exp(a))", "nuts", y=50)
     assert_means(sample(engine, ["a"], a=200), special.digamma(50), 1e-4)
-
 
 
 def test_a_steep_start_is_left_in_a_few_sweeps():

@@ -1,14 +1,14 @@
 """Leapfrog steps that are split where the density is stiff."""
 
-import itertools
-
 import numpy as np
-import pytest
-from sampling.chains import assert_alike, assert_means, cells_named, engine_for, joint_samples, record, sample, samplers_of, start
-from sampling.efficiency import effective_draws, efficiency, lone_chain
-from scipy import special, stats
+from sampling.chains import (
+    assert_means,
+    engine_for,
+    sample,
+)
+from sampling.efficiency import efficiency
+from scipy import stats
 
-from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
 
 def test_split_steps_reach_the_neck_of_a_funnel():
     # Writing the density out hides the scale from the planner, so no rescaling helps.
@@ -16,7 +16,6 @@ def test_split_steps_reach_the_neck_of_a_funnel():
               zero ~ dloglik(-0.5 * v - 0.5 * x * x * exp(-v))"""
     draws = sample(engine_for(body, "nuts", zero=0), ["v"], 100_000)
     assert_means(np.column_stack([draws, draws < -4]), [0, stats.norm.cdf(-2)])
-
 
 
 def test_the_scale_of_a_funnel_mixes():

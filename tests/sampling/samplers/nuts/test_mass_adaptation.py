@@ -1,14 +1,10 @@
 """The mass matrix that NUTS learns from draws and their gradients."""
 
-import itertools
-
 import numpy as np
-import pytest
-from sampling.chains import assert_alike, assert_means, cells_named, engine_for, joint_samples, record, sample, samplers_of, start
-from sampling.efficiency import effective_draws, efficiency, lone_chain
-from scipy import special, stats
+from sampling.efficiency import efficiency
 
 from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
+
 
 def test_the_metric_of_a_normal_target_is_its_covariance():
     rng = np.random.default_rng(1)
@@ -27,9 +23,10 @@ def test_draws_that_have_run_off_leave_the_metric_as_it_was():
     assert not len(found.variances)
 
 
-
 def test_nodes_of_very_different_scales_take_few_gradients():
-    body = "for (k in 1:5) { m[k] ~ dlogis(0, pow(10, k - 3))  y[k] ~ dlogis(m[k], pow(10, k - 3)) }"
+    body = (
+        "for (k in 1:5) { m[k] ~ dlogis(0, pow(10, k - 3))  y[k] ~ dlogis(m[k], pow(10, k - 3)) }"
+    )
     assert efficiency(body, "m", y=np.zeros(5)).per_gradient > 0.06
 
 

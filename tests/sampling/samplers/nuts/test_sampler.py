@@ -1,14 +1,11 @@
 """NUTS on random effects, which it non-centres, whitens, and moves with their precision."""
 
-import itertools
-
 import numpy as np
 import pytest
-from sampling.chains import assert_alike, assert_means, cells_named, engine_for, joint_samples, record, sample, samplers_of, start
-from sampling.efficiency import effective_draws, efficiency, lone_chain
-from scipy import special, stats
+from sampling.chains import assert_alike, engine_for, joint_samples, sample
+from sampling.efficiency import efficiency
+from scipy import special
 
-from bugs_cli.sampling.samplers.nuts.mass_adaptation import estimate
 
 def test_a_grid_of_effects_is_the_same_line_by_line():
     body = """for (i in 1:24) {
@@ -67,7 +64,6 @@ def test_spatial_effects_agree_with_single_site_updates():
     }
     auto, gibbs = (engine_for(body, sampler, **data) for sampler in ("auto", "gibbs"))
     assert_alike(sample(auto, ["u", "t", "a"]), sample(gibbs, ["u", "t", "a"], 40_000))
-
 
 
 EFFECTS = """s ~ dunif(0, 3)
