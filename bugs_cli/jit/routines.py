@@ -28,10 +28,11 @@ exp, log, log1p, expm1, sqrt, floor = np.exp, np.log, np.log1p, np.expm1, np.sqr
 INF, NAN = float("inf"), float("nan")
 
 # The first cells of every memory: three random streams, a fault report, the offset of a spare cell
-# at the end, to which an index that is out of bounds is sent, and what a chain tells its samplers.
+# at the end, to which an index that is out of bounds is sent, and three for whoever runs the code.
 # The streams serve the samplers, the forward draws, and the draws of nodes that are summed out.
 MAIN_STREAM, SIDE_STREAM, SUMMED_STREAM = range(STREAMS := 3)
-FAULT, FAULT_CELL, LAST_CELL, ADAPTING, DIVERGENCES, SWEEPS = range(STREAMS, RESERVED_CELLS := 9)
+FAULT, FAULT_CELL, LAST_CELL = range(STREAMS, STREAMS + 3)
+CALLERS_CELLS = range(LAST_CELL + 1, RESERVED_CELLS := 9)
 
 
 class Routine:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from bugs_cli.jit.passes.streamline import (
     stage,
     with_sums_by_lines,
 )
+from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Conditional
 
 
@@ -47,8 +49,24 @@ def streamlined(
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
 
-def total_density(conditional: Conditional, log_density: np.ndarray) -> tuple[Program, Program]:
-    """Steps to run first, and steps that put the block's log conditional in `log_density`."""
-    total = cell(log_density)
-    prepare, changing, kernels, _ = streamlined(conditional, conditional.added_to(total))
-    return prepare, [assign(1, total, ZERO), *changing.program(), *fuse(kernels)]
+@dataclass
+class BlockDensity:
+    """A block's log conditional as a routine takes it, to be given to `log_density`."""
+
+    evaluate: Steps
+    total: Floats  # one cell
+
+
+@routine
+def log_density(memory: Memory, density: BlockDensity) -> float:
+    """Up to a constant, at the values that the block's cells now hold."""
+    run(memory, density.evaluate)
+    return density.total[0]
+
+
+def block_density(conditional: Conditional) -> tuple[Program, BlockDensity]:
+    """Steps to run whenever other nodes may have moved, and the record for a routine."""
+    total = conditional.arena.allocate(1)
+    prepare, changing, kernels, _ = streamlined(conditional, conditional.added_to(cell(total)))
+    evaluate = [assign(1, cell(total), ZERO), *changing.program(), *fuse(kernels)]
+    return prepare, BlockDensity(evaluate, total)

@@ -11,8 +11,9 @@ from bugs_cli.errors import BugsError
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.ir.expressions import ZERO
 from bugs_cli.jit.ir.programs import Call, Kernel, Program
-from bugs_cli.jit.routines import FAULT, SWEEPS, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import FAULT, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.logic import Logic
+from bugs_cli.sampling.updates import SWEEPS
 
 _PERIOD = 10  # the rules are tested once in so many sweeps, as a test may cost a whole sweep
 

@@ -10,21 +10,14 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    DIVERGENCES,
-    FAULT,
-    FAULT_CELL,
-    LAST_CELL,
-    STREAMS,
-    SWEEPS,
-)
+from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, STREAMS
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
 from bugs_cli.sampling.engine import Engine, sweeps
 from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
+from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, SWEEPS
 
 _MOST_PROBES = 500  # sweeps that may be spent to find a state in which a monitor is NaN
 

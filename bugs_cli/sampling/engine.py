@@ -15,17 +15,7 @@ from bugs_cli.identity import engine_digest
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.routines import (
-    FAULT,
-    MAIN_STREAM,
-    SWEEPS,
-    Floats,
-    Ints,
-    Memory,
-    Steps,
-    routine,
-    run,
-)
+from bugs_cli.jit.routines import FAULT, MAIN_STREAM, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.cut_stages import bypassed_cuts
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.forward import forward_draws
@@ -35,6 +25,7 @@ from bugs_cli.sampling.inits.search import Starter
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import STRATEGIES
+from bugs_cli.sampling.updates import SWEEPS
 
 
 @routine

@@ -12,8 +12,12 @@ from bugs_cli.errors import Notice
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import Node, apply, cell, const, select
 from bugs_cli.jit.ir.programs import Effect, Kernel, Program
-from bugs_cli.jit.routines import FAULT, FAULT_CELL, Memory, routine
+from bugs_cli.jit.routines import CALLERS_CELLS, FAULT, FAULT_CELL, Memory, routine
 from bugs_cli.sampling.cost import operations
+
+# The cells that a chain shares with its samplers: whether they may still tune themselves, their
+# count of divergences, and the number of sweeps so far.
+ADAPTING, DIVERGENCES, SWEEPS = CALLERS_CELLS
 
 
 class Update(NamedTuple):

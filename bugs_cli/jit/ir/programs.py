@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import fields, is_dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -92,23 +93,27 @@ def region(cells: np.ndarray) -> Region:
     return Region(np.array([cells.flat[0] if cells.size else 0], np.int32), cells.size)
 
 
-def unpacked(*records: Any) -> list[Any]:
-    """The arguments that a call of one row needs for records whose arrays are of cells."""
-    values = (value for record in records for value in vars(record).values())
-    return [region(value) if isinstance(value, np.ndarray) else value for value in values]
+def _spelt_out(arg: Any) -> list[Any]:
+    """The fields of a record, with the cells of its `Floats` as regions, or else the one value."""
+    if not is_dataclass(arg):
+        return [arg]
+    values = ((field.type, getattr(arg, field.name)) for field in fields(arg))
+    return [region(value) if kind == "Floats" else value for kind, value in values]
 
 
 class Call:
     """A routine run once for each row.
 
-    Arguments are numbers, integer arrays, regions of memory, or programs for it to run.
+    Arguments are numbers, integer arrays, regions of memory, programs for it to run, or, in a call
+    of one row, records of those.
     `backward` takes the same arguments and then the adjoints of the read and written regions.
     """
 
     def __init__(
         self, routine: Routine, *args: Any, rows: int = 1, backward: Routine | None = None
     ) -> None:
-        self.routine, self.args, self.rows, self.backward = routine, args, rows, backward
+        self.routine, self.rows, self.backward = routine, rows, backward
+        self.args = tuple(value for arg in args for value in _spelt_out(arg))
 
     def take(self, rows: np.ndarray) -> Call:
         args = [

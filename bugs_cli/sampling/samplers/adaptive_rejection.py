@@ -21,7 +21,6 @@ from bugs_cli.jit.routines import (
     Floats,
     Ints,
     Memory,
-    Steps,
     exp,
     expm1,
     exponential,
@@ -31,7 +30,7 @@ from bugs_cli.jit.routines import (
     uniform,
 )
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
+from bugs_cli.sampling.samplers.batched import Batch, Scalars, evaluate_start
 from bugs_cli.sampling.samplers.slice import slice_sample
 from bugs_cli.sampling.updates import Update, report_fault
 
@@ -217,12 +216,9 @@ def _take_in(hull: Floats, x: float, log_density: float) -> None:
 @routine
 def _rejection_sample(
     memory: Memory,
-    evaluate: Steps,
-    points: Floats,
-    log_densities: Floats,
+    batch: Scalars,
     widths: Floats,
     limits: Floats,
-    hulls: Floats,
     pieces: Floats,
     cells: Ints,
     count: int,
@@ -231,8 +227,9 @@ def _rejection_sample(
 
     `limits` has a row of lower bounds and a row of upper bounds.
     """
-    if not evaluate_start(memory, evaluate, log_densities, count, cells[0]):
+    if not evaluate_start(memory, batch, count):
         return
+    points, log_densities, hulls = batch.points, batch.log_densities, batch.work
     for i in range(count):
         hull = hulls[FIELDS * i :]
         hull[ORIGIN], hull[LOW], hull[HIGH] = points[i], limits[i], limits[count + i]
@@ -248,7 +245,7 @@ def _rejection_sample(
                 waiting += int(hull[PHASE] < DONE)
         if not waiting:
             break
-        run(memory, evaluate)
+        run(memory, batch.evaluate)
     failed = False
     for i in range(count):
         hull = hulls[FIELDS * i :]
@@ -264,9 +261,7 @@ def _rejection_sample(
                 return
     if failed:
         # Rounding has spoilt an envelope, and a slice needs none.
-        slice_sample(
-            memory, evaluate, points, log_densities, widths[count:], hulls, count, 1e-12, cells[0]
-        )
+        slice_sample(memory, batch, widths[count:], count, 1e-12)
 
 
 def rejection_update(batch: Batch) -> Update:
@@ -277,9 +272,8 @@ def rejection_update(batch: Batch) -> Update:
     own, point = cell(batch.cells), cell(points)
     inside = (point > const(support.lower)) & (point < const(support.upper))
     value = select(inside, point, own)
-    prepare, evaluate = batch.programs(value, select(inside, 0, -math.inf))
-    work = arena.allocate(FIELDS * count), arena.allocate(2 * MOST_POINTS * PIECE)
-    regions = map(region, (points, batch.log_density, widths, limits, *work))
-    call = Call(_rejection_sample, evaluate, *regions, batch.cells.astype(np.int32), count)
+    prepare, scalars = batch.scalars(points, value, select(inside, 0, -math.inf), FIELDS)
+    regions = map(region, (widths, limits, arena.allocate(2 * MOST_POINTS * PIECE)))
+    call = Call(_rejection_sample, scalars, *regions, batch.cells.astype(np.int32), count)
     steps = [*prepare, assign(count, point, own), call, assign(count, own, value)]
     return Update("adaptive rejection", batch.cells, steps)

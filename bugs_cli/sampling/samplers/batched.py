@@ -7,6 +7,7 @@ terms are computed again at each point that the sampler tries.
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -26,15 +27,24 @@ from bugs_cli.sampling.updates import report_fault
 _LEAST_LOG = -300.0
 
 
+@dataclass
+class Scalars:
+    """A batch as a routine sees it. Running `evaluate` sets `log_densities` from `points`."""
+
+    evaluate: Steps
+    points: Floats
+    log_densities: Floats
+    work: Floats  # spare cells, as many for each point as the sampler asks for
+    blamed: int  # the cell that an error names
+
+
 @routine
-def evaluate_start(
-    memory: Memory, evaluate: Steps, log_densities: Floats, count: int, blamed: int
-) -> bool:
+def evaluate_start(memory: Memory, batch: Scalars, count: int) -> bool:
     """Evaluate a batch at its present values. If one is impossible, report it and return False."""
-    run(memory, evaluate)
+    run(memory, batch.evaluate)
     for i in range(count):
-        if not abs(log_densities[i]) < INF:
-            report_fault(memory, blamed)
+        if not abs(batch.log_densities[i]) < INF:
+            report_fault(memory, batch.blamed)
             return False
     return True
 
@@ -93,11 +103,13 @@ class Batch:
         before = setting((kept, own), (origin, safe), (own, safe))
         return [before, *gathering, setting((own, kept), (low, lowest), (high, highest))]
 
-    def programs(self, value: Node, extra: Node = ZERO) -> tuple[Program, Program]:
-        """Steps to run once before an update, and steps that evaluate the nodes at `value`.
+    def scalars(
+        self, points: np.ndarray, value: Node, extra: Node, work: int
+    ) -> tuple[Program, Scalars]:
+        """Steps to run once before an update, and the record that its routine takes.
 
-        The latter store `value` in the nodes, and add `extra`, such as a log Jacobian, to their
-        log densities.
+        An evaluation stores `value`, an expression of `points`, in the nodes. It adds `extra`, such
+        as a log Jacobian, to their log densities. Each node gets `work` spare cells.
         """
         statistics, own = self.statistics, cell(self.cells)
         origin = cell(self.arena.allocate(self.count))
@@ -113,7 +125,9 @@ class Batch:
             extra = extra + density
         effects = [Effect("set", own, value), Effect("set", cell(self.log_density), extra)]
         evaluate = [Kernel(self.count, effects), *direct.changing.program(), *fuse(direct.kernels)]
-        return prepare + direct.prepare, evaluate
+        spare = self.arena.allocate(work * self.count)
+        record = Scalars(evaluate, points, self.log_density, spare, int(self.cells[0]))
+        return prepare + direct.prepare, record
 
 
 def separable(conditional: Conditional, support: Support) -> Batch | None:

@@ -11,41 +11,23 @@ import math
 from functools import reduce
 
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select, total
-from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign, region
+from bugs_cli.jit.ir.programs import Call, Program, accumulate, assign
 from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.passes.streamline import fuse, share
-from bugs_cli.jit.routines import (
-    INF,
-    MAIN_STREAM,
-    Floats,
-    Memory,
-    Steps,
-    exp,
-    routine,
-    run,
-    uniform,
-)
+from bugs_cli.jit.routines import INF, MAIN_STREAM, Memory, exp, routine, run, uniform
 from bugs_cli.posterior.marginal.by_value import MOST_UNROLLED, TermByValue, by_value
-from bugs_cli.sampling.samplers.batched import Batch
+from bugs_cli.sampling.samplers.batched import Batch, Scalars
 from bugs_cli.sampling.updates import Update, commit, report_fault
 
 
 @routine
-def _enumerate(
-    memory: Memory,
-    evaluate: Steps,
-    trials: Floats,
-    log_densities: Floats,
-    table: Floats,
-    count: int,
-    values: int,
-    blamed: int,
-) -> None:
-    """Draw a value for each node, and leave its offset from the lowest value in `trials`."""
+def _enumerate(memory: Memory, batch: Scalars, count: int, values: int) -> None:
+    """Draw a value for each node, and leave its offset from the lowest value as its point."""
+    trials, log_densities, table = batch.points, batch.log_densities, batch.work
     for k in range(values):
         for i in range(count):
             trials[i] = k
-        run(memory, evaluate)
+        run(memory, batch.evaluate)
         for i in range(count):
             table[i * values + k] = log_densities[i] if log_densities[i] < INF else -INF
     for i in range(count):
@@ -53,7 +35,7 @@ def _enumerate(
         for k in range(values):
             highest = max(highest, row[k])
         if highest == -INF:
-            report_fault(memory, blamed)
+            report_fault(memory, batch.blamed)
         for k in range(values):
             if row[k] > highest - 45:  # a smaller probability would be lost in the sum
                 mass += exp(row[k] - highest)
@@ -108,8 +90,7 @@ def enumeration_update(batch: Batch, stream: int = MAIN_STREAM) -> Update:
     trials, upper = arena.allocate(count), const(support.upper)
     wanted = const(support.lower) + cell(trials)
     value = apply("min", wanted, upper)
-    prepare, evaluate = batch.programs(value, select(wanted <= upper, 0, -math.inf))
-    regions = map(region, (trials, batch.log_density, arena.allocate(count, values)))
-    call = Call(_enumerate, evaluate, *regions, count, values, int(batch.cells[0]))
+    prepare, scalars = batch.scalars(trials, value, select(wanted <= upper, 0, -math.inf), values)
+    call = Call(_enumerate, scalars, count, values)
     steps = [*prepare, call, assign(count, cell(batch.cells), value)]
     return Update("enumeration", batch.cells, steps, is_exact=True)

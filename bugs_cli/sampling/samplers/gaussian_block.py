@@ -24,18 +24,13 @@ from bugs_cli.jit.ir.expressions import Node, cell, cells_in, const, total
 from bugs_cli.jit.ir.programs import Call, Kernel, Program, accumulate, assign, region
 from bugs_cli.jit.passes.affine import Product
 from bugs_cli.jit.passes.streamline import by_lines, fuse, with_sums_by_lines
-from bugs_cli.posterior.algebra.quadratic import (
-    Design,
-    designs_of,
-    moving_leaves,
-    quadratic_form,
-)
+from bugs_cli.posterior.algebra.quadratic import Design, designs_of, moving_leaves, quadratic_form
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
-from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, block_draw, pattern_of
+from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, System, block_draw, pattern_of
 from bugs_cli.sampling.updates import Update
 
 _MOST_DENSE_SUMS = 8  # constant matrices that are added up in one kernel
@@ -171,10 +166,9 @@ class GaussianBlock:
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
         assemble += [*fuse([*gradients, *additions]), *adjoints.backward(changing.ordered_steps())]
         factors, work, failures = map(arena.allocate, (len(matrix), 3 * len(cells), 2))
-        regions = map(region, (matrix, factors, work, failures))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
-        call = Call(block_draw, assemble, *regions, *indices, len(cells))
-        steps = [*conditional.fixed.program(), call]
+        system = System(assemble, matrix, factors, work, *indices, len(cells))
+        steps = [*conditional.fixed.program(), Call(block_draw, system, region(failures))]
         notices = partial(_singular, conditional.logic.graph, failures)
         return Update("normal block", cells, steps, is_exact=True, notices=notices)
 

@@ -20,7 +20,7 @@ from bugs_cli.jit.ir.definitions import touching
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Call, assign, region
 from bugs_cli.jit.passes.inlining import Inliner
-from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, log, routine, run
+from bugs_cli.jit.routines import Floats, Ints, Memory, Steps, log, routine, run
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.posterior.factors import Factors, without_own, written_out
 from bugs_cli.posterior.roles import cells_of
@@ -30,7 +30,7 @@ from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.samplers.single_site import batches_of
 from bugs_cli.sampling.samplers.slice import slice_update
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
 
 # The state: whether the update is dropped, the squared jumps that it and the other updates have
 # made, and then the last log of each scale.

@@ -6,45 +6,25 @@ Robbins-Monro recursion towards a set rate of acceptance.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    INF,
-    SWEEPS,
-    Floats,
-    Memory,
-    Steps,
-    exp,
-    exponential,
-    normal,
-    routine,
-    run,
-    sqrt,
-)
+from bugs_cli.jit.routines import INF, Floats, Memory, exp, exponential, normal, routine, run, sqrt
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
+from bugs_cli.sampling.samplers.batched import Batch, Scalars, evaluate_start
 from bugs_cli.sampling.samplers.real_line import real_line_steps
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
 
 
 @routine
 def _metropolis(
-    memory: Memory,
-    evaluate: Steps,
-    points: Floats,
-    log_densities: Floats,
-    widths: Floats,
-    work: Floats,
-    count: int,
-    least_width: float,
-    blamed: int,
+    memory: Memory, batch: Scalars, widths: Floats, count: int, least_width: float
 ) -> None:
-    if not evaluate_start(memory, evaluate, log_densities, count, blamed):
+    if not evaluate_start(memory, batch, count):
         return
-    origins, levels = work, work[count:]
+    points, log_densities = batch.points, batch.log_densities
+    origins, levels = batch.work, batch.work[count:]
     for i in range(count):
         origins[i], levels[i] = points[i], log_densities[i] - exponential(memory)
         points[i] += widths[i] * normal(memory)
-    run(memory, evaluate)
+    run(memory, batch.evaluate)
     gain = 3 / sqrt(memory[SWEEPS] + 4)
     for i in range(count):
         accepted = levels[i] <= log_densities[i] < INF
@@ -57,5 +37,5 @@ def _metropolis(
 
 def metropolis_update(batch: Batch) -> Update:
     steps, store = real_line_steps(batch, _metropolis, work=2)
-    least_width = tuning.METROPOLIS_LEAST_TUNING
-    return Update("Metropolis", batch.cells, steps + store, least_tuning=least_width)
+    least = tuning.METROPOLIS_LEAST_TUNING
+    return Update("Metropolis", batch.cells, steps + store, least_tuning=least)

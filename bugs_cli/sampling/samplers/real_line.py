@@ -10,10 +10,7 @@ import math
 
 from bugs_cli.jit.ir.expressions import apply, cell, const, select
 from bugs_cli.jit.ir.programs import Call, Program, assign, region
-from bugs_cli.jit.routines import (
-    MAIN_STREAM,
-    Routine,
-)
+from bugs_cli.jit.routines import MAIN_STREAM, Routine
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.posterior.transforms.scalar import from_line, to_line
 from bugs_cli.sampling import tuning
@@ -40,8 +37,7 @@ def real_line_steps(batch: Batch, sampler: Routine, work: int) -> tuple[Program,
     else:
         value, extra = map(node_of, from_line(read(arena, points), *support.ends, support.coded))
         start = node_of(to_line(read(arena, batch.cells), *support.ends, support.coded))
-    prepare, evaluate = batch.programs(value, extra)
-    regions = map(region, (points, batch.log_density, widths, arena.allocate(work * count)))
+    prepare, scalars = batch.scalars(points, value, extra, work)
     least_width = tuning.LEAST_DISCRETE_WIDTH if support.discrete else _LEAST_WIDTH
-    call = Call(sampler, evaluate, *regions, count, least_width, int(batch.cells[0]))
+    call = Call(sampler, scalars, region(widths), count, least_width)
     return [*prepare, assign(count, point, start), call], [assign(count, own, value)]

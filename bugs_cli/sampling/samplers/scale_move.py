@@ -27,15 +27,13 @@ from bugs_cli.jit.routines import (
     Floats,
     Ints,
     Memory,
-    Steps,
     exp,
     exponential,
     normal,
     routine,
-    run,
     uniform,
 )
-from bugs_cli.posterior.conditional_code import total_density
+from bugs_cli.posterior.conditional_code import BlockDensity, block_density, log_density
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling import tuning
@@ -59,8 +57,7 @@ class Factor(NamedTuple):
 @routine
 def _stretch(
     memory: Memory,
-    evaluate: Steps,
-    log_density: Floats,
+    density: BlockDensity,
     projection: Floats,
     before: Floats,
     cells: Ints,
@@ -68,8 +65,7 @@ def _stretch(
     count: int,
 ) -> None:
     """Multiply the factor of the first `growing` cells by s, and divide that of the rest by s."""
-    run(memory, evaluate)
-    present = log_density[0]
+    present = log_density(memory, density)
     for _ in range(tuning.SCALE_MOVE_PROPOSALS):
         level, log_s = present - exponential(memory), tuning.SCALE_MOVE_LOG_SD * normal(memory)
         sign = -1.0 if uniform(memory) < tuning.SCALE_MOVE_SIGN_CHANGE else 1.0
@@ -83,9 +79,9 @@ def _stretch(
             memory[cells[i]] = before[i] + (sign * exp(power) - 1) * offset
             # The log Jacobian is log |s| times the rank of the projection, which is its trace.
             level -= power * row[i]
-        run(memory, evaluate)
-        if level <= log_density[0] < INF:
-            present = log_density[0]
+        proposed = log_density(memory, density)
+        if level <= proposed < INF:
+            present = proposed
         else:
             for i in range(count):
                 memory[cells[i]] = before[i]
@@ -127,11 +123,10 @@ def _updates(factors: Factors, first: Factor, second: Factor) -> list[Update]:
     matrix = np.zeros((len(cells), len(cells) + 1))
     matrix[:growing, [*range(growing), -1]] = first.projection
     matrix[growing:, growing:] = second.projection
-    log_density, projection, before = (arena.allocate(n) for n in (1, matrix.size, len(cells)))
+    projection, before = arena.allocate(matrix.size), arena.allocate(len(cells))
     arena.values[projection] = matrix.ravel()
-    prepare, evaluate = total_density(factors.around(cells), log_density)
-    regions = map(region, (log_density, projection, before))
-    call = Call(_stretch, evaluate, *regions, cells, growing, len(cells))
+    prepare, density = block_density(factors.around(cells))
+    call = Call(_stretch, density, region(projection), region(before), cells, growing, len(cells))
     return [Update("ridge move", cells, [*prepare, call])]
 
 

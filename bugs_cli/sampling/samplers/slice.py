@@ -7,22 +7,11 @@ width follows the size of its jumps.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    INF,
-    SWEEPS,
-    Floats,
-    Memory,
-    Steps,
-    exponential,
-    routine,
-    run,
-    uniform,
-)
+from bugs_cli.jit.routines import INF, Floats, Memory, exponential, routine, run, uniform
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.batched import Batch, evaluate_start
+from bugs_cli.sampling.samplers.batched import Batch, Scalars, evaluate_start
 from bugs_cli.sampling.samplers.real_line import real_line_steps
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
 
 _MOST_PASSES = 300  # after these, a node that has found no point stays where it was
 # The phases: stepping out on each side, and then shrinking.
@@ -72,27 +61,17 @@ def _take_in(state: Floats, point: float, log_density: float, width: float) -> N
 
 @routine
 def slice_sample(
-    memory: Memory,
-    evaluate: Steps,
-    points: Floats,
-    log_densities: Floats,
-    widths: Floats,
-    work: Floats,
-    count: int,
-    least_width: float,
-    blamed: int,
+    memory: Memory, batch: Scalars, widths: Floats, count: int, least_width: float
 ) -> None:
-    """Move `count` points. `evaluate` sets `log_densities` from `points`, and is run at the result.
-
-    `work` has FIELDS cells for each point, and an error names the cell `blamed`.
-    """
-    if not evaluate_start(memory, evaluate, log_densities, count, blamed):
+    """Move `count` points, each with FIELDS spare cells. The last evaluation is at the result."""
+    points, log_densities, work = batch.points, batch.log_densities, batch.work
+    if not evaluate_start(memory, batch, count):
         return
     for i in range(count):
         _begin(memory, work[FIELDS * i :], points[i], log_densities[i], widths[i])
         points[i] = _next_point(memory, work[FIELDS * i :])
     for passes in range(_MOST_PASSES + 1):
-        run(memory, evaluate)
+        run(memory, batch.evaluate)
         waiting = 0
         for i in range(count):
             state = work[FIELDS * i :]

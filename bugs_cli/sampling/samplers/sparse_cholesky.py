@@ -6,30 +6,19 @@ so, the nodes get a sweep of single-site Gibbs updates instead.
 
 A matrix is stored by rows: the entries left of the diagonal, with room for those that the
 factorisation fills in, and after all of them the diagonal. `starts` and `columns` index the former.
-`cells` are those of the nodes, and `gradient` those of the log density's derivatives in them.
 """
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.grouping import distinct
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    INF,
-    Floats,
-    Ints,
-    Memory,
-    Steps,
-    normal,
-    routine,
-    run,
-    sqrt,
-)
-from bugs_cli.sampling.updates import report_fault
+from bugs_cli.jit.routines import INF, Floats, Ints, Memory, Steps, normal, routine, run, sqrt
+from bugs_cli.sampling.updates import ADAPTING, report_fault
 
 _SMALL = 3000  # up to this many entries, Python is quicker than compiling
 # A pivot is compared with the largest number that went into it. Below the first share it needs
@@ -97,8 +86,24 @@ def pattern_of(size: int, pairs: np.ndarray, room: int) -> Pattern | None:
     return Pattern(order, starts, (keys % size).astype(np.int32), keys)
 
 
+@dataclass
+class System:
+    """Running `assemble` computes the matrix and the gradient at the nodes' present values."""
+
+    assemble: Steps
+    matrix: Floats
+    factors: Floats  # L, with 1 / D as its diagonal
+    work: Floats  # three vectors, of which the first is the one that is solved for
+    starts: Ints
+    columns: Ints
+    cells: Ints  # of the nodes
+    gradient: Ints  # the cells of the log density's derivatives in them
+    n: int
+
+
 @routine
-def _solve_lower(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int) -> None:
+def _solve_lower(system: System, n: int) -> None:
+    x, factors, starts, columns = system.work, system.factors, system.starts, system.columns
     for k in range(n):
         solved = x[k]
         for entry in range(starts[k], starts[k + 1]):
@@ -107,7 +112,8 @@ def _solve_lower(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int
 
 
 @routine
-def _solve_upper(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int) -> None:
+def _solve_upper(system: System, n: int) -> None:
+    x, factors, starts, columns = system.work, system.factors, system.starts, system.columns
     for k in range(n - 1, -1, -1):
         solved = x[k]
         for entry in range(starts[k], starts[k + 1]):
@@ -115,18 +121,7 @@ def _solve_upper(x: Floats, factors: Floats, starts: Ints, columns: Ints, n: int
 
 
 @routine
-def _refined_pivot(
-    memory: Memory,
-    assemble: Steps,
-    factors: Floats,
-    x: Floats,
-    starts: Ints,
-    columns: Ints,
-    cells: Ints,
-    gradient: Ints,
-    n: int,
-    k: int,
-) -> float:
+def _refined_pivot(memory: Memory, system: System, k: int) -> float:
     """Correct row k of L, and return its pivot, or 0 if that fails. The nodes are overwritten.
 
     Forming X'X loses half the digits of an ill-conditioned design, such as a cubic in years. The
@@ -134,17 +129,19 @@ def _refined_pivot(
     is minus the precision matrix times that point. This accurate product is used to make row k's
     direction conjugate to those of the earlier rows again.
     """
+    x, factors, starts, columns = system.work, system.factors, system.starts, system.columns
+    cells, gradient, n = system.cells, system.gradient, system.n
     inverse = factors[starts[n] :]
     for _ in range(_MOST_REFINEMENTS):
         for j in range(n):
             x[j] = _FAR if j == k else 0.0
-        _solve_upper(x, factors, starts, columns, k + 1)
+        _solve_upper(system, k + 1)
         for j in range(n):
             memory[cells[j]] = x[j]
-        run(memory, assemble)
+        run(memory, system.assemble)
         for j in range(k + 1):
             x[j] = -memory[gradient[j]] / _FAR
-        _solve_lower(x, factors, starts, columns, k + 1)
+        _solve_lower(system, k + 1)
         excess = 0.0
         for j in range(k):
             excess += x[j] * x[j] * inverse[j]
@@ -156,22 +153,13 @@ def _refined_pivot(
 
 
 @routine
-def _factorise(
-    memory: Memory,
-    assemble: Steps,
-    matrix: Floats,
-    factors: Floats,
-    work: Floats,
-    starts: Ints,
-    columns: Ints,
-    cells: Ints,
-    gradient: Ints,
-    n: int,
-) -> int:
-    """Put L in `factors`, with 1 / D as its diagonal, and solve L x = gradient in `work`.
+def _factorise(memory: Memory, system: System) -> int:
+    """Compute the factors, and solve L x = gradient.
 
     Returns the number of rows that were done: fewer than n if the matrix is as good as singular.
     """
+    matrix, factors, starts, columns = system.matrix, system.factors, system.starts, system.columns
+    work, cells, gradient, n = system.work, system.cells, system.gradient, system.n
     diagonal, inverse = matrix[starts[n] :], factors[starts[n] :]
     x, dense, kept, moved, k = work, work[n:], work[2 * n :], False, 0
     while k < n:
@@ -191,9 +179,7 @@ def _factorise(
             for j in range(0 if moved else n):
                 kept[j] = memory[cells[j]]
             moved = True
-            pivot = _refined_pivot(
-                memory, assemble, factors, x, starts, columns, cells, gradient, n, k
-            )
+            pivot = _refined_pivot(memory, system, k)
         if not _LOST * largest < pivot < INF:
             break
         inverse[k], x[k] = 1 / pivot, solved
@@ -201,34 +187,33 @@ def _factorise(
     if moved:
         for j in range(n):
             memory[cells[j]] = kept[j]
-        run(memory, assemble)
+        run(memory, system.assemble)
         for j in range(n):
             x[j] = memory[gradient[j]]
-        _solve_lower(x, factors, starts, columns, k)
+        _solve_lower(system, k)
     return k
 
 
 @routine
-def _all_at_once(
-    memory: Memory, factors: Floats, x: Floats, starts: Ints, columns: Ints, cells: Ints, n: int
-) -> bool:
+def _all_at_once(memory: Memory, system: System) -> bool:
     """Draw the cells, unless the gradient at their present values is not finite."""
-    inverse = factors[starts[n] :]
+    x, cells, n = system.work, system.cells, system.n
+    inverse = system.factors[system.starts[n] :]
     for k in range(n):
         if not abs(x[k]) < INF:
             return False
         x[k] = x[k] * inverse[k] + normal(memory) * sqrt(inverse[k])
-    _solve_upper(x, factors, starts, columns, n)
+    _solve_upper(system, n)
     for k in range(n):
         memory[cells[k]] += x[k]
     return True
 
 
 @routine
-def _one_at_a_time(
-    memory: Memory, matrix: Floats, starts: Ints, columns: Ints, cells: Ints, gradient: Ints, n: int
-) -> None:
+def _one_at_a_time(memory: Memory, system: System) -> None:
     """A Gibbs sweep, in which each move changes the derivatives in the nodes that follow it."""
+    matrix, starts, columns = system.matrix, system.starts, system.columns
+    cells, gradient, n = system.cells, system.gradient, system.n
     diagonal = matrix[starts[n] :]
     for k in range(n - 1, -1, -1):
         step = memory[gradient[k]] / diagonal[k] + normal(memory) / sqrt(diagonal[k])
@@ -241,32 +226,20 @@ def _one_at_a_time(
 
 
 @routine
-def block_draw(
-    memory: Memory,
-    assemble: Steps,
-    matrix: Floats,
-    factors: Floats,
-    work: Floats,
-    failures: Floats,
-    starts: Ints,
-    columns: Ints,
-    cells: Ints,
-    gradient: Ints,
-    n: int,
-) -> None:
+def block_draw(memory: Memory, system: System, failures: Floats) -> None:
     """Draw the nodes at once if the matrix can be factorised, and otherwise one at a time.
 
     The choice depends on the matrix and not on the nodes' values, so the update is valid.
     `failures` counts the singular matrices after the burn-in, and keeps the first cell to blame.
     """
-    run(memory, assemble)
-    done = _factorise(memory, assemble, matrix, factors, work, starts, columns, cells, gradient, n)
-    if done < n and not memory[ADAPTING]:
+    run(memory, system.assemble)
+    done = _factorise(memory, system)
+    if done < system.n and not memory[ADAPTING]:
         if not failures[0]:
-            failures[1] = cells[done]
+            failures[1] = system.cells[done]
         failures[0] += 1
     drawn = False
-    if done == n:
-        drawn = _all_at_once(memory, factors, work, starts, columns, cells, n)
+    if done == system.n:
+        drawn = _all_at_once(memory, system)
     if not drawn:
-        _one_at_a_time(memory, matrix, starts, columns, cells, gradient, n)
+        _one_at_a_time(memory, system)

@@ -17,20 +17,9 @@ import numpy as np
 from bugs_cli.jit.grouping import number_rows
 from bugs_cli.jit.ir.expressions import Node, walk
 from bugs_cli.jit.ir.programs import Call, Kernel, Program, region
-from bugs_cli.jit.routines import (
-    INF,
-    Floats,
-    Memory,
-    Steps,
-    exponential,
-    log,
-    normal,
-    routine,
-    run,
-    sqrt,
-)
+from bugs_cli.jit.routines import INF, Floats, Memory, exponential, log, normal, routine, sqrt
 from bugs_cli.posterior.algebra.quadratic import quadratic_form
-from bugs_cli.posterior.conditional_code import total_density
+from bugs_cli.posterior.conditional_code import BlockDensity, block_density, log_density
 from bugs_cli.posterior.factors import Conditional, Factors, Group
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import outside_the_joint, split_by_mask
@@ -45,7 +34,7 @@ CENTRE, SD, FIELDS = range(3)
 
 @routine
 def _fit_normal(
-    memory: Memory, evaluate: Steps, log_density: Floats, fit: Floats, value: Floats, fits: int
+    memory: Memory, density: BlockDensity, fit: Floats, value: Floats, fits: int
 ) -> None:
     """Fit a normal to the conditional of `value`, by successive parabolas through three points.
 
@@ -54,12 +43,11 @@ def _fit_normal(
     centre, sd = 0.0, 1.0
     for _ in range(fits):
         value[0] = centre - sd
-        run(memory, evaluate)
-        left, value[0] = log_density[0], centre + sd
-        run(memory, evaluate)
-        right, value[0] = log_density[0], centre
-        run(memory, evaluate)
-        curvature = 2 * log_density[0] - left - right
+        left = log_density(memory, density)
+        value[0] = centre + sd
+        right = log_density(memory, density)
+        value[0] = centre
+        curvature = 2 * log_density(memory, density) - left - right
         if 0 < curvature < INF:
             shift = 0.5 * (right - left) / curvature
             centre += shift * sd
@@ -74,8 +62,7 @@ def _fit_normal(
 @routine
 def _flip(
     memory: Memory,
-    evaluate: Steps,
-    log_density: Floats,
+    density: BlockDensity,
     fit: Floats,
     indicator: Floats,
     value: Floats,
@@ -83,17 +70,15 @@ def _flip(
     fits: int,
 ) -> None:
     """`ends` is the sum of the indicator's two values."""
-    run(memory, evaluate)
-    level, before = log_density[0] - exponential(memory), value[0]
-    _fit_normal(memory, evaluate, log_density, fit, value, fits)
+    level, before = log_density(memory, density) - exponential(memory), value[0]
+    _fit_normal(memory, density, fit, value, fits)
     z = (before - fit[CENTRE]) / fit[SD]
     level += 0.5 * z * z + log(fit[SD])
     indicator[0] = ends - indicator[0]
-    _fit_normal(memory, evaluate, log_density, fit, value, fits)
+    _fit_normal(memory, density, fit, value, fits)
     z = normal(memory)
     value[0] = fit[CENTRE] + fit[SD] * z
-    run(memory, evaluate)
-    if not level <= log_density[0] + 0.5 * z * z + log(fit[SD]) < INF:
+    if not level <= log_density(memory, density) + 0.5 * z * z + log(fit[SD]) < INF:
         indicator[0], value[0] = ends - indicator[0], before
 
 
@@ -156,14 +141,10 @@ def _updates(factors: Factors, pairs: np.ndarray, ends: float) -> list[Update]:
     """The indicators have two values, which sum to `ends`."""
     arena = factors.arena
     fits = 1 if quadratic_form(factors.around(pairs[:, 1])) else tuning.FLIP_MOST_FITS
-    block, log_density, fit = (
-        factors.around(pairs.ravel()),
-        arena.allocate(1),
-        arena.allocate(FIELDS),
-    )
+    block, fit = factors.around(pairs.ravel()), arena.allocate(FIELDS)
     steps: Program = []
     for pair, _, before, after in turns(block, _in_pairs(block, pairs)):
-        prepare, evaluate = total_density(pair, log_density)
-        regions = map(region, (log_density, fit, pair.cells[:1], pair.cells[1:]))
-        steps += [*before, *prepare, Call(_flip, evaluate, *regions, ends, fits), *after]
+        prepare, density = block_density(pair)
+        regions = map(region, (fit, pair.cells[:1], pair.cells[1:]))
+        steps += [*before, *prepare, Call(_flip, density, *regions, ends, fits), *after]
     return [Update("joint flip", pairs.ravel(), steps)]

@@ -18,12 +18,12 @@ from bugs_cli.errors import Notice
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.programs import Call, region
-from bugs_cli.jit.routines import ADAPTING, FAULT, Floats, Memory, Steps, routine, run
-from bugs_cli.posterior.conditional_code import total_density
+from bugs_cli.jit.routines import FAULT, Floats, Memory, Steps, routine, run
+from bugs_cli.posterior.conditional_code import BlockDensity, block_density, log_density
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
-from bugs_cli.sampling.updates import Update, in_turn
+from bugs_cli.sampling.updates import ADAPTING, Update, in_turn
 
 _LEARNING_RATE = 0.1
 _MOST_WATCHED = 64
@@ -31,12 +31,7 @@ _MOST_WATCHED = 64
 
 @routine
 def _settle(
-    memory: Memory,
-    sweep: Steps,
-    evaluate: Steps,
-    log_density: Floats,
-    length: Floats,
-    usual: Floats,
+    memory: Memory, sweep: Steps, density: BlockDensity, length: Floats, usual: Floats
 ) -> None:
     """Run blocks of `length` sweeps until the log density stops rising, and then one block more.
 
@@ -44,9 +39,8 @@ def _settle(
     small beside the noise. So while the log density is below its `usual` level, a running mean of
     its final values, it takes many sweeps without a new best to show that the rise has ended.
     """
-    run(memory, evaluate)
     sweeps = min(max(int(length[0]), 1), tuning.NESTED_LONGEST_BLOCK)
-    best = log_density[0]
+    present = best = log_density(memory, density)
     idle = 0
     last = False
     for _ in range(tuning.NESTED_MOST_SWEEPS // sweeps):
@@ -54,16 +48,16 @@ def _settle(
             run(memory, sweep)
             if memory[FAULT]:
                 return
-        run(memory, evaluate)
+        present = log_density(memory, density)
         if last:
             break
         idle += 1
-        if log_density[0] > best:
-            best = log_density[0]
+        if present > best:
+            best = present
             idle = 0
         last = idle > 0 and (best > usual[0] or idle * sweeps >= tuning.NESTED_PATIENCE)
-    if abs(log_density[0]) < math.inf:
-        usual[0] += _LEARNING_RATE * (log_density[0] - usual[0])
+    if abs(present) < math.inf:
+        usual[0] += _LEARNING_RATE * (present - usual[0])
 
 
 def _decorrelation_lags(draws: np.ndarray) -> np.ndarray:
@@ -83,11 +77,11 @@ class _Nested:
         # Hyperparameters mix slowest. They have small updates, or come last in a large one.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
-        log_density, self.length, usual, self.slowest = arena.allocate(4, 1)
+        self.length, usual, self.slowest = arena.allocate(3, 1)
         arena.values[self.length] = 3
-        prepare, evaluate = total_density(factors.around(np.unique(self.inner.cells)), log_density)
-        regions = region(log_density), region(self.length), region(usual)
-        self.call = Call(_settle, self.inner.steps, prepare + evaluate, *regions)
+        prepare, density = block_density(factors.around(np.unique(self.inner.cells)))
+        density.evaluate = prepare + density.evaluate
+        self.call = Call(_settle, self.inner.steps, density, region(self.length), region(usual))
 
     @cached_property
     def _sweep(self) -> Linked:

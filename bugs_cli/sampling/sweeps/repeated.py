@@ -12,10 +12,10 @@ import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.programs import Call, region
-from bugs_cli.jit.routines import ADAPTING, SWEEPS, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
-from bugs_cli.sampling.updates import Update, in_turn
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update, in_turn
 
 # The state: the sweeps in an iteration and the iterations in this window. Then, for each watched
 # node, its last value, its mean, and its sums of squared deviations and of squared jumps.

@@ -4,25 +4,18 @@ Nodes that are joined by terms form a unit, which has one log density. The moves
 different units, so one pass evaluates them all. Directions are chosen without regard to the nodes'
 values, so each move leaves the posterior unchanged.
 
-The arguments are tables, flattened by rows, whose columns are named below. `parts` lists the
-elements of all the vectors as pairs of a node and an amount, and `owners` gives each unit's move.
+The tables are flattened by rows, and their columns are named below.
 """
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    FAULT,
-    INF,
-    Floats,
-    Memory,
-    Steps,
-    floor,
-    routine,
-    uniform,
-)
+from dataclasses import dataclass
+
+from bugs_cli.jit.routines import FAULT, INF, Floats, Memory, floor, routine, uniform
 from bugs_cli.sampling import tuning
+from bugs_cli.sampling.samplers.batched import Scalars
 from bugs_cli.sampling.samplers.slice import slice_sample
+from bugs_cli.sampling.updates import ADAPTING
 
 # A node. SHIFT and LISTED are scratch space for the direction that is being put together.
 CELL, UNIT, LOWER, UPPER, SHIFT, LISTED, NODE = range(7)
@@ -35,10 +28,22 @@ MOVE_FIRST, MOVE_END, MOVE_WHOLE, LEADER, MOVE = range(5)
 WHICH, AMOUNT, BASE, ENTRY = range(4)
 
 
+@dataclass
+class Tables:
+    nodes: Floats
+    vectors: Floats
+    parts: Floats  # the elements of all the vectors, as pairs of a node and an amount
+    moves: Floats  # with room for one more than there are units
+    entries: Floats  # with room for two for each node
+    owners: Floats  # each unit's move
+    move_count: Floats  # one cell: the moves in this round
+    vector_count: int
+    units: int
+
+
 @routine
-def _add(
-    nodes: Floats, vector: Floats, parts: Floats, sign: float, entries: Floats, end: int
-) -> int:
+def _add(tables: Tables, vector: Floats, sign: float, end: int) -> int:
+    nodes, parts, entries = tables.nodes, tables.parts, tables.entries
     for k in range(int(vector[FIRST]), int(vector[END])):
         node = nodes[int(parts[2 * k]) * NODE :]
         node[SHIFT] += sign * parts[2 * k + 1]
@@ -49,21 +54,18 @@ def _add(
 
 
 @routine
-def _combine(
-    memory: Memory, nodes: Floats, vectors: Floats, parts: Floats, move: Floats, entries: Floats
-) -> int:
+def _combine(memory: Memory, tables: Tables, move: Floats) -> int:
     """Make a direction from differences of related vectors. Returns the end of its entries."""
+    nodes, vectors, entries = tables.nodes, tables.vectors, tables.entries
     leader, end = int(move[LEADER]), int(move[MOVE_FIRST])
-    first, count = (
-        int(vectors[leader * VECTOR + GROUP_FIRST]),
-        vectors[leader * VECTOR + GROUP_SIZE],
-    )
+    first = int(vectors[leader * VECTOR + GROUP_FIRST])
+    count = vectors[leader * VECTOR + GROUP_SIZE]
     move[MOVE_WHOLE], more = 0, True
     while more:
-        end = _add(nodes, vectors[leader * VECTOR :], parts, 1.0, entries, end)
+        end = _add(tables, vectors[leader * VECTOR :], 1.0, end)
         partner = first + int(count * uniform(memory))
         if partner != leader:
-            end = _add(nodes, vectors[partner * VECTOR :], parts, -1.0, entries, end)
+            end = _add(tables, vectors[partner * VECTOR :], -1.0, end)
         move[MOVE_WHOLE] += vectors[leader * VECTOR + WHOLE] + vectors[partner * VECTOR + WHOLE]
         more = count > 1 and uniform(memory) < tuning.FIXED_SUM_FURTHER_PAIR
         leader = first + int(count * uniform(memory))
@@ -101,18 +103,11 @@ def _reserve(
 
 
 @routine
-def place(
-    memory: Memory,
-    nodes: Floats,
-    moves: Floats,
-    entries: Floats,
-    points: Floats,
-    log_densities: Floats,
-    move_count: Floats,
-) -> None:
+def place(memory: Memory, tables: Tables, points: Floats, log_densities: Floats) -> None:
     """Sets the nodes from the points, except where one would leave its support."""
-    for m in range(int(move_count[0])):
-        move = moves[m * MOVE :]
+    nodes, entries = tables.nodes, tables.entries
+    for m in range(int(tables.move_count[0])):
+        move = tables.moves[m * MOVE :]
         distance = floor(points[m]) if move[MOVE_WHOLE] else points[m]
         log_densities[m] = 0
         for k in range(int(move[MOVE_FIRST]), int(move[MOVE_END])):
@@ -135,29 +130,10 @@ def collect(densities: Floats, owners: Floats, log_densities: Floats, units: int
 
 
 @routine
-def exchange(
-    memory: Memory,
-    evaluate: Steps,
-    nodes: Floats,
-    moves: Floats,
-    entries: Floats,
-    points: Floats,
-    log_densities: Floats,
-    move_count: Floats,
-    vectors: Floats,
-    parts: Floats,
-    owners: Floats,
-    work: Floats,
-    count: int,
-    units: int,
-    rounds: int,
-    blamed: int,
-) -> None:
-    """In each round, choose directions that touch different units, and slice sample along them.
-
-    `moves` must have room for one more than there are units, and `entries` for two for each node.
-    """
-    widths = work
+def exchange(memory: Memory, tables: Tables, batch: Scalars, widths: Floats, rounds: int) -> None:
+    """In each round, choose directions that touch different units, and slice sample along them."""
+    nodes, vectors, moves, entries = tables.nodes, tables.vectors, tables.moves, tables.entries
+    owners, points, count, units = tables.owners, batch.points, tables.vector_count, tables.units
     for _ in range(rounds):
         for unit in range(units):
             owners[unit] = -1
@@ -165,17 +141,15 @@ def exchange(
         for _attempt in range(min(count, 8 * units)):
             move, leader = moves[made * MOVE :], int(count * uniform(memory))
             move[LEADER], move[MOVE_FIRST] = leader, end
-            listed = _combine(memory, nodes, vectors, parts, move, entries)
+            listed = _combine(memory, tables, move)
             move[MOVE_END] = _store_direction(memory, nodes, entries, end, listed)
             if _reserve(nodes, entries, end, int(move[MOVE_END]), owners, made):
                 points[made], widths[made] = 0, vectors[leader * VECTOR + SLICE_WIDTH]
                 if move[MOVE_WHOLE]:
                     points[made], widths[made] = uniform(memory), max(widths[made], 2.0)
                 made, end = made + 1, int(move[MOVE_END])
-        move_count[0] = made
-        slice_sample(
-            memory, evaluate, points, log_densities, widths, work[units:], made, 1e-12, blamed
-        )
+        tables.move_count[0] = made
+        slice_sample(memory, batch, widths, made, 1e-12)
         if memory[FAULT]:
             return
         for m in range(made if memory[ADAPTING] else 0):

@@ -31,6 +31,7 @@ from bugs_cli.posterior.sum_constraints import Ties
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
+from bugs_cli.sampling.samplers.batched import Scalars
 from bugs_cli.sampling.samplers.fixed_sum import moves as native
 from bugs_cli.sampling.samplers.fixed_sum.null_basis import NullBasis
 from bugs_cli.sampling.samplers.slice import FIELDS
@@ -142,7 +143,7 @@ class _Tied:
         conditional = self._conditional()
         unit_of, of_rows = connected_sets(conditional)
         units = int(unit_of.max()) + 1
-        densities, owners, points, log_densities = arena.allocate(4, units)
+        densities, owners, points, log_densities, widths = arena.allocate(5, units)
         summands = [
             accumulate(kernel.rows, cell(densities[unit]), kernel.value)
             for kernel, unit in zip(conditional.kernels, of_rows, strict=True)
@@ -152,20 +153,21 @@ class _Tied:
         nodes = np.column_stack([self.cells, unit_of, self.lower, self.upper, blank, blank])
         moves = arena.allocate(units + 1, native.MOVE)
         entries = arena.allocate(2 * size, native.ENTRY)
-        shared = (self._table(nodes), moves, entries, points, log_densities, arena.allocate(1))
+        filled = self._table(nodes), self._table(vectors), self._table(parts)
+        spare = moves, entries, owners, arena.allocate(1)
+        tables = native.Tables(*filled, *spare, len(vectors), units)
         evaluate = [
-            Call(native.place, *map(region, shared)),
+            Call(native.place, tables, region(points), region(log_densities)),
             *self._absorbing(absorbers, changing.program()),
             *changing.program(),
             *clear(densities),
             *fuse(kernels),
             Call(native.collect, *map(region, (densities, owners, log_densities)), units),
         ]
-        own = (self._table(vectors), self._table(parts), owners, arena.allocate(units, 1 + FIELDS))
+        work = arena.allocate(units, FIELDS)
+        batch = Scalars(evaluate, points, log_densities, work, int(self.cells[0]))
         rounds = int(np.clip(np.bincount(unit_of).max(), 3, tuning.FIXED_SUM_MOST_ROUNDS))
-        sizes = (len(vectors), units, rounds // turns + 1, int(self.cells[0]))
-        call = Call(native.exchange, evaluate, *map(region, shared + own), *sizes)
-        return [*prepare, call]
+        return [*prepare, Call(native.exchange, tables, batch, region(widths), rounds // turns + 1)]
 
     def update(self) -> Update:
         """The absorbers of a sum take turns, since any one of them may be at its bound."""

@@ -4,20 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bugs_cli.jit.routines import (
-    ADAPTING,
-    DIVERGENCES,
-    FAULT,
-    FAULT_CELL,
-    INF,
-    Floats,
-    Memory,
-    Steps,
-    exp,
-    routine,
-    run,
-    uniform,
-)
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, exp, routine, run, uniform
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.early_search import ascend, leave_plateau
@@ -25,6 +12,7 @@ from bugs_cli.sampling.samplers.nuts.mass_adaptation import History, record_draw
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
 from bugs_cli.sampling.samplers.nuts.step_size import LOG_STEP, STEP, adapt_step_size
 from bugs_cli.sampling.samplers.nuts.transition import ACCEPTED, DIVERGENT, STEPS, Tree, transition
+from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, report_fault
 
 
 @dataclass
@@ -78,8 +66,7 @@ def iterate(
     if memory[ADAPTING] or not (block.is_alone and block.has_started[0]):
         _read_nodes(memory, block, density, tree, done)
     if not abs(tree.draw[2 * n]) < INF:
-        memory[FAULT] += 1
-        memory[FAULT_CELL] += block.first_cell
+        report_fault(memory, block.first_cell)
         return
     step, max_depth = step_size[STEP], tuning.NUTS_MAX_DEPTH
     if memory[ADAPTING]:

@@ -8,9 +8,8 @@ from functools import cache
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
-from bugs_cli.jit.ir.programs import Call, Program, region, unpacked
+from bugs_cli.jit.ir.programs import Call, Program, region
 from bugs_cli.jit.ir.schedule import schedule
-from bugs_cli.jit.routines import SWEEPS
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.logic import Logic
@@ -25,7 +24,7 @@ from bugs_cli.sampling.samplers.nuts.iteration import Block, iterate
 from bugs_cli.sampling.samplers.nuts.mass_adaptation import adapt_mass_matrix, new_mass_matrix
 from bugs_cli.sampling.samplers.nuts.step_size import new_step_size, reopen_step_size
 from bugs_cli.sampling.samplers.nuts.transition import new_tree
-from bugs_cli.sampling.updates import Update
+from bugs_cli.sampling.updates import SWEEPS, Update
 
 
 def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transform]:
@@ -94,7 +93,7 @@ def nuts_update(
                 noncentring.tune(memory)
                 memory[block.has_started] = 0  # the same nodes now have other coordinates
 
-    call = Call(iterate, *unpacked(block, density, mass, tree, history), region(step_size))
+    call = Call(iterate, block, density, mass, tree, history, region(step_size))
     least = tuning.NUTS_LEAST_TUNING if is_cheap else 0
     steps = [call, *target.constrain]
     return Update("NUTS", cells, steps, tune=tune, least_tuning=least, work=work)
