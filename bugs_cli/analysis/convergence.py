@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bugs_cli.analysis.summary import Summary
 from bugs_cli.errors import Notice
+from bugs_cli.wording import listed
 
 # Among a few dozen well-mixed nodes, one passes the stricter 1.01 by chance in most short runs.
 RHAT_LIMIT = 1.05
@@ -62,7 +63,7 @@ def convergence_warnings(
         notices.append(
             Notice(
                 f"the draws have not converged: each chain is stuck at a value of its own for "
-                f"{some(stuck)}",
+                f"{listed(stuck)}",
                 hint="the samplers cannot pass between these values; sum a discrete node out, or "
                 "fit the model with each value fixed and compare the evidence",
             )
@@ -72,7 +73,7 @@ def convergence_warnings(
         notices.append(_unconverged(rhats, findings))
     elif findings.unmonitored and not stuck:
         message = (
-            f"the monitored nodes depend on {some(list(findings.unmonitored))}, whose draws have "
+            f"the monitored nodes depend on {listed(findings.unmonitored)}, whose draws have "
             "not converged"
         )
         notices.append(Notice(message, hint=f"monitor those too, run for longer, and {_MODES}"))
@@ -82,11 +83,11 @@ def convergence_warnings(
     sizes = {name: node.ess for name, node in mixing.items() if node.ess < wanted}
     if sizes and not stuck and not rhats:
         few = sorted(sizes, key=sizes.__getitem__)
-        listed = some([f"{name} ({math.floor(sizes[name])})" for name in few])
+        names = listed(f"{name} ({math.floor(sizes[name])})" for name in few)
         factor = math.ceil(2 * wanted / sizes[few[0]])
         notices.append(
             Notice(
-                f"the effective sample size, in the bulk or tails, is below {wanted} for {listed}",
+                f"the effective sample size, in the bulk or tails, is below {wanted} for {names}",
                 hint=f"try about {factor} times as many iterations{_centring(few, findings)}",
             )
         )
@@ -114,25 +115,25 @@ def _unconverged(rhats: dict[str, float], findings: Findings) -> Notice:
     if rhats[worst[0]] > _RHAT_APART and not centring:
         hint = f"give initial values or a longer burn-in, and {_MODES}"
     if flat := [name for name in _variables(worst) if name in findings.flat]:
-        hint += f"; under dflat there may be no posterior, so try a proper prior for {some(flat)}"
-    message = f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {some(shown)}"
+        hint += f"; under dflat there may be no posterior, so try a proper prior for {listed(flat)}"
+    message = f"the draws have not converged: R-hat is above {RHAT_LIMIT} for {listed(shown)}"
     return Notice(message, hint=hint)
 
 
 def _centring(slow: list[str], findings: Findings) -> str:
     found = (findings.uncentred.get(variable, ()) for variable in _variables(slow))
     covariates = list(dict.fromkeys(name for names in found for name in names))
-    return f", or centre {some(covariates)} by subtracting the mean" if covariates else ""
+    return f", or centre {listed(covariates)} by subtracting the mean" if covariates else ""
 
 
 def relabelling_notes(summary: Summary, findings: Findings) -> list[Notice]:
     if not (names := [name for name in summary if name in findings.relabelled]):
         return []
     message = (
-        f"the draws of {some(_variables(names))} switch between labellings that fit equally well, "
-        "so their figures mix the labels; convergence is judged with the labels matched"
+        f"the draws of {listed(_variables(names))} switch between labellings that fit equally "
+        "well, so their figures mix the labels; convergence is judged with the labels matched"
     )
-    example = some(list(findings.ordered)) or "the sorted values"
+    example = listed(findings.ordered) or "the sorted values"
     hint = f"monitor what does not depend on the labels, such as {example}"
     return [Notice(message, hint=hint, severity="note")]
 
@@ -148,11 +149,6 @@ def shortfall(mixing: Mapping[str, Mixing], ess: int, rhat: float) -> tuple[floa
             reason = f"{name} has an R-hat of {node.rhat:.3f}, above {rhat}"
             lacks.append(((node.rhat - 1) / (rhat - 1), reason))
     return max(lacks, default=None)
-
-
-def some(items: list[str], shown: int = 3) -> str:
-    more = f" and {len(items) - shown} more" if len(items) > shown else ""
-    return ", ".join(items[:shown]) + more
 
 
 def _variables(nodes: list[str]) -> list[str]:

@@ -1,18 +1,17 @@
 """What a run's model and chains tell about its draws, beyond the figures of the monitored nodes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from bugs_cli.analysis import diagnostics
-from bugs_cli.analysis.convergence import RHAT_LIMIT, Findings, Mixing, least_ess, mixing_of, some
+from bugs_cli.analysis.convergence import RHAT_LIMIT, Findings, Mixing, least_ess, mixing_of
 from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.errors import BugsError, Notice, Span
 from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.graph.graph import Graph
-from bugs_cli.graph.variables import Selection
 from bugs_cli.jit.grouping import join
 from bugs_cli.language.names import statements, variables
 from bugs_cli.language.syntax import Call, Logical
@@ -20,6 +19,7 @@ from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.stalls import Collapse, Trial, has_moved
+from bugs_cli.wording import listed
 
 _UNMONITORED_RHAT = 1.2
 _LEAST_DRAWS, _ENOUGH_DRAWS = 50, 10_000
@@ -113,7 +113,7 @@ def _stuck(engine: Engine, chains: Sequence[Chain], recorded: Sequence[Trace]) -
             )
         if (locked := trial.locked()) and not moving[locked].any():
             return Notice(
-                f"the sampler never moves {_names(graph, np.array(locked))}{which}: they have "
+                f"the sampler never moves {_names(graph, locked)}{which}: they have "
                 "other likely values, which they can reach only by changing together",
                 _place(graph, locked[0]),
                 hint="write them as one node, or tie them with dsum if their total is known",
@@ -139,7 +139,7 @@ def with_collapse(graph: Graph, chains: Sequence[Chain], error: BugsError) -> Bu
 
 
 def _collapse_notice(graph: Graph, collapse: Collapse) -> Notice:
-    name = _names(graph, np.array([collapse.cell]))
+    name = graph.name_at(collapse.cell)
     verb, side = ("collapsed", "small") if collapse.falling else ("run away", "large")
     hint = f"give {name} a prior that rules out such {side} values"
     cause = f"its prior has much weight on {side} values, and the chain is caught among them"
@@ -153,14 +153,8 @@ def _collapse_notice(graph: Graph, collapse: Collapse) -> Notice:
     return Notice(message, _place(graph, collapse.cell), notes=(cause,), hint=hint)
 
 
-def _names(graph: Graph, cells: np.ndarray) -> str:
-    names = [
-        name
-        for variable in graph.variables.values()
-        if len(own := cells[(cells >= variable.offset) & (cells < variable.offset + variable.size)])
-        for name in Selection(variable, own).names
-    ]
-    return some(names)
+def _names(graph: Graph, cells: Iterable[int]) -> str:
+    return listed(map(graph.name_at, cells))
 
 
 def _place(graph: Graph, cell: int) -> Span:

@@ -1,11 +1,12 @@
 """`pybugs export`."""
 
 import sys
+from typing import Any
 
 import click
 
 from bugs_cli.commands.extras import require
-from bugs_cli.commands.options import coda_option, draws_options
+from bugs_cli.commands.options import coda_option, draws_from, draws_options
 from bugs_cli.commands.outputs import check_outputs
 from bugs_cli.report.ledger import tell
 from bugs_cli.report.streams import reader_may_leave
@@ -18,19 +19,9 @@ _OUTPUT = click.Path(dir_okay=False, readable=False, allow_dash=True)
 @click.option("--csv", type=_OUTPUT, metavar="FILE", help="A row a draw; - is stdout.")
 @click.option("--netcdf", type=_OUTPUT, metavar="FILE", help="NetCDF, for ArviZ and xarray.")
 @coda_option
-def export(
-    draws: str,
-    nodes: tuple[str, ...],
-    first: int | None,
-    last: int | None,
-    thin: int,
-    csv: str | None,
-    netcdf: str | None,
-    coda: str | None,
-) -> None:
+def export(csv: str | None, netcdf: str | None, coda: str | None, **which: Any) -> None:
     """Write the draws of NODES, or all, from DRAWS: a saved run, or CODA files."""
     from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.stored.draws import open_draws
     from bugs_cli.files.atomic import atomic_write
     from bugs_cli.files.draws.coda import write_coda
     from bugs_cli.files.draws.exporting import netcdf_bytes, write_csv
@@ -39,7 +30,7 @@ def export(
         raise click.UsageError("say what to write, with --csv, --netcdf or --coda")
     if netcdf is not None:
         require("netcdf", "--netcdf")
-    chosen = open_draws(draws).select(nodes).window(first, last, thin)
+    chosen = draws_from(**which)
     check_outputs(chosen.chains, csv=None if csv == "-" else csv, netcdf=netcdf, coda=coda)
     if csv == "-":
         with reader_may_leave(sys.stdout):

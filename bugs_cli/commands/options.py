@@ -16,6 +16,7 @@ from bugs_cli.report.ledger import keeping_ledger
 
 if TYPE_CHECKING:
     from bugs_cli.api.jobs import Job
+    from bugs_cli.api.stored.draws import Draws
 
 Decorator = Callable[[Any], Any]
 CAP_WITHOUT_TARGET = "--max-iter is the cap for --until-ess; otherwise use --iter"
@@ -216,3 +217,12 @@ def job_from(options: dict[str, Any]) -> Job:
     if given.get("max_iterations") and not given["until_ess"]:
         raise click.UsageError(CAP_WITHOUT_TARGET)
     return Job(**options, schedule=Schedule.given(**given))
+
+
+def draws_from(
+    draws: str, nodes: tuple[str, ...], first: int | None, last: int | None, thin: int
+) -> Draws:
+    """The draws that `draws_options` choose."""
+    from bugs_cli.api.stored.draws import open_draws
+
+    return open_draws(draws).select(nodes).window(first, last, thin)

@@ -1,8 +1,16 @@
 """`pybugs summary`."""
 
+from typing import Any
+
 import click
 
-from bugs_cli.commands.options import draws_options, format_option, number_list, strict_option
+from bugs_cli.commands.options import (
+    draws_from,
+    draws_options,
+    format_option,
+    number_list,
+    strict_option,
+)
 from bugs_cli.errors import Notice
 from bugs_cli.report.ledger import tell
 
@@ -21,24 +29,15 @@ def _are_probabilities(numbers: list[float]) -> bool:
 )
 @format_option("csv", "json")
 @strict_option
-def summary(
-    draws: str,
-    nodes: tuple[str, ...],
-    first: int | None,
-    last: int | None,
-    thin: int,
-    quantiles: list[float],
-    style: str,
-) -> None:
+def summary(quantiles: list[float], style: str, **which: Any) -> None:
     """Summarise NODES, or all, from DRAWS: a saved run, or the index or stem of CODA files."""
     from bugs_cli.analysis.summary import summarise
-    from bugs_cli.api.stored.draws import open_draws
     from bugs_cli.report.summaries import show_summary
 
-    chosen = open_draws(draws).select(nodes).window(first, last, thin)
+    chosen = draws_from(**which)
     figures = summarise(chosen.traces)
     show_summary(chosen, figures, quantiles, style)
     if (saved := chosen.saved) and not saved.finished:
         place = f"iteration {saved.file.iteration} of {saved.schedule.end}"
-        tell(Notice(f"{draws} is unfinished, at {place}", severity="note"))
+        tell(Notice(f"{chosen.name} is unfinished, at {place}", severity="note"))
     tell(*chosen.verdict(figures))

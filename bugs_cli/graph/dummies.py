@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 
 from bugs_cli.errors import BugsError
 from bugs_cli.graph.rows import Placed
-from bugs_cli.language.syntax import Call, Equation, Expression, Logical, Range, Reference
+from bugs_cli.language.syntax import Call, Equation, Expression, Logical, Reference, walk
 
 
 def is_head(expression: Expression) -> bool:
@@ -34,16 +34,11 @@ def head_reference(head: Call) -> Reference:
 
 def _uses(expression: Expression) -> Iterator[tuple[str, set[str]]]:
     """Each name that is read, with the dummies that are given values at that place."""
-    waiting: list[Expression | None] = [expression]
-    while waiting:
-        item = waiting.pop()
+    for item in walk(expression, stop=lambda part: isinstance(part, Call) and is_head(part)):
         if isinstance(item, Call) and is_head(item):
             yield head_reference(item).name, {dummy.name for dummy in dummies_of(item)}
         elif isinstance(item, Reference):
             yield item.name, set()
-            waiting += item.indices or ()
-        elif isinstance(item, Call | Range):
-            waiting += item.arguments if isinstance(item, Call) else item[:2]
 
 
 class Dummies:

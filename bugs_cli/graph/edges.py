@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
@@ -11,8 +9,7 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cells_in
-from bugs_cli.jit.ir.programs import Call
-from bugs_cli.jit.ir.schedule import heads_of
+from bugs_cli.jit.ir.schedule import links_of
 from bugs_cli.jit.routines import Ints, routine
 from bugs_cli.jit.traced import Traced
 
@@ -39,22 +36,13 @@ def _digraph(starts: np.ndarray, heads: np.ndarray) -> Digraph:
     return graph
 
 
-def _of_definitions(arena: Arena) -> Iterator[Edges]:
-    for definition in arena.definitions:
-        heads = heads_of(definition)
-        yield from ((heads, cells) for cells in definition.reads())
-        if isinstance(definition, Call):
-            rest = definition.writes()[0][:, 1:]
-            yield rest.ravel(), heads.repeat(rest.shape[1])
-
-
 def parent_graph(arena: Arena, plates: list[Plate]) -> Digraph:
     """Edges from each cell to the unknown ones that it is computed or drawn from.
 
     A multivariate node's cells lead to its head. Vertices past the cells stand for arrays that
     every row of a plate reads, which would otherwise need an edge for each row and element.
     """
-    batches, size = list(_of_definitions(arena)), arena.size
+    batches, size = list(links_of(arena.definitions)), arena.size
     for plate in plates:
         heads = plate.heads
         if not plate.observed and plate.distribution.axes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,15 +13,8 @@ from bugs_cli.files.values import Given
 from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.variables import OBSERVED
-from bugs_cli.language.syntax import Logical, Loop, Statement
-
-
-def _without(body: Sequence[Statement], dropped: set[int]) -> tuple[Statement, ...]:
-    return tuple(
-        item._replace(body=_without(item.body, dropped)) if isinstance(item, Loop) else item
-        for item in body
-        if id(item) not in dropped
-    )
+from bugs_cli.language.editing import edited
+from bugs_cli.language.syntax import Logical
 
 
 def _freed(graph: Graph, names: Collection[str]) -> Graph:
@@ -35,8 +28,8 @@ def _freed(graph: Graph, names: Collection[str]) -> Graph:
             statement = piece.statement
             if isinstance(statement, Logical) and observed[piece.cells - variable.offset].all():
                 transformations.add(id(statement))
-    body = _without(graph.model.body, transformations)
-    return build_graph(replace(graph.model, body=body, data_block=()), graph.library, data)
+    model = edited(graph.model, lambda item, _: None if id(item) in transformations else item)
+    return build_graph(replace(model, data_block=()), graph.library, data)
 
 
 def with_data_freed(graph: Graph) -> tuple[Graph, list[str]]:

@@ -16,13 +16,13 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import density_values, log_mass
 from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight, unbounded
 from bugs_cli.inference.requirements import flat_width, with_fixed_inputs
-from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.wording import listed
 
 _DRAWS, _MOST_DRAWS = 100_000, 3_200_000
 _MOST_WORK = 2e8  # values drawn

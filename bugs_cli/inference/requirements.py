@@ -8,6 +8,7 @@ from bugs_cli.errors import BugsError
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.special.observables import Total
+from bugs_cli.graph.statements import right_side
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.ir.expressions import cells_in
@@ -55,9 +56,7 @@ def _cut_error(graph: Graph, result: str) -> BugsError:
         (statement, part)
         for statement in statements
         if isinstance(statement, Logical | Stochastic)
-        for part in walk(
-            statement.value if isinstance(statement, Logical) else statement.distribution
-        )
+        for part in walk(right_side(statement))
         if isinstance(part, Call) and part.name == "cut"
     )
     return BugsError(

@@ -82,7 +82,7 @@ def rearrange(x: Value, change: Callable[[np.ndarray], np.ndarray]) -> Value:
     return x.rearrange(change) if isinstance(x, Traced) else change(np.asarray(x))
 
 
-def _distinct(x: Traced, axes: int) -> Traced:
+def without_repeats(x: Traced, axes: int) -> Traced:
     """`x` without the repeats along its leading axes."""
     varying = (1,) * (x.ndim - len(x.node.shape)) + x.node.shape
     leading = x.ndim - axes
@@ -110,7 +110,7 @@ def recall(fact: str, x: Value, axes: int) -> Value | None:
     """
     if not isinstance(x, Traced) or x.node.op != "cell":
         return None
-    arena, shape = x.arena, _distinct(x, axes).shape
+    arena, shape = x.arena, without_repeats(x, axes).shape
     cells = np.broadcast_to(x.node.array, shape).reshape(-1, math.prod(shape[-axes:]))
     found = np.full(len(cells), -1, np.int32)
     for groups in arena.groups:
@@ -138,7 +138,7 @@ def _sum_last(x: Value) -> Value:
         return length * x[..., 0]
     if length <= x.arena.longest_unrolled:
         return reduce(lambda a, b: a + b, (x[..., k] for k in range(length)))
-    shape, arena = _distinct(x, 1).shape, x.arena
+    shape, arena = without_repeats(x, 1).shape, x.arena
     key = ("sum", x.node)
     if key not in arena.memo:
         arena.memo[key] = sums = arena.allocate(*shape[:-1])
@@ -176,7 +176,7 @@ def store(arena: Arena, x: Value, axes: int) -> np.ndarray:
         x = x[tuple(slice(size) for size in varying[:lead])]
         key = ("store", const(x), x.shape)
     else:
-        x = _distinct(x, axes)
+        x = without_repeats(x, axes)
         key = ("store", x.node, x.shape)
         if x.node.op == "cell":
             cells = np.broadcast_to(x.node.array, x.shape)

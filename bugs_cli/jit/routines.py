@@ -25,6 +25,7 @@ Memory = np.ndarray  # the whole memory: a program passes it by itself, as the f
 Steps = Any  # a program, to be given to `run`
 
 exp, log, log1p, expm1, sqrt, floor = np.exp, np.log, np.log1p, np.expm1, np.sqrt, np.floor
+sin, cos = np.sin, np.cos
 INF, NAN = float("inf"), float("nan")
 
 # The first cells of every memory: three random streams, a fault report, the offset of a spare cell

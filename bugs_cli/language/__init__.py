@@ -9,5 +9,6 @@ operators      The precedence of operators.
 syntax_errors  The messages and hints for text that does not parse.
 dialects       The forms that show whether a model was written for WinBUGS or for JAGS.
 names          Which variables a model reads and defines.
+editing        Changes a model's statements.
 limits         How large a model's text may be.
 """

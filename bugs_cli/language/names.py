@@ -53,6 +53,12 @@ def variables(expressions: Iterable[Expression | None]) -> set[str]:
     return {item.name for tree in expressions for item in walk(tree) if isinstance(item, Reference)}
 
 
+def outer_references(expression: Expression | None) -> list[Reference]:
+    """Those that are not in the indices of another."""
+    parts = walk(expression, stop=lambda part: isinstance(part, Reference))
+    return [part for part in parts if isinstance(part, Reference)]
+
+
 def may_overlap(first: Reference, second: Reference) -> bool:
     """Whether two references to one variable can share an element, judged by literal indices."""
     pairs = zip(first.indices or (), second.indices or (), strict=False)

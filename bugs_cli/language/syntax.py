@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -119,14 +119,18 @@ class ModelText:
     end: int = 0  # where the model stops and any pasted lists start
 
 
-def walk(expression: Expression | None) -> Iterator[Expression]:
-    """The expression and everything inside it."""
+def walk(
+    expression: Expression | None, stop: Callable[[Expression], bool] | None = None
+) -> Iterator[Expression]:
+    """The expression and everything inside it, but not what is inside a part that meets `stop`."""
     stack = [expression]
     while stack:
         item = stack.pop()
         if item is None:
             continue
         yield item
+        if stop and stop(item):
+            continue
         if isinstance(item, Reference):
             stack.extend(item.indices or ())
         elif isinstance(item, Range):

@@ -14,11 +14,9 @@ from bugs_cli.jit.traced import Traced, Value
 
 def distinct(x: Value, axes: int) -> Value:
     """`x` with length 1 along each leading axis that only repeats it."""
-    leading = x.ndim - axes
     if isinstance(x, Traced):
-        varying = (1,) * (x.ndim - len(x.node.shape)) + x.node.shape
-        return Traced(x.node, varying[:leading] + x.shape[leading:], x.arena)
-    return x[tuple(slice(1 if step == 0 else None) for step in x.strides[:leading])]
+        return ops.without_repeats(x, axes)
+    return x[tuple(slice(1 if step == 0 else None) for step in x.strides[: x.ndim - axes])]
 
 
 def stored(x: Value, axes: int) -> Value:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.graph.plates import UNCODED, CodedEnds, Plate
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.passes.intervals import Intervals
 from bugs_cli.jit.traced import Traced
 
@@ -54,6 +56,24 @@ class Support(NamedTuple):
         """Parts in each of which a limit is infinite for all the cells or for none."""
         kinds = np.isinf(self.lower) + 2 * np.isinf(self.upper)
         return [self.take(kinds == kind) for kind in range(4) if (kinds == kind).any()]
+
+
+class Limits(NamedTuple):
+    """Several supports end to end. `whole` marks the cells of discrete nodes."""
+
+    cells: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    whole: np.ndarray
+
+    @classmethod
+    def of(cls, supports: Sequence[Support]) -> Limits:
+        lower, upper = (np.concatenate([[], *(s[side] for s in supports)]) for side in (1, 2))
+        whole = np.repeat([s.discrete for s in supports], [len(s.cells) for s in supports])
+        return cls(join(support.cells for support in supports), lower, upper, whole)
+
+    def without(self, mask: np.ndarray) -> Limits:
+        return Limits(*(column[~mask[self.cells]] for column in self))
 
 
 def unbounded(cells: np.ndarray) -> Support:

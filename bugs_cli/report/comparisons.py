@@ -8,8 +8,8 @@ from bugs_cli.report.figures import formatted
 from bugs_cli.report.formats import write_named_rows
 from bugs_cli.report.ledger import write_json
 from bugs_cli.report.results import summary_table
-from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
+from bugs_cli.wording import plural
 
 _CRITERIA = {
     "Dbar": "mean_deviance",

@@ -9,8 +9,8 @@ from bugs_cli.analysis.summary import FIGURES, Summary
 from bugs_cli.report.formats import write_rows
 from bugs_cli.report.ledger import write_json
 from bugs_cli.report.results import summary_table
-from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
+from bugs_cli.wording import plural
 
 if TYPE_CHECKING:
     from bugs_cli.inference.evidence.estimate import Evidence

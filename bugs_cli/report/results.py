@@ -5,8 +5,8 @@ from bugs_cli.api.results import Result
 from bugs_cli.report.figures import HEADINGS, figure_cells
 from bugs_cli.report.formats import write_named_rows
 from bugs_cli.report.ledger import write_json
-from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table, show
+from bugs_cli.wording import plural
 
 
 def show_result(model: str, result: Result, style: str) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bugs_cli.graph.plates import nodes_in
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import cell
@@ -42,8 +43,7 @@ def recorder_for(logic: Logic, roles: Roles, plan: Plan, cells: np.ndarray) -> R
     added = []
     if needed[graph.deviance.offset]:
         added = _deviance(logic)
-    unsampled = [*roles.forward, *roles.integrated]
-    wanted = [part for p in unsampled for part in p.where(needed[p.unknown_cells].any(1))]
+    wanted = nodes_in([*roles.forward, *roles.integrated], needed)
     added += forward_draws(logic, wanted, SIDE_STREAM)
     every = Definitions.sorted([*logic.definitions, *added]) if added else logic.definitions
     read = logic.arena.mask(cells)

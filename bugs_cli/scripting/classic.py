@@ -11,12 +11,12 @@ from bugs_cli.files.overwriting import check_output
 from bugs_cli.report.figures import formatted
 from bugs_cli.report.plans import node_counts
 from bugs_cli.report.results import summary_table
-from bugs_cli.report.streams import plural
 from bugs_cli.report.tables import Table
 from bugs_cli.scripting.binding import Language
 from bugs_cli.scripting.foresight import ends_foresight, updates, writes, writes_coda, writes_file
 from bugs_cli.scripting.session import Quit, Session
 from bugs_cli.scripting.transcript import write_lines
+from bugs_cli.wording import plural
 
 STEM = "bugs"
 

@@ -24,8 +24,8 @@ from bugs_cli.files.values import Values
 from bugs_cli.inputs.loading import Inputs, Loader, load, read_inits
 from bugs_cli.language.syntax import Dialect
 from bugs_cli.report.progress import progress_bar
-from bugs_cli.report.streams import plural
 from bugs_cli.scripting.transcript import Transcript, write_lines
+from bugs_cli.wording import plural
 
 SHORT_ADAPTATION = 100
 Notation = Literal["list", "dump"]

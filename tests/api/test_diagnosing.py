@@ -34,7 +34,7 @@ def test_discrete_nodes_that_can_only_change_together_are_named():
     body = """m ~ dnorm(0, 1)  y ~ dnorm(m, 1)
               a ~ dpois(3)  b ~ dpois(3)  total ~ dnorm(a + b, 1000)"""
     run = sample(body, "m", sampler="gibbs", data={"y": 1, "total": 6})
-    assert "never moves a, b" in said(run)
+    assert "never moves a and b" in said(run)
 
 
 CONSTANT = {
@@ -178,4 +178,4 @@ def test_an_unmonitored_node_that_has_not_converged_counts_if_it_matters(weight,
     data = {"y": 50, "weight": weight}
     run = sample(body, "x", sampler="gibbs", inits=inits, data=data, iterations=3000)
     assert run.summary()["x"]["rhat"] < 1.05
-    assert ("depend on z, u" in said(run)) == warned
+    assert ("depend on z and u" in said(run)) == warned

@@ -15,7 +15,7 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions
-from bugs_cli.jit.routines import Floats, axpy, dot, routine
+from bugs_cli.jit.routines import Floats, axpy, cos, dot, routine, sin
 from bugs_cli.jit.traced import read
 from bugs_cli.library.arrays import cumulative
 
@@ -129,3 +129,12 @@ def test_an_edit_in_any_folder_of_the_package_changes_the_stamp(tmp_path):
     assert native.source_stamp.__wrapped__(tmp_path) == before
     callee.write_text("STEP = 20")
     assert native.source_stamp.__wrapped__(tmp_path) != before
+
+
+@routine
+def _on_a_circle(angle: float) -> float:
+    return 2 * cos(angle) + sin(angle)
+
+
+def test_a_routine_can_turn_through_an_angle():
+    assert call_routine(_on_a_circle, 0.7) == pytest.approx(2 * np.cos(0.7) + np.sin(0.7))

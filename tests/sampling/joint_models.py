@@ -276,3 +276,26 @@ case(
     auto={"z": "joint redraw", "n": "joint redraw"},
     metropolis={"z": "joint redraw"},
 )
+case(
+    "a curve and its noise, each with a prior precision",
+    """a ~ dgamma(4, 4)  c ~ dgamma(6, 2)  d ~ dnorm(0, 1)
+       for (k in 1:2) { w[k] ~ dnorm(0, a)  b[k] ~ dnorm(0, c) }
+       for (i in 1:3) { y[i] ~ dnorm(inprod(x[i, ], w[]) + d, exp(inprod(x[i, ], b[]))) }""",
+    {"x": np.array(SCALE)[:, :2] / 2},
+    auto={"w": "normal block", "b": "NUTS", "a": "interwoven slice"},
+)
+case(
+    "repeated counts",
+    """a ~ dnorm(3, 9)  b ~ dnorm(0, 25)  p ~ dbeta(2, 4)
+       for (i in 1:2) { n[i] ~ dpois(exp(a + b * i))  y[i] ~ dbin(p, n[i]) }""",
+    auto={"n": "discrete slice", "a": "NUTS", "p": "conjugate beta"},
+    count=60_000,
+)
+case(
+    "switched coefficients with an unknown share",
+    """for (k in 1:3) { z[k] ~ dbern(q)  s[k] ~ dnorm(0, 1)  b[k] <- z[k] * s[k] }
+       q ~ dbeta(2, 2)  r ~ dgamma(5, 5)  g ~ dnorm(1, 9)
+       for (i in 1:8) { y[i] ~ dnorm(g * inprod(x[i, ], b[]), r) }""",
+    COVARIATES,
+    auto={"z": "joint flip", "s": "conjugate normal", "q": "conjugate beta"},
+)

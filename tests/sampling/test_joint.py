@@ -93,6 +93,6 @@ def test_a_slightly_wrong_density_is_caught(sampler, monkeypatch):
 
 @pytest.mark.parametrize(("sampler", "module"), [("gibbs", real_line), ("nuts", unconstrain)])
 def test_a_missing_jacobian_is_caught(sampler, module, monkeypatch):
-    monkeypatch.setattr(module, "from_line", lambda *args: (from_line(*args)[0], 0.0))
+    monkeypatch.setattr(module, "from_line", lambda *a, **k: (from_line(*a, **k)[0], 0.0))
     body = "s ~ dgamma(4, 2)  y ~ dt(s, 1, 4)"
     assert discrepancy(*joint_samples(body, sampler)[1:])[0] > LIMIT

@@ -1,5 +1,6 @@
 """Which sampler each node gets. After a deliberate change, run `make plans` and review the diff."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -50,6 +51,15 @@ def all_plans():
 
 def test_the_plans_are_those_of_the_snapshot():
     assert all_plans() == SNAPSHOT.read_text().splitlines()
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_samplers_of_a_benchmark_meet_in_a_joint_case(name):
+    plans = dict(line.split(": ") for line in SNAPSHOT.read_text().splitlines())
+    samplers = {key: set(re.findall(r"\w+ ([^,]+)", plan)) for key, plan in plans.items()}
+    # A joint case redraws its data, so it has no censored ones to integrate out.
+    wanted = samplers[f"benchmark {name}"] - {"integrated out"}
+    assert any(wanted <= found for key, found in samplers.items() if key.endswith(", auto"))
 
 
 @pytest.mark.parametrize("bystander", BYSTANDERS)

@@ -17,6 +17,7 @@ from bugs_cli.files.data.reading import read_values
 from bugs_cli.files.draws.coda import find_coda, read_coda
 from bugs_cli.files.draws.traces import Trace
 from bugs_cli.files.text import read_source, similar_file
+from bugs_cli.wording import listed
 
 
 class Draws(NamedTuple):
@@ -79,10 +80,11 @@ class Draws(NamedTuple):
         if not found:
             variables = list(dict.fromkeys(trace.nodes.variable for trace in self.traces))
             guess = nearest(text, variables) if text.partition("[")[0] not in variables else None
-            listed = ", ".join(variables[:30]) + (", ..." if len(variables) > 30 else "")
             raise BugsError(
                 f"{self.name} has no draws of '{text[:60]}'",
-                hint=f"did you mean {guess}?" if guess else f"it has draws of {listed}",
+                hint=f"did you mean {guess}?"
+                if guess
+                else f"it has draws of {listed(variables, 30)}",
             )
         return found
 

@@ -11,6 +11,7 @@ from bugs_cli.api.monitors import Monitor
 from bugs_cli.api.stored.saved_inputs import model_alone, used_data
 from bugs_cli.errors import Notice
 from bugs_cli.files.draws.runfile import RunFile, with_earlier_run
+from bugs_cli.wording import listed
 
 if TYPE_CHECKING:
     from bugs_cli.api.compiled_model import CompiledModel
@@ -50,10 +51,9 @@ class Inheritance:
         )
         self.members, name = with_earlier_run(earlier)
         last, self.until = self.until, 0
-        listed = ", ".join(nodes[:3]) + (", ..." if len(nodes) > 3 else "")
         message = (
             f"the draws up to iteration {last}, which another release made, disagree "
-            f"with the later ones about {listed}, so only the later ones are reported"
+            f"with the later ones about {listed(nodes)}, so only the later ones are reported"
         )
         hint = (
             f"the saved run holds the earlier run whole: 'python -m zipfile -e FILE old' unpacks "

@@ -15,10 +15,10 @@ from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Nodes
 from bugs_cli.inference.approx.fit import Approximation, Approximator
 from bugs_cli.inference.normals import balanced_noise
-from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.wording import listed
 
 _DRAWS = 20_000
 _MOST_VALUES = 20_000_000

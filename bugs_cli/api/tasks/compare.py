@@ -14,7 +14,7 @@ from bugs_cli.api.notices import Relay, Tell
 from bugs_cli.api.progress import ProgressBar, no_bar
 from bugs_cli.api.stored.draw_sources import Posterior
 from bugs_cli.api.tasks.evidence import evidence_of, several_inits
-from bugs_cli.api.tasks.simulate import as_traces, columns, for_new_inputs, select_drawn
+from bugs_cli.api.tasks.simulate import as_traces, for_new_inputs, select_drawn
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Trace
 from bugs_cli.inference import waic_loo
@@ -113,7 +113,7 @@ class _Candidate:
         self.elpd = scored.elpd
         if forward:
             seed = np.random.SeedSequence(self.job.schedule.seed, spawn_key=(2**32,))
-            values = forward.draw(columns(states, forward.needs), seed)
+            values = forward.draw(states.columns(forward.needs), seed)
             self.averaged = as_traces(self._chosen, forward.as_numbers(values))
             if traces:  # models with one seed have correlated errors at the same iterations
                 kept = traces[0].iterations

@@ -27,7 +27,6 @@ from bugs_cli.inference.predict.forward import Forward
 from bugs_cli.inference.predict.new_data import predicted
 from bugs_cli.inference.predict.predictive_checks import check_nodes, check_statistics
 from bugs_cli.inference.predict.scenarios import Scenario
-from bugs_cli.inference.replay import States
 from bugs_cli.inputs.loading import read_further
 from bugs_cli.jit.grouping import join
 from bugs_cli.language.names import names_of
@@ -114,7 +113,7 @@ class Simulator:
         if len(forward.needs):
             traces = source.traces(forward.needs)
             Relay(source.tell, f"in {source.name}, ")(*source.warnings(summarise(traces)))
-            parents = columns(source.states(traces), forward.needs)
+            parents = source.states(traces).columns(forward.needs)
             if count:
                 pooled = parents.reshape(-1, parents.shape[2])
                 rows = np.arange(count) * len(pooled) // count
@@ -148,11 +147,6 @@ def select_drawn(graph: Graph, texts: Sequence[str]) -> list[Nodes]:
     if "deviance" in node_list(texts) and "deviance" not in graph.variables:
         raise BugsError("the deviance belongs to a run, and is not simulated or averaged")
     return select_all(graph, texts)
-
-
-def columns(states: States, cells: np.ndarray) -> np.ndarray:
-    order = np.argsort(states.cells)
-    return states.values[:, :, order[np.searchsorted(states.cells, cells, sorter=order)]]
 
 
 def as_traces(chosen: list[Nodes], values: np.ndarray) -> list[Trace]:

@@ -12,6 +12,7 @@ from bugs_cli.files.data.columns import HEADING, Column, column, gather
 from bugs_cli.files.data.contents import MAX_VALUES, Contents, EmptyRows, Layout
 from bugs_cli.files.data.delimited import is_double_spaced
 from bugs_cli.files.data.numbers import NUMBER, read_cells
+from bugs_cli.wording import plural
 
 _HEADING = re.compile(rf"(?:[\s,;]|#[^\n]*)*+({HEADING})")
 _END = re.compile(
@@ -106,8 +107,7 @@ class _Body:
 
     def odd_line(self, width: int) -> tuple[str, Span]:
         index = int(np.flatnonzero((self.counts != width) & (self.counts > 0))[0])
-        count = self.counts[index]
-        values = f"{count} value{'s' * int(count != 1)}"
+        values = plural(self.counts[index], "value")
         return (
             f"this line has {values}, but the table has {width} columns",
             self.line(index),
@@ -162,7 +162,7 @@ def read_bare(source: Source, text: str, layout: Layout) -> Contents:
     usual = Counter(body.used.tolist()).most_common(1)[0][0]
     if not layout.columns:
         raise BugsError(
-            f"{source.name} is a table of {usual} column{'s' * (usual != 1)} with no names",
+            f"{source.name} is a table of {plural(usual, 'column')} with no names",
             span,
             hint="name them in order, as in --columns x,t, or put their names on a first line",
         )

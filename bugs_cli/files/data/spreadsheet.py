@@ -23,6 +23,7 @@ from bugs_cli.files.data.delimited import (
 )
 from bugs_cli.files.data.header import find_header, has_row_names
 from bugs_cli.files.data.numbers import read_cell, read_cells
+from bugs_cli.wording import plural
 
 _BATCH = 2000  # rows held as strings at a time
 _GROUPED = re.compile(r"\s*[-+]?[1-9][0-9]{0,2}[,.][0-9]{3}\s*")
@@ -225,7 +226,7 @@ class _Sheet:
             hint = "a decimal comma or a comma in text splits a cell: write decimals with a point"
         elif len(cells) == width + 1:
             hint = "if the first cell is the row's name, give that column a heading too"
-        count = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+        count = plural(len(cells), "cell")
         return BugsError(
             f"this row has {count}, but the header has {width}", self.span(line), hint=hint
         )

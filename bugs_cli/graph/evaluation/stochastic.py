@@ -22,6 +22,7 @@ from bugs_cli.library.arrays import flat
 from bugs_cli.library.distributions.base import Distribution
 from bugs_cli.library.functions.arguments import squeezed, with_rank
 from bugs_cli.library.parameters import Misuse
+from bugs_cli.wording import plural
 
 PREDICTIONS = ("spatial.pred", "spatial.unipred")
 
@@ -51,7 +52,7 @@ def _distribution(evaluator: Evaluator, statement: Stochastic) -> Distribution:
     if known := library.distributions_named(call.name):
         forms = dict.fromkeys(f"{call.name}({', '.join(p.name for p in d.params)})" for d in known)
         message = (
-            f"{call.name} has {count} argument{'s' * (count != 1)} here, but it is written "
+            f"{call.name} has {plural(count, 'argument')} here, but it is written "
             f"{' or '.join(forms)}"
         )
         raise evaluator.rows.error(message, call)

@@ -17,7 +17,6 @@ from bugs_cli.inference.approx.newton import refine
 from bugs_cli.inference.joint import Joint
 from bugs_cli.inference.normals import Normal
 from bugs_cli.inference.optimise import Optimum, lbfgs, maximise, with_precision
-from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import assign
@@ -25,6 +24,7 @@ from bugs_cli.jit.traced import flatten, node_of, read
 from bugs_cli.library.distributions import continuous
 from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.wording import listed
 
 _LONGEST_VARIABLE = 20  # more precisions than this are effects in their own right
 _STEP = 0.02  # in a precision's coordinate

@@ -34,11 +34,11 @@ from bugs_cli.inference.normals import Normal, fit_normal
 from bugs_cli.inference.optimise import Optimum, maximise
 from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import improper_priors, require_joint
-from bugs_cli.inference.wording import listed
 from bugs_cli.jit.ir.definitions import mark_reads
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.smoothness import smooth_and_rough, split_by_mask
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.wording import listed
 
 _SAMPLE = "sample the posterior with 'pybugs run'"
 _SHORT_BURNIN = 200

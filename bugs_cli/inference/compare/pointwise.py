@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.graph.meanings.likelihood import case_terms
-from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.plates import Plate, nodes_in
 from bugs_cli.graph.terms import Term, density_terms, terms_of
 from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.replay import States
@@ -45,9 +45,8 @@ class Pointwise:
         self._compute = Probe.of_definitions(logic, added, cells_of(unknown), totals)
         self._summed = ranges_of(logic, list(self.labels))
         self._inputs = np.setdiff1d(self._compute.given, self._summed.cells)
-        reads = arena.mask(self._inputs)
         # The unknown nodes that the likelihood is a function of.
-        self.parents = [part for p in unknown for part in p.where(reads[p.unknown_cells].any(1))]
+        self.parents = nodes_in(unknown, arena.mask(self._inputs))
 
     def at(self, states: States) -> np.ndarray:
         """The log likelihoods as (chains, draws, cases), from states that hold all `parents`."""

@@ -9,7 +9,7 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.variables import element_name
 from bugs_cli.inference.compare.observations import Observations
-from bugs_cli.inference.wording import listed
+from bugs_cli.wording import listed
 
 _HINT = "a likelihood is of particular observations, so compare models of the same ones"
 _SAVED_DIGITS = 1e-14  # what a value loses on its way through a file, as a share of its size

@@ -20,7 +20,7 @@ from bugs_cli.inference import waic_loo
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.replay import States
-from bugs_cli.inference.wording import listed
+from bugs_cli.wording import listed
 
 FIGURES = (
     *("mean_deviance", "pd", "dic"),

@@ -26,10 +26,10 @@ from bugs_cli.inference.labels.symmetries import Move, Search, Symmetry
 from bugs_cli.inference.normals import fit_mixture
 from bugs_cli.inference.prior_mass import prior_mass
 from bugs_cli.inference.requirements import require_evidence
-from bugs_cli.inference.wording import listed
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling.engine import Engine
+from bugs_cli.wording import listed
 
 ENOUGH = (0.015, 0.02, 0.04, 0.1)  # the standard error that ends each round but the last
 LARGEST_ERROR = 0.3
@@ -233,4 +233,4 @@ def _unconverged(
     names = [joint.factors.logic.graph.name_at(joint.owners[k]) for k in worst]
     if scale_reduction(normal_scores(split(log_densities[None])))[0] > _RHAT_LIMIT:
         names.append("the joint density")
-    return listed(names) if names else ""
+    return listed(names)

@@ -10,5 +10,5 @@
 - `new_case_statements`: does that for one statement.
 - `rewrite_record`: what that rewriting has kept, asked for and left in doubt.
 - `fitted_copies`: copies of variables that keep their fitted values.
-- `editing`: changes a model's statements, and finds a variable's descendants by name.
+- `dependence`: finds a variable's descendants by name.
 """

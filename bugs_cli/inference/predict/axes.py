@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.inference.predict.editing import definitions
-from bugs_cli.language.names import operands, variables
+from bugs_cli.inference.predict.dependence import definitions
+from bugs_cli.language.names import operands, outer_references, variables
 from bugs_cli.language.syntax import (
     Call,
     Expression,
@@ -195,12 +195,4 @@ def _spans(index: Range, size: int, counters: set[str]) -> bool:
 
 def terms(index: Expression | None) -> Iterator[str]:
     """The bare names in an index, other than those that index something else, as in u[group[i]]."""
-    waiting = [index]
-    while waiting:
-        part = waiting.pop()
-        if isinstance(part, Call):
-            waiting += part.arguments
-        elif isinstance(part, Range):
-            waiting += part[:2]
-        elif isinstance(part, Reference) and part.indices is None:
-            yield part.name
+    return (part.name for part in outer_references(index) if part.indices is None)

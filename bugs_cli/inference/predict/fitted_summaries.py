@@ -10,11 +10,12 @@ from bugs_cli.errors import Notice, Span
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.rows import place
 from bugs_cli.inference.predict.axes import Axes
-from bugs_cli.inference.predict.editing import descendants, edited
+from bugs_cli.inference.predict.dependence import descendants
 from bugs_cli.inference.predict.fitted_copies import FittedCopies
 from bugs_cli.inference.predict.new_case_statements import AS_DATA, StatementRewriter
 from bugs_cli.inference.predict.replacement import Replacement
 from bugs_cli.inference.predict.rewrite_record import RewriteRecord
+from bugs_cli.language.editing import edited
 from bugs_cli.language.syntax import Call, Equation, Logical, Loop, ModelText, Statement, walk
 from bugs_cli.library.functions.special_forms import ARGUMENTS
 

@@ -14,7 +14,7 @@ from bugs_cli.inference.predict.axes import terms
 from bugs_cli.inference.predict.fitted_copies import nested, rebuilt
 from bugs_cli.inference.predict.replacement import Purpose, Replacement, defined_by, written
 from bugs_cli.inference.predict.rewrite_record import RewriteRecord
-from bugs_cli.language.names import variables
+from bugs_cli.language.names import outer_references, variables
 from bugs_cli.language.syntax import (
     Call,
     Expression,
@@ -238,12 +238,9 @@ class StatementRewriter:
         within = variables([index]) & self.kinds.keys()
         if not within or self.cases.is_upper_level(kind):
             return within
-        found, waiting = within.intersection(terms(index)), [index]
-        while waiting:
-            part = waiting.pop()
-            if isinstance(part, Call | Range):
-                waiting += part.arguments if isinstance(part, Call) else part[:2]
-            elif isinstance(part, Reference) and self.cases.moving & {*self.axes.kinds(part.name)}:
+        found = within.intersection(terms(index))
+        for part in outer_references(index):
+            if self.cases.moving & {*self.axes.kinds(part.name)}:
                 found |= variables(part.indices or ()) & within
         return found
 

@@ -15,10 +15,10 @@ from bugs_cli.graph.meanings.usage import is_rounding
 from bugs_cli.graph.variables import shape_words
 from bugs_cli.inference.predict import scenarios
 from bugs_cli.inference.predict.axes import Axes
-from bugs_cli.inference.predict.editing import Change, edited
 from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.inference.predict.scenarios import Scenario
 from bugs_cli.inputs.constants import Overrides, check_overrides, settle
+from bugs_cli.language.editing import Change, edited
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import (
     Logical,

@@ -11,7 +11,7 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.rows import place
 from bugs_cli.graph.variables import OBSERVED
 from bugs_cli.inference.predict.axes import Axes, terms
-from bugs_cli.inference.predict.editing import definitions, grouped
+from bugs_cli.inference.predict.dependence import definitions, grouped
 from bugs_cli.language.names import may_overlap, names_of, operands, reach, variables
 from bugs_cli.language.syntax import (
     Call,

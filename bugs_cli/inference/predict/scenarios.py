@@ -14,8 +14,9 @@ from bugs_cli.graph.build import build_graph
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import DATA, PRIOR, Meaning
 from bugs_cli.graph.variables import OBSERVED, UNKNOWN
-from bugs_cli.inference.predict.editing import definitions, descendants, edited
+from bugs_cli.inference.predict.dependence import definitions, descendants
 from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
+from bugs_cli.language.editing import edited
 from bugs_cli.language.names import names_of
 from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
 from bugs_cli.library.standard import Library

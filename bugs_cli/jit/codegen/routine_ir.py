@@ -30,7 +30,7 @@ _COMPARISONS = {
     ast.Eq: ("eq", "oeq"),
     ast.NotEq: ("ne", "une"),
 }
-_OF_FLOATS = {name: name for name in ("exp", "log", "log1p", "expm1")} | {
+_OF_FLOATS = {name: name for name in ("exp", "log", "log1p", "expm1", "sin", "cos")} | {
     "sqrt": "llvm.sqrt.f64",
     "floor": "llvm.floor.f64",
 }

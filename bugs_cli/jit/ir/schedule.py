@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -27,19 +27,21 @@ def heads_of(definition: Definition) -> np.ndarray:
     return definition.column(definition.effects[0].target)
 
 
-def edges_of(definitions: Iterable[Definition]) -> tuple[np.ndarray, np.ndarray]:
-    """(parents, children): an edge from each cell that is read to each that it goes into."""
-    parents, children = [], []
+def links_of(definitions: Iterable[Definition]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of some cells and, in a row for each, the cells that it is computed from."""
     for definition in definitions:
         heads = heads_of(definition)
-        for cells in definition.reads():
-            parents.append(cells)
-            children.append(heads if cells.ndim == 1 else heads.repeat(cells.shape[1]))
+        yield from ((heads, cells) for cells in definition.reads())
         if isinstance(definition, Call):
             rest = definition.writes()[0][:, 1:]
-            parents.append(heads.repeat(rest.shape[1]))
-            children.append(rest)
-    return join(parents), join(children)
+            yield rest.ravel(), heads.repeat(rest.shape[1])
+
+
+def edges_of(definitions: Iterable[Definition]) -> tuple[np.ndarray, np.ndarray]:
+    """(parents, children): an edge from each cell that is read to each that it goes into."""
+    links = list(links_of(definitions))
+    children = (own if read.ndim == 1 else own.repeat(read.shape[1]) for own, read in links)
+    return join(read for _, read in links), join(children)
 
 
 def rows_for(definitions: Iterable[Definition], wanted: np.ndarray) -> list[Definition]:

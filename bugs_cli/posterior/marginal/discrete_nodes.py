@@ -9,15 +9,13 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.posterior.factors import Conditional, Factors
 from bugs_cli.posterior.logic import Logic
-from bugs_cli.posterior.roles import cells_of
-from bugs_cli.posterior.supports import Support, support_of
+from bugs_cli.posterior.supports import Limits, Support, support_of
 
 
 def ranges_of(logic: Logic, plates: Sequence[Plate]) -> Support:
     """The least and the greatest whole value of each of the plates' nodes."""
-    parts = [support_of(plate, logic.intervals) for plate in plates]
-    lower, upper = (np.concatenate([[], *(part[side] for part in parts)]) for side in (1, 2))
-    return Support(cells_of(plates), np.ceil(lower), np.floor(upper), True)
+    cells, lower, upper, _ = Limits.of([support_of(plate, logic.intervals) for plate in plates])
+    return Support(cells, np.ceil(lower), np.floor(upper), True)
 
 
 def separate_terms(factors: Factors, plate: Plate) -> tuple[Conditional, list[np.ndarray]] | None:

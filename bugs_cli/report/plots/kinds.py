@@ -10,6 +10,7 @@ from bugs_cli.api.notices import Tell
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Trace
 from bugs_cli.report.plots.panels import Mark, Panel, Plot, segments
+from bugs_cli.wording import listed
 
 LAGS = 50
 _MOST_POINTS = 2000  # of one chain's trace, or in one scatter
@@ -100,8 +101,7 @@ def plot_of(kind: str, traces: Sequence[Trace], tell: Tell) -> Plot:
             else:
                 undefined.append(chosen.names[n])
     if undefined:
-        others = f" and {len(undefined) - 1} more" if len(undefined) > 1 else ""
-        message = f"cannot plot {undefined[0]}{others}: some draws are undefined or too large"
+        message = f"cannot plot {listed(undefined, 2)}: some draws are undefined or too large"
         if not nodes:
             raise BugsError(message)
         tell(Notice(message))

@@ -7,14 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from bugs_cli.posterior.sum_constraints import Ties
-from bugs_cli.sampling.inits.repair import Movable
+from bugs_cli.posterior.supports import Limits
 
 _MOST_ROUNDS = 400
 
 
 def balance(
     ties: Ties,
-    movable: Movable,
+    movable: Limits,
     memory: np.ndarray,
     rng: np.random.Generator,
     define: Callable[[np.ndarray], None],

@@ -8,8 +8,7 @@ search out of dead ends, as in the breakout method (Morris 1993).
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from bugs_cli.jit.digraph import Digraph
 from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, select, walk
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.supports import Support
+from bugs_cli.posterior.supports import Limits
 
 _MOST_ROUNDS, _PATIENCE, _IDLE_WORK = 3000, 300, 10**7
 
@@ -32,21 +31,6 @@ def _gap(term: Term) -> Node:
             if node.op in ("lt", "le"):
                 gap = gap + select(node, 0, apply("abs", node.args[0] - node.args[1]))
     return gap
-
-
-class Movable(NamedTuple):
-    """The cells that a search may change."""
-
-    cells: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-    whole: np.ndarray
-
-    @classmethod
-    def among(cls, supports: Sequence[Support], held: np.ndarray) -> Movable:
-        parts = [(*s[:3], np.full(len(s.cells), s.discrete)) for s in supports]
-        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        return cls(*(column[~held[columns[0]]] for column in columns))
 
 
 def _jumps(
@@ -69,7 +53,7 @@ def _jumps(
 
 def repair(
     factors: Factors,
-    movable: Movable,
+    movable: Limits,
     memory: np.ndarray,
     rng: np.random.Generator,
     define: Callable[[np.ndarray], None],

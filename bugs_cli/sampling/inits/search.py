@@ -26,7 +26,7 @@ from bugs_cli.jit.traced import Traced, read, write
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.posterior.sum_constraints import Ties, tying_plates
-from bugs_cli.posterior.supports import support_of
+from bugs_cli.posterior.supports import Limits, support_of
 from bugs_cli.sampling.failures import failing_term, moved_inits
 from bugs_cli.sampling.inits.from_prior import GuessSettings, guess
 from bugs_cli.sampling.inits.from_user import initial_values
@@ -141,15 +141,15 @@ class Starter:
 
     def _repair(self, memory: np.ndarray, held: np.ndarray, rng: np.random.Generator) -> bool:
         from bugs_cli.sampling.inits.fixed_sums import balance
-        from bugs_cli.sampling.inits.repair import Movable, repair
+        from bugs_cli.sampling.inits.repair import repair
 
         every = [support for _, support in self.supports]
         # Jumps of one element would break any other constraint, and no term would object.
         plain = [s for p, s in self.supports if p.distribution.constraint in ("", "fixed total")]
         if self.ties and every:
-            balance(self.ties, Movable.among(every, held), memory, rng, self.define)
+            balance(self.ties, Limits.of(every).without(held), memory, rng, self.define)
         if plain and self.log_density(memory) == -math.inf:
-            repair(self.factors, Movable.among(plain, held), memory, rng, self.define)
+            repair(self.factors, Limits.of(plain).without(held), memory, rng, self.define)
         return self.log_density(memory) > -math.inf
 
     def _generate(self, memory: np.ndarray, given: np.ndarray, rng: np.random.Generator) -> bool:

@@ -12,6 +12,7 @@ from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.log_codes import NEAR_1
 from bugs_cli.jit.routines import FAULT
 from bugs_cli.jit.traced import arena_of, elementwise
+from bugs_cli.posterior.supports import Limits
 from bugs_cli.sampling.inits.search import Starter
 
 _TINY = 1e-300
@@ -31,16 +32,13 @@ class Landscape:
         self.memory[:] = memory
         supports = starter.supports
         self.plates = [plate for plate, _ in supports]
-        self.cells = join(support.cells for _, support in supports)
+        self.cells, self.lower, self.upper, self.discrete = Limits.of([s for _, s in supports])
         self._positions = np.searchsorted(starter.cells, self.cells)
         self.given = ~np.isnan(memory[starter.requested[self._positions]])  # by the user
         self.size, sizes = len(self.cells), [len(support.cells) for _, support in supports]
         self.places = np.split(np.arange(self.size), np.cumsum(sizes)[:-1])
         self.variable = np.repeat([plate.variable.offset for plate in self.plates], sizes)
-        self.discrete = np.repeat([p.distribution.discrete for p in self.plates], sizes)
         self.constrained = np.repeat([bool(p.distribution.constraint) for p in self.plates], sizes)
-        self.lower = np.concatenate([support.lower for _, support in supports])
-        self.upper = np.concatenate([support.upper for _, support in supports])
         _, which, counts = np.unique(self.variable, return_inverse=True, return_counts=True)
         self.siblings = counts[which]  # the number of cells in each cell's variable
         self.simplices = [

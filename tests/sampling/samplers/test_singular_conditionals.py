@@ -8,7 +8,7 @@ from small_graphs import build
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.jit.codegen.linker import new_memory
 from bugs_cli.jit.interpreter import interpret, values_of
-from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.expressions import ZERO, cell
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.marginal.by_value import by_value
@@ -40,7 +40,8 @@ def differences(body, values, b):
     factors, trial = posterior(graph, roles), graph.arena.allocate(1)
     (plate,) = (plate for plate in roles.free if plate.variable.name == "a")
     (group,) = batches_of(factors, support_of(plate, factors.logic.intervals))
-    prepare, evaluate = group.programs(cell(trial))
+    prepare, scalars = group.scalars(trial, cell(trial), ZERO, work=1)
+    evaluate = scalars.evaluate
     memory = new_memory(graph.arena.values)
     memory[graph.variables["b"].cells] = b
 

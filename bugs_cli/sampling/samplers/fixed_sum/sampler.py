@@ -28,7 +28,7 @@ from bugs_cli.posterior.conditional_code import streamlined
 from bugs_cli.posterior.connected import connected_sets
 from bugs_cli.posterior.factors import Conditional, Factors, rows_of
 from bugs_cli.posterior.sum_constraints import Ties
-from bugs_cli.posterior.supports import support_of
+from bugs_cli.posterior.supports import Limits, support_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.batched import Scalars
@@ -58,10 +58,7 @@ class _Tied:
     def __init__(self, factors: Factors, ties: Ties, plates: Sequence[Plate]) -> None:
         self.logic, self.arena, self.ties = factors.logic, factors.arena, ties
         supports = [support_of(plate, self.logic.intervals) for plate in plates]
-        self.cells, self.lower, self.upper = (
-            np.concatenate([support[k] for support in supports]) for k in range(3)
-        )
-        self.whole = np.concatenate([np.full(len(s.cells), s.discrete) for s in supports])
+        self.cells, self.lower, self.upper, self.whole = Limits.of(supports)
         self.coefficients: csr_array = ties.slopes[:, self.cells]
         self.linear = ~np.isnan(self.coefficients.sum(axis=1))
 
