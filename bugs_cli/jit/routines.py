@@ -29,11 +29,11 @@ sin, cos = np.sin, np.cos
 INF, NAN = float("inf"), float("nan")
 
 # The first cells of every memory: three random streams, a fault report, the offset of a spare cell
-# at the end, to which an index that is out of bounds is sent, and three for whoever runs the code.
+# at the end, to which an index that is out of bounds is sent, and four for whoever runs the code.
 # The streams serve the samplers, the forward draws, and the draws of nodes that are summed out.
 MAIN_STREAM, SIDE_STREAM, SUMMED_STREAM = range(STREAMS := 3)
 FAULT, FAULT_CELL, LAST_CELL = range(STREAMS, STREAMS + 3)
-CALLERS_CELLS = range(LAST_CELL + 1, RESERVED_CELLS := 9)
+CALLERS_CELLS = range(LAST_CELL + 1, RESERVED_CELLS := 10)
 
 
 class Routine:

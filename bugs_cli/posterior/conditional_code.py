@@ -64,9 +64,12 @@ def log_density(memory: Memory, density: BlockDensity) -> float:
     return density.total[0]
 
 
-def block_density(conditional: Conditional) -> tuple[Program, BlockDensity]:
+def block_density(
+    conditional: Conditional, keep_constants: bool = False
+) -> tuple[Program, BlockDensity]:
     """Steps to run whenever other nodes may have moved, and the record for a routine."""
     total = conditional.arena.allocate(1)
-    prepare, changing, kernels, _ = streamlined(conditional, conditional.added_to(cell(total)))
+    summands = conditional.added_to(cell(total))
+    prepare, changing, kernels, _ = streamlined(conditional, summands, keep_constants)
     evaluate = [assign(1, cell(total), ZERO), *changing.program(), *fuse(kernels)]
     return prepare, BlockDensity(evaluate, total)

@@ -25,7 +25,7 @@ from bugs_cli.sampling.inits.search import Starter
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import STRATEGIES
-from bugs_cli.sampling.updates import SWEEPS
+from bugs_cli.sampling.updates import DIVERGENCES, SWEEPS
 
 
 @routine
@@ -45,7 +45,9 @@ def sweeps(
     Returns the number of sweeps that were completed, which is less than `count` after a fault.
     """
     for done in range(count):
+        before = memory[DIVERGENCES]
         run(memory, sweep)
+        memory[DIVERGENCES] = min(memory[DIVERGENCES], before + 1)  # one sweep may hold many others
         if memory[FAULT]:
             return done
         memory[SWEEPS] += 1

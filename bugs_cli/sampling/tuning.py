@@ -31,6 +31,8 @@ FIRST_WIDTH = 2.0
 LEAST_DISCRETE_WIDTH = 2.0
 # Stepping out stops after this many widths, which bounds the cost of a width that is too small.
 SLICE_MOST_STEPS = 16
+# After a cut has moved, a slice may be millions of widths long. A step adds this many intervals.
+SLICE_CATCHING_UP_GROWTH = 3
 # Two uniform points of an interval lie a third of it apart, so this many jumps make up a slice.
 SLICE_WIDTH_IN_JUMPS = 3
 # This acceptance rate is best in one dimension (Gelman, Roberts and Gilks 1996).
@@ -186,8 +188,11 @@ NESTED_LAGS_IN_A_BLOCK, NESTED_AUTOCORRELATION = 2.5, 0.2
 NESTED_LONGEST_BLOCK, NESTED_MOST_SWEEPS = 200, 20_000
 # A climb out of a heavy tail is taken to have ended after this many sweeps without a new best.
 NESTED_PATIENCE = 100
-# Autocorrelations are estimated from at least this many sweeps, and this many blocks.
-NESTED_LEAST_TRIAL, NESTED_BLOCKS_IN_A_TRIAL = 300, 10
+# It needs no such wait above the usual log density, plus this many times that level's variation.
+NESTED_LEVEL_MARGIN = 5
+# Autocorrelations are estimated from at least this many sweeps, and this many blocks. The sweeps
+# fill the history of NUTS, so that its mass matrix is learnt with the nodes above the cut fixed.
+NESTED_LEAST_TRIAL, NESTED_BLOCKS_IN_A_TRIAL = 512, 10
 # Too short a block biases the draws, so its length is tuned even after no burn-in.
 NESTED_LEAST_TUNING = 200
 

@@ -15,9 +15,9 @@ from bugs_cli.jit.ir.programs import Effect, Kernel, Program
 from bugs_cli.jit.routines import CALLERS_CELLS, FAULT, FAULT_CELL, Memory, routine
 from bugs_cli.sampling.cost import operations
 
-# The cells that a chain shares with its samplers: whether they may still tune themselves, their
-# count of divergences, and the number of sweeps so far.
-ADAPTING, DIVERGENCES, SWEEPS = CALLERS_CELLS
+# The cells that a chain shares with its samplers: whether they may still tune themselves, whether
+# they are catching up with a cut (sweeps/nested.py), and the counts of divergences and of sweeps.
+ADAPTING, CATCHING_UP, DIVERGENCES, SWEEPS = CALLERS_CELLS
 
 
 class Update(NamedTuple):

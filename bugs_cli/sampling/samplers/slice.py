@@ -2,7 +2,8 @@
 
 Neal's two loops are written as a state machine for each node. All the nodes then propose their
 next point together, and one pass over the data evaluates them all. During the burn-in each node's
-width follows the size of its jumps.
+width follows the size of its jumps. While nodes catch up with a cut, which needs no exact sampler,
+the steps outwards grow geometrically.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from bugs_cli.jit.routines import INF, Floats, Memory, exponential, routine, run
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.batched import Batch, Scalars, evaluate_start
 from bugs_cli.sampling.samplers.real_line import real_line_steps
-from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
+from bugs_cli.sampling.updates import ADAPTING, CATCHING_UP, SWEEPS, Update
 
 _MOST_PASSES = 300  # after these, a node that has found no point stays where it was
 # The phases: stepping out on each side, and then shrinking.
@@ -70,13 +71,15 @@ def slice_sample(
     for i in range(count):
         _begin(memory, work[FIELDS * i :], points[i], log_densities[i], widths[i])
         points[i] = _next_point(memory, work[FIELDS * i :])
+    growth = tuning.SLICE_CATCHING_UP_GROWTH * memory[CATCHING_UP]
     for passes in range(_MOST_PASSES + 1):
         run(memory, batch.evaluate)
         waiting = 0
         for i in range(count):
             state = work[FIELDS * i :]
             if state[PHASE] != DONE:
-                _take_in(state, points[i], log_densities[i], widths[i])
+                reach = max(widths[i], growth * (state[HIGH] - state[LOW]))
+                _take_in(state, points[i], log_densities[i], reach)
             if state[PHASE] != DONE:
                 waiting += 1
                 points[i] = _next_point(memory, state)
@@ -84,7 +87,7 @@ def slice_sample(
                     points[i] = state[ORIGIN]
         if not waiting:
             break
-    if memory[ADAPTING]:
+    if memory[ADAPTING] and not memory[CATCHING_UP]:
         gain = max(1 / (memory[SWEEPS] / 4 + 2), 0.02)
         for i in range(count):
             jump = abs(points[i] - work[FIELDS * i + ORIGIN])

@@ -23,27 +23,35 @@ from bugs_cli.posterior.conditional_code import BlockDensity, block_density, log
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
-from bugs_cli.sampling.updates import ADAPTING, Update, in_turn
+from bugs_cli.sampling.updates import ADAPTING, CATCHING_UP, Update, in_turn
 
+# The state: the sweeps in a block, the cell that mixes too slowly if there is one, and the running
+# mean and mean deviation of the log density at the end of an iteration.
+LENGTH, SLOWEST, LEVEL, SPREAD, FIELDS = range(5)
 _LEARNING_RATE = 0.1
 _MOST_WATCHED = 64
 
 
 @routine
 def _settle(
-    memory: Memory, sweep: Steps, density: BlockDensity, length: Floats, usual: Floats
+    memory: Memory, sweep: Steps, density: BlockDensity, state: Floats, noise: float, blamed: int
 ) -> None:
-    """Run blocks of `length` sweeps until the log density stops rising, and then one block more.
+    """Run blocks of sweeps until the log density stops rising, and then one block more.
 
     The last block keeps the stopping rule from selecting the draw. In a heavy tail the rise is
-    small beside the noise. So while the log density is below its `usual` level, a running mean of
-    its final values, it takes many sweeps without a new best to show that the rise has ended.
+    small beside the noise. So until the log density is above its usual level, it takes many sweeps
+    without a new best to show that the rise has ended. If its final values vary by more than the
+    `noise` of sampling, that level depends on the nodes above the cut, and the bar is raised.
+
+    Only the last block must keep the conditional, so until then samplers may take shortcuts.
     """
-    sweeps = min(max(int(length[0]), 1), tuning.NESTED_LONGEST_BLOCK)
+    bar = state[LEVEL] + tuning.NESTED_LEVEL_MARGIN * max(state[SPREAD] - noise, 0.0)
+    sweeps = min(max(int(state[LENGTH]), 1), tuning.NESTED_LONGEST_BLOCK)
     present = best = log_density(memory, density)
     idle = 0
     last = False
     for _ in range(tuning.NESTED_MOST_SWEEPS // sweeps):
+        memory[CATCHING_UP] = not last
         for _sweep in range(sweeps):
             run(memory, sweep)
             if memory[FAULT]:
@@ -55,9 +63,13 @@ def _settle(
         if present > best:
             best = present
             idle = 0
-        last = idle > 0 and (best > usual[0] or idle * sweeps >= tuning.NESTED_PATIENCE)
+        last = idle > 0 and (best > bar or idle * sweeps >= tuning.NESTED_PATIENCE)
+    if memory[CATCHING_UP] and not memory[ADAPTING]:  # the sweeps have run out
+        state[SLOWEST] = blamed
+    memory[CATCHING_UP] = 0
     if abs(present) < math.inf:
-        usual[0] += _LEARNING_RATE * (present - usual[0])
+        state[SPREAD] += _LEARNING_RATE * (abs(present - state[LEVEL]) - state[SPREAD])
+        state[LEVEL] += _LEARNING_RATE * (present - state[LEVEL])
 
 
 def _decorrelation_lags(draws: np.ndarray) -> np.ndarray:
@@ -77,11 +89,17 @@ class _Nested:
         # Hyperparameters mix slowest. They have small updates, or come last in a large one.
         self.watched = join(update.cells[-_MOST_WATCHED:] for update in updates)
         self.graph = factors.logic.graph
-        self.length, usual, self.slowest = arena.allocate(3, 1)
+        state = arena.allocate(FIELDS)
+        self.length, self.slowest = state[[LENGTH, SLOWEST]]
         arena.values[self.length] = 3
-        prepare, density = block_density(factors.around(np.unique(self.inner.cells)))
+        # Levels are compared between iterations, so terms in the nodes above the cut must stay.
+        conditional = factors.around(np.unique(self.inner.cells))
+        prepare, density = block_density(conditional, keep_constants=True)
         density.evaluate = prepare + density.evaluate
-        self.call = Call(_settle, self.inner.steps, density, region(self.length), region(usual))
+        noise = math.sqrt(len(conditional.cells) / 2)  # the sd of a normal vector's log density
+        self.call = Call(
+            _settle, self.inner.steps, density, region(state), noise, int(self.watched[0])
+        )
 
     @cached_property
     def _sweep(self) -> Linked:
@@ -89,7 +107,7 @@ class _Nested:
 
     def tune(self, memory: np.ndarray) -> None:
         """Sweep with the nodes above the cut fixed, to set the length and tune the samplers."""
-        length = int(memory[self.length[0]])
+        length = int(memory[self.length])
         count = max(tuning.NESTED_LEAST_TRIAL, tuning.NESTED_BLOCKS_IN_A_TRIAL * length)
         draws = np.empty((count, len(self.watched)))
         for row in draws:
@@ -103,7 +121,7 @@ class _Nested:
         self.inner.tune(memory)
 
     def notices(self, memory: np.ndarray) -> list[Notice]:
-        cell, found = int(memory[self.slowest[0]]), self.inner.notices(memory)
+        cell, found = int(memory[self.slowest]), self.inner.notices(memory)
         if memory[ADAPTING] or not cell or (variable := self.graph.variable_at(cell)) is None:
             return found
         notice = Notice(
@@ -124,7 +142,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> Update:
 
     def work(memory: np.ndarray) -> float:
         # A draw takes two blocks of sweeps or more, and about every other one waits for a new best.
-        sweeps = 2 * float(memory[stage.length[0]]) + tuning.NESTED_PATIENCE / 2
+        sweeps = 2 * float(memory[stage.length]) + tuning.NESTED_PATIENCE / 2
         return stage.inner.work_in(memory) + each * sweeps
 
     return Update(

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from sampling.chains import SAMPLERS, assert_alike, assert_means, engine_for, sample, start
+from sampling.efficiency import efficiency
+from scipy.special import digamma, polygamma
 
 ABOVE = "a ~ dnorm(0, 1)  y ~ dnorm(a, 1)  held <- cut(a)\n"  # with y = 2, a is N(1, 1 / 2)
 
@@ -82,3 +84,39 @@ def test_a_conditional_is_reached_from_far_out_in_a_heavy_tail(sampler, error, v
     body = ABOVE + f"b ~ dflat()  z ~ {error}"
     a, b = sample(engine_for(body, sampler, y=2, z=0), "ab", 4000).T
     assert_means(moments(b - 100 * a), [0, variance])
+
+
+@pytest.mark.parametrize("jump", [4, 30])
+def test_nuts_comes_down_a_steep_wall_after_each_jump(jump):
+    body = ABOVE + f"b ~ dflat()  z ~ dpois(exp(b - {jump} * held))"
+    a, b = sample(engine_for(body, "nuts", y=2, z=20), "ab", 4000).T
+    # The difference is the log of a dgamma(20, 1) value.
+    assert_means(moments(b - jump * a - digamma(20)), [0, polygamma(1, 20)])
+
+
+def test_catching_up_does_not_shorten_the_steps_of_nuts():
+    body = ABOVE + "b ~ dflat()  for (i in 1:3) { z[i] ~ dpois(exp(b - 4 * held)) }"
+    found = efficiency(body, "b", "nuts", count=1000, y=2, z=[20, 6, 80])
+    assert found.per_gradient > 1 / 2000
+
+
+def test_a_conditional_is_reached_along_a_straight_tail():
+    body = ABOVE + "b ~ dflat()  z ~ dlogis(b - 1000 * held, 1)"
+    a, b = sample(engine_for(body, y=2, z=0), "ab", 4000).T
+    assert_means(moments(b - 1000 * a), [0, np.pi**2 / 3])
+
+
+@pytest.mark.parametrize(("sampler", "jump"), [("auto", 100), ("gibbs", 1e5)])
+def test_a_heavy_tail_is_left_when_the_cut_also_sets_the_level_of_the_density(sampler, jump):
+    body = f"""c ~ dnorm(0, 1)  w ~ dnorm(c - 10 * held, 1)
+              b ~ dflat()  z ~ dt(b - {jump} * held - c, 1, 9)"""
+    a, b, c = sample(engine_for(ABOVE + body, sampler, y=2, z=0, w=0), "abc", 4000).T
+    assert_means(moments(b - jump * a - c), [0, 9 / 7])
+
+
+def test_nodes_that_are_still_climbing_when_the_sweeps_run_out_are_reported():
+    body = ABOVE + "b ~ dflat()  z ~ dnorm(b - 1.0E9 * held, 1)"
+    chain = start(engine_for(body, "metropolis", y=2, z=0))
+    chain.end_adaptation()
+    chain.advance(20)
+    assert "b is below a cut and moves too slowly" in chain.notices[0].message

@@ -1,7 +1,8 @@
 """Leaving a start where the density is too steep, or too flat, for Hamiltonian dynamics.
 
 Neither search leaves the posterior invariant, so they run only in the first iterations of the
-warm-up. Each needs the density evaluated at its position, and leaves it so at the new one.
+warm-up, or while nodes catch up with a cut. Each needs the density evaluated at its position, and
+leaves it so at the new one.
 """
 
 from __future__ import annotations

@@ -10,9 +10,15 @@ from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.early_search import ascend, leave_plateau
 from bugs_cli.sampling.samplers.nuts.mass_adaptation import History, record_draw
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
-from bugs_cli.sampling.samplers.nuts.step_size import LOG_STEP, STEP, adapt_step_size
+from bugs_cli.sampling.samplers.nuts.step_size import (
+    LOG_STEP,
+    RETREAT,
+    STEP,
+    adapt_step_size,
+    retreat_or_recover,
+)
 from bugs_cli.sampling.samplers.nuts.transition import ACCEPTED, DIVERGENT, STEPS, Tree, transition
-from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, report_fault
+from bugs_cli.sampling.updates import ADAPTING, CATCHING_UP, DIVERGENCES, report_fault
 
 
 @dataclass
@@ -30,12 +36,14 @@ class Block:
 
 
 @routine
-def _read_nodes(memory: Memory, block: Block, density: Density, tree: Tree, done: int) -> None:
+def _read_nodes(
+    memory: Memory, block: Block, density: Density, tree: Tree, done: int, is_lost: bool
+) -> None:
     """Set the tree's draw from the nodes, or from a better point if the warm-up has just begun."""
     run(memory, block.resume if block.has_started[0] else block.start)
     run(memory, density.evaluate)
     block.has_started[0], n = 1, density.n
-    if memory[ADAPTING] and not done:
+    if is_lost or (memory[ADAPTING] and not done):
         ascend(memory, density, tree.scratch)
     if memory[ADAPTING] and block.is_cheap and done < tuning.NUTS_EARLY and done % 3 == 2:
         leave_plateau(memory, density, tree.scratch)
@@ -63,13 +71,16 @@ def iterate(
     step_size: Floats,
 ) -> None:
     n, info, done = density.n, tree.info, max(int(history.count[0]), 0)
+    retreat = step_size[RETREAT] = step_size[RETREAT] * memory[CATCHING_UP]
     if memory[ADAPTING] or not (block.is_alone and block.has_started[0]):
-        _read_nodes(memory, block, density, tree, done)
+        _read_nodes(memory, block, density, tree, done, retreat > 0)
     if not abs(tree.draw[2 * n]) < INF:
         report_fault(memory, block.first_cell)
         return
     step, max_depth = step_size[STEP], tuning.NUTS_MAX_DEPTH
-    if memory[ADAPTING]:
+    if memory[CATCHING_UP]:
+        step *= exp(-retreat)
+    elif memory[ADAPTING]:
         run(memory, block.observe)
         record_draw(history, mass, tree.draw, n)
         step, max_depth = exp(step_size[LOG_STEP]), _warm_up_depth(done + 1)
@@ -77,7 +88,9 @@ def iterate(
     transition(memory, density, mass, tree, step, max_depth)
     copy(density.position, tree.draw, n)
     block.total_steps[0] += info[STEPS]
-    if memory[ADAPTING]:
+    if memory[CATCHING_UP]:
+        retreat_or_recover(step_size, info[ACCEPTED] / info[STEPS])
+    elif memory[ADAPTING]:
         adapt_step_size(step_size, info[ACCEPTED] / info[STEPS], info[DIVERGENT], done + 1)
     else:
         memory[DIVERGENCES] += info[DIVERGENT]

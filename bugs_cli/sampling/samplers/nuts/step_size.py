@@ -16,8 +16,9 @@ from bugs_cli.jit.routines import Floats, exp, log, routine
 from bugs_cli.sampling import tuning
 
 # The cells of the state: the step for sampling, the log of that for the warm-up, the mean of that
-# log, the number of updates that the gain has decayed by, and the target acceptance rate.
-STEP, LOG_STEP, MEAN_LOG_STEP, AGE, TARGET, _CELLS = range(6)
+# log, the number of updates that the gain has decayed by, the target acceptance rate, and how far
+# the log of the step is lowered while the nodes catch up with a cut.
+STEP, LOG_STEP, MEAN_LOG_STEP, AGE, TARGET, RETREAT, _CELLS = range(7)
 
 
 def new_step_size(arena: Arena) -> np.ndarray:
@@ -44,6 +45,14 @@ def adapt_step_size(state: Floats, acceptance: float, diverged: bool, iterations
     # Each value weighs about as the square of its age, so the earliest are soon forgotten.
     state[MEAN_LOG_STEP] += (state[LOG_STEP] - state[MEAN_LOG_STEP]) * 3 / (state[AGE] + 2)
     state[STEP] = exp(state[MEAN_LOG_STEP])
+
+
+@routine
+def retreat_or_recover(state: Floats, acceptance: float) -> None:
+    """Far from the conditional the step may be much too long, which says nothing of its tuning."""
+    failed = acceptance < tuning.STEP_NONE_ACCEPTED
+    change = tuning.STEP_COARSE_FALL if failed else -tuning.STEP_COARSE_RISE
+    state[RETREAT] = min(max(state[RETREAT] + change, 0.0), -tuning.STEP_LEAST_LOG)
 
 
 def reopen_step_size(memory: np.ndarray, cells: np.ndarray, iterations: int, size: int) -> None:
