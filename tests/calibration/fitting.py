@@ -16,6 +16,7 @@ from bugs_cli.jit.ir.schedule import schedule
 
 RANKED_DRAWS = 100  # a run with no warning has at least as many effective ones
 FURTHER_ITERATIONS = (3000, 12_000)
+MOST_OPERATIONS = 1e10  # for each of those, counted so that a seed fixes the run
 LIKELIHOOD = "log likelihood"
 
 
@@ -73,7 +74,8 @@ def default_run(model, rng):
     seed = int(rng.integers(2**31))
     run = model.sample(*quantities(model), "deviance", iterations=1000, seed=seed)
     for more in FURTHER_ITERATIONS:
-        if _is_doubted(run):
+        work = more * model.engine.plan.sweep.work_in(run.chains[0].memory)
+        if work < MOST_OPERATIONS and _is_doubted(run):
             run.advance(more)
     return run
 

@@ -17,9 +17,9 @@ from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
 from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update, in_turn
 
-# The state: the sweeps in an iteration and the iterations in this window. Then, for each watched
-# node, its last value, its mean, and its sums of squared deviations and of squared jumps.
-REPEATS, COUNT, HEADER = range(3)
+# The state: the sweeps in an iteration and in all, and the iterations in this window. Then for each
+# watched node its last value, its mean, and its sums of squared deviations and of squared jumps.
+REPEATS, TOTAL, COUNT, HEADER = range(4)
 LAST, MEAN, SQUARES, JUMPS, FIELDS = range(5)
 _MOST_WATCHED = 64
 
@@ -28,6 +28,7 @@ _MOST_WATCHED = 64
 def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int) -> None:
     for _ in range(min(max(int(state[REPEATS]), 1), tuning.REPEATS_MOST)):
         run(memory, steps)
+        state[TOTAL] += 1
     if memory[ADAPTING]:
         state[COUNT] += 1
         for i in range(count):
@@ -50,12 +51,15 @@ def _review(state: np.ndarray, most: int, memory: np.ndarray) -> None:
     memory[state[HEADER:]] = sums.ravel()
 
 
+def _affordable(work: float) -> int:
+    return int(np.clip(tuning.REPEATS_BUDGET // (1 + work), 1, tuning.REPEATS_MOST))
+
+
 def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
     """Runs them all in order, as many times as the burn-in shows to be worth while."""
     sweep = in_turn(updates)
     work = operations(sweep.usual_steps or [])
-    most = int(min(tuning.REPEATS_BUDGET // (1 + work), tuning.REPEATS_MOST))
-    if most < 2 or not sweep.steps:
+    if _affordable(work) < 2 or not sweep.steps:
         return sweep
     # Hyperparameters mix slowest. They have small updates of their own, or come last in a block.
     cells = np.concatenate([u.cells[-8:] for u in updates])[-_MOST_WATCHED:].astype(np.int32)
@@ -63,7 +67,9 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
 
     def tune(memory: np.ndarray) -> None:
         sweep.tune(memory)
-        _review(state, most, memory)
+        # Only the chain can tell what a sweep costs, since the trajectories of NUTS vary.
+        each = sweep.work_in(memory) * memory[SWEEPS] / max(memory[state[TOTAL]], 1)
+        _review(state, _affordable(max(work, each)), memory)
 
     def repeated_work(memory: np.ndarray) -> float:
         return sweep.work_in(memory) + work * max(float(memory[state[REPEATS]]) - 1, 0)

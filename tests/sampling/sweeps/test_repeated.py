@@ -1,10 +1,35 @@
 """Several sweeps to an iteration, where they are cheap and the chain is slow."""
 
+import pytest
 from sampling.chains import engine_for, sample
 from sampling.efficiency import effective_draws
+
+from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.ir.arena import Arena
+from bugs_cli.jit.ir.expressions import ONE, cell
+from bugs_cli.jit.ir.programs import accumulate
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.sweeps.repeated import repeated
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
 
 
 def test_an_iteration_of_a_small_slow_model_goes_far():
     body = "r ~ dgamma(2, 0.02)  n ~ dpois(r)  y ~ dbin(0.002, n)"
     (draws,) = sample(engine_for(body, y=0), "r", 4000).T
     assert effective_draws(draws) / len(draws) > 0.05
+
+
+@pytest.mark.parametrize(("share", "repeats"), [(0.01, tuning.REPEATS_MOST), (0.3, 3), (2, 1)])
+def test_the_work_that_a_chain_counts_limits_the_repeats(share, repeats):
+    arena = Arena()
+    drifting = arena.allocate(1)
+    steps = [accumulate(1, cell(drifting), ONE)]
+    update = Update("drift", drifting, steps, work=lambda memory: share * tuning.REPEATS_BUDGET)
+    sweep = repeated(arena, [update])
+    (iterate,), memory = link(sweep.steps), new_memory(arena.values)
+    memory[ADAPTING], memory[SWEEPS] = 1, 500
+    for _ in range(500):
+        iterate(memory)
+    sweep.tune(memory)
+    iterate(memory)
+    assert memory[drifting] == 500 + repeats
