@@ -15,7 +15,7 @@ from bugs_cli.inference.compare import dic
 from bugs_cli.inference.compare.plummer_penalties import Penalties, penalties
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 from bugs_cli.jit.grouping import join
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.scripting.session import Session

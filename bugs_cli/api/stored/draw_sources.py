@@ -14,7 +14,7 @@ from bugs_cli.api.stored.saved import SavedRun
 from bugs_cli.errors import Notice, only_warnings
 from bugs_cli.files.archive import is_archive
 from bugs_cli.files.draws.traces import Nodes, Trace
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 from bugs_cli.jit.grouping import join
 
 _OWN = "posterior"  # the purpose of the monitors that are set here

@@ -1,0 +1,9 @@
+"""Evaluating a statement for all its rows at once.
+
+- `loops`: unrolls the loops around a statement into rows.
+- `layout`: finds each variable's shape, and gives it cells.
+- `evaluator`, `indexing`: the value of an expression, and the cells that indices select.
+- `stochastic`: turns stochastic statements into plates.
+- `conditions`: rules that unknown nodes must keep.
+- `witness`: the values and origins that an error message shows.
+"""

@@ -10,7 +10,7 @@ import numpy as np
 
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 
 _VALUES_AT_ONCE = 1 << 22
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from bugs_cli.graph.terms import terms_of
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate

@@ -8,7 +8,7 @@ from bugs_cli.graph.meanings.likelihood import case_terms
 from bugs_cli.graph.plates import Plate, nodes_in
 from bugs_cli.graph.terms import Term, density_terms, terms_of
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate

@@ -19,7 +19,7 @@ from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.inference import waic_loo
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 from bugs_cli.wording import listed
 
 FIGURES = (

@@ -37,5 +37,5 @@ def _metropolis(
 
 def metropolis_update(batch: Batch) -> Update:
     steps, store = real_line_steps(batch, _metropolis, work=2)
-    least = tuning.METROPOLIS_LEAST_TUNING
-    return Update("Metropolis", batch.cells, steps + store, least_tuning=least)
+    sweeps = tuning.METROPOLIS_LEAST_TUNING
+    return Update("Metropolis", batch.cells, steps + store, least_tuning=sweeps)

@@ -12,7 +12,7 @@ from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.meanings.likelihood import deviance_caveats
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 
 NA = np.nan
 DATA = {"y": [0.5, 1.5], "low": [0, 1], "ones": [1, 1], "mixed": [0, 1]}

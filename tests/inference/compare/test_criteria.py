@@ -14,7 +14,7 @@ from bugs_cli.inference.compare import averaging
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.compare.scores import score
 from bugs_cli.inference.observed_cases import Cases
-from bugs_cli.inference.replay import States
+from bugs_cli.inference.states import States
 
 
 @pytest.fixture(scope="module")

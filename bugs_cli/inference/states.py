@@ -1,4 +1,4 @@
-"""Computing again, at stored draws, whatever follows from them."""
+"""Stored draws of unknown nodes, from which other quantities can be computed."""
 
 from __future__ import annotations
 
