@@ -21,7 +21,7 @@ _Places = tuple[np.ndarray, ...]
 
 
 class Codes:
-    """At first the cells of the plates that the graph marks. `logarithms.py` adds logical nodes."""
+    """Which cells hold codes: those of coded plates, and logical nodes that `logarithms` adds."""
 
     def __init__(self, graph: Graph, intervals: Intervals) -> None:
         self.intervals, plates = intervals, [plate for plate in graph.plates if any(plate.coded)]

@@ -67,7 +67,10 @@ def log_density(memory: Memory, density: BlockDensity) -> float:
 def block_density(
     conditional: Conditional, keep_constants: bool = False
 ) -> tuple[Program, BlockDensity]:
-    """Steps to run whenever other nodes may have moved, and the record for a routine."""
+    """Steps to run before each update, and the record for `log_density`.
+
+    `keep_constants` keeps the summands that do not depend on the block.
+    """
     total = conditional.arena.allocate(1)
     summands = conditional.added_to(cell(total))
     prepare, changing, kernels, _ = streamlined(conditional, summands, keep_constants)

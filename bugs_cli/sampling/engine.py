@@ -47,7 +47,8 @@ def sweeps(
     for done in range(count):
         before = memory[DIVERGENCES]
         run(memory, sweep)
-        memory[DIVERGENCES] = min(memory[DIVERGENCES], before + 1)  # one sweep may hold many others
+        # An iteration counts as one divergence at most, however many inner sweeps it has run.
+        memory[DIVERGENCES] = min(memory[DIVERGENCES], before + 1)
         if memory[FAULT]:
             return done
         memory[SWEEPS] += 1

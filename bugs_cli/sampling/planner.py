@@ -45,14 +45,12 @@ class Plan:
             # Children go first, so that vague hyperparameters are drawn given effects that fit.
             stage = sorted(stage, key=lambda plate: -factors.logic.graph.depth[plate.heads].max())
             for own, plates in connected_parts(density, stage):
-                # Only the nodes above a cut, or simulated data, can change under a part.
-                part = Part(own, plates, has_fixed_inputs=not number and not roles.simulated)
-                self.part_sweeps.append(self._sweep_of(part, is_below_a_cut=number > 0))
+                self.part_sweeps.append(self._sweep_of(Part(own, plates, roles, number)))
         self.sweep = in_turn(self.part_sweeps)
         self.summed = cells_of(reduction.plate for reduction in self.reductions)
         self.draw_back: Program = [s for r in reversed(self.reductions) for s in r.draw_back]
 
-    def _sweep_of(self, part: Part, is_below_a_cut: bool) -> Update:
+    def _sweep_of(self, part: Part) -> Update:
         """Reduce the part, gather the claims on it, and only then build their updates."""
         self._reduce(part)
         for sampler in (*self._strategy.samplers, *self._strategy.moves):
@@ -65,7 +63,7 @@ class Plan:
             self.choices += [Choice(u.method, claim.reason, u.cells) for u in built]
             updates += built
         self.updates += updates
-        if is_below_a_cut:
+        if part.is_below_a_cut:
             return nested(part.factors, updates)
         return repeated(part.factors.arena, updates) if self._strategy.repeats else in_turn(updates)
 

@@ -18,7 +18,7 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.ir.definitions import mark_reads
 from bugs_cli.jit.ir.programs import Program
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.posterior.smoothness import smooth_and_rough, split_by_mask
 from bugs_cli.posterior.sum_constraints import Ties, tying_plates
 from bugs_cli.posterior.supports import support_of
@@ -52,9 +52,11 @@ class Part:
     the density has a gradient in it, and otherwise `rough`. `untied` holds the last three together.
     """
 
-    def __init__(self, factors: Factors, plates: Sequence[Plate], has_fixed_inputs: bool) -> None:
-        """`has_fixed_inputs` promises that no other part's sweep changes this one's density."""
-        self.factors, self.has_fixed_inputs = factors, has_fixed_inputs
+    def __init__(self, factors: Factors, plates: Sequence[Plate], roles: Roles, stage: int) -> None:
+        """`stage` counts the cuts above it."""
+        self.factors, self.is_below_a_cut = factors, stage > 0
+        # Only the nodes above a cut, or simulated data, can change under a part.
+        self.has_fixed_inputs = not stage and not roles.simulated
         tying = tying_plates(factors)
         self.ties = Ties(factors, tying, plates) if tying else None
         tied = factors.arena.mask(*([self.ties.slopes.indices] if self.ties else []))

@@ -31,7 +31,8 @@ FIRST_WIDTH = 2.0
 LEAST_DISCRETE_WIDTH = 2.0
 # Stepping out stops after this many widths, which bounds the cost of a width that is too small.
 SLICE_MOST_STEPS = 16
-# After a cut has moved, a slice may be millions of widths long. A step adds this many intervals.
+# After a cut has moved, a slice may be millions of widths long. So while nodes catch up, each step
+# outwards extends the interval by this multiple of its length.
 SLICE_CATCHING_UP_GROWTH = 3
 # Two uniform points of an interval lie a third of it apart, so this many jumps make up a slice.
 SLICE_WIDTH_IN_JUMPS = 3
@@ -188,7 +189,7 @@ NESTED_LAGS_IN_A_BLOCK, NESTED_AUTOCORRELATION = 2.5, 0.2
 NESTED_LONGEST_BLOCK, NESTED_MOST_SWEEPS = 200, 20_000
 # A climb out of a heavy tail is taken to have ended after this many sweeps without a new best.
 NESTED_PATIENCE = 100
-# It needs no such wait above the usual log density, plus this many times that level's variation.
+# That wait is skipped above the usual log density plus this multiple of its excess spread.
 NESTED_LEVEL_MARGIN = 5
 # Autocorrelations are estimated from at least this many sweeps, and this many blocks. The sweeps
 # fill the history of NUTS, so that its mass matrix is learnt with the nodes above the cut fixed.

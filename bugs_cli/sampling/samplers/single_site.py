@@ -123,4 +123,8 @@ def _every_plate(methods: Sequence[Method], part: Part) -> Iterator[Claim]:
 
 
 gibbs = partial(_every_plate, _CLASSIC)
-metropolis = partial(_every_plate, [metropolis_update])
+
+
+def metropolis(part: Part) -> Iterator[Claim]:
+    """A random walk of one width cannot follow a conditional that a cut moves and stretches."""
+    return _every_plate([slice_update if part.is_below_a_cut else metropolis_update], part)

@@ -39,9 +39,9 @@ def _settle(
     """Run blocks of sweeps until the log density stops rising, and then one block more.
 
     The last block keeps the stopping rule from selecting the draw. In a heavy tail the rise is
-    small beside the noise. So until the log density is above its usual level, it takes many sweeps
-    without a new best to show that the rise has ended. If its final values vary by more than the
-    `noise` of sampling, that level depends on the nodes above the cut, and the bar is raised.
+    small beside the noise, so it takes many sweeps without a new best to show that it has ended.
+    That wait is skipped once the log density exceeds `bar`: its usual final value, plus a margin
+    if that value varies by more than the `noise` of sampling explains.
 
     Only the last block must keep the conditional, so until then samplers may take shortcuts.
     """
@@ -122,12 +122,12 @@ class _Nested:
 
     def notices(self, memory: np.ndarray) -> list[Notice]:
         cell, found = int(memory[self.slowest]), self.inner.notices(memory)
-        if memory[ADAPTING] or not cell or (variable := self.graph.variable_at(cell)) is None:
+        if memory[ADAPTING] or not cell or not (name := self.graph.name_at(cell)):
             return found
         notice = Notice(
-            f"{variable.element(cell)} is below a cut and moves too slowly to keep up with the "
-            "nodes above it, so its draws may be biased",
-            variable.pieces_at(cell)[0].statement.span,
+            f"{name} is below a cut and moves too slowly to keep up with the nodes above it, "
+            "so its draws may be biased",
+            self.graph.span_at(cell),
             hint="make the nodes below the cut less correlated, or try --sampler nuts",
         )
         return [*found, notice]
@@ -141,7 +141,7 @@ def nested(factors: Factors, updates: Sequence[Update]) -> Update:
     each = operations(stage.inner.steps)
 
     def work(memory: np.ndarray) -> float:
-        # A draw takes two blocks of sweeps or more, and about every other one waits for a new best.
+        # An iteration runs at least two blocks, and about half of them also wait for a new best.
         sweeps = 2 * float(memory[stage.length]) + tuning.NESTED_PATIENCE / 2
         return stage.inner.work_in(memory) + each * sweeps
 

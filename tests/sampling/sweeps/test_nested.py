@@ -6,6 +6,12 @@ from sampling.chains import SAMPLERS, assert_alike, assert_means, engine_for, sa
 from sampling.efficiency import efficiency
 from scipy.special import digamma, polygamma
 
+from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.ir.expressions import ONE, cell
+from bugs_cli.jit.ir.programs import accumulate
+from bugs_cli.sampling.sweeps.nested import nested
+from bugs_cli.sampling.updates import Update
+
 ABOVE = "a ~ dnorm(0, 1)  y ~ dnorm(a, 1)  held <- cut(a)\n"  # with y = 2, a is N(1, 1 / 2)
 
 
@@ -115,8 +121,18 @@ def test_a_heavy_tail_is_left_when_the_cut_also_sets_the_level_of_the_density(sa
 
 
 def test_nodes_that_are_still_climbing_when_the_sweeps_run_out_are_reported():
-    body = ABOVE + "b ~ dflat()  z ~ dnorm(b - 1.0E9 * held, 1)"
-    chain = start(engine_for(body, "metropolis", y=2, z=0))
-    chain.end_adaptation()
-    chain.advance(20)
-    assert "b is below a cut and moves too slowly" in chain.notices[0].message
+    engine = engine_for("b ~ dflat()  z ~ dnorm(b, 1)", z=1e6)
+    cells = engine.graph.variables["b"].cells.ravel()
+    creeping = nested(engine.factors, [Update("creep", cells, [accumulate(1, cell(cells), ONE)])])
+    memory = new_memory(engine.arena.values)
+    memory[cells] = 0
+    assert not creeping.notices(memory)
+    link(creeping.steps)[0](memory)
+    assert "b is below a cut and moves too slowly" in creeping.notices(memory)[0].message
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_a_conditional_is_followed_when_the_cut_sets_its_scale(sampler):
+    body = ABOVE + "b ~ dflat()  z ~ dlogis(b, exp(2 * held))"
+    a, b = sample(engine_for(body, sampler, y=2, z=0), "ab", 2000, burnin=200).T
+    assert_means(moments(b * np.exp(2 * a)), [0, np.pi**2 / 3])

@@ -39,7 +39,11 @@ class Block:
 def _read_nodes(
     memory: Memory, block: Block, density: Density, tree: Tree, done: int, is_lost: bool
 ) -> None:
-    """Set the tree's draw from the nodes, or from a better point if the warm-up has just begun."""
+    """Set the tree's draw from the nodes.
+
+    It first climbs at the start of the warm-up, and if `is_lost`: when steps have failed while the
+    nodes catch up with a cut.
+    """
     run(memory, block.resume if block.has_started[0] else block.start)
     run(memory, density.evaluate)
     block.has_started[0], n = 1, density.n
