@@ -88,6 +88,11 @@ class BugsError(Exception):
         place = f"{self.notice.span}: " if self.notice.span else ""
         return place + self.notice.message
 
+    def amended(self, *notes: str, prefix: str = "", hint: str = "") -> BugsError:
+        """The same error, with further notes, words before its message, or another hint."""
+        old, notes = self.notice, (*self.notice.notes, *notes)
+        return BugsError(prefix + old.message, old.span, old.label, notes, hint or old.hint)
+
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is most likely a misspelling of."""

@@ -9,7 +9,7 @@ import numpy as np
 from bugs_cli.analysis import diagnostics
 from bugs_cli.analysis.convergence import RHAT_LIMIT, Findings, Mixing, least_ess, mixing_of
 from bugs_cli.analysis.summary import Summary, summarise
-from bugs_cli.errors import BugsError, Notice, Span
+from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.graph.graph import Graph
 from bugs_cli.jit.grouping import join
@@ -107,7 +107,7 @@ def _stuck(engine: Engine, chains: Sequence[Chain], recorded: Sequence[Trace]) -
             return Notice(
                 f"the sampler never moves {_names(graph, frozen)}{which}, so the draws are "
                 "not from the posterior",
-                _place(graph, frozen[0]),
+                graph.span_at(frozen[0]),
                 hint="look for a density that is infinite, or possible at one value only; "
                 "or try other initial values, or another --sampler",
             )
@@ -115,7 +115,7 @@ def _stuck(engine: Engine, chains: Sequence[Chain], recorded: Sequence[Trace]) -
             return Notice(
                 f"the sampler never moves {_names(graph, locked)}{which}: they have "
                 "other likely values, which they can reach only by changing together",
-                _place(graph, locked[0]),
+                graph.span_at(locked[0]),
                 hint="write them as one node, or tie them with dsum if their total is known",
             )
     return None
@@ -132,9 +132,8 @@ def with_collapse(graph: Graph, chains: Sequence[Chain], error: BugsError) -> Bu
     with suppress(BugsError):
         for collapse in (found for chain in chains for found in Trial(chain).collapses()):
             if collapse.growing:
-                first, cause = error.notice, _collapse_notice(graph, collapse)
-                notes = (*first.notes, f"{cause.message}: {cause.notes[0]}")
-                return BugsError(first.message, first.span, first.label, notes, cause.hint)
+                cause = _collapse_notice(graph, collapse)
+                return error.amended(f"{cause.message}: {cause.notes[0]}", hint=cause.hint)
     return error
 
 
@@ -150,15 +149,11 @@ def _collapse_notice(graph: Graph, collapse: Collapse) -> Notice:
         )
         hint += ", or model the data as rounded"
     message = f"{name} has {verb} to {collapse.value:.3g}"
-    return Notice(message, _place(graph, collapse.cell), notes=(cause,), hint=hint)
+    return Notice(message, graph.span_at(collapse.cell), notes=(cause,), hint=hint)
 
 
 def _names(graph: Graph, cells: Iterable[int]) -> str:
     return listed(map(graph.name_at, cells))
-
-
-def _place(graph: Graph, cell: int) -> Span:
-    return next(plate.statement.span for plate in graph.plates if (plate.cells == cell).any())
 
 
 def _unsettled(sentinels: Sequence[Trace]) -> dict[str, float]:

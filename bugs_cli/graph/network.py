@@ -8,12 +8,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bugs_cli.errors import Notice
+from bugs_cli.errors import Notice, Span
 from bugs_cli.files.values import Values
 from bugs_cli.graph.builder import Builder
 from bugs_cli.graph.edges import depths, parent_graph
 from bugs_cli.graph.plates import Plate
-from bugs_cli.graph.variables import UNKNOWN, Selection, Variable
+from bugs_cli.graph.variables import UNKNOWN, Piece, Selection, Variable
 from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.passes.intervals import Intervals
 from bugs_cli.jit.traced import node_of
@@ -83,6 +83,14 @@ class Network:
         place = bisect_right(self._by_offset, cell, key=lambda variable: variable.offset) - 1
         variable = self._by_offset[place]
         return variable if 0 <= cell - variable.offset < variable.size else None
+
+    def piece_at(self, cell: int) -> Piece | None:
+        """The row of a statement that defines this cell, if any does."""
+        variable = self.variable_at(cell)
+        return next(iter(variable.pieces_at(cell)), None) if variable else None
+
+    def span_at(self, cell: int) -> Span | None:
+        return piece.statement.span if (piece := self.piece_at(cell)) else None
 
     def name_at(self, cell: int) -> str:
         """The name of the element in this cell, or "" if it belongs to no variable."""

@@ -67,6 +67,11 @@ class Plate:
         return not self.unknown.any()
 
     @property
+    def is_censored(self) -> bool:
+        """Whether it has bounds that its density is not divided by the probability of."""
+        return self.bounding in ("censored", "confined")
+
+    @property
     def unknown_cells(self) -> np.ndarray:
         return self.cells.reshape(self.count, -1)[:, self.unknown.ravel()]
 

@@ -35,7 +35,7 @@ def as_drawn(plate: Plate) -> Plate:
     """The plate without any bounds that it cannot be drawn within. `log_weight` tests those."""
     if flat_width(plate) is not None:
         return replace(unbounded(plate), distribution=Uniform(), params=(plate.lower, plate.upper))
-    tested = plate.bounding in ("censored", "confined") and not has_mass(plate)
+    tested = plate.is_censored and not has_mass(plate)
     return unbounded(plate) if tested else plate
 
 

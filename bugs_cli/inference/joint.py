@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.definitions import Definitions
-from bugs_cli.jit.ir.programs import Program
 from bugs_cli.jit.traced import Value
 from bugs_cli.posterior.evaluate import LogDensity, Probe, possible
 from bugs_cli.posterior.factors import Factors
@@ -27,18 +25,12 @@ from bugs_cli.posterior.marginal.variable_elimination import (
 )
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
-from bugs_cli.posterior.transforms.reparameterise import reparameterise
+from bugs_cli.posterior.transforms.reparameterise import Reparameterised, reparameterise
 from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
 
 WithGradient = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # log densities, gradients
-
-
-class _Reparameterised(NamedTuple):
-    factors: Factors
-    unconstrain: Program
-    constrain: Program
 
 
 class Joint:
@@ -68,7 +60,7 @@ class Joint:
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
         self._reparameterised = self._reparameterise(self.factors)
-        terms, ranges = self._reparameterised.factors, ranges_of(factors.logic, coupled)
+        terms, ranges = self._reparameterised.conditional, ranges_of(factors.logic, coupled)
         given = join([self._coordinates, cells_of(self.kept)])
         eliminated = eliminate(terms, given, ranges, visits) if coupled else None
         # The nodes that are summed over only part of their range.
@@ -88,11 +80,8 @@ class Joint:
         # After an elimination the gradient is by finite differences. A caller may set better steps.
         self.difference_steps = np.full(self.size, 1e-5)
 
-    def _reparameterise(self, factors: Factors) -> _Reparameterised:
-        if not self.transforms:
-            return _Reparameterised(factors, [], [])
-        moved = reparameterise(factors, self.transforms, self._coordinates, whole=True)
-        return _Reparameterised(moved.conditional, moved.unconstrain, moved.constrain)
+    def _reparameterise(self, factors: Factors) -> Reparameterised:
+        return reparameterise(factors, self.transforms, self._coordinates, whole=True)
 
     @cached_property
     def _unconstrain(self) -> Probe:
@@ -105,7 +94,7 @@ class Joint:
     @cached_property
     def _log_jacobian(self) -> LogDensity:
         nothing = Factors(self.factors.logic, [], Definitions())
-        return LogDensity(self._reparameterise(nothing).factors, self._given)
+        return LogDensity(self._reparameterise(nothing).conditional, self._given)
 
     def positions(self, values: np.ndarray, rng: np.random.Generator | None = None) -> np.ndarray:
         """The positions of these values.

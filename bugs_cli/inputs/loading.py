@@ -113,9 +113,7 @@ class Loader:
             values = self._values(parts, notices)
         except BugsError as error:
             # A warning, such as of an empty file, may be the cause.
-            fault, warnings = error.notice, [notice.message for notice in only_warnings(notices)]
-            notes = [*fault.notes, *warnings]
-            raise BugsError(fault.message, fault.span, fault.label, notes, fault.hint) from None
+            raise error.amended(*(notice.message for notice in only_warnings(notices))) from None
         layout = self._layout_given(values)
         for supplied, columns in self._files("inits", inits):
             chains += _chains(supplied, layout._replace(columns=columns), notices)

@@ -11,8 +11,9 @@ from bugs_cli.jit.codegen.linker import Linked, link, new_memory
 from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
-from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.programs import Definition, Program, assign
+from bugs_cli.jit.ir.expressions import cell
+from bugs_cli.jit.ir.programs import Definition, Program
+from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.routines import FAULT, NAN, STREAMS, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.logic import Logic
@@ -117,11 +118,7 @@ class LogDensity:
 
     def __init__(self, factors: Factors, given: np.ndarray) -> None:
         total = factors.arena.allocate(1)
-        program = [
-            assign(1, cell(total), ZERO),
-            *factors.definitions.program(),
-            *factors.added_to(cell(total)),
-        ]
+        program = [*clear(total), *factors.definitions.program(), *factors.added_to(cell(total))]
         self._probe = Probe(factors.arena, program, given, total)
         self.rows = sum(step.rows for step in (*factors.definitions, *factors.kernels))
 

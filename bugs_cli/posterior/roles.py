@@ -38,7 +38,7 @@ def assign_roles(graph: Graph, simulated: Collection[str] = ()) -> Roles:
             evidence.append(plate.heads)
         else:
             unknown.append(plate)
-            informs = _is_censored(plate) or not can_draw(plate)
+            informs = plate.is_censored or not can_draw(plate)
             evidence.append(plate.heads[informs | (graph.cycles[plate.heads] >= 0)])
     parents = graph.parents
     informed = parents.reach(join(evidence))
@@ -47,12 +47,8 @@ def assign_roles(graph: Graph, simulated: Collection[str] = ()) -> Roles:
     for plate in unknown:
         needed = informed[plate.heads]
         roles.forward.extend(plate.where(~needed))
-        if _is_censored(plate) and can_draw(plate) and plate.distribution.has("log_cdf"):
+        if plate.is_censored and can_draw(plate) and plate.distribution.has("log_cdf"):
             roles.integrated.extend(plate.where(~is_parent[plate.heads]))
             needed = is_parent[plate.heads]
         roles.free.extend(plate.where(needed))
     return roles
-
-
-def _is_censored(plate: Plate) -> bool:
-    return plate.bounding in ("censored", "confined")

@@ -1,5 +1,8 @@
 """The result of a run as a table, as CSV or as JSON."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from bugs_cli.analysis.summary import FIGURES, Summary
 from bugs_cli.api.results import Result
 from bugs_cli.report.figures import HEADINGS, figure_cells
@@ -9,13 +12,21 @@ from bugs_cli.report.tables import Table, show
 from bugs_cli.wording import plural
 
 
-def show_result(model: str, result: Result, style: str) -> None:
+def show_nodes(
+    style: str, document: dict[str, Any], columns: Sequence[str], table: Callable[[], Table]
+) -> None:
+    """JSON is the whole document, and CSV is these columns of its "nodes"."""
     if style == "json":
-        write_json(result._asdict())
+        write_json(document)
     elif style == "csv":
-        write_named_rows("node", result.nodes, FIGURES)
+        write_named_rows("node", document["nodes"], columns)
     else:
-        show(summary_table(result.nodes, run_title(model, result)))
+        show(table())
+
+
+def show_result(model: str, result: Result, style: str) -> None:
+    title = run_title(model, result)
+    show_nodes(style, result._asdict(), FIGURES, lambda: summary_table(result.nodes, title))
 
 
 def summary_table(summary: Summary, title: str) -> Table:

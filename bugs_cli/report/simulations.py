@@ -1,13 +1,11 @@
 """Simulated draws as the table of a run, and in a check beside what was observed."""
 
-from bugs_cli.analysis.summary import FIGURES
+from bugs_cli.analysis.summary import FIGURES, Summary
 from bugs_cli.api.tasks.simulate import Simulation
 from bugs_cli.inference.predict.predictive_checks import CHECK_FIGURES
 from bugs_cli.report.figures import HEADINGS, figure_cells, formatted
-from bugs_cli.report.formats import write_named_rows
-from bugs_cli.report.ledger import write_json
-from bugs_cli.report.results import summary_table
-from bugs_cli.report.tables import Table, show
+from bugs_cli.report.results import show_nodes, summary_table
+from bugs_cli.report.tables import Table
 from bugs_cli.wording import plural
 
 _TITLES = {
@@ -22,20 +20,14 @@ def show_simulation(name: str, simulation: Simulation, style: str) -> None:
     draws = traces[0].values[:, :, 0].size
     checking = kind == "replicates"
     title = f"{name}: seed {seed}, {plural(draws, 'draw')} {_TITLES[kind]}"
-    if style == "json":
-        write_json({"nodes": summary, "kind": kind, "draws": draws, "seed": seed})
-    elif style == "csv":
-        write_named_rows("node", summary, FIGURES + CHECK_FIGURES * checking)
-    elif checking:
-        rows = [
-            [
-                node,
-                formatted(row["observed"], ".4g"),
-                *figure_cells(row)[:5],
-                formatted(row["p"], ".3f"),
-            ]
-            for node, row in summary.items()
-        ]
-        show(Table(["node", "observed", *HEADINGS[:5], "P(above)"], rows, title))
-    else:
-        show(summary_table(summary, title))
+    document = {"nodes": summary, "kind": kind, "draws": draws, "seed": seed}
+    table = _check_table if checking else summary_table
+    show_nodes(style, document, FIGURES + CHECK_FIGURES * checking, lambda: table(summary, title))
+
+
+def _check_table(summary: Summary, title: str) -> Table:
+    rows = []
+    for node, row in summary.items():
+        observed, chance = formatted(row["observed"], ".4g"), formatted(row["p"], ".3f")
+        rows.append([node, observed, *figure_cells(row)[:5], chance])
+    return Table(["node", "observed", *HEADINGS[:5], "P(above)"], rows, title)

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from bugs_cli.analysis.summary import Summary, quantiles
 from bugs_cli.api.stored.draws import Draws
 from bugs_cli.report.figures import HEADINGS, figure_cells
-from bugs_cli.report.formats import write_named_rows
-from bugs_cli.report.ledger import write_json
-from bugs_cli.report.results import summary_table
-from bugs_cli.report.tables import Table, show
+from bugs_cli.report.results import show_nodes, summary_table
+from bugs_cli.report.tables import Table
 from bugs_cli.wording import plural
 
 
@@ -28,10 +26,6 @@ def show_summary(draws: Draws, figures: Summary, levels: Sequence[float], style:
         table = Table(["node", *headings], rows, title)
     columns = ["mean", "sd", "mcse", *(keys or ("q2.5", "median", "q97.5"))]
     columns += ["ess_bulk", "ess_tail", "rhat"]
-    if style == "json":
-        nodes = {name: {key: row[key] for key in columns} for name, row in figures.items()}
-        write_json({"nodes": nodes, "chains": draws.chains, "from": first, "to": last})
-    elif style == "csv":
-        write_named_rows("node", figures, columns)
-    else:
-        show(table)
+    nodes = {name: {key: row[key] for key in columns} for name, row in figures.items()}
+    document = {"nodes": nodes, "chains": draws.chains, "from": first, "to": last}
+    show_nodes(style, document, columns, lambda: table)

@@ -16,8 +16,7 @@ from bugs_cli.jit.interpreter import values_of
 from bugs_cli.jit.routines import FAULT
 from bugs_cli.language.syntax import Logical, Stochastic
 from bugs_cli.posterior.factors import Factors
-
-_MOST_NAMED = 4
+from bugs_cli.wording import listed
 
 
 def failing_term(
@@ -57,15 +56,13 @@ def moved_inits(
     graph: Graph, cells: np.ndarray, inits: Values, memory: np.ndarray, fault: BugsError
 ) -> Notice:
     """The warning that these cells could not start where they were told to, and why."""
-    variables = [(graph.variable_at(cell), cell) for cell in cells[:_MOST_NAMED]]
-    named = [f"{v.element(cell)} = {number(memory[cell])}" for v, cell in variables if v]
-    more = f" and {len(cells) - len(named)} more" * (len(cells) > len(named))
-    origins = dict.fromkeys(inits[v.name].origin for v, _ in variables if v)
+    named = listed((f"{graph.name_at(cell)} = {number(memory[cell])}" for cell in cells), 5)
+    first = next(filter(None, map(graph.variable_at, cells)))
     return Notice(
-        f"the initial values from {next(iter(origins))} are impossible, so some were moved",
+        f"the initial values from {inits[first.name].origin} are impossible, so some were moved",
         fault.notice.span,
         fault.notice.label,
-        (fault.notice.message, f"the chain starts instead with {', '.join(named)}{more}"),
+        (fault.notice.message, f"the chain starts instead with {named}"),
         "correct them, or leave them out: missing ones are generated",
     )
 
@@ -74,11 +71,10 @@ def undefined_draws(
     graph: Graph, forward: Sequence[Plate], cell: int, memory: np.ndarray | None
 ) -> Notice:
     """The warning that a monitored cell is sometimes NaN. `memory` is a state in which it is."""
-    variable = graph.variable_at(cell)
-    message = f"{variable.element(cell) if variable else 'a node'} is undefined in some draws"
-    if variable is None or not (pieces := variable.pieces_at(cell)):
+    message = f"{graph.name_at(cell) or 'a node'} is undefined in some draws"
+    if (piece := graph.piece_at(cell)) is None:
         return Notice(message)
-    statement, rows = pieces[0].statement, pieces[0].rows
+    statement, rows = piece.statement, piece.rows
     notes: list[str] = []
     if memory is not None:
         witness = Witness(graph.builder, memory, {"": "in one such draw"})
@@ -101,11 +97,9 @@ def failed_update(factors: Factors, memory: np.ndarray, cell: int, when: str) ->
     graph = factors.logic.graph
     fault = f"cannot be sampled {when}: its distribution given the others is improper or undefined"
     hint = "a flat or very vague prior needs data that bear on the node; try a tighter prior"
-    variable = graph.variable_at(cell)
-    pieces = variable.pieces_at(cell) if variable else []
-    if variable is None or not pieces or not isinstance(pieces[0].statement, Stochastic):
+    if (piece := graph.piece_at(cell)) is None or not isinstance(piece.statement, Stochastic):
         return BugsError(f"a node {fault}", hint=hint)
-    statement, rows = pieces[0].statement, pieces[0].rows
+    variable, statement, rows = piece.variable, piece.statement, piece.rows
     # Where several nodes have failed, `cell` is only the mean of their cells.
     exact = memory[FAULT] == 1 or variable.size == 1
     witness = Witness(graph.builder, memory, {"": when})

@@ -87,11 +87,9 @@ class _Candidate:
         try:
             found = evidence_of(source.model, schedule)
         except BugsError as error:
-            notice = error.notice
             if needed:
-                message = f"{self.name}: {notice.message}"
-                raise BugsError(message, notice.span, notes=notice.notes) from None
-            self.tell(replace(notice, severity="warning"))
+                raise error.amended(prefix=f"{self.name}: ") from None
+            self.tell(replace(error.notice, severity="warning"))
             return
         self.figures |= {"log_evidence": found.log_evidence, "se": found.se}
         self.tell(*found.notices)

@@ -69,8 +69,7 @@ def _next_value(scanner: Scanner) -> RValue:
     except BugsError as error:
         if not scanner.variable:
             raise
-        message = f"in {scanner.variable}: {error.notice.message}"
-        raise BugsError(message, error.notice.span, hint=error.notice.hint) from None
+        raise error.amended(prefix=f"in {scanner.variable}: ") from None
 
 
 def _lists_in(value: RValue) -> list[RValue]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.graph.meanings import verdicts
-from bugs_cli.graph.meanings.usage import Usage, grouped, is_bounded, is_function
+from bugs_cli.graph.meanings.usage import Usage, grouped, is_function
 from bugs_cli.graph.network import Network
 from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import Variable
@@ -89,7 +89,7 @@ class Meanings:
             self.of_cell[plate.cells] = meaning
 
     def _decide_bounds(self) -> None:
-        bounded = filter(is_bounded, self.graph.plates)
+        bounded = (plate for plate in self.graph.plates if plate.is_censored)
         for plates in grouped(bounded, lambda plate: plate.statement.span):
             verdict, first = verdicts.on_bounds(self.usage, plates), plates[0]
             confiners = self.usage.confiners_of(plates)

@@ -170,11 +170,6 @@ def is_function(plate: Plate) -> bool:
     return isinstance(plate.distribution, Within)
 
 
-def is_bounded(plate: Plate) -> bool:
-    """By bounds that its density is not divided by the probability of."""
-    return plate.bounding in ("censored", "confined")
-
-
 def is_rounding(plate: Plate) -> bool:
     return plate.statement.distribution.name == "dround"
 

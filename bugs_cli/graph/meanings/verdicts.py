@@ -8,7 +8,6 @@ import numpy as np
 
 from bugs_cli.graph.meanings.usage import (
     Usage,
-    is_bounded,
     is_function,
     is_rounding,
     limits_are_indexed,
@@ -68,7 +67,7 @@ def written_with_c(plate: Plate) -> bool:
 
 def _starts_a_series(usage: Usage, variable: Variable) -> bool:
     """The first value of a censored series has a statement of its own, with fixed parameters."""
-    bounded = (p for p in usage.graph.plates if p.variable is variable and is_bounded(p))
+    bounded = (p for p in usage.graph.plates if p.variable is variable and p.is_censored)
     return any(usage.is_random(*p.params) and not usage.is_read([p]) for p in bounded)
 
 
@@ -92,7 +91,7 @@ def _excludes_observed(usage: Usage, plate: Plate) -> bool:
 
 def _is_apart_from_data(usage: Usage, plate: Plate) -> bool:
     """Whether the model has other data, and their distributions read nothing that this does."""
-    others = (p for p in usage.graph.plates if is_bounded(p) and p.variable is not plate.variable)
+    others = (p for p in usage.graph.plates if p.is_censored and p.variable is not plate.variable)
     censored = [p for p in others if usage.is_random(*p.params) and not usage.is_read([p])]
     own, *theirs = (
         usage.names_in(p, p.statement.distribution.arguments)

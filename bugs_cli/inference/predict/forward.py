@@ -101,7 +101,7 @@ def _conditions(
 ) -> list[Plate]:
     """The bounds and constraints that bear on the `needed` nodes. Their parents join that mask."""
     graph = scenario.graph
-    bounded = (p for p in graph.plates if p.bounding in ("censored", "confined"))
+    bounded = (p for p in graph.plates if p.is_censored)
     candidates = [p for p in bounded if p.distribution.proper]
     candidates += graph.meanings.plates(Meaning.CONSTRAINT, Meaning.FUNCTION)
     held = [p for p in candidates if not p.observed or p.variable.name not in scenario.responses]

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs_cli.errors import BugsError, Notice, nearest
 from bugs_cli.files.values import Given, Values
+from bugs_cli.graph.freeing import blanked
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.meanings.usage import is_rounding
@@ -131,7 +132,7 @@ def predicted(
         shape = new_axes.shape(name)
         if name in new or (name not in responses and shape == new_axes.shapes[name]):
             continue
-        same = scenarios.blanked(graph, [name]) if name in responses else {}
+        same = blanked(graph, [name], Meaning.CONSTRAINT) if name in responses else {}
         if shape == new_axes.shapes[name] and same:
             data |= same
         else:

@@ -11,14 +11,15 @@ import numpy as np
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.values import Given, Values
 from bugs_cli.graph.build import build_graph
+from bugs_cli.graph.freeing import blanked, transformations
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import DATA, PRIOR, Meaning
-from bugs_cli.graph.variables import OBSERVED, UNKNOWN
+from bugs_cli.graph.variables import UNKNOWN
 from bugs_cli.inference.predict.dependence import definitions, descendants
 from bugs_cli.inference.predict.fitted_summaries import ModelRewriter
 from bugs_cli.language.editing import edited
 from bugs_cli.language.names import names_of
-from bugs_cli.language.syntax import Logical, Loop, ModelText, Statement, Stochastic
+from bugs_cli.language.syntax import Loop, ModelText, Statement, Stochastic
 from bugs_cli.library.standard import Library
 
 
@@ -76,18 +77,10 @@ def _inputs(graph: Graph) -> list[str]:
 
 def without_observations(graph: Graph, model: ModelText, names: Collection[str]) -> ModelText:
     """The model without the censoring of these variables, or their computation from other data."""
-    computing, censoring = set(), set()
-    for name in names:
-        variable = graph.variables[name]
-        for piece in variable.pieces:
-            statement = piece.statement
-            if isinstance(statement, Logical):
-                if (variable.roles[piece.cells - variable.offset] == OBSERVED).any():
-                    computing.add(statement.span)
-            elif isinstance(statement, Stochastic) and statement.bounds:
-                own = [plate for plate in graph.plates if plate.statement is statement]
-                if all(plate.bounding != "truncated" for plate in own):
-                    censoring.add(statement.span)
+    plates = [plate for plate in graph.plates if plate.variable.name in names]
+    censoring = {plate.statement.span for plate in plates if plate.statement.bounds}
+    censoring -= {plate.statement.span for plate in plates if plate.bounding == "truncated"}
+    computing = transformations(graph, names)
     in_block = {s.span for s, _ in definitions(replace(model, body=())) if s.target.name in names}
 
     def change(statement: Statement, _: tuple[Loop, ...]) -> Statement | None:
@@ -98,21 +91,6 @@ def without_observations(graph: Graph, model: ModelText, names: Collection[str])
     return edited(model, change)
 
 
-def blanked(graph: Graph, names: Iterable[str]) -> Values:
-    """These variables' data, with NA for each stochastic element."""
-    found = {}
-    for name in names:
-        variable = graph.variables[name]
-        if variable.given is not None:
-            values = variable.given.array.reshape(variable.shape).copy()
-            drawn = (variable.roles == OBSERVED) & ~graph.meanings.within(
-                variable, Meaning.CONSTRAINT
-            )
-            values[drawn.reshape(variable.shape)] = np.nan
-            found[name] = replace(variable.given, array=values)
-    return found
-
-
 def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
     """The scenario in which the variables of `names` are unknown.
 
@@ -120,7 +98,8 @@ def unobserved(graph: Graph, names: list[str], fresh: set[str]) -> Scenario:
     from otherwise.
     """
     model = without_observations(graph, replace(graph.model, data_block=()), names)
-    data, notices = graph.builder.data | blanked(graph, names), cautions(graph, names)
+    data = graph.builder.data | blanked(graph, names, Meaning.CONSTRAINT)
+    notices = cautions(graph, names)
     try:
         rebuilt = build_graph(model, graph.library, data)
         if (rebuilt.cycles >= 0).sum() <= (graph.cycles >= 0).sum():
@@ -143,9 +122,7 @@ def rebuild(model: ModelText, library: Library, data: Values, *notes: str) -> Gr
     try:
         return build_graph(model, library, data)
     except BugsError as error:
-        notice = error.notice
-        notes = (*notice.notes, *notes)
-        raise BugsError(notice.message, notice.span, notice.label, notes, notice.hint) from None
+        raise error.amended(*notes) from None
 
 
 def cautions(graph: Graph, names: Collection[str]) -> list[Notice]:

@@ -62,7 +62,7 @@ def reparameterise(
 ) -> Reparameterised:
     """The transforms take `coordinates` in turn. `whole` keeps the terms that they do not move."""
     arena, logic = factors.arena, factors.logic
-    ends = np.cumsum([math.prod(transform.shape) for transform in transforms])
+    ends = np.cumsum([math.prod(transform.shape) for transform in transforms], dtype=int)
     parts = zip(transforms, np.split(coordinates, ends), strict=False)
     shares = [(transform, own.reshape(transform.shape)) for transform, own in parts]
     first, again = _unconstraining(logic, shares, True), _unconstraining(logic, shares, False)
@@ -92,6 +92,6 @@ def reparameterise(
     is_coded = any(any(transform.plate.coded) for transform in transforms)
     inliner = Inliner(arena, beneath + added, sealed, without_codes if is_coded else lambda n: n)
     terms = written_out(terms, inliner)
-    conditional = Conditional(logic, terms, inliner.definitions, coordinates[: ends[-1]])
+    conditional = Conditional(logic, terms, inliner.definitions, join(own for _, own in shares))
     constrain = inliner.definitions.upstream(arena.mask(cells)).program()
     return Reparameterised(conditional, first + again, constrain, again)

@@ -23,11 +23,9 @@ def _telling(landscape: Landscape, gaps: np.ndarray) -> np.ndarray:
     return places[np.sort(firsts)][:_MOST_NAMED]
 
 
-def _names(landscape: Landscape, places: np.ndarray) -> tuple[list[str], Span]:
-    plates = [next(p for p, own in landscape.each_plate() if place in own) for place in places]
+def _names(landscape: Landscape, places: np.ndarray) -> tuple[list[str], Span | None]:
     cells = landscape.cells[places]
-    names = [plate.variable.element(cell) for plate, cell in zip(plates, cells, strict=True)]
-    return names, plates[0].statement.span
+    return list(map(landscape.graph.name_at, cells)), landscape.graph.span_at(cells[0])
 
 
 def _whereabouts(names: Sequence[str], basin: Basin, places: np.ndarray) -> str:

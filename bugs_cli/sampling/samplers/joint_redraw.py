@@ -97,8 +97,7 @@ def joint_redraw(part: Part) -> Iterator[Claim]:
     discrete = [
         plate
         for plate in part.discrete
-        if not plate.distribution.axes and can_draw(plate)
-        if plate.bounding not in ("censored", "confined")
+        if not plate.distribution.axes and can_draw(plate) and not plate.is_censored
     ]
     if len({plate.variable for plate in discrete}) < 2:
         return
