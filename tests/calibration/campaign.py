@@ -18,6 +18,7 @@ from calibration.pools import described, p_value, pooled
 
 FITS = 2  # of each model, to different data
 MOST_SECONDS = 60  # of processor time for one model, after which it counts as hung
+CUT_FACTOR = 5  # for a model with a cut, since each iteration is then a hundred sweeps or more
 # Only the second test can fail the run, so its level bounds the false alarms.
 SUSPICIOUS, MOST_SUSPECTS, FALSE_ALARMS = 1e-3, 10, 0.009
 CONFIRMING_FITS = (60, 600)  # the least and the most; between those, as many as the first time
@@ -51,7 +52,7 @@ def prepare_worker():
 
 
 def _hung(*_):
-    raise TimeoutError(f"no answer in {MOST_SECONDS} s")
+    raise TimeoutError("no answer in the time allowed")
 
 
 def _data_sets(composed, task):
@@ -62,7 +63,8 @@ def carry_out(task):
     composed, rng, data = Composed(task.recipe), np.random.default_rng([task.seed, 1]), {}
     outcome = Outcome(task, composed.motifs, [], set(), Counter(), [])
     signal.signal(signal.SIGVTALRM, _hung)
-    signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+    factor = CUT_FACTOR if "cut" in composed.motifs else 1
+    signal.setitimer(signal.ITIMER_VIRTUAL, factor * MOST_SECONDS)
     try:
         for data, truth in _data_sets(composed, task):
             model, plan = coverage.planned(composed.text(), data)
