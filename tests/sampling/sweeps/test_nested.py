@@ -9,6 +9,7 @@ from scipy.special import digamma, polygamma
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.ir.expressions import ONE, cell
 from bugs_cli.jit.ir.programs import accumulate
+from bugs_cli.posterior.transforms.noncentre import NonCentring
 from bugs_cli.sampling.sweeps.nested import nested
 from bugs_cli.sampling.updates import Update
 
@@ -136,3 +137,12 @@ def test_a_conditional_is_followed_when_the_cut_sets_its_scale(sampler):
     body = ABOVE + "b ~ dflat()  z ~ dlogis(b, exp(2 * held))"
     a, b = sample(engine_for(body, sampler, y=2, z=0), "ab", 2000, burnin=200).T
     assert_means(moments(b * np.exp(2 * a)), [0, np.pi**2 / 3])
+
+
+def test_effects_below_a_cut_keep_the_coordinates_that_their_mass_matrix_is_learnt_in(monkeypatch):
+    changes, tune = [], NonCentring.tune
+    monkeypatch.setattr(NonCentring, "tune", lambda *args: changes.append(tune(*args)))
+    body = """b ~ dnorm(-4 * held, 1)  s ~ dunif(0, 2)
+              for (i in 1:4) { e[i] ~ dnorm(0, pow(s, -2))  z[i] ~ dpois(exp(b + e[i])) }"""
+    start(engine_for(ABOVE + body, y=2, z=[1, 0, 3, 2])).advance(800)
+    assert len(changes) <= 1

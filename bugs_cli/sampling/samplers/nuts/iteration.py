@@ -29,7 +29,7 @@ class Block:
     resume: Steps  # brings the position up to date with what other updates have moved
     observe: Steps  # gathers the sums from which non-centring is tuned
     has_started: Floats  # one cell
-    total_steps: Floats  # one cell
+    total_steps: Floats  # two cells: the ordinary steps, and those in catching up with a cut
     is_alone: int  # no other update changes the density
     is_cheap: int  # a search for plateaus is affordable
     first_cell: int  # names the block in a report of failure
@@ -91,7 +91,7 @@ def iterate(
     step *= 1 - tuning.STEP_JITTER + 2 * tuning.STEP_JITTER * uniform(memory)
     transition(memory, density, mass, tree, step, max_depth)
     copy(density.position, tree.draw, n)
-    block.total_steps[0] += info[STEPS]
+    block.total_steps[int(memory[CATCHING_UP] > 0)] += info[STEPS]
     if memory[CATCHING_UP]:
         retreat_or_recover(step_size, info[ACCEPTED] / info[STEPS])
     elif memory[ADAPTING]:

@@ -73,7 +73,7 @@ def nuts_update(
         resume=[] if is_alone else target.unconstrain_again + target.prepare,
         observe=_observing(factors.logic, transforms, target),
         has_started=arena.allocate(1),
-        total_steps=arena.allocate(1),
+        total_steps=arena.allocate(2),
         is_alone=int(is_alone),
         is_cheap=int(is_cheap),
         first_cell=int(cells[0]),
@@ -81,7 +81,7 @@ def nuts_update(
     step_operations = cache(lambda: gradient_operations(target.evaluate) + 10 * size)
 
     def work(memory: np.ndarray) -> float:
-        return float(memory[block.total_steps[0]] / max(memory[SWEEPS], 1) * step_operations())
+        return float(memory[block.total_steps].sum() / max(memory[SWEEPS], 1) * step_operations())
 
     def tune(memory: np.ndarray) -> None:
         done = int(np.nan_to_num(memory[history.count[0]]))
