@@ -81,8 +81,9 @@ def default_run(model, rng):
 
 
 def _is_doubted(run):
-    """A few divergences warn, but leave draws that can be ranked."""
-    return any("diverged" not in warning.message for warning in run.warnings)
+    """A few divergences leave draws that can be ranked, and so do remarks on the model itself."""
+    of_the_draws = (warning for warning in run.warnings if warning not in run.model.notices)
+    return any("diverged" not in warning.message for warning in of_the_draws)
 
 
 def ranks(composed, run, truth, rng):

@@ -36,6 +36,11 @@ def test_every_motif_gives_data():
         assert next(composed.data_sets(np.random.default_rng(seed)), None), name
 
 
+def test_a_model_whose_deviance_has_a_caveat_is_ranked():
+    outcome = carry_out(Task(Recipe(3, (("total of counts",),)), 1, fits=1))
+    assert any("slice within a total" in plan for plan in outcome.plans)
+
+
 def test_scores_are_standard_normal_even_with_ties():
     rng = np.random.default_rng(1)
     scores = [score(row[0], row[1:], rng) for row in rng.poisson(0.7, (2000, 201))]
