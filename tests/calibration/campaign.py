@@ -63,7 +63,7 @@ def carry_out(task):
     composed, rng, data = Composed(task.recipe), np.random.default_rng([task.seed, 1]), {}
     outcome = Outcome(task, composed.motifs, [], set(), Counter(), [])
     signal.signal(signal.SIGVTALRM, _hung)
-    factor = CUT_FACTOR if "cut" in composed.motifs else 1
+    factor = CUT_FACTOR if "cut(" in composed.text() else 1
     signal.setitimer(signal.ITIMER_VIRTUAL, factor * MOST_SECONDS)
     try:
         for data, truth in _data_sets(composed, task):
