@@ -14,6 +14,7 @@ from distributed import Client
 from shell import COMMAND, PATIENCE, SMALL, background, enter_small_model, pybugs, spawn, wait_until
 
 from bugs_cli.api.sweep import workers
+from bugs_cli.api.sweep.workers import cluster_workers, mishap
 
 SWEEP = f"sweep {SMALL} --monitor mu,B --grid centre=1:6 --grid precision=1,-1 --format csv"
 LOOPBACK = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
@@ -86,6 +87,15 @@ def test_a_sweep_that_has_lost_every_worker_says_that_it_waits(dask):
             worker.kill()
             assert select.select([sweep.stderr], [], [], PATIENCE)[0]
             assert "waiting for a worker" in sweep.stderr.readline()
+
+
+def test_a_future_that_a_closed_client_has_left_open_is_ended(dask, monkeypatch):
+    _, address = start_scheduler(dask)
+    monkeypatch.setattr("distributed.cfexecutor._cascade_future", lambda *futures: None)
+    with cluster_workers(address, lambda *notices: None) as workers:
+        future = workers.submit(dict)
+    assert workers.size() == 0
+    assert "connection to the scheduler was lost" in mishap(future.exception(0)).message
 
 
 def test_a_lost_scheduler_ends_the_sweep_with_a_message(dask):

@@ -5,9 +5,10 @@ import pickle
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Executor, Future
-from contextlib import closing, contextmanager
+from concurrent.futures import CancelledError, Executor, Future, InvalidStateError
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
+from weakref import WeakSet
 
 from bugs_cli.api.notices import Relay, Tell
 from bugs_cli.api.sweep.processes import ProcessPool, Task, WorkerDied
@@ -50,13 +51,18 @@ def cluster_workers(address: str, tell: Tell) -> Iterator[Workers]:
         ) from None
     with client:
         executor: Executor = client.get_executor(pure=False)
-        once = Relay(tell)
+        once, futures = Relay(tell), WeakSet[Future]()
 
         def submit(task: Task) -> Future:
-            return executor.submit(_on_worker, _engine(), pickle.dumps(task))
+            futures.add(future := executor.submit(_on_worker, _engine(), pickle.dumps(task)))
+            return future
 
         def count() -> int:
-            known = client.scheduler_info() if client.status == "running" else {}
+            # A client that gives up on its scheduler may close before it has ended every future.
+            for future in list(futures) if client.status == "closed" else ():
+                with suppress(InvalidStateError):
+                    future.set_exception(CancelledError())
+            known: dict = (client.scheduler_info() if client.status == "running" else None) or {}
             number = known.get("n_workers", len(known.get("workers", ())))
             if known and not number:
                 once(Notice(f"waiting for a worker to join {address}", severity="note"))
