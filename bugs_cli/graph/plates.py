@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -107,11 +107,6 @@ class Plate:
                 -(self.upper if is_constant(upper, math.inf) else ops.minimum(upper, self.upper))
             )
         return ops.broadcast_to(lower, self.cells.shape), ops.broadcast_to(upper, self.cells.shape)
-
-
-def nodes_in(plates: Iterable[Plate], mask: np.ndarray) -> list[Plate]:
-    """The nodes that have an unknown cell in the mask."""
-    return [part for plate in plates for part in plate.where(mask[plate.unknown_cells].any(1))]
 
 
 def take_rows(value: Value, rows: np.ndarray) -> Value:

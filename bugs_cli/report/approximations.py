@@ -7,7 +7,8 @@ from bugs_cli.api.tasks.approx import Approximated
 from bugs_cli.inference.approx.fit import Approximation
 from bugs_cli.report.evidence import evidence_cells
 from bugs_cli.report.figures import HEADINGS, UNDEFINED, figure_cells
-from bugs_cli.report.results import show_nodes
+from bugs_cli.report.formats import write_named_rows
+from bugs_cli.report.ledger import write_json
 from bugs_cli.report.streams import write
 from bugs_cli.report.tables import Table, show
 
@@ -21,21 +22,23 @@ _TITLES = {
 
 def show_approximation(model: str, result: Approximated, seed: int, style: str) -> None:
     found = result.found
-    document = {"nodes": result.nodes, "method": result.method, "seed": seed, **found.figures}
-    if found.mode is not None:
-        document["infinite"] = found.infinite
-    if result.method == "laplace":
-        document["hyperparameters"] = [row._asdict() for row in found.hyperparameters]
-    document["check"] = found.check._asdict() if found.check else None
+    if style == "json":
+        document = {"nodes": result.nodes, "method": result.method, "seed": seed, **found.figures}
+        if found.mode is not None:
+            document["infinite"] = found.infinite
+        if result.method == "laplace":
+            document["hyperparameters"] = [row._asdict() for row in found.hyperparameters]
+        write_json(document | {"check": found.check._asdict() if found.check else None})
+        return
+    if style == "csv":
+        write_named_rows("node", result.nodes, FIGURES)
+        return
     # A digit more than a run's table keeps, since there is no Monte Carlo error to round to.
     rows = [
         [name, *figure_cells(row | {"mcse": row["sd"] / 100})[:5], *[UNDEFINED] * 3]
         for name, row in result.nodes.items()
     ]
-    title = f"{model}: {_TITLES[result.method]}"
-    show_nodes(style, document, FIGURES, lambda: Table(["node", *HEADINGS], rows, title))
-    if style != "table":
-        return
+    show(Table(["node", *HEADINGS], rows, f"{model}: {_TITLES[result.method]}"))
     if found.hyperparameters:
         rows = [
             [h.node, f"{h.value:.4g}", h.governs, str(h.nodes), f"{h.well_determined:z.2f}"]

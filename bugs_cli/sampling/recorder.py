@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bugs_cli.graph.plates import nodes_in
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import cell
@@ -16,6 +15,7 @@ from bugs_cli.jit.routines import SIDE_STREAM
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import Roles
+from bugs_cli.posterior.smoothness import split_by_mask
 from bugs_cli.sampling.planner import Plan
 
 
@@ -43,7 +43,7 @@ def recorder_for(logic: Logic, roles: Roles, plan: Plan, cells: np.ndarray) -> R
     added = []
     if needed[graph.deviance.offset]:
         added = _deviance(logic)
-    wanted = nodes_in([*roles.forward, *roles.integrated], needed)
+    _, wanted = split_by_mask([*roles.forward, *roles.integrated], needed)
     added += forward_draws(logic, wanted, SIDE_STREAM)
     every = Definitions.sorted([*logic.definitions, *added]) if added else logic.definitions
     read = logic.arena.mask(cells)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.graph.meanings.likelihood import case_terms
-from bugs_cli.graph.plates import Plate, nodes_in
+from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.terms import Term, density_terms, terms_of
 from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.states import States
@@ -17,6 +17,7 @@ from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.marginal.case_labels import case_labels, sum_over_labels
 from bugs_cli.posterior.marginal.discrete_nodes import ranges_of
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.smoothness import split_by_mask
 
 
 class Pointwise:
@@ -46,7 +47,7 @@ class Pointwise:
         self._summed = ranges_of(logic, list(self.labels))
         self._inputs = np.setdiff1d(self._compute.given, self._summed.cells)
         # The unknown nodes that the likelihood is a function of.
-        self.parents = nodes_in(unknown, arena.mask(self._inputs))
+        _, self.parents = split_by_mask(unknown, arena.mask(self._inputs))
 
     def at(self, states: States) -> np.ndarray:
         """The log likelihoods as (chains, draws, cases), from states that hold all `parents`."""

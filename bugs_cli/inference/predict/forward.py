@@ -14,7 +14,7 @@ from bugs_cli.errors import BugsError
 from bugs_cli.graph.forward_draws import can_draw
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
-from bugs_cli.graph.plates import Plate, nodes_in
+from bugs_cli.graph.plates import Plate
 from bugs_cli.graph.variables import UNKNOWN
 from bugs_cli.inference.constrained_priors import HINT, as_drawn, has_mass, log_weight
 from bugs_cli.inference.predict.fitted_copies import FITTED
@@ -25,6 +25,7 @@ from bugs_cli.posterior.evaluate import Probe
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import assign_roles, cells_of
+from bugs_cli.posterior.smoothness import split_by_mask
 
 _MOST_TRIES = 1000  # for each draw that is accepted
 _SPARE = 50  # draws' worth of tries before any is
@@ -43,7 +44,7 @@ class Forward:
         needed = graph.parents.reach(wanted[~carried[wanted]], carried)
         drawn_heads = graph.arena.mask(*(p.heads for p in graph.plates if not p.observed))
         self._conditions = _conditions(scenario, needed, carried, drawn_heads[: graph.size])
-        self.plates = list(map(as_drawn, nodes_in(graph.plates, needed)))
+        self.plates = list(map(as_drawn, split_by_mask(graph.plates, needed)[1]))
         self.plates.sort(key=lambda plate: graph.depth[plate.heads].min())
         for plate in self.plates:
             _check(graph, plate, carried)
