@@ -7,12 +7,13 @@ import numpy as np
 from bugs_cli.errors import nearest
 from bugs_cli.graph.evaluation.conditions import require
 from bugs_cli.graph.evaluation.evaluator import Evaluator
+from bugs_cli.graph.evaluation.repeats import repeated_rows
+from bugs_cli.graph.evaluation.varying_ranges import over_varying_range
 from bugs_cli.graph.rows import Ragged
 from bugs_cli.graph.special.calls import special_form
 from bugs_cli.graph.variables import shape_words
-from bugs_cli.jit.grouping import number_rows
 from bugs_cli.jit.traced import Traced, Value, arena_of
-from bugs_cli.language.syntax import Call, Number, Range, Reference, walk
+from bugs_cli.language.syntax import Call, Reference
 from bugs_cli.library.functions.arguments import Mismatch, aligned
 from bugs_cli.library.functions.base import Function
 from bugs_cli.library.functions.special_forms import ARGUMENTS
@@ -35,13 +36,16 @@ def evaluate(evaluator: Evaluator, call: Call) -> Value:
     ):
         shape = evaluator.scope.variable(whole).shape  # its elements need not be defined
         return _apply(evaluator, call, [np.broadcast_to(0.0, (1, *shape))])
-    if not function.is_elementwise and (repeats := _repeats(evaluator, call)):
+    reduces = evaluator.merges_rows and not function.is_elementwise
+    if reduces and (repeats := repeated_rows(evaluator, call)):
         first, inverse = repeats
         try:
             result = evaluator.at(evaluator.rows.take(first)).value(call)
         except Ragged as ragged:
             raise Ragged(ragged.keys[inverse]) from None
         return result if result.shape[0] == 1 else result[inverse]
+    if reduces and (result := over_varying_range(evaluator, call)) is not None:
+        return result
     return _apply(evaluator, call, list(map(evaluator.value, call.arguments)))
 
 
@@ -54,33 +58,6 @@ def _chain(evaluator: Evaluator, call: Call) -> Value:
     for outer in reversed(chain):
         result = _apply(evaluator, outer, [result, *map(evaluator.value, outer.arguments[1:])])
     return result
-
-
-def _repeats(evaluator: Evaluator, call: Call) -> tuple[np.ndarray, np.ndarray] | None:
-    """The distinct rows of a function of arrays, if there are few: `mean(x[, j])` in loops."""
-    if evaluator.rows.count < 4 or not evaluator.merges_rows:
-        return None
-    keys, waiting = [], list(call.arguments)
-    while waiting:
-        item = waiting.pop()
-        if isinstance(item, Call) and item.name in ARGUMENTS:
-            return None
-        if isinstance(item, Call | Range):
-            waiting += item.arguments if isinstance(item, Call) else item[:2]
-        elif isinstance(item, Reference) and item.name in evaluator.rows.counters:
-            keys.append(evaluator.rows.counters[item.name])
-        elif isinstance(item, Reference):
-            for index in filter(None, item.indices or ()):
-                simple = all(isinstance(part, Reference | Number) for part in walk(index))
-                value = evaluator.value(index) if simple else None
-                if isinstance(value, np.ndarray) and value.ndim == 1:
-                    keys += [value] * (len(value) > 1)
-                else:
-                    waiting.append(index)
-    if not keys or any((key[1:] > key[:-1]).all() for key in keys):
-        return None
-    first, inverse = number_rows(keys)
-    return (first, inverse) if 2 * len(first) <= evaluator.rows.count else None
 
 
 def _function(evaluator: Evaluator, call: Call) -> Function:

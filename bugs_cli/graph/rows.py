@@ -12,6 +12,8 @@ from bugs_cli.jit.grouping import groups_of, number_rows
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.language.syntax import Equation, Expression, Logical, Loop, Statement, Stochastic
 
+MOST_SHAPES_WRITTEN_OUT = 8  # each unrolled length is code of its own
+
 
 class _Table(Protocol):
     @property
@@ -21,6 +23,11 @@ class _Table(Protocol):
 
 Table = TypeVar("Table", bound=_Table)
 Result = TypeVar("Result")
+
+
+def is_written(counter: str) -> bool:
+    """Whether the text has this counter. The names of those that are made up start with a colon."""
+    return not counter.startswith(":")
 
 
 class Rows:
@@ -34,7 +41,7 @@ class Rows:
         return self.take(np.array([row]))
 
     def label(self, row: int = 0) -> str:
-        parts = [f"{name} = {values[row]:.12g}" for name, values in self.counters.items()]
+        parts = [f"{name} = {v[row]:.12g}" for name, v in self.counters.items() if is_written(name)]
         return f"with {', '.join(parts)}" if parts else ""
 
     def error(
@@ -92,8 +99,8 @@ def by_shape(arena: Arena, table: Table, work: Callable[[Table], Result]) -> lis
         groups = groups_of(np.broadcast_to(ragged.keys, table.count))
     assert len(groups) > 1
     usual = arena.longest_unrolled
-    if len(groups) > 8:
-        arena.longest_unrolled = 4  # each unrolled length is code of its own
+    if len(groups) > MOST_SHAPES_WRITTEN_OUT:
+        arena.longest_unrolled = 4
     try:
         return [result for group in groups for result in by_shape(arena, table.take(group), work)]
     finally:

@@ -5,6 +5,7 @@ those expressions' values, and programs of kernels and routines run natively or 
 
 - `traced`: arrays whose arithmetic builds expressions.
 - `ops`: sums, indexing, random draws and other operations, on traced and numpy arrays alike.
+- `segments`: sums and running totals over segments of different lengths.
 - `routines`: the subset of Python for loops that kernels cannot express.
 - `interpreter`: runs a program with numpy, without compiling it.
 - `digraph`: reachability and components in large directed graphs.

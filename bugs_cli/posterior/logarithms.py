@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
 from bugs_cli.graph.graph import Graph
-from bugs_cli.jit.grouping import join
+from bugs_cli.jit.grouping import groups_of, join
 from bugs_cli.jit.ir.definitions import Definitions, Family, mark_reads
 from bugs_cli.jit.ir.expressions import ONE, Node, apply, cells_in, select, transform, walk
 from bugs_cli.jit.ir.programs import Definition, Kernel
@@ -20,6 +20,7 @@ from bugs_cli.posterior.decoding import PRODUCTS, Reading
 
 
 class _LongSum(NamedTuple):
+    place: int  # in the list of families, just after the sum
     cells: np.ndarray
     length: int
     log_of_summand: Node
@@ -91,27 +92,29 @@ class _Decoder:
         reading = Reading(self.codes, value, sums=True, stored=True)
         return definition.with_values([reading.exact[value]])
 
-    def _long_sum(self, kernel: Definition, summands: np.ndarray) -> _LongSum | None:
+    def _long_sums(
+        self, kernel: Definition, summands: np.ndarray, place: int
+    ) -> Iterator[_LongSum]:
         """Reserves cells for the logs of a kernel's sums. `summands` counts those of each cell."""
         if not _is_sum(kernel) or not self._is_made_of_codes(kernel.value):
-            return None
-        (targets,), reading = kernel.writes(), Reading(self.codes, kernel.value, sums=True)
-        length = int(summands[targets[0]])
-        sums = targets[::length]
-        is_whole = np.array_equal(sums.repeat(length), targets) and (summands[sums] == length).all()
-        if not is_whole or kernel.value not in reading.extreme:
-            return None
-        self.codes.logs_of_sums[sums] = self._arena.allocate(len(sums))
-        return _LongSum(sums, length, reading.scaled(kernel.value).log)
+            return
+        for rows in groups_of(summands[kernel.writes()[0]]):
+            part = kernel.take(rows)
+            (targets,), reading = part.writes(), Reading(self.codes, part.value, sums=True)
+            length = int(summands[targets[0]])
+            sums = targets[::length]
+            if np.array_equal(sums.repeat(length), targets) and part.value in reading.extreme:
+                self.codes.logs_of_sums[sums] = self._arena.allocate(len(sums))
+                yield _LongSum(place, sums, length, reading.scaled(part.value).log)
 
-    def _add_logs_of_sums(self, families: list[Family], sums: dict[int, _LongSum]) -> None:
+    def _add_logs_of_sums(self, families: list[Family], sums: list[_LongSum]) -> None:
         """Define the log of each sum after the sum, if a definition or a distribution reads it."""
         arena = self._arena
         params = cells_in(*(node_of(value) for plate in self._plates for value in plate.params))
         in_params = arena.mask(*(leaf.array for leaf in params))
         Definitions(families).upstream(in_params)
         read = mark_reads(Definitions(families), arena.mask())
-        for place, (cells, length, summand) in reversed(sums.items()):
+        for place, cells, length, summand in reversed(sums):
             logs = self.codes.logs_of_sums[cells]
             if not (read[logs].any() or in_params[cells].any()):
                 self.codes.logs_of_sums[cells] = 0
@@ -125,7 +128,7 @@ class _Decoder:
     def definitions(self, plain: Definitions) -> Definitions:
         """The definitions, rewritten so that products and ratios of codes are stored as codes."""
         families: list[Family] = []
-        sums: dict[int, _LongSum] = {}
+        sums: list[_LongSum] = []
         summands = np.bincount(join(d.writes()[0] for d in plain if _is_sum(d)))
         for members, recursive in plain.families:
             kernels = [m for m in members if isinstance(m, Kernel) and m.value.op != "cell"]
@@ -133,8 +136,8 @@ class _Decoder:
             if len(kernels) == len(members) and any(map(self._reads_codes, kernels)):
                 coded = self._storing_codes(kernels, recursive)
             families.append((list(coded or map(self._definition, members)), recursive))
-            if not recursive and (found := self._long_sum(members[0], summands)):
-                sums[len(families)] = found
+            if not recursive:
+                sums += self._long_sums(members[0], summands, len(families))
         if sums:
             self._add_logs_of_sums(families, sums)
         return Definitions(families)

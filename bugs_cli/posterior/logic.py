@@ -9,8 +9,8 @@ import numpy as np
 
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.plates import Plate
-from bugs_cli.jit.grouping import distinct
-from bugs_cli.jit.ir.definitions import Definitions, mark_reads
+from bugs_cli.jit.grouping import distinct, join
+from bugs_cli.jit.ir.definitions import Definitions, Family, mark_reads
 from bugs_cli.jit.ir.expressions import Node, cells_in, transform
 from bugs_cli.jit.ir.programs import Definition, Kernel
 from bugs_cli.jit.ir.schedule import heads_of
@@ -19,6 +19,7 @@ from bugs_cli.jit.passes.singularities import (
     ANYTHING,
     EXACTLY_ZERO,
     INFINITE,
+    NOT_FINITE,
     UNDEFINED,
     Singularities,
     singularities_of,
@@ -26,6 +27,13 @@ from bugs_cli.jit.passes.singularities import (
 from bugs_cli.jit.traced import Value, node_of
 from bugs_cli.posterior.coded_cells import Codes
 from bugs_cli.posterior.logarithms import DecodingInliner
+
+# The ranges that are tried for a recurrence, with whether it is whole. The last always holds.
+_INVARIANTS = [
+    (low, high, whole)
+    for low, high in ((0.0, 1.0), (0.0, math.inf), (-math.inf, math.inf))
+    for whole in (True, False)
+]
 
 
 class Logic:
@@ -86,10 +94,36 @@ class Logic:
         lows, highs, wholes = zip(*found, strict=True)
         return min(lows), max(highs), all(wholes)
 
-    def _analyse(self, definition: Definition) -> None:
-        """Record the range and the singularities of the cells that a definition writes."""
-        if not isinstance(definition, Kernel):
-            return
+    def _analyse(self, family: Family) -> None:
+        """Record the range and the singularities of the cells that a family writes."""
+        members, recursive = family
+        kernels = [member for member in members if isinstance(member, Kernel)]
+        if not recursive and kernels:
+            self._analyse_kernel(kernels[0])
+        elif len(kernels) == len(members) and all(k.effects[0].mode == "set" for k in kernels):
+            self._analyse_recurrence(kernels)
+
+    def _analyse_recurrence(self, kernels: list[Kernel]) -> None:
+        """By induction: what holds of each row if it holds of the earlier ones holds of all."""
+        cells = join(kernel.writes()[0] for kernel in kernels)
+        self._range_of[cells] = len(self._ranges)
+        self._ranges.append(_INVARIANTS[0])
+        for invariant in _INVARIANTS:
+            self._ranges[-1] = low, high, whole = invariant
+            intervals = Intervals(self._range_of_cells)
+            if all(
+                low <= intervals(k.value)[0]
+                and intervals(k.value)[1] <= high
+                and (intervals.is_whole(k.value) or not whole)
+                for k in kernels
+            ):
+                break
+        self._singularities[cells] = EXACTLY_ZERO
+        singularities = Singularities(intervals, self._singularities_of_cells)
+        if any(singularities(kernel.value) & NOT_FINITE for kernel in kernels):
+            self._singularities[cells] = ANYTHING
+
+    def _analyse_kernel(self, definition: Kernel) -> None:
         ((mode, target, value),) = definition.effects
         (low, high), whole = self.intervals(value), value in self.intervals.whole
         if mode == "add":

@@ -191,6 +191,8 @@ addend(
     "z@[j] ~ dbern(0.4)\ny@ ~ dinterval(sum(z@[]), 1.5)",
     weight=0.7,
 )
+addend("running total", "sum(e@[1:i]) / 3", "e@[i] ~ dnorm(0, t@)\n<precision t@>", weight=0.5)
+addend("running product", "2 * prod(p@[i:N])", "p@[i] ~ dbeta(8, 1)", weight=0.5)
 addend("change point", "b@ * step(x[i] - c@)", "c@ ~ dunif(-1, 1)\nb@ ~ dnorm(1, 4)")
 addend(
     "ordered bounds",

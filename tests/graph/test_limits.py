@@ -23,7 +23,7 @@ INNER = "a <- integral(F(x), 0, 1, 0.1)  F(x) <- g[99]  g[1] <- x "
         ("y[1.0E5, 1.0E5] <- 1", "100000 x 100000 matrix"),
         ("y <- sum(1:1.0E12)", "spans 1e+12 values"),
         ("y <- rep(1, 1.0E12)", "needs 1e+12 values"),
-        ("for (i in 1:1.0E5) { y[i] ~ dexp(1)  s[i] <- sum(y[1:i]) }", "spans 5e+09 values"),
+        ("for (i in 1:1.0E5) { y[i] ~ dexp(1)  s[i] <- sd(y[1:i]) }", "spans 5e+09 values"),
         ("for (i in 1:1.0E5) { y[i] ~ dexp(1)  s[i] <- sum(y[] * i) }", "needs 1e+10 values"),
         pytest.param(CHAIN, "too long a chain", id="chain"),
         (INNER + "for (k in 2:99) { g[k] <- g[k - 1] }", "F(x) is too large"),

@@ -238,3 +238,14 @@ def test_effects_that_are_integrated_out_are_drawn_back():
     weights += stats.binom.logpmf(1, 5, np.exp(b) / exposure)
     quantities = np.column_stack([a, b, (a + 5) / (2 + exposure), a / (2 + exposure)])
     assert_means(sample(engine, ["a", "b", "x"], 10_000), mean_of(quantities, weights), 1e-4)
+
+
+def test_sums_and_products_that_underflow_over_ranges_of_varying_length():
+    body = """for (i in 1:20) {
+            for (j in 1:20) { g[i, j] ~ dgamma(1.0E-4, 1) }
+            own[i] <- log(sum(g[i, 1:i]))  shared[i] <- log(sum(g[1, i:20]))
+            v[i] ~ dbeta(1, 0.01)  rest[i] <- 1 - v[i]  stick[i] <- log(prod(rest[1:i]))
+        }"""
+    counts = np.arange(1, 21)
+    expected = [*digamma(1e-4 * counts), *digamma(1e-4 * counts[::-1]), *(-100.0 * counts)]
+    assert_means(sample(engine_for(body), ["own", "shared", "stick"]), expected)

@@ -42,6 +42,16 @@ case(
     nuts={"b": "NUTS"},
 )
 case(
+    "ranges of varying length",
+    """for (t in 1:10) {
+         p[t] ~ dbeta(6, 1)  e[t] ~ dnorm(0, 4)
+         y[t] ~ dbin(prod(p[1:t]), 2)  y2[t] ~ dpois(exp(sum(e[t:10]) / 2))
+       }""",
+    count=10_000,
+    gibbs={},
+    nuts={"p": "NUTS", "e": "NUTS"},
+)
+case(
     "Poisson rates",
     """b ~ dgamma(6, 4)
        for (i in 1:3) { r[i] ~ dgamma(2, b)  y[i] ~ dpois(r[i] * i)  y2[i] ~ dexp(r[i]) }""",

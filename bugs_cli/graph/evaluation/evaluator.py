@@ -118,7 +118,7 @@ class Evaluator:
         first, length = self.range(expression)
         if ragged := (length != length[0]).any():
             count, limit = length.sum(dtype=float), MOST_ROWS
-            hint = "build a running total up step by step, as in s[i] <- s[i - 1] + x[i]"
+            hint = "build the result up step by step, as in s[i] <- s[i - 1] + x[i]"
         else:
             count, limit, hint = len(first) * float(length[0]), MOST_ELEMENTS, ""
         if count > limit:

@@ -43,9 +43,9 @@ class Inliner:
         definitions: Iterable[Definition],
         sealed: Collection[Definition] = (),
         simplify: Callable[[Node], Node] = lambda node: node,
-        on_finished: Callable[[Definition], None] = lambda definition: None,
+        on_finished: Callable[[Family], None] = lambda family: None,
     ) -> None:
-        """`on_finished` is called with each inlined definition, before any that reads it."""
+        """`on_finished` is called with each inlined family, before any that reads it."""
         self.arena, self.simplify = arena, simplify
         self._sources: list[tuple[Node, int]] = [(const(0), 0)]
         # One spare entry stands for every cell that is allocated later.
@@ -56,11 +56,12 @@ class Inliner:
             layers = _unrolled(members) if recursive and not closed else None
             if recursive and layers is None:
                 ordered.append(([p for member in members for p in self.pieces(member)], True))
+                on_finished(ordered[-1])
                 continue
             for member in layers or members:
                 for piece in self.pieces(member):
                     ordered.append(([piece], False))
-                    on_finished(piece)
+                    on_finished(ordered[-1])
                     if not closed:
                         self._register(piece)
         self.definitions = Definitions(ordered)
