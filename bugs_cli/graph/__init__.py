@@ -6,6 +6,7 @@
 - `terms`, `forward_draws`: a plate's log density, and draws from it.
 - `statements`, `ordering`, `dummies`: what a model's text tells before anything is evaluated.
 - `builder`, `function_calls`, `folding`: define the variables, and compute the constant ones.
+- `rolling`: many like statements as one plate, or one definition.
 - `edges`, `sources`: which cells, and which elements in the text, each node reads.
 - `underflow`: the nodes whose logarithms must be kept.
 - `freeing`: the same model as if nothing had been observed.

@@ -13,6 +13,7 @@ from bugs_cli.graph.checks.values import check_plate
 from bugs_cli.graph.evaluation.witness import Witness
 from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.limits import size_limit
+from bugs_cli.graph.rolling import rolled_definitions
 from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.warnings.slips import find_slips
 from bugs_cli.language.syntax import ModelText
@@ -47,6 +48,7 @@ def _build(model: ModelText, library: Library, data: Values) -> Graph:
     for plate in plates:
         with size_limit(plate.statement.span):
             check_plate(plate, Witness(builder))
+    builder.arena.definitions = rolled_definitions(builder.arena, list(builder.variables.values()))
     graph = Graph(builder, plates, data, used)
     if graph.cycles.max() >= 0:
         graph.notices.append(check_stochastic_cycles(builder, plates, graph.parents))

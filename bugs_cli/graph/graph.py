@@ -12,6 +12,8 @@ from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.meanings.assign import Meanings
 from bugs_cli.graph.meanings.likelihood import likelihood_terms
 from bugs_cli.graph.network import Network
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.rolling import rolled_plates
 from bugs_cli.graph.rows import Rows
 from bugs_cli.graph.terms import Term
 from bugs_cli.graph.variables import CONSTANT, LOGICAL, UNDEFINED, Selection
@@ -23,6 +25,11 @@ class Graph(Network):
     @cached_property
     def meanings(self) -> Meanings:
         return Meanings(self)
+
+    @cached_property
+    def rolled(self) -> list[Plate]:
+        """The same nodes as `plates`, with those of many like statements in one plate."""
+        return rolled_plates(self.arena, self.plates, self.zero)
 
     def likelihood_terms(self) -> list[Term]:
         return likelihood_terms(self.meanings)

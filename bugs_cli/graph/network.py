@@ -29,6 +29,7 @@ class Network:
         self.model, self.library, self.variables = builder.model, builder.library, builder.variables
         self.cuts = join(builder.cuts)
         self.deviance = Variable("deviance", (), int(self.arena.allocate(1)[0]), None)
+        self.zero = self.arena.constants(np.zeros(1))
         self.size = self.arena.size
         used = {*self.variables, *used_elsewhere}
         self.unused_data = [name for name in builder.data if name not in used]
@@ -54,9 +55,9 @@ class Network:
         chosen[: self.size] = mask
         return self.parents.heads[chosen.repeat(np.diff(self.parents.starts))]
 
-    def intervals(self) -> Intervals:
+    def intervals(self, plates: Iterable[Plate]) -> Intervals:
         """Bounds for expressions, from the supports of the unknown nodes."""
-        plates = [plate for plate in self.plates if not plate.observed]
+        plates = [plate for plate in plates if not plate.observed]
         number = np.zeros(self.size + 1, np.int32)
         table = [(-np.inf, np.inf, False)]
 

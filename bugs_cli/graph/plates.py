@@ -12,6 +12,8 @@ import numpy as np
 from bugs_cli.graph.rows import Rows
 from bugs_cli.graph.variables import Variable
 from bugs_cli.jit import ops
+from bugs_cli.jit.grouping import groups_of
+from bugs_cli.jit.segments import steps_within
 from bugs_cli.jit.traced import Traced, Value, elementwise
 from bugs_cli.language.syntax import Stochastic
 from bugs_cli.library.distributions.base import Distribution
@@ -34,8 +36,23 @@ class CodedEnds(NamedTuple):
 UNCODED = CodedEnds()
 
 
+class Origins(NamedTuple):
+    """Where each row of a rolled plate comes from: the number of a plate, and a row of that."""
+
+    plates: list[Plate]
+    numbers: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, plates: list[Plate]) -> Origins:
+        counts = np.array([plate.count for plate in plates])
+        return cls(plates, np.arange(len(plates)).repeat(counts), steps_within(counts))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Plate:
+    """If it was rolled from several, `variable` and `statement` are those of its first row."""
+
     variable: Variable
     statement: Stochastic
     rows: Rows
@@ -47,6 +64,7 @@ class Plate:
     upper: Value | None = None
     bounding: str = ""  # "truncated", "censored", or "confined": censored by another observed node
     coded: CodedEnds = UNCODED
+    origins: Origins | None = None
 
     @property
     def count(self) -> int:
@@ -83,7 +101,25 @@ class Plate:
         if len(rows) == self.count and (np.diff(rows) > 0).all():
             return self
         part = replace(self, rows=self.rows.take(rows), cells=self.cells[rows])
+        if self.origins and len(rows):
+            plates, numbers, own = self.origins
+            first, origins = plates[numbers[rows[0]]], Origins(plates, numbers[rows], own[rows])
+            part = replace(
+                part, variable=first.variable, statement=first.statement, origins=origins
+            )
+            if not np.ptp(origins.numbers):
+                part = replace(part, rows=first.rows.take(origins.rows), origins=None)
         return part.map_inputs(lambda value: take_rows(value, rows))
+
+    def by_statement(self) -> list[Plate]:
+        return list(map(self.take, groups_of(self.origins.numbers))) if self.origins else [self]
+
+    @property
+    def variables(self) -> list[Variable]:
+        if self.origins is None:
+            return [self.variable]
+        plates, numbers, _ = self.origins
+        return list(dict.fromkeys(plates[number].variable for number in numbers.tolist()))
 
     def map_inputs(self, change: Callable[[Value], Value]) -> Plate:
         """The same nodes, with each parameter and stated bound changed by a function."""

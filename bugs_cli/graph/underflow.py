@@ -38,7 +38,7 @@ class _Underflow:
 
     @cached_property
     def _intervals(self) -> Intervals:
-        return self.graph.intervals()
+        return self.graph.intervals(self.graph.plates)
 
     @cached_property
     def _precisions(self) -> np.ndarray:

@@ -18,7 +18,7 @@ _BINARY = r"\*\*|%\*%|&&|\|\||[<>=!]=|<(?!-)|/(?!/)|[-+*^:>]"
 _ARROW = r"<\s*-|=(?!=)|\u2190"
 # Most operands and indices are plain names, and trying these first halves the parsing time.
 _BARE_NAME = NAME + r"(?!\s*[\[(])"
-_LONE_NAME = NAME + r"(?=\s*[],)])"
+_ALONE = r"(?=\s*[],)])"
 _BOUNDARY = r"(?![\w.])"
 
 
@@ -58,13 +58,13 @@ class Grammar:
         self.name = _token(NAME)
         self.close = _token(r"\)") | self.need("close")
         self.expression = pp.Forward()
+        lone = _token(NAME + _ALONE, actions.reference) | _token(_NUMBER + _ALONE, actions.number)
         # An empty place, as in x[, 1] or T(0, ), is kept as an empty word.
-        self.place = pp.MatchFirst(
-            [_token(_LONE_NAME, actions.reference), _token(r"(?=[],)])"), self.expression]
-        )
+        self.place = lone | _token(r"(?=[],)])") | self.expression
         self.indices = pp.Suppress("[") + _several(self.place) + (_token("]") | self.need("index"))
         self.arguments = pp.Suppress("(") + (
-            _token(r"\)") | _several(self.expression) + (_token(r"\)") | self.need("argument"))
+            _token(r"\)")
+            | _several(lone | self.expression) + (_token(r"\)") | self.need("argument"))
         )
         self.reference = _made(self.name + pp.Opt(self.indices), actions.reference)
         self.call = _made(_token(NAME + r"(?=\s*\()") + self.arguments, actions.call)

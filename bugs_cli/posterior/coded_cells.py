@@ -24,7 +24,7 @@ class Codes:
     """Which cells hold codes: those of coded plates, and logical nodes that `logarithms` adds."""
 
     def __init__(self, graph: Graph, intervals: Intervals) -> None:
-        self.intervals, plates = intervals, [plate for plate in graph.plates if any(plate.coded)]
+        self.intervals, plates = intervals, [plate for plate in graph.rolled if any(plate.coded)]
         # In both arrays, a spare entry stands for every cell that is allocated later.
         self.coded = np.zeros((2, graph.arena.size + 1), bool)  # for each end
         self.logs_of_sums = np.zeros(graph.arena.size + 1, np.int32)  # the cell of each sum's log

@@ -34,11 +34,11 @@ class _Decoder:
     """Rewrites definitions and terms, and adds to `codes` the cells that come to hold codes."""
 
     def __init__(self, graph: Graph, codes: Codes) -> None:
-        self.codes, self._plates, self._arena = codes, graph.plates, graph.arena
+        self.codes, self._plates, self._arena = codes, graph.rolled, graph.arena
         # The term of a count needs no exact log of a sum: a positive count keeps its rate or
         # probability from underflow, and a count of 0 does not read that log.
         self._counts = np.zeros(graph.arena.size + 1, bool)
-        for plate in graph.plates:
+        for plate in graph.rolled:
             distribution = plate.distribution
             if distribution.discrete and not any(param.axes for param in distribution.params):
                 self._counts[plate.heads] = True

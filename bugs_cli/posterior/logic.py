@@ -45,14 +45,14 @@ class Logic:
 
     def __init__(self, graph: Graph) -> None:
         self.graph, self.arena = graph, graph.arena
-        self._range_of_unknowns = graph.intervals().of_cells
+        self._range_of_unknowns = graph.intervals(graph.rolled).of_cells
         self._ranges = [(-math.inf, math.inf, False)]
         self._range_of = np.zeros(self.arena.size + 1, np.int32)
         self.intervals = Intervals(self._range_of_cells)
         # Of the cells that are not known. The last entry stands for those allocated later.
         self._singularities = np.full(self.arena.size + 1, ANYTHING, np.uint8)
         self._analysed = np.zeros(self.arena.size, bool)
-        for plate in graph.plates:
+        for plate in graph.rolled:
             if not plate.observed:
                 self._singularities[plate.cells] = EXACTLY_ZERO * self._can_be_zero(plate)
         self.singularities = Singularities(self.intervals, self._singularities_of_cells)
@@ -60,7 +60,7 @@ class Logic:
             self.arena, self.arena.definitions, self.arena.sealed, self._simplify, self._analyse
         )
         self.codes: Codes | None = None
-        if any(any(plate.coded) for plate in graph.plates):
+        if any(any(plate.coded) for plate in graph.rolled):
             self.codes = Codes(graph, self.intervals)
             self.inliner.decode(graph, self.codes)
         self.definitions = self.inliner.definitions

@@ -32,7 +32,7 @@ def cells_of(plates: Iterable[Plate]) -> np.ndarray:
 def assign_roles(graph: Graph, simulated: Collection[str] = ()) -> Roles:
     """`simulated` names the variables that are data in a joint distribution test (Geweke 2004)."""
     roles, evidence, unknown = Roles([], [], [], [], []), [], []
-    for plate in graph.plates:
+    for plate in graph.plates if simulated else graph.rolled:
         if plate.observed or plate.variable.name in simulated:
             (roles.observed if plate.observed else roles.simulated).append(plate)
             evidence.append(plate.heads)

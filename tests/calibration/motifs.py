@@ -193,6 +193,13 @@ addend(
 )
 addend("running total", "sum(e@[1:i]) / 3", "e@[i] ~ dnorm(0, t@)\n<precision t@>", weight=0.5)
 addend("running product", "2 * prod(p@[i:N])", "p@[i] ~ dbeta(8, 1)", weight=0.5)
+addend(
+    "statements written out",
+    "v@[g[i]] - v@[g[i] + 6]",
+    "".join(f"u{n}@ ~ dnorm({n / 50}, t@)\nv@[{n}] <- u{n}@ / 2\n" for n in range(1, 13))
+    + "<precision t@>",
+    weight=0.5,
+)
 addend("change point", "b@ * step(x[i] - c@)", "c@ ~ dunif(-1, 1)\nb@ ~ dnorm(1, 4)")
 addend(
     "ordered bounds",

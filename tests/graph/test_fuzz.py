@@ -108,7 +108,7 @@ def survives(body, dialect=None):
     """Whether the model builds."""
     with contextlib.suppress(BugsError):
         graph = build(UNKNOWNS + body, dialect, **DATA)
-        graph.intervals()
+        graph.intervals(graph.rolled)
         for plate in graph.plates:
             terms_of(graph.arena, plate)
             if not plate.observed and can_draw(plate):

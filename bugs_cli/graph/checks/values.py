@@ -29,10 +29,11 @@ _HINTS = {
 
 def check_plate(plate: Plate, witness: Witness) -> None:
     """Raise the error that explains an invalid parameter or an impossible value, if any."""
-    check, x = _Check(plate, witness), witness.values(plate.cells)
-    with np.errstate(all="ignore"):
-        check.parameters()
-        check.value(x, ~np.isnan(x))
+    for part in plate.by_statement():
+        check, x = _Check(part, witness), witness.values(part.cells)
+        with np.errstate(all="ignore"):
+            check.parameters()
+            check.value(x, ~np.isnan(x))
 
 
 def check_computed(scope: Scope, variable: Variable) -> None:

@@ -64,7 +64,8 @@ class Meanings:
     def plates(self, *meanings: Meaning, among: Iterable[Plate] | None = None) -> list[Plate]:
         """The nodes with any of these meanings, out of the graph's or those of `among`."""
         plates = self.graph.plates if among is None else among
-        return [part for p in plates for part in p.where(np.isin(self.of_cell[p.heads], meanings))]
+        wanted = np.isin(np.arange(max(Meaning) + 1), meanings)
+        return [part for p in plates for part in p.where(wanted[self.of_cell[p.heads]])]
 
     def of(self, plate: Plate) -> Meaning:
         """That of its first node. Only a plate of observed functions can have several."""

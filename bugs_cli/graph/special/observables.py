@@ -155,9 +155,12 @@ def _confine(plates: list[Plate], within: Plate) -> list[Plate]:
     targets = np.broadcast_to(value.node.array, within.count)
     order = np.argsort(targets, kind="stable")
     absorbed = np.zeros(within.count, bool)
-    result = []
+    result, least, most = [], int(targets.min()), int(targets.max())
     for plate in plates:
-        if plate.observed or plate.bounding or plate.distribution.axes:
+        is_apart = (
+            most < plate.variable.offset or least >= plate.variable.offset + plate.variable.size
+        )
+        if is_apart or plate.bounding or plate.observed or plate.distribution.axes:
             result.append(plate)
             continue
         rows = order[np.searchsorted(targets[order], plate.cells) % len(order)]

@@ -16,6 +16,7 @@ from bugs_cli.graph.plates import Plate, is_node
 from bugs_cli.graph.variables import CONSTANT, LOGICAL
 from bugs_cli.graph.warnings import censoring
 from bugs_cli.graph.warnings.unobserved import letters
+from bugs_cli.jit.ir.expressions import Node
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.names import operands, variables
 from bugs_cli.language.syntax import Number, Reference
@@ -199,13 +200,17 @@ def _indices_that_overrun(graph: Graph) -> Iterator[Notice]:
 
 
 def _priors_wider_than_their_use(graph: Graph) -> Iterator[Notice]:
+    supports: dict[Node, list[tuple[Plate, int, float, float]]] = {}
     for plate in graph.plates:
         call = plate.statement.distribution
         for param, value, written in zip(
             plate.distribution.params, plate.params, call.arguments, strict=False
         ):
-            priors = _fixed_supports(graph, value) if param.domain.lower == 0 else ()
-            for prior, cell, least, _ in priors:
+            if param.domain.lower != 0 or not is_node(value):
+                continue
+            if value.node not in supports:
+                supports[value.node] = list(_fixed_supports(graph, value))
+            for prior, cell, least, _ in supports[value.node]:
                 centre = prior.statement.distribution.arguments[:1]
                 is_centred = all(isinstance(c, Number) and not c.value for c in centre)
                 if least == -math.inf and is_centred:

@@ -1,6 +1,7 @@
 """The intermediate representation.
 
 - `expressions`: graphs of operations on constants and cells.
+- `forms`: expressions that differ only in their leaves, stacked into one.
 - `primitives`: the table of operations, with their derivatives and costs.
 - `special`: exp, log, lgamma and the normal distribution function in plain arithmetic.
 - `log_codes`: how a cell holds a number too near 0 or 1 for a double.

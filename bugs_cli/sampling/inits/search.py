@@ -58,7 +58,7 @@ class Starter:
         self.rounds = min(affordable, _MOST_ROUNDS) if self.cyclic.any() else 0
         counts = cells_of(plate for plate in roles.free if plate.distribution.discrete)
         self.discrete = arena.mask(counts)[self.cells]
-        variables = dict.fromkeys(plate.variable for plate in roles.free)
+        variables = dict.fromkeys(v for plate in roles.free for v in plate.variables)
         ends = (np.searchsorted(self.cells, [v.offset, v.offset + v.size]) for v in variables)
         self.spans = [slice(*pair) for pair in ends]
         with arena.aside() as definitions, np.errstate(all="ignore"):
