@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.jit.digraph import Digraph
+from bugs_cli.jit.traced import Value
 from bugs_cli.library.arrays import distinct
 from bugs_cli.library.parameters import Misuse
 
@@ -17,6 +18,26 @@ class Pairs(NamedTuple):
     first: np.ndarray
     second: np.ndarray
     weights: np.ndarray
+
+    def totals(self, areas: int) -> np.ndarray:
+        """The sum of each area's weights."""
+        sums = np.zeros((len(self.first), areas))
+        for ends in (self.first, self.second):
+            np.add.at(sums, (np.arange(len(ends))[:, None], ends), self.weights)
+        return sums
+
+
+class MarkovField(NamedTuple):
+    """Rows of normal vectors, with precision matrix `precision` (`diagonal` - `dependence` W).
+
+    W holds the weights of the pairs. A `precision` that is a matrix links several such vectors.
+    """
+
+    neighbours: Pairs
+    diagonal: np.ndarray
+    precision: Value
+    dependence: Value = 1.0
+    mean: Value = 0.0
 
 
 def _rows(*arrays: np.ndarray) -> list[np.ndarray]:

@@ -157,6 +157,11 @@ def _covariates(rng):
         "dose": np.array([0, 0.5, 1, 2, 4, 8])[rng.permutation(rows) % 6],
         "year": 1995 + rng.permutation(rows) % 11,
         "times": np.arange(groups),
+        # A ring of four areas, and a pair.
+        "adj": [2, 4, 1, 3, 2, 4, 1, 3, 6, 5],
+        "num": [2, 2, 2, 2, 1, 1],
+        "links": [0.5] * 8 + [1, 1],
+        "spreads": [0.25] * 4 + [0.5, 0.5],
         "hours": [1, 4, 9],
         "R": [[1.5, 0.3], [0.3, 2.0]],
         "zeros": [0, 0],

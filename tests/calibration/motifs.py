@@ -123,6 +123,15 @@ addend(
 )
 addend("effects that sum to 0", "u@[g[i]]", "u@[1:G] ~ drw1(t@, times[])\n<precision t@>")
 addend(
+    "map",
+    "u@[g[i]]",
+    """u@[1:6] ~ car.proper(m@[], links[], adj[], num[], spreads[], t@, gamma@)
+       for (n in 1:6) { m@[n] <- b@ * x[n] }
+       gamma@ ~ dunif(-0.9, 0.95)
+       <location b@>
+       <precision t@>""",
+)
+addend(
     "correlated effects",
     "m@[h[i], 1] + m@[h[i], 2] * x[i]",
     "m@[k, 1:2] ~ dmnorm(zeros[], T@[, ])\nT@[1:2, 1:2] ~ dwish(R[, ], 5)",

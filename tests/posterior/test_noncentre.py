@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from bugs_cli.library.distributions import areal, continuous
+from bugs_cli.library.distributions import continuous
 
 
 @pytest.mark.parametrize(
@@ -50,10 +50,3 @@ def test_log_moments_hold_for_tiny_shapes_too(a):
     of_beta = special.digamma(a) - special.digamma(5), special.polygamma(1, [a, 5]).sum()
     np.testing.assert_allclose(continuous.Gamma().log_moments(*params), of_gamma, rtol=0.02)
     np.testing.assert_allclose(continuous.Beta().log_moments(*params), of_beta, rtol=0.02)
-
-
-def test_the_adjacency_matrix_leaves_out_islands():
-    params = [np.array([value], float) for value in (*areal.EXAMPLE_MAP, 2.5)]
-    (weights,), precision = areal.IntrinsicNormal().adjacency_and_precision(*params)
-    assert precision == 2.5
-    assert weights == pytest.approx(np.diag([1, 0.5, 0, 2], 1) + np.diag([1, 0.5, 0, 2], -1))

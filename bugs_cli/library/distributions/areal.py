@@ -14,7 +14,7 @@ from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.multivariate import definite
 from bugs_cli.library.linalg.matrices import logdet, matvec
 from bugs_cli.library.logs import LOG_ROOT_2PI
-from bugs_cli.library.neighbours import Pairs, dependence, pairs, ranks
+from bugs_cli.library.neighbours import MarkovField, Pairs, dependence, pairs, ranks
 from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 
 ADJ, NUM = Param("adj", COUNT, "e", fixed=True), Param("num", COUNT, "n", fixed=True)
@@ -31,14 +31,6 @@ def _ends(x: Value, neighbours: Pairs) -> tuple[Value, Value]:
         return ops.rearrange(x, lambda array: np.take_along_axis(array, places, -1))
 
     return at(neighbours.first), at(neighbours.second)
-
-
-def _adjacency(adj: np.ndarray, weights: np.ndarray, num: np.ndarray) -> np.ndarray:
-    """For one map, the weights between the areas that have neighbours."""
-    first, second, weights = (part[0] for part in pairs(adj[None], weights[None], num[None]))
-    half = np.zeros((num.size, num.size))
-    np.add.at(half, (first, second), weights)
-    return np.asarray(half + half.T)[np.ix_(num > 0, num > 0)]
 
 
 class Intrinsic(Distribution):
@@ -66,8 +58,9 @@ class Intrinsic(Distribution):
 class IntrinsicGaussian(Intrinsic):
     """One whose differences are normal, so that its effects can be whitened."""
 
-    def adjacency_and_precision(self, *params: Value) -> tuple[list[np.ndarray], Value]:
-        return list(map(_adjacency, *params[:3])), params[3]
+    def markov_field(self, adj: Value, weights: Value, num: Value, tau: Value) -> MarkovField:
+        neighbours = pairs(adj, weights, num)
+        return MarkovField(neighbours, neighbours.totals(num.shape[-1]), tau)
 
 
 @distribution("car.normal")
@@ -155,6 +148,11 @@ class Proper(Distribution):
             0.5 * log(1 - gamma * np.linalg.eigvalsh(matrix)),
             0.5 * x.shape[-1] * log(tau[:, 0]) + constant,
         ]
+
+    def markov_field(
+        self, mu: Value, c: Value, adj: Value, num: Value, m: Value, tau: Value, gamma: Value
+    ) -> MarkovField:
+        return MarkovField(dependence(c, adj, num, m)[0], 1 / m, tau, gamma[:, None], mu)
 
     def typical(
         self, mu: Value, c: Value, adj: Value, num: Value, m: Value, tau: Value, gamma: Value

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from bugs_cli.jit.ops import Draws
 from bugs_cli.jit.traced import Traced, Value
+from bugs_cli.library.neighbours import MarkovField
 from bugs_cli.library.parameters import Param, Rule
 
 
@@ -101,11 +102,8 @@ class Distribution:
         """Roughly the mean and variance of that log or logit, also where `end_shapes` are tiny."""
         raise NotImplementedError
 
-    def adjacency_and_precision(self, *params: Any) -> tuple[list[Any], Value]:
-        """Of an intrinsic normal autoregression, by which its effects can be whitened.
-
-        Each row has a symmetric matrix of weights between the areas that are `free`.
-        """
+    def markov_field(self, *params: Any) -> MarkovField:
+        """Of a normal autoregression over areas or times, by which its effects can be whitened."""
         raise NotImplementedError
 
     def has(self, method: str) -> bool:

@@ -20,6 +20,7 @@ from bugs_cli.library.distributions.multivariate import (
 )
 from bugs_cli.library.functions.sorting import ranks
 from bugs_cli.library.linalg.matrices import logdet, matmul
+from bugs_cli.library.neighbours import MarkovField, Pairs
 from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 from bugs_cli.library.series import draw_subset, log_subsets
 
@@ -94,6 +95,11 @@ class RandomWalk(Distribution):
 
     def log_density(self, x: Value, tau: Value, t: Value) -> list[Value]:
         return [NORMAL.log_density(x[:, 1:], x[:, :-1], tau[:, None])]
+
+    def markov_field(self, tau: Value, t: Value) -> MarkovField:
+        steps = np.arange(t.shape[-1] - 1)[None]
+        neighbours = Pairs(steps, steps + 1, np.ones(steps.shape))
+        return MarkovField(neighbours, neighbours.totals(t.shape[-1]), tau)
 
     def typical(self, tau: Value, t: Value) -> tuple[Value, Value]:
         return np.zeros(t.shape), 1 / sqrt(tau[:, None])

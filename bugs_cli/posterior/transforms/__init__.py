@@ -6,5 +6,7 @@
 - `far_bounds`: maps for ranges whose huge bounds only stand for infinity.
 - `simplex_tree`: a sparse simplex as the log odds of a binary tree's splits.
 - `noncentre`: partial non-centring of random effects, which the warm-up tunes.
+- `fields`: the same for Gaussian Markov fields, such as maps.
+- `field_basis`: the sparse factor that gives such a field its coordinates.
 - `whiten`: correlated normal effects as independent ones.
 """

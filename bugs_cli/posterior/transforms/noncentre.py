@@ -14,6 +14,7 @@ can be huge. Such effects are said to follow their mean: h is then taken to grow
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -59,6 +60,22 @@ def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
     return None if chained else precision
 
 
+class Rescaling(Protocol):
+    """A map that the warm-up tunes, from coordinates to values on the real line in `cells`."""
+
+    cells: np.ndarray
+
+    def forward(self, coordinates: Value) -> tuple[Value, Value]:
+        """The values, and terms of the log Jacobian."""
+
+    def backward(self, values: Value) -> Value: ...
+
+    def observers(self, adjoints: Adjoints) -> list[Kernel]:
+        """They add to the sums that `tune` reads, and must run after the gradient."""
+
+    def tune(self, memory: np.ndarray) -> None: ...
+
+
 class NonCentring:
     """The map between effects on the real line, held in `cells`, and their coordinates.
 
@@ -90,8 +107,7 @@ class NonCentring:
     def backward(self, values: Value) -> Value:
         return (values - self._centre) / self._sd
 
-    def observer(self, adjoints: Adjoints) -> Kernel:
-        """Adds to the sums that `tune` reads. It must run after the gradient has been computed."""
+    def observers(self, adjoints: Adjoints) -> list[Kernel]:
         x = Traced(symbol("effect"), self.cells.shape, self.arena)
         prior = self.prior(x)
         value, total = cell(self.cells), cell(adjoints.of(self.cells))
@@ -100,7 +116,7 @@ class NonCentring:
         gap = value - flatten(node_of(self.mean), self.cells.shape)
         seen = (ONE, value, gap, value * value, gap * gap, total, from_data, total * from_data)
         pairs = zip(self.sums, seen, strict=True)
-        return Kernel(len(self.cells), [Effect("add", cell(row), node) for row, node in pairs])
+        return [Kernel(len(self.cells), [Effect("add", cell(row), node) for row, node in pairs])]
 
     def tune(self, memory: np.ndarray) -> None:
         """Estimate I and h from the sums, and clear those.

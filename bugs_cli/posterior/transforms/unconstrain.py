@@ -23,7 +23,7 @@ from bugs_cli.jit.ir.programs import Definition
 from bugs_cli.jit.traced import Value, arena_of, node_of, read
 from bugs_cli.library.arrays import diagonal
 from bugs_cli.library.linalg import matrices
-from bugs_cli.posterior.transforms.noncentre import NonCentring
+from bugs_cli.posterior.transforms.noncentre import Rescaling
 from bugs_cli.posterior.transforms.scalar import from_line, to_line
 from bugs_cli.posterior.transforms.simplex_tree import from_splits, to_splits
 
@@ -37,7 +37,7 @@ class Transform(NamedTuple):
     forward: Callable[[Value], tuple[Value, Value]]  # the values, and terms of the log Jacobian
     backward: Callable[[Value], Value]
     is_constant: bool = True  # the map depends on no other node, and no other update moves these
-    noncentring: NonCentring | None = None  # a further map, between this one and the coordinates
+    noncentring: Rescaling | None = None  # a further map, between this one and the coordinates
     helpers: Sequence[Definition] = ()  # of cells that the maps read
 
 

@@ -1,119 +1,95 @@
 """Whitening: correlated normal effects as independent ones, which can then be non-centred.
 
-Spatial effects are rotated onto the eigenvectors of their map's structure matrix. Each element of a
-vector is taken given the later ones, by the Cholesky factor of its precision matrix.
+Each element of a vector is taken given the later ones, by the Cholesky factor of its precision
+matrix. So is each field of an `mv.car`. Within a field, the factor is the sparse one of `fields`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
+from bugs_cli.jit.grouping import groups_of
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.ir.programs import Call, Region
-from bugs_cli.jit.routines import Floats, axpy, dot, routine
 from bugs_cli.jit.traced import Traced, Value, read
 from bugs_cli.library.linalg.matrices import LARGEST_UNROLLED, cholesky
-from bugs_cli.posterior.transforms.noncentre import NonCentring
+from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.transforms.fields import FieldNonCentring, structure_of
+from bugs_cli.posterior.transforms.noncentre import NonCentring, Rescaling
 from bugs_cli.posterior.transforms.unconstrain import Transform
-
-_MOST_AREAS, _MOST_MAPS = 300, 8  # the eigenvectors of each map are a dense matrix
-
-
-@routine
-def _multiply(matrix: Floats, x: Floats, out: Floats, rows: int, columns: int) -> None:
-    for i in range(rows):
-        out[i] = dot(matrix[i * columns :], x, columns)
-
-
-@routine
-def _multiply_backward(
-    matrix: Floats,
-    x: Floats,
-    out: Floats,
-    rows: int,
-    columns: int,
-    x_adjoint: Floats,
-    out_adjoint: Floats,
-) -> None:
-    for i in range(rows):
-        axpy(x_adjoint, out_adjoint[i], matrix[i * columns :], columns)
-
-
-def _times(arena: Arena, matrix: np.ndarray, x: Value) -> Value:
-    """The product of a constant matrix, given by its cells, and a vector."""
-    (rows, columns), cells = matrix.shape, ops.store(arena, x, 1)
-    out = arena.allocate(rows)
-    regions = Region(matrix[0, :1], matrix.size), Region(cells[:1], columns, "read")
-    result = Region(out[:1], rows, "write")
-    arena.define(Call(_multiply, *regions, result, rows, columns, backward=_multiply_backward))
-    return Traced(cell(out), out.shape, arena)
 
 
 def is_correlated(plate: Plate) -> bool:
     """Whether the plate is of correlated normal effects that are cheap enough to whiten."""
     distribution, size = plate.distribution, plate.cells.shape[-1]
-    if distribution.has("adjacency_and_precision"):
-        is_small = plate.count <= _MOST_MAPS and 2 < size <= _MOST_AREAS
-        return is_small and distribution.constraint == "zero sum"
+    if distribution.has("markov_field"):
+        is_whole = (distribution.free(*plate.params) == plate.unknown).all()
+        return bool(is_whole) and not plate.bounding and plate.unknown.sum(-1).min() > 2
     if not distribution.axes or not distribution.has("location_and_precision"):
         return False
     is_plain = bool(plate.unknown.all()) and not plate.bounding and size <= LARGEST_UNROLLED
     return is_plain and isinstance(distribution.location_and_precision(*plate.params)[1], Traced)
 
 
-def _conditionals(
-    arena: Arena, means: Sequence[Value], root: Value, weights: Value, size: int
-) -> list[NonCentring]:
-    """Non-centres each element given the later ones, for the precision `weights` root root'."""
-    lines, found = arena.allocate(len(means), size), []
-    for j, line in enumerate(lines):
+def _given_later(
+    arena: Arena, means: Sequence[Value], root: Value, build: Callable[[Value, Value], Rescaling]
+) -> list[Rescaling]:
+    """Non-centres each element given the later ones, for the precision matrix root root'."""
+    found: dict[int, Rescaling] = {}
+    for j in reversed(range(len(means))):
         pivot, mean = root[..., j, j], means[j]
-        for i in range(j + 1, len(lines)):
-            mean = mean - root[..., i, j] / pivot * (read(arena, lines[i]) - means[i])
-        found.append(NonCentring(arena, line, mean, pivot * pivot * weights))
-    return found
+        for i, later in found.items():
+            mean = mean - root[..., i, j] / pivot * (read(arena, later.cells) - means[i])
+        found[j] = build(mean, pivot * pivot)
+    return [found[j] for j in range(len(means))]
 
 
-def _spectrum(links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The eigenvalues and vectors of the structure matrix, among the vectors that sum to 0."""
-    # Subtracting a constant sets the constant vector apart from those of unconnected regions.
-    values, vectors = np.linalg.eigh(np.diag(links.sum(0)) - links - 1 - np.abs(links).sum())
-    return np.maximum(values[1:], 0), vectors[:, 1:]
+def _rescaled(
+    plate: Plate, cells: np.ndarray, shape: tuple[int, ...], rescaling: Rescaling
+) -> Transform:
+    return Transform(plate, cells, shape, lambda u: (u, 0.0), lambda x: x, noncentring=rescaling)
 
 
-def _rotated(arena: Arena, basis: np.ndarray, u: Value) -> tuple[Value, Value]:
-    return _times(arena, basis, u), 0.0
+def _field_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
+    field = plate.distribution.markov_field(*plate.params)
+    unknown, zero_sum = np.atleast_2d(plate.unknown), plate.distribution.constraint == "zero sum"
+    structure = structure_of(field, plate.count, unknown[0])
+    rows, areas = np.arange(plate.count)[:, None], structure.areas
 
+    def build(mean: Value, precision: Value) -> Rescaling:
+        return FieldNonCentring(arena, structure, zero_sum, mean, precision, field.dependence)
 
-def _spatial_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
-    maps, precision = plate.distribution.adjacency_and_precision(*plate.params)
-    root = cholesky(precision) if precision.ndim > 1 else ops.sqrt(precision)[:, None, None]
-    for row, cells in enumerate(plate.unknown_cells.reshape(plate.count, root.shape[-1], -1)):
-        values, vectors = _spectrum(maps[row])
-        forward = partial(_rotated, arena, arena.constants(vectors))
-        backward = partial(_times, arena, arena.constants(vectors.T))
-        means = list(np.zeros((len(cells), len(values))))
-        noncentrings = _conditionals(arena, means, root[row], values, len(values))
-        for own, noncentring in zip(cells, noncentrings, strict=True):
-            yield Transform(plate, own, values.shape, forward, backward, noncentring=noncentring)
+    if field.precision.ndim > 1:
+        root = cholesky(field.precision)[:, None]
+        found = _given_later(arena, [0.0] * len(unknown), root, build)
+    else:
+        mean = ops.broadcast_to(field.mean, areas.shape)[rows, areas]
+        found = [build(mean, field.precision[:, None])]
+    cells = plate.unknown_cells.reshape(plate.count, len(unknown), -1)
+    for own, each in zip(cells.swapaxes(0, 1), found, strict=True):
+        yield _rescaled(plate, own[rows, areas], (plate.count, areas.shape[1] - zero_sum), each)
 
 
 def _vector_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
+    def build(mean: Value, precision: Value) -> Rescaling:
+        return NonCentring(arena, arena.allocate(plate.count), mean, precision)
+
     mean, precision = plate.distribution.location_and_precision(*plate.params)
     means = [mean[:, j] for j in range(mean.shape[-1])]
-    noncentrings = _conditionals(arena, means, cholesky(precision), 1.0, plate.count)
-    for own, each in zip(plate.cells.T, noncentrings, strict=True):
-        yield Transform(plate, own, own.shape, lambda u: (u, 0.0), lambda x: x, noncentring=each)
+    found = _given_later(arena, means, cholesky(precision), build)
+    for own, each in zip(plate.cells.T, found, strict=True):
+        yield _rescaled(plate, own, own.shape, each)
 
 
-def whitened_transforms(arena: Arena, plate: Plate) -> list[Transform]:
-    is_spatial = plate.distribution.has("adjacency_and_precision")
-    with arena.aside() as helpers:
-        first, *rest = (_spatial_transforms if is_spatial else _vector_transforms)(arena, plate)
+def whitened_transforms(logic: Logic, plate: Plate) -> list[Transform]:
+    with logic.arena.aside() as helpers:
+        if plate.distribution.has("markov_field"):
+            # Fields are mapped all at once, so none of them may depend on another.
+            layers = map(plate.take, groups_of(logic.graph.depth[plate.heads]))
+            first, *rest = (t for layer in layers for t in _field_transforms(logic.arena, layer))
+        else:
+            first, *rest = _vector_transforms(logic.arena, plate)
     return [first._replace(helpers=helpers), *rest]

@@ -24,13 +24,14 @@ from bugs_cli.jit.ir.expressions import Node, cell, cells_in, const, total
 from bugs_cli.jit.ir.programs import Call, Kernel, Program, accumulate, assign, region
 from bugs_cli.jit.passes.affine import Product
 from bugs_cli.jit.passes.streamline import by_lines, fuse, with_sums_by_lines
+from bugs_cli.library.linalg.sparse import Pattern, pattern_of
 from bugs_cli.posterior.algebra.quadratic import Design, designs_of, moving_leaves, quadratic_form
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
-from bugs_cli.sampling.samplers.sparse_cholesky import Pattern, System, block_draw, pattern_of
+from bugs_cli.sampling.samplers.sparse_cholesky import System, block_draw
 from bugs_cli.sampling.updates import Update
 
 _MOST_DENSE_SUMS = 8  # constant matrices that are added up in one kernel
@@ -99,6 +100,15 @@ def _entries(conditional: Conditional, form: list[tuple[int, Product]]) -> Itera
                 yield _Entry(rows, one, other, weight * times * coefficient * other_coefficient)
 
 
+def _affordable_pattern(size: int, pairs: np.ndarray, budget: int) -> Pattern | None:
+    """`pairs` are the distinct i * size + j, with i > j, of the entries that may not be 0."""
+    first, second = np.divmod(pairs, size)
+    degrees = np.bincount(first, minlength=size) + np.bincount(second, minlength=size)
+    # Rows with few neighbours go first, so effects are eliminated before what they share.
+    pattern = pattern_of(np.argsort(degrees, kind="stable"), first, second, budget // 4)
+    return pattern if pattern and pattern.cost <= budget else None
+
+
 class GaussianBlock:
     def __init__(self, conditional: Conditional, form: list[tuple[int, Product]]) -> None:
         """`pattern` is None where factorising would cost much more than reading the data."""
@@ -120,8 +130,7 @@ class GaussianBlock:
             varying <= tuning.BLOCK_MOST_VARYING_ENTRIES
             and len(self.entries) < tuning.BLOCK_MOST_ENTRIES
         ):
-            pattern = pattern_of(size, distinct(np.concatenate(pairs)), budget // 4)
-            self.pattern = pattern if pattern and pattern.cost <= budget else None
+            self.pattern = _affordable_pattern(size, distinct(np.concatenate(pairs)), budget)
 
     def _assembly(self, pattern: Pattern, matrix: np.ndarray) -> tuple[Kernel, list[Kernel]]:
         """A kernel that sets the precision matrix, and others that add to it.

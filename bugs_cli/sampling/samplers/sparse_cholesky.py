@@ -1,89 +1,23 @@
 """Draws from a normal distribution with a sparse precision matrix, through its factors L D L'.
 
-The factorisation is the up-looking one, row by row (Davis 2006), with the rows in order of their
-degree. It adds a refinement of pivots that have lost their digits. If the matrix is singular even
-so, the nodes get a sweep of single-site Gibbs updates instead.
-
-A matrix is stored by rows: the entries left of the diagonal, with room for those that the
-factorisation fills in, and after all of them the diagonal. `starts` and `columns` index the former.
+The factorisation is the up-looking one, row by row (Davis 2006), in the storage of `linalg.sparse`.
+It adds a refinement of pivots that have lost their digits. If the matrix is singular even so, the
+nodes get a sweep of single-site Gibbs updates instead.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-
-from bugs_cli.jit.codegen.native import call_routine
-from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.routines import INF, Floats, Ints, Memory, Steps, normal, routine, run, sqrt
+from bugs_cli.library.linalg.sparse import solve_lower, solve_upper
 from bugs_cli.sampling.updates import ADAPTING, report_fault
 
-_SMALL = 3000  # up to this many entries, Python is quicker than compiling
 # A pivot is compared with the largest number that went into it. Below the first share it needs
 # refining, and below the second it is rounding error even then.
 _WEAK, _LOST = 1e-10, 1e-27
 _MOST_REFINEMENTS, _SETTLED = 4, 1e-3
 _FAR = 2.0**200  # this far out, the gradient's constant part is lost in rounding
-
-
-@routine
-def _fill(rows: Ints, columns: Ints, count: int, out: Ints, room: int, work: Ints, n: int) -> int:
-    """The entries of L as (row, column) pairs, found along the elimination tree; -1 if too many."""
-    parent, seen, found = work, work[n:], 0
-    for entry in range(count):
-        row, column = rows[entry], columns[entry]
-        while column < row and seen[column] != row:
-            if found == room:
-                return -1
-            seen[column], out[2 * found], out[2 * found + 1] = row, row, column
-            found += 1
-            if not parent[column]:
-                parent[column] = row
-            column = parent[column]
-    return found
-
-
-class Pattern(NamedTuple):
-    order: np.ndarray  # the original position of each row
-    starts: np.ndarray
-    columns: np.ndarray
-    keys: np.ndarray  # row * size + column, for each entry
-
-    @property
-    def cost(self) -> int:
-        return int(np.diff(self.starts)[self.columns].sum()) + 4 * len(self.columns)
-
-    def places(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Where the entries for pairs of rows are stored."""
-        row, column = np.maximum(first, second).astype(np.int64), np.minimum(first, second)
-        below = np.searchsorted(self.keys, row * len(self.order) + column)
-        return np.where(row == column, len(self.keys) + row, below)
-
-
-def pattern_of(size: int, pairs: np.ndarray, room: int) -> Pattern | None:
-    """`pairs` are the distinct i * size + j, with i > j, of the entries that may not be 0."""
-    first, second = np.divmod(pairs, size)
-    degrees = np.bincount(first, minlength=size) + np.bincount(second, minlength=size)
-    # Rows with few neighbours go first, so effects are eliminated before what they share.
-    order = np.argsort(degrees, kind="stable")
-    rank = np.argsort(order)
-    first, second = rank[first], rank[second]
-    keys = np.sort(np.maximum(first, second) * size + np.minimum(first, second))
-    rows, columns = (part.astype(np.int32) for part in np.divmod(keys, size))
-    room = min(room, size * size // 2)
-    out, work = np.zeros(2 * room + 2, np.int32), np.zeros(2 * size, np.int32)
-    args = (rows, columns, len(rows), out, room, work, size)
-    if len(rows) > _SMALL:
-        found = call_routine(_fill, *args)
-    else:
-        found = _fill(*(memoryview(a) if isinstance(a, np.ndarray) else a for a in args))  # type: ignore[arg-type,unused-ignore]
-    if found < 0:
-        return None
-    keys = distinct(out[: 2 * found : 2].astype(np.int64) * size + out[1 : 2 * found : 2])
-    starts = np.searchsorted(keys, np.arange(size + 1) * size).astype(np.int32)
-    return Pattern(order, starts, (keys % size).astype(np.int32), keys)
 
 
 @dataclass
@@ -102,25 +36,6 @@ class System:
 
 
 @routine
-def _solve_lower(system: System, n: int) -> None:
-    x, factors, starts, columns = system.work, system.factors, system.starts, system.columns
-    for k in range(n):
-        solved = x[k]
-        for entry in range(starts[k], starts[k + 1]):
-            solved -= factors[entry] * x[columns[entry]]
-        x[k] = solved
-
-
-@routine
-def _solve_upper(system: System, n: int) -> None:
-    x, factors, starts, columns = system.work, system.factors, system.starts, system.columns
-    for k in range(n - 1, -1, -1):
-        solved = x[k]
-        for entry in range(starts[k], starts[k + 1]):
-            x[columns[entry]] -= factors[entry] * solved
-
-
-@routine
 def _refined_pivot(memory: Memory, system: System, k: int) -> float:
     """Correct row k of L, and return its pivot, or 0 if that fails. The nodes are overwritten.
 
@@ -135,13 +50,13 @@ def _refined_pivot(memory: Memory, system: System, k: int) -> float:
     for _ in range(_MOST_REFINEMENTS):
         for j in range(n):
             x[j] = _FAR if j == k else 0.0
-        _solve_upper(system, k + 1)
+        solve_upper(x, factors, starts, columns, k + 1)
         for j in range(n):
             memory[cells[j]] = x[j]
         run(memory, system.assemble)
         for j in range(k + 1):
             x[j] = -memory[gradient[j]] / _FAR
-        _solve_lower(system, k + 1)
+        solve_lower(x, factors, starts, columns, k + 1)
         excess = 0.0
         for j in range(k):
             excess += x[j] * x[j] * inverse[j]
@@ -190,7 +105,7 @@ def _factorise(memory: Memory, system: System) -> int:
         run(memory, system.assemble)
         for j in range(n):
             x[j] = memory[gradient[j]]
-        _solve_lower(system, k)
+        solve_lower(x, factors, starts, columns, k)
     return k
 
 
@@ -203,7 +118,7 @@ def _all_at_once(memory: Memory, system: System) -> bool:
         if not abs(x[k]) < INF:
             return False
         x[k] = x[k] * inverse[k] + normal(memory) * sqrt(inverse[k])
-    _solve_upper(system, n)
+    solve_upper(x, system.factors, system.starts, system.columns, n)
     for k in range(n):
         memory[cells[k]] += x[k]
     return True

@@ -30,7 +30,7 @@ from bugs_cli.sampling.updates import SWEEPS, Update
 def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transform]:
     """Random effects are non-centred where their spread moves with them, which makes a funnel."""
     if is_correlated(plate):
-        return whitened_transforms(logic.arena, plate)
+        return whitened_transforms(logic, plate)
     transforms, parents = transforms_of(logic.arena, plate), scale_parents(logic, plate)
     if parents is not None and parents[moving].any() and len(transforms) == 1:
         return [transforms[0]._replace(noncentring=noncentring_of(logic.arena, plate))]
@@ -40,7 +40,7 @@ def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transfor
 def _observing(logic: Logic, transforms: Sequence[Transform], target: DensityGradient) -> Program:
     """The steps that add the present point to the sums from which non-centring is tuned."""
     sums = logic.expand(
-        t.noncentring.observer(target.adjoints) for t in transforms if t.noncentring
+        k for t in transforms if t.noncentring for k in t.noncentring.observers(target.adjoints)
     )
     helpers = logic.expand(helper for transform in transforms for helper in transform.helpers)
     needed = [*logic.needed_by([*helpers, *sums]), *helpers]
