@@ -57,7 +57,7 @@ class Plan:
             for claim in sampler(part):
                 part.claims.append(claim)
         assert not part.unclaimed([*part.untied, *part.tied]), "the strategy leaves nodes out"
-        updates: list[Update] = []
+        updates = part.updates
         for claim in sorted(part.claims, key=_place_in_sweep):
             built = list(claim.build())
             self.choices += [Choice(u.method, claim.reason, u.cells) for u in built]

@@ -64,6 +64,7 @@ class Part:
         self.discrete = [plate for plate in self.untied if plate.distribution.discrete]
         self.smooth, self.rough = smooth_and_rough(factors, without(self.untied, self.discrete))
         self.claims: list[Claim] = []
+        self.updates: list[Update] = []  # those built so far, in the order of the sweep
         self._forms: dict[Plate, Form] = {}
 
     def removable(self, plates: Sequence[Plate]) -> list[Plate]:

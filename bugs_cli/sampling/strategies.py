@@ -17,6 +17,7 @@ from bugs_cli.sampling.samplers.gaussian_block import gaussian_block
 from bugs_cli.sampling.samplers.interweaving import interweaving
 from bugs_cli.sampling.samplers.joint_redraw import joint_redraw
 from bugs_cli.sampling.samplers.nuts.claims import nuts_where_needed, nuts_wherever_smooth
+from bugs_cli.sampling.samplers.rounded_nuts.claims import rounded_nuts
 from bugs_cli.sampling.samplers.scale_move import scale_move
 from bugs_cli.sampling.samplers.spike_and_slab import spike_and_slab
 
@@ -30,7 +31,7 @@ STRATEGIES = {
             nuts_where_needed,
             single_site.best_method,
         ],
-        moves=[joint_redraw, spike_and_slab, interweaving, scale_move],
+        moves=[joint_redraw, spike_and_slab, interweaving, scale_move, rounded_nuts],
         repeats=True,
     ),
     "nuts": Strategy(

@@ -132,6 +132,22 @@ PLATEAU_LEAST_GAIN = 3.0
 # Random jumps are wide, since jumps of 4 or 8 have shown the density to be flat.
 PLATEAU_RANDOM_JUMPS, PLATEAU_JUMP_SD = 100, 5
 
+# --- NUTS on counts (samplers/rounded_nuts/)
+
+# Rounding a count of conditional variance v adds 1 / (this v^2) to the variance of the log of the
+# acceptance ratio. At first the counts that move may add up to the second number, which leaves an
+# acceptance rate of about a half.
+ROUNDING_DIVISOR, ROUNDING_BUDGET = 75.0, 2.0
+# Below the first acceptance rate that budget is divided by the last number, and above the second it
+# is multiplied by it.
+ROUNDING_LEAST_ACCEPTED, ROUNDING_MOST_ACCEPTED, ROUNDING_BUDGET_FACTOR = 0.2, 0.6, 3.0
+# A count whose squared slope averages more than this keeps to one or two values, and is held.
+ROUNDING_STEEPEST = 3.0
+# The move is judged after this many sweeps, when its mass matrix has settled.
+ROUNDING_JUDGED_AFTER = 400
+# Squared jumps overrate a slow chain, so the move's gain in them is raised to this power.
+ROUNDING_GAIN_POWER = 1.5
+
 # --- The normal block (samplers/gaussian_block.py)
 
 # Each entry of the precision matrix is an expression for Python to build.

@@ -17,6 +17,7 @@ KNOWN = {
     *UNNAMED,
     *("forward draw", "integrated out", "summed out", "nested sweeps", "repeats"),
     "collapsed",
+    "rounded NUTS",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),
     *("interwoven slice", "ridge move", "joint flip", "joint redraw", "fixed by a total"),

@@ -321,6 +321,27 @@ addend(
        r@ ~ dgamma(3, 3)""",
 )
 addend(
+    "large population",
+    "(n@[h[i]] - 200) / 100",
+    """n@[1] ~ dpois(200)
+       for (k in 2:3) { born@[k] ~ dpois(r@ * n@[k - 1]) }
+       for (k in 2:3) { left@[k] ~ dbin(s@, n@[k - 1]) }
+       for (k in 2:3) { n@[k] <- born@[k] + left@[k] }
+       y@[k] ~ dnorm(n@[k], 0.001)
+       r@ ~ dgamma(8, 20)
+       s@ ~ dbeta(6, 4)""",
+    crossable=False,
+)
+addend(
+    "large counts seen in part",
+    "log(1 + n@[h[i]]) / 2 - 2",
+    """n@[k] ~ dpois(m@ * pow(8, k - 2))
+       y@[k] ~ dbin(p@, n@[k])
+       m@ ~ dgamma(4, 0.05)
+       p@ ~ dbeta(3, 3)""",
+    crossable=False,
+)
+addend(
     "epidemic",
     "new@[h[i]] / 4",
     """new@[1] ~ dbin(0.3, 4)

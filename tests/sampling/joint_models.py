@@ -309,3 +309,11 @@ case(
     COVARIATES,
     auto={"z": "joint flip", "s": "conjugate normal", "q": "conjugate beta"},
 )
+case(
+    "large population",
+    """r ~ dgamma(40, 100)  s ~ dbeta(30, 20)  n ~ dpois(150)
+       born ~ dpois(r * n)  left ~ dbin(s, n)  last ~ dbin(s, born + left)
+       y ~ dnorm(born + left, 0.001)  y2 ~ dbin(0.1, last)""",
+    auto={"born": "rounded NUTS", "s": "rounded NUTS"},
+    count=10_000,
+)

@@ -22,5 +22,6 @@ Further moves, for nodes that already have a sampler:
 - `interweaving`: a scale, with its effects non-centred.
 - `scale_move`: along the ridge of a product of unknowns.
 - `spike_and_slab`: an indicator together with its coefficient.
+- `rounded_nuts`: large counts together with their rates.
 - `joint_redraw`: counts together with the discrete parents that can fix their value.
 """

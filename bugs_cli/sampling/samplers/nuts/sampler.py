@@ -47,53 +47,87 @@ def _observing(logic: Logic, transforms: Sequence[Transform], target: DensityGra
     return [*target.constrain, *schedule(needed), *sums] if sums else []
 
 
-def nuts_update(
-    factors: Factors, plates: Sequence[Plate], is_alone: bool, shared: np.ndarray
-) -> Update:
-    """`is_alone` promises that no other step changes anything that the block's density reads.
-
-    `shared` marks the cells that other updates move.
-    """
-    arena, cells = factors.arena, cells_of(plates)
-    transforms = [
+def block_transforms(logic: Logic, plates: Sequence[Plate], shared: np.ndarray) -> list[Transform]:
+    """`shared` marks the cells that other updates move."""
+    cells = cells_of(plates)
+    return [
         transform._replace(is_constant=False) if shared[transform.cells].any() else transform
         for plate in plates
-        for transform in _transforms(factors.logic, plate, cells)
+        for transform in _transforms(logic, plate, cells)
     ]
-    noncentrings = [transform.noncentring for transform in transforms if transform.noncentring]
-    target = DensityGradient(factors, transforms)
-    size, n, is_cheap = target.size, len(target.position), target.cost < tuning.NUTS_CHEAP_GRADIENT
-    density = Density(
-        target.evaluate, target.position, target.gradient, target.log_density, size, n
-    )
-    mass, history = new_mass_matrix(arena, density, target.cost)
-    tree, step_size = new_tree(arena, n), new_step_size(arena)
-    block = Block(
-        start=target.unconstrain + target.prepare,
-        resume=[] if is_alone else target.unconstrain_again + target.prepare,
-        observe=_observing(factors.logic, transforms, target),
-        has_started=arena.allocate(1),
-        total_steps=arena.allocate(2),
-        is_alone=int(is_alone),
-        is_cheap=int(is_cheap),
-        first_cell=int(cells[0]),
-    )
-    step_operations = cache(lambda: gradient_operations(target.evaluate) + 10 * size)
 
-    def work(memory: np.ndarray) -> float:
-        return float(memory[block.total_steps].sum() / max(memory[SWEEPS], 1) * step_operations())
 
-    def tune(memory: np.ndarray) -> None:
-        done = int(np.nan_to_num(memory[history.count[0]]))
-        adapt_mass_matrix(memory, mass, history, done, size)
-        reopen_step_size(memory, step_size, done, size)
+class Nuts:
+    """The sampler's cells, the `call` that moves the position of a density, and its tuning.
+
+    The density is that of `target`, or is computed from it. `start` and `resume` are as in `Block`.
+    """
+
+    def __init__(
+        self,
+        logic: Logic,
+        transforms: Sequence[Transform],
+        target: DensityGradient,
+        density: Density,
+        start: Program,
+        resume: Program | None,
+        first_cell: int,
+    ) -> None:
+        arena, is_cheap = logic.arena, target.cost < tuning.NUTS_CHEAP_GRADIENT
+        self.least_tuning = tuning.NUTS_LEAST_TUNING if is_cheap else 0
+        self._noncentrings = [t.noncentring for t in transforms if t.noncentring]
+        self._size = density.size
+        self._mass, self._history = new_mass_matrix(arena, density, target.cost)
+        self.tree, self._step_size = new_tree(arena, density.n), new_step_size(arena)
+        self.block = Block(
+            start=start,
+            resume=resume or [],
+            observe=_observing(logic, transforms, target),
+            has_started=arena.allocate(1),
+            total_steps=arena.allocate(2),
+            is_alone=int(resume is None),
+            is_cheap=int(is_cheap and bool(start)),
+            first_cell=first_cell,
+        )
+        parts = self.block, density, self._mass, self.tree, self._history, region(self._step_size)
+        self.call = Call(iterate, *parts)
+        self.step_operations = cache(
+            lambda: gradient_operations(density.evaluate) + 10 * density.size
+        )
+
+    def iterations(self, memory: np.ndarray) -> int:
+        """Those of the warm-up, so far."""
+        return int(np.nan_to_num(memory[self._history.count[0]]))
+
+    def work(self, memory: np.ndarray) -> float:
+        steps = memory[self.block.total_steps].sum()
+        return float(steps / max(memory[SWEEPS], 1) * self.step_operations())
+
+    def tune(self, memory: np.ndarray) -> None:
+        done, block = self.iterations(memory), self.block
+        adapt_mass_matrix(memory, self._mass, self._history, done, self._size)
+        reopen_step_size(memory, self._step_size, done, self._size)
         is_slow = memory[block.total_steps[0]] > tuning.NUTS_MANY_STEPS * done
         if done < tuning.NUTS_LAST_NONCENTRING or is_slow:
-            for noncentring in noncentrings:
+            for noncentring in self._noncentrings:
                 noncentring.tune(memory)
                 memory[block.has_started] = 0  # the same nodes now have other coordinates
 
-    call = Call(iterate, block, density, mass, tree, history, region(step_size))
-    least = tuning.NUTS_LEAST_TUNING if is_cheap else 0
-    steps = [call, *target.constrain]
-    return Update("NUTS", cells, steps, tune=tune, least_tuning=least, work=work)
+
+def nuts_update(
+    factors: Factors, plates: Sequence[Plate], is_alone: bool, shared: np.ndarray
+) -> Update:
+    """`is_alone` promises that no other step changes anything that the block's density reads."""
+    cells, transforms = cells_of(plates), block_transforms(factors.logic, plates, shared)
+    target = DensityGradient(factors, transforms)
+    size, n = target.size, len(target.position)
+    density = Density(
+        target.evaluate, target.position, target.gradient, target.log_density, size, n
+    )
+    start = target.unconstrain + target.prepare
+    resume = None if is_alone else target.unconstrain_again + target.prepare
+    nuts = Nuts(factors.logic, transforms, target, density, start, resume, int(cells[0]))
+    steps = [nuts.call, *target.constrain]
+    return Update(
+        "NUTS", cells, steps, tune=nuts.tune, least_tuning=nuts.least_tuning, work=nuts.work
+    )
