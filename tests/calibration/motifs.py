@@ -324,9 +324,9 @@ addend(
     "large population",
     "(n@[h[i]] - 200) / 100",
     """n@[1] ~ dpois(200)
-       for (k in 2:3) { born@[k] ~ dpois(r@ * n@[k - 1]) }
-       for (k in 2:3) { left@[k] ~ dbin(s@, n@[k - 1]) }
-       for (k in 2:3) { n@[k] <- born@[k] + left@[k] }
+       for (k in 1:2) { born@[k] ~ dpois(r@ * n@[k]) }
+       for (k in 1:2) { left@[k] ~ dbin(s@, n@[k]) }
+       for (k in 2:3) { n@[k] <- born@[k - 1] + left@[k - 1] }
        y@[k] ~ dnorm(n@[k], 0.001)
        r@ ~ dgamma(8, 20)
        s@ ~ dbeta(6, 4)""",
