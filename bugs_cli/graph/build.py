@@ -16,10 +16,12 @@ from bugs_cli.graph.limits import size_limit
 from bugs_cli.graph.rolling import rolled_definitions
 from bugs_cli.graph.underflow import with_coded_ends
 from bugs_cli.graph.warnings.slips import find_slips
+from bugs_cli.jit.blas import one_thread
 from bugs_cli.language.syntax import ModelText
 from bugs_cli.library.standard import Library
 
 
+@one_thread
 def build_graph(
     model: ModelText, library: Library, data: Values, rival: ModelText | None = None
 ) -> Graph:

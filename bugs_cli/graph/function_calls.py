@@ -7,7 +7,7 @@ import numpy as np
 from bugs_cli.errors import nearest
 from bugs_cli.graph.evaluation.conditions import require
 from bugs_cli.graph.evaluation.evaluator import Evaluator
-from bugs_cli.graph.evaluation.repeats import repeated_rows
+from bugs_cli.graph.evaluation.repeats import from_shared_sorts, repeated_rows
 from bugs_cli.graph.evaluation.varying_ranges import over_varying_range
 from bugs_cli.graph.rows import Ragged
 from bugs_cli.graph.special.calls import special_form
@@ -44,8 +44,9 @@ def evaluate(evaluator: Evaluator, call: Call) -> Value:
         except Ragged as ragged:
             raise Ragged(ragged.keys[inverse]) from None
         return result if result.shape[0] == 1 else result[inverse]
-    if reduces and (result := over_varying_range(evaluator, call)) is not None:
-        return result
+    for share in (over_varying_range, from_shared_sorts) if reduces else ():
+        if (result := share(evaluator, call)) is not None:
+            return result
     return _apply(evaluator, call, list(map(evaluator.value, call.arguments)))
 
 

@@ -96,13 +96,25 @@ def density_terms(arena: Arena, plate: Plate) -> list[Term]:
     return [term for value in values for term in _terms(plate, value, "density")]
 
 
-def terms_of(arena: Arena, plate: Plate) -> list[Term]:
+def _pooled_terms(arena: Arena, plate: Plate) -> list[Term]:
+    """The density of a whole plate of data, added to the head of its first node."""
+    if not plate.observed or plate.bounding or not plate.distribution.has("pooled_log_density"):
+        return []
+    values = plate.distribution.pooled_log_density(arena.values[plate.cells], *plate.params)
+    first = plate.take(np.array([0]))
+    terms = (term for value in values or () for term in _terms(first, value, "density"))
+    return [term._replace(plate=plate) for term in terms]
+
+
+def terms_of(arena: Arena, plate: Plate, pooled: bool = False) -> list[Term]:
+    """If they may be `pooled`, only the total over all the rows is kept."""
     # Samplers keep a node inside bounds that are fixed, so only moving ones need a guard.
     bounds = zip(plate.support(), (-math.inf, math.inf), strict=True)
     inside = _between(
         read(arena, plate.cells), *(b if isinstance(b, Traced) else no for b, no in bounds)
     )
-    return density_terms(arena, plate) + _terms(plate, inside, "support") + domain_terms(plate)
+    density = (pooled and _pooled_terms(arena, plate)) or density_terms(arena, plate)
+    return density + _terms(plate, inside, "support") + domain_terms(plate)
 
 
 def mass_terms(plate: Plate) -> list[Term]:

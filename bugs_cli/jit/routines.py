@@ -3,7 +3,8 @@
 The subset has `int`, `float`, `bool` and the array types below; assignment, `if`, `while`,
 `for` over `range`; arithmetic and comparison; `x[i]`, `x[i:]` for a pointer further on and
 `x[i : i + WIDTH]` for a vector of lanes, with `.sum()`; constants of the routine's module;
-and calls of other routines, of `abs`, `min`, `max`, `int`, `float` and of the functions here.
+and calls of other routines, of `abs`, `min`, `max`, `int`, `float`, of the functions here, and
+of a `blas.Fortran`.
 An argument may be a record: a dataclass whose fields have these types. A routine reads the fields
 or passes the record on, and native code takes each field as an argument of its own.
 Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.
@@ -20,6 +21,7 @@ import numpy as np
 WIDTH = 8
 
 Floats = np.ndarray  # float64
+Constants = np.ndarray  # float64, held outside the memory and never written to
 Ints = np.ndarray  # int32, and never written to by a routine that is a step of a program
 Memory = np.ndarray  # the whole memory: a program passes it by itself, as the first argument
 Steps = Any  # a program, to be given to `run`

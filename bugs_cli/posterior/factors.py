@@ -79,7 +79,7 @@ def without_own(terms: Iterable[Term], nodes: np.ndarray, kind: str) -> list[Ter
 def posterior(graph: Graph, roles: Roles) -> Factors:
     """The log posterior, with censored nodes integrated out and forward draws left out."""
     plates = [*roles.observed, *roles.free, *roles.simulated]
-    terms = [term for plate in plates for term in terms_of(graph.arena, plate)]
+    terms = [term for plate in plates for term in terms_of(graph.arena, plate, pooled=True)]
     for plate in roles.integrated:
         terms += mass_terms(plate) + domain_terms(plate)
     logic = Logic(graph)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, STREAMS
@@ -45,6 +46,7 @@ class Chain:
     def divergences(self) -> int:
         return int(self.memory[DIVERGENCES])
 
+    @one_thread
     def end_adaptation(self) -> None:
         """After too short a burn-in, the samplers first take the sweeps that they need."""
         if self.adapting:
@@ -76,6 +78,7 @@ class Chain:
             np.copyto(new, old, where=old != new)
             self.memory[LAST_CELL] = arena.size
 
+    @one_thread
     def advance(
         self,
         count: int,

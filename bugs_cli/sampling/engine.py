@@ -12,6 +12,7 @@ import numpy as np
 from bugs_cli.errors import Notice
 from bugs_cli.graph.graph import Graph
 from bugs_cli.identity import engine_digest
+from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
@@ -68,6 +69,7 @@ class Assignment(NamedTuple):
 
 
 class Engine:
+    @one_thread
     def __init__(
         self, graph: Graph, sampler: str = "auto", simulated: Collection[str] = ()
     ) -> None:

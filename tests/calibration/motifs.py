@@ -209,6 +209,14 @@ addend(
     + "<precision t@>",
     weight=0.5,
 )
+addend(
+    "sample of vectors",
+    "m@[1] / 2",
+    """y@[i, 1:2] ~ dmnorm(m@[], T@[, ])
+       m@[1:2] ~ dmnorm(zeros[], R[, ])
+       T@[1:2, 1:2] ~ dwish(R[, ], 5)""",
+    weight=0.5,
+)
 addend("change point", "b@ * step(x[i] - c@)", "c@ ~ dunif(-1, 1)\nb@ ~ dnorm(1, 4)")
 addend(
     "ordered bounds",

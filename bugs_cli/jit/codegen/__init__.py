@@ -2,6 +2,7 @@
 
 - `kernel_ir`: writes a kernel as LLVM IR.
 - `routine_ir`: writes a routine as LLVM IR.
+- `matrix_vector`: runs a kernel that is a product of a matrix and a vector as a routine.
 - `prelude`: the functions that both may call.
 - `native`: compiles and loads IR, and calls compiled routines.
 - `cache`: keeps object code between runs.

@@ -10,6 +10,7 @@ import numpy as np
 
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.kernel_ir import formula_function, kernel_function
+from bugs_cli.jit.codegen.matrix_vector import lowered
 from bugs_cli.jit.ir.programs import Call, Definition, Interleaved, Kernel, Program, Region
 from bugs_cli.jit.routines import LAST_CELL, WIDTH, Memory, Steps, routine, run
 
@@ -92,7 +93,7 @@ class _Linker:
 
     def table(self, program: Program) -> np.ndarray:
         parts = []
-        for step in program:
+        for step in map(lowered, program):
             if not isinstance(step, Interleaved):
                 step = Interleaved((step,), np.array([[0, 0, step.rows]]))
             active = np.array([_does_work(member) for member in step.members])

@@ -14,6 +14,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import numpy as np
 
+from bugs_cli.jit.blas import Fortran, exported, one_thread
 from bugs_cli.jit.codegen import cache
 from bugs_cli.jit.codegen.prelude import GENERATOR_SYMBOLS, with_prelude
 from bugs_cli.jit.routines import Routine
@@ -54,16 +55,11 @@ def _bind_scipy(name: str) -> None:
     """Let native code call the C version of a function in scipy.special."""
     from scipy.special import cython_special
 
-    api = ctypes.pythonapi
-    signature_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
-    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", api)
-    )
     for key, capsule in cython_special.__pyx_capi__.items():
         if re.fullmatch(rf"(__pyx_fuse_[\d_]+)?{name}", key):
-            signature = signature_of(capsule)
+            signature, address = exported(capsule)
             if re.fullmatch(rb"double \((double, )+int __pyx_skip_dispatch\)", signature):
-                llvm.add_symbol(f"scipy.{name}", pointer_of(capsule, signature))
+                llvm.add_symbol(f"scipy.{name}", address)
                 return
     raise LookupError(f"scipy.special has no {name} of doubles")
 
@@ -109,6 +105,8 @@ def load(identity: str, text: Callable[[], str], names: list[str], optimise: boo
         cache.keep(key, code)
     for name in re.findall(rb"scipy\.(\w+)\0", code):
         _bind_scipy(name.decode())
+    for name in re.findall(rb"fortran\.(\w+)\0", code):
+        llvm.add_symbol(f"fortran.{name.decode()}", Fortran(name.decode()).address)
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     addresses.update({name: engine.get_function_address(name) for name in names})
@@ -134,7 +132,7 @@ def function_of(routine: Routine) -> Callable[..., Any]:
     """The routine as a C function, which takes addresses for arrays and releases the GIL."""
     returns = _C_TYPES[routine.function.__annotations__["return"]]
     kinds: Any = (_C_TYPES.get(kind, ctypes.c_void_p) for kind in routine.types)
-    return ctypes.CFUNCTYPE(returns, *kinds)(routine_address(routine, as_step=False))
+    return one_thread(ctypes.CFUNCTYPE(returns, *kinds)(routine_address(routine, as_step=False)))
 
 
 def call_routine(routine: Routine, *args: Any) -> Any:

@@ -6,6 +6,7 @@ import ast
 import inspect
 from typing import Any, NamedTuple
 
+from bugs_cli.jit.blas import Fortran
 from bugs_cli.jit.codegen.prelude import literal
 from bugs_cli.jit.routines import WIDTH, Routine
 
@@ -297,12 +298,25 @@ class _Writer:
         self.lines.append(text)
         return Term("None", "")
 
+    def call_by_address(self, name: str, args: list[Term]) -> Term:
+        """On a little-endian machine the slot of a whole number also serves as a shorter one."""
+        addresses, slot = [], ""
+        for arg in args:
+            if ir_type(arg.kind) != "ptr":
+                self.bind(slot := self.fresh("held."), arg)
+                arg = Term("Floats", f"%var.{slot}")
+            addresses.append(arg)
+        self.invoke("None", name, ["Floats"] * len(args), addresses)
+        return self.load(slot)
+
     def call(self, name: str, args: list[Term]) -> Term:
         callee = self.routine.function.__globals__.get(name)
         if isinstance(callee, Routine):
             self.callees.append(callee)
             returns = callee.function.__annotations__["return"]
             return self.invoke(returns, f'"{callee.name}"', callee.types, args)
+        if isinstance(callee, Fortran):
+            return self.call_by_address(f"fortran.{callee.name}", args)
         if name in _OF_FLOATS:
             return self.invoke("float", _OF_FLOATS[name], ["float"], args)
         match name:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from bugs_cli.jit.ir.programs import Effect, Kernel, assign
 
 _DEAR = 20  # the cost of an exponential
 _SHORTEST_LINE, _MOST_LINES = 24, 400
+_NARROWEST_PRODUCT, _SMALLEST_PRODUCT = 64, 4096  # in columns, and in elements
 _LARGEST_FUSED = 600  # in nodes; the time to compile grows faster than the size
 
 
@@ -190,9 +192,46 @@ def _grid_lines(kernel: Kernel) -> np.ndarray | None:
     return None
 
 
+class MatrixProduct(NamedTuple):
+    """A constant matrix, with a cell for each of its lines and a run of cells for its columns."""
+
+    matrix: np.ndarray
+    lines: np.ndarray
+    run: np.ndarray
+    is_transposed: bool  # the lines are read and the run is added to
+
+
+def as_product(kernel: Kernel) -> MatrixProduct | None:
+    """The kernel as a wide matrix of finite constants times a vector, if it is one."""
+    if kernel.rows < _SMALLEST_PRODUCT or kernel.sequential or len(kernel.effects) != 1:
+        return None
+    ((mode, target, value),) = kernel.effects
+    if mode != "add" or target.op != "cell" or value.op not in ("mul", "zmul"):
+        return None
+    vector, matrix = sorted(value.args, key=lambda node: node.op)
+    if (vector.op, matrix.op) != ("cell", "const") or not all(
+        node.shape for node in (vector, matrix, target)
+    ):
+        return None
+    for lines, run in ((target, vector), (vector, target)):
+        width = int((lines.array != lines.array[0]).argmax())
+        if width >= _NARROWEST_PRODUCT and not kernel.rows % width:
+            down, across = lines.array.reshape(-1, width), run.array.reshape(-1, width)
+            is_grid = (down == down[:, :1]).all() and (
+                across == across[0, 0] + np.arange(width)
+            ).all()
+            if is_grid and np.isfinite(matrix.array).all():
+                return MatrixProduct(matrix.array, down[:, 0], across[0], run is target)
+    return None
+
+
 def by_lines(kernel: Kernel) -> list[Kernel]:
     """A summand over a whole grid as one for each line, in which cells are fixed or in runs."""
-    if kernel.effects[0].mode != "add" or (lines := _grid_lines(kernel)) is None:
+    if (
+        kernel.effects[0].mode != "add"
+        or as_product(kernel)
+        or (lines := _grid_lines(kernel)) is None
+    ):
         return [kernel]
     if lines.shape[1] > 8 and cost(kernel.take(lines[:, 0]).value) > _DEAR:
         return [kernel]  # its time goes on arithmetic, and compiling it many times would be slow

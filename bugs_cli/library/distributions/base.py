@@ -46,6 +46,10 @@ class Distribution:
         """With every constant. A list is of terms to be summed over all but their first axis."""
         raise NotImplementedError
 
+    def pooled_log_density(self, x: Any, *params: Any) -> list[Value] | None:
+        """That of all the rows of data as one row, where sufficient statistics save much work."""
+        return None
+
     def typical(self, *params: Any) -> tuple[Value, Value]:
         """A central value of each element inside the support, and a rough standard deviation."""
         raise NotImplementedError

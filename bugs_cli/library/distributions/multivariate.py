@@ -14,11 +14,12 @@ from bugs_cli.library.arrays import cumulative, diagonal, distinct, known_zeros,
 from bugs_cli.library.distributions.base import Distribution, distribution, faulty
 from bugs_cli.library.distributions.discrete import SOME_WEIGHT
 from bugs_cli.library.linalg import matrices
-from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matmul, matvec
+from bugs_cli.library.linalg.matrices import cholesky, inverse, logdet, matvec
 from bugs_cli.library.logs import LOG_2, LOG_ROOT_2PI, log_gamma_draw, log_normalised, log_rising
 from bugs_cli.library.parameters import COUNT, NON_NEGATIVE, POSITIVE, REAL, Param, Rule
 
 Fault = tuple[str, Any] | None
+_FEWEST_POOLED = 8  # rows, whose mean and scatter matrix then stand for them
 MEAN = Param("mu", REAL, "d")
 SMALL = [[2.0, 0.6, -0.3], [0.6, 1.0, 0.2], [-0.3, 0.2, 0.5]]
 LARGE = [[0.6 ** abs(i - j) + (i == j) * 0.1 * i for j in range(6)] for i in range(6)]
@@ -72,6 +73,20 @@ class MultivariateNormal(ByPrecision):
     def log_density(self, x: Value, mu: Value, precision: Value) -> list[Value]:
         constant = x.shape[-1] * LOG_ROOT_2PI
         return [-0.5 * quadratic_terms(precision, x - mu), 0.5 * logdet(precision) - constant]
+
+    def pooled_log_density(self, x: Value, mu: Value, precision: Value) -> list[Value] | None:
+        rows, d = x.shape
+        precision = distinct(precision, 2)
+        if rows < _FEWEST_POOLED or precision.shape[0] > 1:
+            return None
+        if not isinstance(mu, Traced):
+            x, mu = x - mu, np.zeros((1, d))
+        if (mu := distinct(mu, 1)).shape[0] > 1:
+            return None
+        centre = x.mean(0, keepdims=True)
+        scatter = (x - centre).T @ (x - centre)
+        at_centre = [rows * term for term in self.log_density(centre, mu, precision)]
+        return [-0.5 * scatter * precision, *at_centre]
 
     def location_and_precision(self, mu: Value, precision: Value) -> tuple[Value, Value]:
         return mu, precision
@@ -162,8 +177,8 @@ class Wishart(PositiveDefinite):
         return k * scale, sqrt(k * (scale * scale + variances[..., None] * variances[..., None, :]))
 
     def draw(self, rng: Draws, r: Value, k: Value) -> Value:
-        root = stored(matmul(cholesky(inverse(r)), bartlett_factor(rng, k, r.shape[-1])), 2)
-        return matmul(root, root.swapaxes(-1, -2))
+        root = matrices.whole_product(cholesky(inverse(r)), bartlett_factor(rng, k, r.shape[-1]))
+        return matrices.from_root(stored(root, 2))
 
 
 @distribution("ddirch", "ddirich")

@@ -19,7 +19,7 @@ from bugs_cli.library.distributions.multivariate import (
     log_wishart_constant,
 )
 from bugs_cli.library.functions.sorting import ranks
-from bugs_cli.library.linalg.matrices import logdet, matmul
+from bugs_cli.library.linalg.matrices import from_root, logdet
 from bugs_cli.library.neighbours import MarkovField, Pairs
 from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 from bugs_cli.library.series import draw_subset, log_subsets
@@ -80,7 +80,7 @@ class ScaledWishart(PositiveDefinite):
         d = s.shape[-1]
         scales = 1 / (s * sqrt(2 * df[:, None] * rng.gamma(np.full(s.shape, 0.5))))
         root = stored(scales[..., None] * bartlett_factor(rng, df + (d - 1), d), 2)
-        return matmul(root, root.swapaxes(-1, -2))
+        return from_root(root)
 
 
 @distribution("drw1")

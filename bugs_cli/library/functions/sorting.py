@@ -69,12 +69,29 @@ def order_forward(x: Floats, out: Floats, work: Floats, n: int) -> None:
             out[i] = NAN
 
 
+@routine
+def count_forward(x: Floats, out: Floats, work: Floats, n: int) -> None:
+    valid = find_order(x, work, n)
+    count = n
+    for k in range(n - 1, -1, -1):
+        if x[int(work[k])] < x[int(work[count - 1])]:
+            count = k + 1
+        out[int(work[k])] = float(count) if valid else NAN
+
+
+def _count(x: np.ndarray) -> np.ndarray:
+    counts = np.apply_along_axis(lambda row: np.searchsorted(np.sort(row), row, "right"), -1, x)
+    return _unless_nan(x, counts)
+
+
 def _unless_nan(x: np.ndarray, result: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(x).any(-1, keepdims=True), math.nan, result)
 
 
 _SORT = ops.Operation(lambda x: _unless_nan(x, np.sort(x)), sort_forward, sort_backward)
 _ORDER = ops.Operation(lambda x: _unless_nan(x, np.argsort(x, stable=True) + 1.0), order_forward)
+
+_COUNT = ops.Operation(_count, count_forward)
 
 
 @function("sort", axes=(1,))
@@ -113,3 +130,8 @@ def rank(v: Value, s: Value) -> Value:
 def ranked(v: Value, s: Value) -> Value:
     """The s-th smallest element."""
     return _element("ranked", sort(v), s)
+
+
+def every_rank(v: Value) -> Value:
+    """rank(v, s) for each s, from one sort."""
+    return _COUNT(v, 1, v.shape[-1:], v.shape[-1:], v.shape[-1])

@@ -11,9 +11,14 @@ import numpy as np
 from bugs_cli.jit import ops
 from bugs_cli.jit.traced import Traced, Value, arena_of
 from bugs_cli.library.arrays import count, diagonal, distinct, stored
+from bugs_cli.library.linalg import large_matrices as lapack
 from bugs_cli.library.linalg import matrix_routines as routines
 
 LARGEST_UNROLLED = 4
+# Measured: at this side LAPACK takes three quarters of the time, and at 700 a third.
+SMALLEST_FOR_LAPACK = 256
+# In a product by BLAS each element depends on all the others, which only a large one repays.
+SMALLEST_FOR_BLAS, SMALLEST_WHOLE_FOR_BLAS = 100, 32
 Triangle = list[list[Value]]  # row i has i + 1 elements
 
 
@@ -58,6 +63,8 @@ def _substitute(system: np.ndarray) -> np.ndarray:
 
 _CHOLESKY = ops.Operation(_factorise, routines.factorise, routines.factorise_backward)
 _INVERSE = ops.Operation(_invert, routines.invert, routines.invert_backward)
+_LARGE_CHOLESKY = ops.Operation(_factorise, lapack.factorise, lapack.factorise_backward)
+_LARGE_INVERSE = ops.Operation(_invert, lapack.invert, lapack.invert_backward)
 _SOLVE = ops.Operation(_substitute, routines.substitute, routines.substitute_backward)
 
 
@@ -90,7 +97,8 @@ def cholesky(a: Value) -> Value:
     """The lower factor; NaN if `a` is not positive definite."""
     n = a.shape[-1]
     if not _unrolled(a):
-        return _once_each(lambda a: _CHOLESKY(pack(a), 1, (n, n), (n,), n * n), a)
+        factorise = _CHOLESKY if n < SMALLEST_FOR_LAPACK else _LARGE_CHOLESKY
+        return _once_each(lambda a: factorise(pack(a), 1, (n, n), (n,), n * n), a)
     elements = ops.stack([*(value for row in _small_cholesky(a) for value in row), 0.0])
     return elements[..., np.where(np.tri(n), unpack(np.arange(n * n), n), -1)]
 
@@ -99,7 +107,8 @@ def inverse(a: Value) -> Value:
     """Of a symmetric positive definite matrix; NaN for any other."""
     n = a.shape[-1]
     if not _unrolled(a):
-        return _once_each(lambda a: _INVERSE(pack(a), 1, (n, n), (n,), 2 * n * n), a)
+        invert = _INVERSE if n < SMALLEST_FOR_LAPACK else _LARGE_INVERSE
+        return _once_each(lambda a: invert(pack(a), 1, (n, n), (n,), 2 * n * n), a)
     low = _small_cholesky(a)
     columns = [_small_solve(low, list(unit)) for unit in np.eye(n)]
     elements = [
@@ -132,6 +141,27 @@ def whiten(covariance: Value, x: Value) -> Value:
     return _SOLVE(system, 1, (n,), (n,), n)
 
 
+def _by_blas(a: Value, b: Value, absorbs: bool) -> Value:
+    (m, k), n = a.shape[-2:], b.shape[-1]
+    leading = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (distinct(x, 2) for x in (a, b))
+    pair = ops.concatenate([x.reshape((*x.shape[:-2], math.prod(x.shape[-2:]))) for x in (a, b)])
+    multiply = ops.Operation(np.asarray, lapack.multiply, lapack.multiply_backward)
+    return ops.broadcast_to(multiply(pair, 1, (m, n), (m, k, n, int(absorbs))), (*leading, m, n))
+
+
+def whole_product(a: Value, b: Value) -> Value:
+    """Of square matrices, where no sampler needs to know which elements go into which."""
+    is_large = arena_of(a, b) and a.shape[-1] >= SMALLEST_WHOLE_FOR_BLAS
+    return _by_blas(a, b, absorbs=False) if is_large else matmul(a, b)
+
+
+def from_root(root: Value) -> Value:
+    """root root', exactly symmetric."""
+    product, n = whole_product(root, root.swapaxes(-1, -2)), root.shape[-1]
+    return unpack(pack(product), n) if n >= SMALLEST_WHOLE_FOR_BLAS else product
+
+
 def matmul(a: Value, b: Value, times: Callable[[Value, Value], Value] = operator.mul) -> Value:
     """`times` may differ from the plain product only where that is NaN."""
     if arena_of(a, b) is None:
@@ -139,6 +169,8 @@ def matmul(a: Value, b: Value, times: Callable[[Value, Value], Value] = operator
         if times is operator.mul or not np.isnan(product).any():
             return product
         return sum(times(a[..., :, k, None], b[..., None, k, :]) for k in range(a.shape[-1]))
+    if min(*a.shape[-2:], b.shape[-1]) >= SMALLEST_FOR_BLAS:
+        return _by_blas(a, b, absorbs=times is not operator.mul)
     # An operand is read once for each row or column of the other.
     a = stored(a, 2) if b.shape[-1] > LARGEST_UNROLLED else a
     b = stored(b, 2) if a.shape[-2] > LARGEST_UNROLLED else b

@@ -92,7 +92,7 @@ def _definite(u: Value) -> tuple[Value, Value]:
     logs = diagonal(square)
     unit = ops.where(np.tri(side, k=-1), square, np.eye(side))
     low = read(u.arena, ops.store(u.arena, unit * ops.exp(logs)[..., None], 2))
-    return matrices.matmul(low, low.swapaxes(-1, -2)), (side + 1) * logs + math.log(2)
+    return matrices.from_root(low), (side + 1) * logs + math.log(2)
 
 
 def _from_definite(x: Value) -> Value:
