@@ -7,6 +7,7 @@ the solver copies each row's inputs, so the graph sees a routine of those inputs
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,19 +22,21 @@ from bugs_cli.graph.rows import Rows, alike
 from bugs_cli.graph.special.solver_failures import Failure, Input
 from bugs_cli.graph.variables import Variable, shape_words
 from bugs_cli.jit import ops
+from bugs_cli.jit.autodiff.pullback import mark_jumps, pullback
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir import programs
 from bugs_cli.jit.ir.arena import Alarm
+from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import Node, cell, compact
 from bugs_cli.jit.ir.programs import Definition, Effect, Kernel, Region
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.passes.enclosures import OPAQUE, STATE, TIME, Enclosure
-from bugs_cli.jit.routines import Routine
+from bugs_cli.jit.routines import WIDTH, Routine
 from bugs_cli.jit.traced import Traced, Value, node_of
 from bugs_cli.language.syntax import Call, Expression, Logical, Reference
 from bugs_cli.library.arrays import flat
 from bugs_cli.library.functions.arguments import squeezed, with_shape
-from bugs_cli.library.solvers import equations, quadrature, roots, stepping
+from bugs_cli.library.solvers import equations, quadrature, roots, sensitivities, stepping
 from bugs_cli.library.solvers.frames import FAILURES, GIVEN
 from bugs_cli.library.solvers.switches import (
     EARLIEST,
@@ -161,12 +164,47 @@ class _Frame:
             enclosure.add(definition)
         return enclosure, box
 
+    def jumps(self) -> np.ndarray:
+        """A mask of the cells in which the function may jump."""
+        mask = mark_jumps(self.definitions, self.arena.mask())
+        Definitions.sorted(self.definitions[:-1]).upstream(mask)
+        return mask
+
+    def pullback(self, smooth: np.ndarray, slots: np.ndarray) -> tuple[Any, ...]:
+        """The fields of a `Pullback` to the argument, or the state, and to the smooth slots."""
+        n, last = self.size, self.definitions[-1]
+        assert isinstance(last, Kernel)
+        seeds, unused = self.arena.allocate(n), self.arena.allocate(1)
+        inner = Definitions.sorted(self.definitions[:-1])
+        program, adjoints = pullback(self.arena, inner, last.values, seeds, smooth)
+        places = np.full(self.arena.size, unused[0], np.int32)
+        places[smooth] = adjoints
+        return program, seeds, places[self.cells[:n]], places[slots]
+
     def solve(
-        self, solver: Routine, arguments: dict[int, Value], shape: tuple[int, ...], *rest: Any
+        self,
+        solver: Routine,
+        backward: Routine,
+        arguments: dict[int, Value],
+        shape: tuple[int, ...],
+        rest: Sequence[Any] = (),
+        scratch: Sequence[np.ndarray] = (),
     ) -> Value:
-        """`rest` are the solver's last arguments: numbers, programs, and cells for all rows."""
+        """`rest` are the solver's last arguments: numbers, programs, and cells for all rows.
+
+        A jump in a time or in a variable of integration is smoothed by the solver. An input that
+        moves one gets no gradient, and nothing does if the unknown itself is behind one.
+        """
         arena, outside, inputs = self.arena, self.outside, list(self.inputs.values())
-        parts = [*map(flat, arguments.values()), *(value for value, _ in inputs)]
+        jumps, argument = self.jumps(), self.cells[: self.size]
+        parts, smooth = [*map(flat, arguments.values())], [argument]
+        if self.call.name == "integral" and jumps[argument].any():
+            smooth = [argument[:0]]
+        for value, cells in inputs:
+            is_rough = jumps[cells].any()
+            if isinstance(value, Traced) and not is_rough:
+                smooth.append(cells.ravel())
+            parts.append(ops.elementwise("abrupt", value) if is_rough else value)
         given = ops.store(arena, ops.concatenate(parts), 1)
         rows, slots = len(given), join(cells for _, cells in inputs)
         results = arena.allocate(rows, math.prod(shape))
@@ -181,6 +219,10 @@ class _Frame:
         def shared(cells: np.ndarray) -> Region:
             return Region(np.full(rows, cells.flat[0], np.int32), cells.size)
 
+        more: list[Any] = []
+        if self.call.name == "integral" or not jumps[argument].any():
+            program, seeds, adjoints, places = self.pullback(join(smooth), slots)
+            more = [program, shared(seeds), shared(adjoints), places, *map(shared, scratch)]
         call = programs.Call(
             solver,
             Region(np.ascontiguousarray(given[:, 0]), given.shape[1], "read"),
@@ -193,6 +235,8 @@ class _Frame:
             Region(arena.constants(np.arange(rows)), 1),
             *(shared(item) if isinstance(item, np.ndarray) else item for item in rest),
             rows=rows,
+            backward=backward if more else None,
+            backward_args=more,
         )
         arena.define(call)
         return self.traced(results.reshape(rows, *shape))
@@ -272,13 +316,14 @@ def _between_ends(evaluator: Evaluator, call: Call) -> Value:
     arguments = _arguments(evaluator, call, (1, 0), (2, 0), (3, 0))
     frame, arena = _frame(evaluator, call, 0, "F(x)"), evaluator.arena
     if call.name == "solution":
-        return frame.solve(roots.find_root, arguments, ())
+        return frame.solve(roots.find_root, roots.find_root_backward, arguments, ())
     enclosure, box = frame.enclosure()
     bounded = int(not enclosure.kind(frame.cells) & OPAQUE)
     programs = map(enclosure.program, (box[[TIME_SWITCHES]], box[FIELDS:] if bounded else box[:0]))
     rules = arena.constants(quadrature.rules())
     table = arena.allocate(quadrature.MOST_PIECES, quadrature.COLUMNS)
-    return frame.solve(quadrature.integrate, arguments, (), *programs, box, bounded, rules, table)
+    rest = *programs, box, bounded, rules, table
+    return frame.solve(quadrature.integrate, quadrature.integrate_backward, arguments, (), rest)
 
 
 def _ode(evaluator: Evaluator, call: Call) -> Value:
@@ -299,10 +344,14 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
     wanted = box[[TIME_SWITCHES]], results[:, timed].ravel(), box[[STATE_SWITCHES]]
     switches, bounds, crossings = map(enclosure.program, wanted)
     risks = equations.PULSES * bool(bounds) + equations.CROSSINGS * bool(crossings)
-    weights = arena.constants(stepping.dormand_prince())
+    table = stepping.dormand_prince()
+    weights = arena.fix(arena.allocate_aligned(*table.shape), table)
+    tape = arena.allocate_aligned(stepping.TAPE_ENTRIES, stepping.STATES + WIDTH * n)
+    scratch = arena.allocate_aligned(sensitivities.scratch_size(n))
     work, control = arena.allocate(stepping.work_rows(n), n), arena.allocate(equations.CONTROLS)
-    rest = switches, bounds, crossings, box, risks, weights, work, control, n, times
-    return frame.solve(equations.solve_equations, arguments, (times, n), *rest)
+    rest = switches, bounds, crossings, box, risks, weights, work, control, tape, n, times
+    routines = equations.solve_equations, sensitivities.solve_equations_backward
+    return frame.solve(*routines, arguments, (times, n), rest, [scratch])
 
 
 def functional(evaluator: Evaluator, call: Call) -> Value:

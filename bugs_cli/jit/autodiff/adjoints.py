@@ -70,7 +70,8 @@ class Adjoints:
             assert definition.backward is not None
             regions = [*definition.regions("read"), *definition.regions("write")]
             adjoints = [r._replace(starts=self.of(r.starts), role="work") for r in regions]
-            call = Call(definition.backward, *definition.args, *adjoints, rows=definition.rows)
+            args = *definition.args, *definition.backward_args, *adjoints
+            call = Call(definition.backward, *args, rows=definition.rows)
             return call.take(np.arange(call.rows)[::-1])
         ((mode, target, value),) = definition.effects
         effects = [] if mode == "need" else self._effects(value, cell(self.of(target.array)))

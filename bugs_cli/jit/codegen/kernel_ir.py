@@ -155,7 +155,7 @@ class _Block:
             product = self.emit(f"fmul {real} {args[0]}, {args[1]}")
             neither_zero = self.logical("and", node)
             return self.choose(f"{self.bit} {neither_zero}", product, self.constant(0.0))
-        return args[0] if op in ("seam", "opaque") else self.bit_operation(op, args[0])
+        return args[0] if op in ("seam", "opaque", "abrupt") else self.bit_operation(op, args[0])
 
     def bit_operation(self, op: str, x: str) -> str:
         def on_bits(value: str, *steps: tuple[str, int]) -> str:

@@ -173,6 +173,8 @@ PRIMITIVES: dict[str, Primitive] = {
     "seam": Primitive(lambda x: x, lambda r, x: [0], 0),
     # The identity function, which keeps `simplify` from rewriting across it.
     "opaque": Primitive(lambda x: x, lambda r, x: [1], 0),
+    # The identity function, for a value in which its reader may jump.
+    "abrupt": Primitive(lambda x: x, None, 0),
     "power_of_2": Primitive(np.exp2, None),
     "exponent": Primitive(lambda x: np.frexp(x)[1] - 1.0, None),
     "mantissa": Primitive(lambda x: np.frexp(x)[0] * 2, None),

@@ -106,21 +106,28 @@ class Call:
 
     Arguments are numbers, integer arrays, regions of memory, programs for it to run, or, in a call
     of one row, records of those.
-    `backward` takes the same arguments and then the adjoints of the read and written regions.
+    `backward` takes the same arguments, then `backward_args`, and then the adjoints of the read
+    and written regions.
     """
 
     def __init__(
-        self, routine: Routine, *args: Any, rows: int = 1, backward: Routine | None = None
+        self,
+        routine: Routine,
+        *args: Any,
+        rows: int = 1,
+        backward: Routine | None = None,
+        backward_args: Sequence[Any] = (),
     ) -> None:
         self.routine, self.rows, self.backward = routine, rows, backward
         self.args = tuple(value for arg in args for value in _spelt_out(arg))
+        self.backward_args = backward_args
 
     def take(self, rows: np.ndarray) -> Call:
-        args = [
-            arg._replace(starts=arg.starts[rows]) if isinstance(arg, Region) else arg
-            for arg in self.args
-        ]
-        return Call(self.routine, *args, rows=len(rows), backward=self.backward)
+        args, more = (
+            [a._replace(starts=a.starts[rows]) if isinstance(a, Region) else a for a in some]
+            for some in (self.args, self.backward_args)
+        )
+        return Call(self.routine, *args, rows=len(rows), backward=self.backward, backward_args=more)
 
     def regions(self, role: str) -> list[Region]:
         return [arg for arg in self.args if isinstance(arg, Region) and arg.role == role]

@@ -29,7 +29,7 @@ _ROUNDINGS = ("floor", "trunc", "rint")
 _SIGMOIDS = ("ilogit", "tanh", "phi", "log_phi", "atan", "softplus")
 # The increasing functions, with their domains.
 _INCREASING = {
-    **dict.fromkeys((*_ROUNDINGS, *_SIGMOIDS), _ANYWHERE),
+    **dict.fromkeys((*_ROUNDINGS, *_SIGMOIDS, "abrupt"), _ANYWHERE),
     **dict.fromkeys(("exp", "expm1", "sinh", "asinh", "opaque", "seam", "ndtri_exp"), _ANYWHERE),
     **dict.fromkeys(("log", "sqrt", "digamma"), (0, math.inf)),
     **dict.fromkeys(("asin", "atanh"), (-1, 1)),

@@ -7,7 +7,7 @@ at each time of the grid and at each switch, so that nothing is interpolated.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import INF, NAN, Floats, Memory, exp, log, routine
+from bugs_cli.jit.routines import INF, NAN, WIDTH, Floats, Memory, exp, log, routine
 from bugs_cli.library.solvers.frames import (
     SINGULAR,
     SOLVED,
@@ -22,17 +22,23 @@ from bugs_cli.library.solvers.frames import (
 from bugs_cli.library.solvers.stepping import (
     DERIVATIVES,
     ERRORS,
+    INTERVAL,
+    IS_IMPLICIT,
     LOST,
     MOST_IMPLICIT,
     NEXT,
     NEXT_DERIVATIVES,
     PEAKS,
     SCALES,
+    STARTS_AT,
+    STATES,
+    STEP,
     Integrator,
     evaluate,
     explicit_step,
     implicit_step,
     is_stable,
+    tape_entry,
 )
 from bugs_cli.library.solvers.switches import (
     AFTER,
@@ -49,7 +55,8 @@ _STEPS_A_SWITCH = 10  # what finding one costs, roughly
 # The cells of `control`. BREAK_EVEN is the length below which implicit steps do not pay, or 0
 # while steps are explicit. ROUGHEST is the time of the last error that could not be controlled.
 TIME, LENGTH, SPAN, TOLERANCE, SHORTEST, TRIED, EXPLICIT, BREAK_EVEN, DOUBTS, ROUGHEST = range(10)
-CONTROLS = 10
+# TAKEN counts the steps that were put on the tape, and TAPED_ROW is the row that they solve.
+TAKEN, TAPED_ROW, CONTROLS = range(10, 13)
 # What may happen inside a step without showing at its ends.
 PULSES, CROSSINGS = 1, 2
 
@@ -143,7 +150,7 @@ def _deplete(work: Floats, n: int) -> bool:
 
 
 @routine
-def _march(memory: Memory, problem: Problem, ode: Integrator, target: float) -> int:
+def _march(memory: Memory, problem: Problem, ode: Integrator, target: float, interval: int) -> int:
     """Step to the target. No switch of the time alone is known on the way."""
     work, control, risks, n = ode.work, ode.control, ode.risks, ode.n
     implicit_cost = 8 + n / 3 + n * n / 15  # twice what an implicit step costs, in explicit ones
@@ -159,12 +166,17 @@ def _march(memory: Memory, problem: Problem, ode: Integrator, target: float) -> 
         trial = trial and implicit_cost * length < min(left, 0.05 * span)
         size = implicit_cost * length if trial else min(length, left)
         step = size if target > time else -size
+        entry = tape_entry(ode, int(control[TAKEN]))
+        entry[STARTS_AT], entry[STEP], entry[INTERVAL] = time, step, interval
+        entry[IS_IMPLICIT] = implicit or trial
         if implicit or trial:
             control[EXPLICIT] = 0.0
+            for i in range(n):
+                entry[STATES + WIDTH * i] = work[i]
             implicit_step(memory, problem, ode, time, step)
         else:
             control[EXPLICIT] += 1
-            explicit_step(memory, problem, ode, time, step)
+            explicit_step(memory, problem, ode, time, step, entry[STATES:])
         error = _relative_error(problem.frame, work, n) / control[TOLERANCE]
         if trial and error > 1:
             continue
@@ -190,6 +202,7 @@ def _march(memory: Memory, problem: Problem, ode: Integrator, target: float) -> 
                 error, control[DOUBTS] = 100.0, control[DOUBTS] + 1
         if error <= 1:
             control[TIME] = target if size == left else time + step
+            control[TAKEN] += 1
             _accept_state(work, n, work[NEXT * n :], work[NEXT_DERIVATIVES * n :])
         if error > 1 or size >= length:
             factor = 0.9 * exp(-0.2 * log(min(max(error, 1e-4), 1e4)))
@@ -200,7 +213,7 @@ def _march(memory: Memory, problem: Problem, ode: Integrator, target: float) -> 
 
 
 @routine
-def _begin(memory: Memory, problem: Problem, ode: Integrator, target: float) -> int:
+def begin(memory: Memory, problem: Problem, ode: Integrator, target: float) -> int:
     """A derivative may be singular at the first time, as a hazard can be. Then start just after."""
     work, control, n = ode.work, ode.control, ode.n
     time = control[TIME]
@@ -217,11 +230,44 @@ def _begin(memory: Memory, problem: Problem, ode: Integrator, target: float) -> 
 
 
 @routine
+def reset(ode: Integrator, state: Floats, time: float) -> None:
+    """Forget all steps, and stand at this state and time."""
+    work, control, n = ode.work, ode.control, ode.n
+    for i in range(n):
+        work[i], work[PEAKS * n + i], work[LOST * n + i] = state[i], 0.0, 0.0
+    control[TIME] = control[ROUGHEST] = time
+    control[LENGTH], control[SHORTEST] = 1e-3 * control[SPAN], 1e-13 * control[SPAN]
+    control[EXPLICIT] = control[BREAK_EVEN] = control[TAKEN] = ode.box[COARSENESS] = 0.0
+
+
+@routine
+def advance(memory: Memory, problem: Problem, ode: Integrator, end: float, interval: int) -> int:
+    """Go to the end, from switch to switch."""
+    box, control, ending = ode.box, ode.control, SOLVED
+    control[TRIED] = 0.0
+    while control[TIME] != end and ending == SOLVED:
+        find_switch(memory, ode.switches, box, control[TIME], end, control[SPAN])
+        control[TRIED] += _STEPS_A_SWITCH
+        for side in range(BEFORE, AFTER + 1):
+            target, gap = box[side], abs(box[side] - control[TIME])
+            if ending != SOLVED or gap == 0:
+                continue
+            if side == AFTER and gap <= 1e-13 * (control[SPAN] + abs(target)):
+                control[TIME] = target
+                _restart(memory, problem, ode, target)
+            else:
+                ending = _march(memory, problem, ode, target, interval)
+        if control[TRIED] > MOST_STEPS and ending == SOLVED:
+            ending = TOO_MANY_STEPS
+    return ending
+
+
+@routine
 def solve_equations(
     memory: Memory, given: Floats, out: Floats, problem: Problem, ode: Integrator
 ) -> None:
     """`given` starts with the first state, the first time, the tolerance and the grid."""
-    box, work, control, n, times = ode.box, ode.work, ode.control, ode.n, ode.times
+    work, control, n, times = ode.work, ode.control, ode.n, ode.times
     grid, span, ending, begun = given[n + 2 :], 0.0, SOLVED, False
     enter(memory, problem, grid[times:])
     for k in range(times * n):
@@ -229,32 +275,17 @@ def solve_equations(
     for k in range(times):
         distance = abs(grid[k] - given[n])
         span = max(span, distance) if distance < INF else span
-    for i in range(n):
-        work[i], work[PEAKS * n + i], work[LOST * n + i] = given[i], 0.0, 0.0
-    control[TIME] = control[ROUGHEST] = given[n]
-    control[SPAN], control[LENGTH], control[SHORTEST] = span, 1e-3 * span, 1e-13 * span
-    control[TOLERANCE] = strict(given[n + 1])
-    control[EXPLICIT] = control[BREAK_EVEN] = box[COARSENESS] = 0.0
+    control[SPAN], control[TOLERANCE] = span, strict(given[n + 1])
+    control[TAPED_ROW] = problem.row[0]
+    reset(ode, given, given[n])
     for k in range(times):
-        control[TRIED], distance = 0.0, abs(grid[k] - control[TIME])
+        distance = abs(grid[k] - control[TIME])
         if not distance < INF:
             ending = UNBOUNDED if distance == INF else UNDEFINED
         elif distance > 0 and not begun:
-            ending, begun = _begin(memory, problem, ode, grid[k]), True
-        while control[TIME] != grid[k] and ending == SOLVED:
-            find_switch(memory, ode.switches, box, control[TIME], grid[k], span)
-            control[TRIED] += _STEPS_A_SWITCH
-            for side in range(BEFORE, AFTER + 1):
-                target, gap = box[side], abs(box[side] - control[TIME])
-                if ending != SOLVED or gap == 0:
-                    continue
-                if side == AFTER and gap <= 1e-13 * (span + abs(target)):
-                    control[TIME] = target
-                    _restart(memory, problem, ode, target)
-                else:
-                    ending = _march(memory, problem, ode, target)
-            if control[TRIED] > MOST_STEPS and ending == SOLVED:
-                ending = TOO_MANY_STEPS
+            ending, begun = begin(memory, problem, ode, grid[k]), True
+        if ending == SOLVED:
+            ending = advance(memory, problem, ode, grid[k], k)
         if ending != SOLVED:
             break
         for i in range(n):

@@ -26,6 +26,31 @@ class Problem:
     row: Floats  # the number of the row that is being solved
 
 
+@dataclass
+class Pullback:
+    """Passes adjoints from the function's results back to its argument and its other inputs."""
+
+    program: Steps  # evaluates the function at the frame, and adds to the last two fields
+    seeds: Floats  # the adjoints of the results
+    argument: Floats  # those of the argument, or of a state
+    slots: Ints  # the cell that holds each slot's adjoint
+
+
+@routine
+def collect(memory: Memory, problem: Problem, pull: Pullback, sums: Floats, factor: float) -> None:
+    """Add a multiple of the slots' adjoints to `sums`, and clear them."""
+    for k in range(problem.count):
+        if factor != 0:
+            sums[k] += factor * memory[pull.slots[k]]
+        memory[pull.slots[k]] = 0.0
+
+
+@routine
+def pull_back_at(memory: Memory, problem: Problem, pull: Pullback, x: float, seed: float) -> None:
+    problem.frame[0], pull.seeds[0], pull.argument[0] = x, seed, 0.0
+    run(memory, pull.program)
+
+
 @routine
 def enter(memory: Memory, problem: Problem, values: Floats) -> None:
     for k in range(problem.count):

@@ -20,8 +20,11 @@ from bugs_cli.library.solvers.frames import (
     UNBOUNDED,
     UNDEFINED,
     Problem,
+    Pullback,
+    collect,
     enter,
     give_up,
+    pull_back_at,
     strict,
     value_at,
 )
@@ -40,8 +43,9 @@ _FIRST_PIECES, _FIRST_PIECES_UNSEEN = 8, 256
 _GAUSS, _LOBATTO = 12, 9  # points of the two rules whose difference estimates the error
 _POINTS = _GAUSS + _LOBATTO
 # A piece: its ends, its integral, the error of that, the integral of the absolute value, and the
-# mass that the function's bounds allow to lie unseen between the points.
-START, END, VALUE, ERROR, SIZE, UNSEEN, COLUMNS = range(7)
+# mass that the function's bounds allow to lie unseen between the points. SINGULARITY is an end at
+# which the function is not finite, or NaN. LAST is 1 in the last piece that is in use.
+START, END, VALUE, ERROR, SIZE, UNSEEN, SINGULARITY, LAST, COLUMNS = range(9)
 
 
 @dataclass
@@ -78,7 +82,7 @@ def _singular_end(
     memory: Memory, problem: Problem, piece: Floats, end: float, other: float
 ) -> None:
     """Where the function has no finite value at an end, take it as a power of the distance."""
-    width = other - end
+    width, piece[SINGULARITY] = other - end, end
     half = end + 0.5 * width
     near = end + width * max(1e-6, min(RESOLUTION * abs(end / width), 0.25))
     at_other = value_at(memory, problem, other)
@@ -117,6 +121,7 @@ def _fill(
             largest = max(largest, abs(value))
     piece[START], piece[END], piece[VALUE], piece[SIZE], piece[UNSEEN] = a, b, fine, size, 0.0
     piece[ERROR] = largest * abs(b - a) - size if narrow else abs(fine - coarse)
+    piece[SINGULARITY], piece[LAST] = NAN, 0.0
     if not size < INF:
         return
     if singular == _POINTS - 1:
@@ -179,6 +184,7 @@ def _refine(
             return UNDEFINED
         if curable <= strict(tolerance) * size or used == MOST_PIECES:
             if max(error, unseen) <= max(tolerance, 1e-10) * size:
+                table[COLUMNS * (used - 1) + LAST] = 1.0
                 return SOLVED
             return TOO_MANY_PIECES if used == MOST_PIECES else SINGULAR
         a, b = table[worst + START], table[worst + END]
@@ -212,3 +218,49 @@ def integrate(
     out[0] = problem.frame[1] if ending == SOLVED else NAN
     if ending > UNDEFINED:
         give_up(memory, problem, given, 3, ending, problem.frame[0])
+
+
+@routine
+def _pull_back_piece(
+    memory: Memory, problem: Problem, points: Floats, pull: Pullback, a: float, b: float
+) -> None:
+    for k in range(_GAUSS):
+        x = a + (b - a) * points[3 * k]
+        pull_back_at(memory, problem, pull, x, points[3 * k + 1] * (b - a))
+
+
+@routine
+def integrate_backward(
+    memory: Memory,
+    given: Floats,
+    out: Floats,
+    problem: Problem,
+    solver: Quadrature,
+    pull: Pullback,
+    given_adjoint: Floats,
+    out_adjoint: Floats,
+) -> None:
+    """By Leibniz's rule. The derivatives are integrated on the function's own pieces."""
+    if out_adjoint[0] == 0 or out[0] != out[0]:
+        return
+    integrate(memory, given, out, problem, solver)
+    for k in range(0, COLUMNS * MOST_PIECES if given[0] != given[1] else 0, COLUMNS):
+        piece = solver.table[k:]
+        a, b, end = piece[START], piece[END], piece[SINGULARITY]
+        # Towards a singular end, the parts shrink until what is left no longer counts.
+        while end == end and not _is_narrow(a, b):
+            x = end + 0.25 * (a - end + (b - end))
+            _pull_back_piece(
+                memory, problem, solver.points, pull, x if end == a else a, b if end == a else x
+            )
+            a, b = a if end == a else x, x if end == a else b
+            if abs(value_at(memory, problem, x) * (b - a)) <= 1e-10 * piece[SIZE]:
+                break
+        if not _is_narrow(a, b):
+            _pull_back_piece(memory, problem, solver.points, pull, a, b)
+        if piece[LAST]:
+            break
+    collect(memory, problem, pull, given_adjoint[3:], out_adjoint[0])
+    for k in range(2):
+        value = value_at(memory, problem, given[k])
+        given_adjoint[k] += (2 * k - 1) * value * out_adjoint[0] if abs(value) < INF else 0.0

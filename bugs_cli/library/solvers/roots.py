@@ -15,8 +15,11 @@ from bugs_cli.library.solvers.frames import (
     UNBOUNDED,
     UNDEFINED,
     Problem,
+    Pullback,
+    collect,
     enter,
     give_up,
+    pull_back_at,
     value_at,
 )
 
@@ -78,3 +81,20 @@ def find_root(memory: Memory, given: Floats, out: Floats, problem: Problem) -> N
     out[0] = problem.frame[0] if ending == SOLVED else NAN
     if ending > UNDEFINED:
         give_up(memory, problem, given, 3, ending, problem.frame[0])
+
+
+@routine
+def find_root_backward(
+    memory: Memory,
+    given: Floats,
+    out: Floats,
+    problem: Problem,
+    pull: Pullback,
+    given_adjoint: Floats,
+    out_adjoint: Floats,
+) -> None:
+    """By the implicit function theorem."""
+    if out_adjoint[0] != 0:
+        enter(memory, problem, given[3:])
+        pull_back_at(memory, problem, pull, out[0], 1.0)
+        collect(memory, problem, pull, given_adjoint[3:], -out_adjoint[0] / pull.argument[0])

@@ -5,7 +5,7 @@ extrapolation of the linearly implicit Euler method (Deuflhard 1985), here at a 
 with a Jacobian from finite differences.
 
 The frame is the state, the time and the derivatives. A step leaves those of its end there, and an
-estimate of each component's error in `work`.
+estimate of each component's error in `work`. The latest steps are kept on a tape, for the gradient.
 """
 
 from __future__ import annotations
@@ -14,17 +14,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, Steps, lanes, routine, run
 from bugs_cli.library.solvers.frames import Problem
 
-_STAGES, _ORDER = 7, 6
+STAGES, ORDER = 7, 6
 # Rows of `work`. A component's error is measured against its scale. LOST adds up the errors that
 # could not be controlled, and NEXT keeps the end of a step. From DERIVATIVES on, there is one
 # row for each stage.
 CURRENT, PEAKS, SCALES, ERRORS, LOST, NEXT, NEXT_DERIVATIVES, DERIVATIVES = range(8)
-_TABLEAU = DERIVATIVES + 1
-_JACOBIAN = DERIVATIVES + _STAGES
+TABLEAU = DERIVATIVES + 1
+JACOBIAN = DERIVATIVES + STAGES
 MOST_IMPLICIT = 200  # equations
+# An entry of the tape: the time, the length and the kind of a step, and the number of the time
+# of the grid that it leads to. From STATES on, each component has its value at each stage.
+STARTS_AT, STEP, IS_IMPLICIT, INTERVAL, STATES = 0, 1, 2, 3, WIDTH
+TAPE_ENTRIES = 512
+SHARES, _IS_STATE, TRANSPOSED = (WIDTH * (STAGES + k) for k in range(3))  # places in the weights
 
 
 @dataclass
@@ -39,16 +44,20 @@ class Integrator:
     weights: Floats  # from `dormand_prince`
     work: Floats
     control: Floats
+    tape: Floats  # a ring of TAPE_ENTRIES entries
     n: int  # the number of equations
     times: int  # the length of the grid
 
 
 def work_rows(n: int) -> int:
-    return _JACOBIAN + (2 * n + 1 if n <= MOST_IMPLICIT else 0)
+    return JACOBIAN + (2 * n + 1 if n <= MOST_IMPLICIT else 0)
 
 
 def dormand_prince() -> np.ndarray:
-    """A row for each stage's weights, the last being the solution's; then those of the error."""
+    """A row for each stage: its weight in each later one, the solution last, and in the error.
+
+    Then come the stages' times as shares of the step, a 1 for each stage, and the table transposed.
+    """
     rows = [
         [],
         [1 / 5],
@@ -59,7 +68,14 @@ def dormand_prince() -> np.ndarray:
         [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
         [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40],
     ]
-    return np.array([row + [0.0] * (_STAGES - len(row)) for row in rows])
+    table = np.array([row + [0.0] * (WIDTH - len(row)) for row in rows])
+    shares = [0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1, 0]
+    return np.vstack([table.T[:STAGES], shares, np.arange(WIDTH) < STAGES, table])
+
+
+@routine
+def tape_entry(ode: Integrator, number: int) -> Floats:
+    return ode.tape[(number & (TAPE_ENTRIES - 1)) * (STATES + WIDTH * ode.n) :]
 
 
 @routine
@@ -73,29 +89,30 @@ def evaluate(memory: Memory, problem: Problem, ode: Integrator, time: float) -> 
 
 @routine
 def explicit_step(
-    memory: Memory, problem: Problem, ode: Integrator, time: float, step: float
+    memory: Memory, problem: Problem, ode: Integrator, time: float, step: float, states: Floats
 ) -> None:
-    """One step of the Dormand-Prince pair, whose tableau is `weights`."""
-    frame, weights, work, n = problem.frame, ode.weights, ode.work, ode.n
+    """One step of the Dormand-Prince pair. Each component's stages and error are one vector."""
+    frame, work, n = problem.frame, ode.work, ode.n
     derivatives = work[DERIVATIVES * n :]
-    for stage in range(1, _STAGES):
-        share = 0.0
-        for earlier in range(stage):
-            share += weights[stage * _STAGES + earlier]
-        for i in range(n):
-            change = 0.0
-            for earlier in range(stage):
-                change += weights[stage * _STAGES + earlier] * derivatives[earlier * n + i]
-            frame[i] = work[i] + step * change
-        frame[n] = time + step * min(share, 1.0)
-        run(memory, problem.function)
-        for i in range(n):
-            derivatives[stage * n + i] = frame[n + 1 + i]
+    latest = derivatives
     for i in range(n):
-        error = 0.0
-        for stage in range(_STAGES):
-            error += step * weights[_STAGES * _STAGES + stage] * derivatives[stage * n + i]
-        work[ERRORS * n + i] = error
+        states[WIDTH * i : WIDTH * i + WIDTH] = (
+            lanes(work[i]) * ode.weights[_IS_STATE : _IS_STATE + WIDTH]
+        )
+    for stage in range(1, STAGES):
+        weights = ode.weights[WIDTH * (stage - 1) :]
+        for i in range(n):
+            own, change = states[WIDTH * i :], step * latest[i]
+            derivatives[(stage - 1) * n + i] = latest[i]
+            frame[i] = own[stage] + weights[stage] * change
+            own[0:WIDTH] += weights[0:WIDTH] * change
+        frame[n] = time + step * ode.weights[SHARES + stage]
+        run(memory, problem.function)
+        latest = frame[n + 1 :]
+    weight = step * ode.weights[WIDTH * (STAGES - 1) + STAGES]
+    for i in range(n):
+        derivatives[(STAGES - 1) * n + i] = latest[i]
+        work[ERRORS * n + i] = states[WIDTH * i + STAGES] + weight * latest[i]
 
 
 @routine
@@ -104,12 +121,12 @@ def is_stable(weights: Floats, work: Floats, n: int) -> bool:
 
     Its last two stages are at one time, so they differ only through the state.
     """
-    derivatives, last = work[DERIVATIVES * n :], _STAGES - 1
+    derivatives, last = work[DERIVATIVES * n :], STAGES - 1
     effect = cause = 0.0
     for i in range(n):
         apart = 0.0
         for stage in range(last):
-            weight = weights[last * _STAGES + stage] - weights[(last - 1) * _STAGES + stage]
+            weight = weights[WIDTH * stage + last] - weights[WIDTH * stage + last - 1]
             apart += weight * derivatives[stage * n + i]
         cause = max(cause, abs(apart))
         effect = max(effect, abs(derivatives[last * n + i] - derivatives[(last - 1) * n + i]))
@@ -117,7 +134,13 @@ def is_stable(weights: Floats, work: Floats, n: int) -> bool:
 
 
 @routine
-def _factorise(matrix: Floats, pivots: Floats, n: int) -> None:
+def factorise(jacobian: Floats, step: float, n: int) -> None:
+    """The LU factors of I - step * jacobian, and then the pivots, go after the Jacobian."""
+    matrix, pivots = jacobian[n * n :], jacobian[2 * n * n :]
+    for k in range(n * n):
+        matrix[k] = -step * jacobian[k]
+    for k in range(n):
+        matrix[k * n + k] += 1
     for k in range(n):
         pivot = k
         for i in range(k + 1, n):
@@ -133,7 +156,7 @@ def _factorise(matrix: Floats, pivots: Floats, n: int) -> None:
 
 
 @routine
-def _solve(matrix: Floats, pivots: Floats, n: int, x: Floats) -> None:
+def solve(matrix: Floats, pivots: Floats, n: int, x: Floats) -> None:
     for k in range(n):
         pivot = int(pivots[k])
         x[k], x[pivot] = x[pivot], x[k]
@@ -146,10 +169,10 @@ def _solve(matrix: Floats, pivots: Floats, n: int, x: Floats) -> None:
 
 
 @routine
-def _weight(parts: int) -> float:
+def extrapolation_weight(parts: int) -> float:
     """The weight of the result with this many parts in the extrapolation."""
     weight = 1.0
-    for other in range(1, _ORDER + 1):
+    for other in range(1, ORDER + 1):
         if other != parts:
             weight *= parts / (parts - other)
     return weight
@@ -161,7 +184,7 @@ def implicit_step(
 ) -> None:
     """Linearly implicit Euler steps in 1, 2, ... parts, extrapolated to infinitely many."""
     frame, work, n = problem.frame, ode.work, ode.n
-    jacobian, tableau, change = work[_JACOBIAN * n :], work[_TABLEAU * n :], frame[n + 1 :]
+    jacobian, tableau, change = work[JACOBIAN * n :], work[TABLEAU * n :], frame[n + 1 :]
     matrix, pivots = jacobian[n * n :], jacobian[2 * n * n :]
     # No part looks at the very start of the step. A jump there shows in how the first derivatives
     # differ from those extrapolated back from the first parts.
@@ -173,18 +196,16 @@ def implicit_step(
         for i in range(n):
             jacobian[i * n + j] = (change[i] - work[DERIVATIVES * n + i]) / (work[j] - kept)
         work[j], jump[j] = kept, work[DERIVATIVES * n + j]
-    for parts in range(1, _ORDER + 1):
-        for k in range(n * n):
-            matrix[k] = float(k % (n + 1) == 0) - step / parts * jacobian[k]
-        _factorise(matrix, pivots, n)
+    for parts in range(1, ORDER + 1):
+        factorise(jacobian, step / parts, n)
         for i in range(n):
             frame[i] = work[i]
         for part in range(1, parts + 1):
             frame[n] = time + step * (part / parts)
             run(memory, problem.function)
             for i in range(n if part == 1 else 0):
-                jump[i] -= _weight(parts) * change[i]
-            _solve(matrix, pivots, n, change)
+                jump[i] -= extrapolation_weight(parts) * change[i]
+            solve(matrix, pivots, n, change)
             for i in range(n):
                 frame[i] += step / parts * change[i]
         for i in range(n):
@@ -193,7 +214,7 @@ def implicit_step(
                 tableau[(k - 1) * n + i] = frame[i]
                 frame[i] += work[ERRORS * n + i]
             tableau[(parts - 1) * n + i] = frame[i]
-    _solve(matrix, pivots, n, jump)
+    solve(matrix, pivots, n, jump)
     for i in range(n):
-        work[ERRORS * n + i] = abs(work[ERRORS * n + i]) + abs(step / _ORDER * jump[i])
+        work[ERRORS * n + i] = abs(work[ERRORS * n + i]) + abs(step / ORDER * jump[i])
     run(memory, problem.function)
