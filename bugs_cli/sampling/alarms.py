@@ -16,6 +16,7 @@ from bugs_cli.posterior.logic import Logic
 from bugs_cli.sampling.updates import SWEEPS
 
 _PERIOD = 10  # the rules are tested once in so many sweeps, as a test may cost a whole sweep
+_RATION_FACTOR, _LEAST_RATION = 20, 3000  # in a solver's steps
 
 
 @routine
@@ -47,10 +48,14 @@ class Watch:
         """Clear the alarms. A solver that gave up in a search or a burn-in has biased no draw."""
         self.arena.clear_alarms(memory)
         memory[FAULT] = 0
+        memory[[ration.allowed for ration in self.arena.rations]] = 0
 
     @contextmanager
     def starting(self, memory: np.ndarray) -> Iterator[None]:
-        """Wraps the search for a start. If that fails, an alarm is reported as the cause."""
+        """Wraps the search for a start. If that fails, an alarm is reported as the cause.
+
+        From then until `clear`, solvers pass over points that are far dearer than that start.
+        """
         try:
             yield
         except BugsError:
@@ -58,6 +63,8 @@ class Watch:
             raise
         self.clear(memory)
         self._check_rules(memory)
+        for most_taken, allowed in self.arena.rations:
+            memory[allowed] = max(_RATION_FACTOR * memory[most_taken], _LEAST_RATION)
 
     def _check_rules(self, memory: np.ndarray) -> None:
         if self.steps:

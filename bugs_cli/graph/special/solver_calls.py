@@ -25,7 +25,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.autodiff.pullback import mark_jumps, pullback
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir import programs
-from bugs_cli.jit.ir.arena import Alarm
+from bugs_cli.jit.ir.arena import Alarm, Ration
 from bugs_cli.jit.ir.definitions import Definitions
 from bugs_cli.jit.ir.expressions import Node, cell, compact
 from bugs_cli.jit.ir.programs import Definition, Effect, Kernel, Region
@@ -349,6 +349,7 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
     tape = arena.allocate_aligned(stepping.TAPE_ENTRIES, stepping.STATES + WIDTH * n)
     scratch = arena.allocate_aligned(sensitivities.scratch_size(n))
     work, control = arena.allocate(stepping.work_rows(n), n), arena.allocate(equations.CONTROLS)
+    arena.rations.append(Ration(control[equations.MOST_TAKEN], control[equations.ALLOWED]))
     rest = switches, bounds, crossings, box, risks, weights, work, control, tape, n, times
     routines = equations.solve_equations, sensitivities.solve_equations_backward
     return frame.solve(*routines, arguments, (times, n), rest, [scratch])

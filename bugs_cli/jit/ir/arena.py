@@ -37,6 +37,13 @@ class Alarm(NamedTuple):
     error: Callable[[np.ndarray], Exception]
 
 
+class Ration(NamedTuple):
+    """The cells through which a search can keep a solver from points that are very dear."""
+
+    most_taken: int  # the most steps that one solution has needed so far
+    allowed: int  # a solution that needs more is undefined, unless this is 0
+
+
 class Arena:
     def __init__(self) -> None:
         self.size = RESERVED_CELLS
@@ -46,6 +53,7 @@ class Arena:
         self.sealed: set[Definition] = set()  # these must not be inlined
         self.groups: list[Groups] = []
         self.alarms: list[Alarm] = []
+        self.rations: list[Ration] = []
         self.memo: dict[Any, Any] = {}
         self.longest_unrolled = 32  # longer sums become loops
 

@@ -56,7 +56,8 @@ _STEPS_A_SWITCH = 10  # what finding one costs, roughly
 # while steps are explicit. ROUGHEST is the time of the last error that could not be controlled.
 TIME, LENGTH, SPAN, TOLERANCE, SHORTEST, TRIED, EXPLICIT, BREAK_EVEN, DOUBTS, ROUGHEST = range(10)
 # TAKEN counts the steps that were put on the tape, and TAPED_ROW is the row that they solve.
-TAKEN, TAPED_ROW, CONTROLS = range(10, 13)
+# MOST_TAKEN and ALLOWED are the cells of a `Ration`.
+TAKEN, TAPED_ROW, MOST_TAKEN, ALLOWED, CONTROLS = range(10, 15)
 # What may happen inside a step without showing at its ends.
 PULSES, CROSSINGS = 1, 2
 
@@ -161,6 +162,8 @@ def _march(memory: Memory, problem: Problem, ode: Integrator, target: float, int
         control[TRIED] += 1
         if control[TRIED] > MOST_STEPS:
             return TOO_MANY_STEPS
+        if 0 < control[ALLOWED] < control[TAKEN]:
+            return UNDEFINED
         # Now and then a far longer implicit step is tried. If it holds, the equations are stiff.
         trial = control[EXPLICIT] > 10 * implicit_cost and n <= MOST_IMPLICIT
         trial = trial and implicit_cost * length < min(left, 0.05 * span)
@@ -290,6 +293,8 @@ def solve_equations(
             break
         for i in range(n):
             out[k * n + i] = work[i]
+    if ending == SOLVED:
+        control[MOST_TAKEN] = max(control[MOST_TAKEN], control[TAKEN])
     for i in range(n if ending == SOLVED and begun else 0):
         if work[LOST * n + i] > 1e-4 * (work[PEAKS * n + i] + work[SCALES * n + i]):
             ending, control[TIME] = SINGULAR, control[ROUGHEST]

@@ -222,11 +222,17 @@ def integrate(
 
 @routine
 def _pull_back_piece(
-    memory: Memory, problem: Problem, points: Floats, pull: Pullback, a: float, b: float
+    memory: Memory,
+    problem: Problem,
+    points: Floats,
+    pull: Pullback,
+    a: float,
+    b: float,
+    sign: float,
 ) -> None:
     for k in range(_GAUSS):
         x = a + (b - a) * points[3 * k]
-        pull_back_at(memory, problem, pull, x, points[3 * k + 1] * (b - a))
+        pull_back_at(memory, problem, pull, x, sign * points[3 * k + 1] * (b - a))
 
 
 @routine
@@ -246,18 +252,18 @@ def integrate_backward(
     integrate(memory, given, out, problem, solver)
     for k in range(0, COLUMNS * MOST_PIECES if given[0] != given[1] else 0, COLUMNS):
         piece = solver.table[k:]
-        a, b, end = piece[START], piece[END], piece[SINGULARITY]
+        near, far, sign = piece[START], piece[END], 1.0
+        if piece[SINGULARITY] == far:
+            near, far, sign = far, near, -1.0
         # Towards a singular end, the parts shrink until what is left no longer counts.
-        while end == end and not _is_narrow(a, b):
-            x = end + 0.25 * (a - end + (b - end))
-            _pull_back_piece(
-                memory, problem, solver.points, pull, x if end == a else a, b if end == a else x
-            )
-            a, b = a if end == a else x, x if end == a else b
-            if abs(value_at(memory, problem, x) * (b - a)) <= 1e-10 * piece[SIZE]:
+        while piece[SINGULARITY] == near and not _is_narrow(near, far):
+            x = near + 0.1 * (far - near)
+            _pull_back_piece(memory, problem, solver.points, pull, x, far, sign)
+            far = x
+            if abs(value_at(memory, problem, x) * (far - near)) <= 1e-8 * piece[SIZE]:
                 break
-        if not _is_narrow(a, b):
-            _pull_back_piece(memory, problem, solver.points, pull, a, b)
+        if not _is_narrow(near, far):
+            _pull_back_piece(memory, problem, solver.points, pull, near, far, sign)
         if piece[LAST]:
             break
     collect(memory, problem, pull, given_adjoint[3:], out_adjoint[0])
