@@ -248,6 +248,16 @@ addend(
     weight=0.15,
 )
 addend(
+    "absorption after a lag",
+    "S@[h[i], 1]",
+    """S@[1:3, 1:1] <- ode(a@, hours[], D(C@[1:1], u@), 0, 1.0E-5)
+       D(C@[1], u@) <- step(u@ - lag@) * exp(lag@ - u@) - r@ * C@[1] / (1 + C@[1])
+       a@ ~ dlnorm(0, 4)
+       lag@ ~ dunif(0, 2)
+       r@ ~ dlnorm(-1, 4)""",
+    weight=0.15,
+)
+addend(
     # The data below say nothing of a@, so the cut distribution is the posterior.
     "cut",
     "b@ + 4 * held@",

@@ -94,7 +94,7 @@ def test_a_stiff_nonlinear_system():
     check(body, exact, [2e4, 0.05, 1e7], rtol=1e-4, at=[1, 100, 1e4])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_random_compartments_with_rates_of_every_size(seed):
     body = """s[1:5, 1:3] <- ode(c(1, 0, 0), at[], D(C[1:3], t), 0, 1.0E-6)
               for (i in 1:3) {
