@@ -40,6 +40,7 @@ _MONOTONIC = (
     *("acos", "mills", "gammainc", "gammaincc", "betainc", "stdtr", "stdtrit"),
     *("gammaincinv", "gammainccinv", "betaincinv", "kv", "kve"),
 )
+_TURN = 10.0  # the width over which an exponential goes from negligible to its full size
 _LEAST_GAMMA = 1.4616321449683623  # where the gamma function is lowest
 _least, _most = partial(apply, "min"), partial(apply, "max")
 
@@ -152,6 +153,34 @@ def _crosses(a: Bounds, b: Bounds = (ZERO, ZERO)) -> Node:
     return (a[0] < b[1]) & (b[0] <= a[1])
 
 
+def _is_swept(x: Bounds) -> Node:
+    """Whether a wide range reaches the part near 0 in which an exponential or a sigmoid turns."""
+    return (x[1] - x[0] > _TURN) & (x[0] < _TURN) & (x[1] > -_TURN)
+
+
+def _is_square(node: Node) -> bool:
+    return node.op in ("mul", "zmul") and node.args[0] is node.args[1]
+
+
+def _dips(node: Node, x: Bounds) -> Node:
+    """Whether a value with a sum and a power in it may fall to a small share of its size."""
+    ops = {"pow" if _is_square(part) else part.op for part in walk(node)}
+    if not {"add", "pow"} <= ops:
+        return ZERO
+    return (x[0] > 0) & (x[1] > _TURN * x[0])
+
+
+def _turns_sharply(node: Node, args: list[Bounds]) -> Node:
+    """Whether the node may peak or turn in a small part of the range. In a narrow one none does."""
+    if node.op == "div":
+        return _dips(node.args[1], args[1])
+    if node.op == "pow":  # a high power of x is about exp(power * (x - 1))
+        power, (low, high) = _size(args[1])[1], _size(args[0])
+        swept = _is_swept((power * (low - 1), power * (high - 1)))
+        return select(power > _TURN, swept, ZERO) + _dips(node.args[0], args[0])
+    return _is_swept(args[0]) if node.op in (*_SIGMOIDS, "exp", "expm1", "cosh", "sinh") else ZERO
+
+
 def _switch(node: Node, args: list[Bounds], own: Bounds, peaks: bool) -> Node:
     """Whether the node may jump or have a corner in the range or, with `peaks`, form a peak."""
     op = node.op
@@ -159,15 +188,18 @@ def _switch(node: Node, args: list[Bounds], own: Bounds, peaks: bool) -> Node:
         return own[0] < own[1]
     if op in ("abs", "min", "max"):
         return _crosses(*args)
-    square = op in ("mul", "zmul") and node.args[0] is node.args[1]
-    return _crosses(args[0]) if peaks and (square or op in (*_SIGMOIDS, "pow", "cosh")) else ZERO
+    may_peak = _is_square(node) or op in (*_SIGMOIDS, "pow", "cosh")
+    return _crosses(args[0]) if peaks and may_peak else ZERO
 
 
 class Enclosure:
     """Builds bounds for definitions. Cells that do not range must already hold their values."""
 
     def __init__(self, arena: Arena, switches: dict[int, int]) -> None:
-        """`switches` maps TIME and STATE to the cells that count each kind of switch."""
+        """`switches` maps TIME and STATE to the cells that count each kind of switch.
+
+        A sharp turn has no exact place to stop at, so it counts as a switch of the state.
+        """
         self.arena, self.switches = arena, switches
         self.lows, self.highs = np.tile(np.arange(arena.size, dtype=np.int32), (2, 1))
         self.kinds = np.zeros(arena.size, np.uint8)
@@ -206,8 +238,15 @@ class Enclosure:
             else:
                 bounds[node] = own
                 if not kind & OPAQUE:
-                    key = self.switches[min(kind, STATE)], rows if node.shape else 1
-                    switches.setdefault(key, []).append(_switch(node, args, own, kind == TIME))
+                    count, switch = (
+                        rows if node.shape else 1,
+                        _switch(node, args, own, kind == TIME),
+                    )
+                    for counter, test in (
+                        (min(kind, STATE), switch),
+                        (STATE, _turns_sharply(node, args)),
+                    ):
+                        switches.setdefault((self.switches[counter], count), []).append(test)
         for (counter, count), tests in switches.items():
             if (number := total(tests)) is not ZERO:
                 self.definitions.append(accumulate(count, cell(counter), number))

@@ -120,7 +120,7 @@ def _may_hide_pulse(
 
 @routine
 def _may_cross(memory: Memory, ode: Integrator, time: float, step: float) -> bool:
-    """Whether the state may pass a switch during the step."""
+    """Whether the step may pass a switch of the state, or a sharp turn of the derivatives."""
     box, work, n = ode.box, ode.work, ode.n
     for i in range(n):
         first, last, derivative = work[i], work[NEXT * n + i], work[DERIVATIVES * n + i]

@@ -85,6 +85,31 @@ def test_a_low_pulse_on_a_steep_baseline():
     assert found - 840 == pytest.approx(0.02 * ROOT_2PI, rel=1e-3)
 
 
+@pytest.mark.parametrize("clock", ["t", "C[2]"])
+@pytest.mark.parametrize(
+    ("pulse", "area"),
+    [
+        ("exp(-x * x)", np.sqrt(np.pi)),
+        ("ilogit(x) - ilogit(x - 5)", 5),
+        ("exp(x - exp(x))", 1),
+        ("exp(400 * (cos(w * x / 20) - 1) / (w * w))", ROOT_2PI),
+        ("pow(cos(w * x / 80), 6400 / (w * w))", ROOT_2PI),
+        ("1 / (1 + pow(x, 6))", 2 * np.pi / 3),
+        ("pow(1 + x * x, -3)", 3 * np.pi / 8),
+    ],
+)
+def test_a_smooth_pulse_on_a_baseline_is_found_wherever_it_is(clock, pulse, area):
+    graph = build(
+        f"""s[1:2] <- ode(c(0, 0), 100, D(C[1:2], t), 0, 1.0E-6)
+            D(C[1], t) <- 5 + {pulse}  D(C[2], t) <- 1
+            x <- ({clock} - m) / w  m ~ dnorm(0, 1)  w ~ dexp(1)"""
+    )
+    rng, state = np.random.default_rng(4), State(graph, m=50, w=1)
+    for m, w in zip(rng.uniform(30, 70, 30), 10 ** rng.uniform(-2, -0.5, 30), strict=True):
+        state.memory[[graph.variables["m"].offset, graph.variables["w"].offset]] = m, w
+        assert state.update()["s"][0] - 500 == pytest.approx(area * w, rel=0.01)
+
+
 def test_switches_of_the_state():
     graph = build(
         """s[1:1, 1:2] <- ode(c(0, 0), 100, D(C[1:2], t), 0, 1.0E-6)
