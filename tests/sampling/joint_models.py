@@ -52,6 +52,12 @@ case(
     nuts={"p": "NUTS", "e": "NUTS"},
 )
 case(
+    "running total of normal steps",
+    """a ~ dnorm(1, 1)  t ~ dgamma(6, 2)
+       for (i in 1:16) { e[i] ~ dnorm(0.1, t)  y[i] ~ dnorm(a + sum(e[1:i]), 0.05) }""",
+    auto={"e": "normal block", "a": "normal block"},
+)
+case(
     "Poisson rates",
     """b ~ dgamma(6, 4)
        for (i in 1:3) { r[i] ~ dgamma(2, b)  y[i] ~ dpois(r[i] * i)  y2[i] ~ dexp(r[i]) }""",

@@ -8,5 +8,6 @@
 - `noncentre`: partial non-centring of random effects, which the warm-up tunes.
 - `fields`: the same for Gaussian Markov fields, such as maps.
 - `field_basis`: the sparse factor that gives such a field its coordinates.
+- `innovations`: the steps of a linear recurrence as the states that they lead to.
 - `whiten`: correlated normal effects as independent ones.
 """

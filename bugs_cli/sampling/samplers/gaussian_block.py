@@ -29,6 +29,7 @@ from bugs_cli.posterior.algebra.quadratic import Design, designs_of, moving_leav
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.transforms.innovations import in_states
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
 from bugs_cli.sampling.samplers.sparse_cholesky import System, block_draw
@@ -184,10 +185,11 @@ class GaussianBlock:
 
 def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[Notice]:
     count, blamed = np.nan_to_num(memory[failures]).astype(int)
-    if count < _MANY_FAILURES or (variable := graph.variable_at(blamed)) is None:
+    if count < _MANY_FAILURES:
         return []
+    name = graph.name_at(blamed) or "a running total"
     notice = Notice(
-        f"neither the data nor the priors tell {variable.element(blamed)} apart from other "
+        f"neither the data nor the priors tell {name} apart from other "
         "coefficients, within the 16 digits of a double, so their draws cannot be trusted",
         hint="drop a redundant term, give it a proper prior, or centre a covariate before taking "
         "its powers",
@@ -200,8 +202,9 @@ def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
     members: list[Plate] = []
     for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
         trial = [*members, plate]
-        if part.is_unbounded(plate) and quadratic_form(part.factors.around(cells_of(trial))):
-            members = trial
+        if part.is_unbounded(plate):
+            conditional = in_states(part.factors.around(cells_of(trial))).conditional
+            members = trial if quadratic_form(conditional) else members
     return members
 
 
@@ -210,12 +213,17 @@ def gaussian_block(part: Part) -> Iterator[Claim]:
     factors, smooth = part.factors, part.unclaimed(part.smooth)
     if not (members := jointly_normal(part, smooth)):
         return
-    conditional = factors.around(cells_of(members))
+    conditional, enter, leave = in_states(factors.around(cells_of(members)))
     form = quadratic_form(conditional) or []
     means = cells_in(*(node for _, product in form for node in product[1:]))
     in_means = factors.arena.mask(*(leaf.array for leaf in means))
-    factors.definitions.upstream(in_means)
+    conditional.definitions.upstream(in_means)
     if in_means[cells_of(without(smooth, members))].any():
         return
+
+    def updates() -> list[Update]:
+        update = block.update()
+        return [update._replace(cells=cells_of(members), steps=[*enter, *update.steps, *leave])]
+
     if (block := GaussianBlock(conditional, form)).pattern:
-        yield Claim(members, "it is jointly normal given the other nodes", lambda: [block.update()])
+        yield Claim(members, "it is jointly normal given the other nodes", updates)
