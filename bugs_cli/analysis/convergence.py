@@ -32,6 +32,7 @@ class Findings(NamedTuple):
     ordered: tuple[str, ...] = ()  # variables that hold the sorted values of relabelled ones
     stopped: tuple[Notice, ...] = ()  # why the run went no further
     flat: tuple[str, ...] = ()  # variables with an improper flat prior
+    uncrossed: tuple[Notice, ...] = ()  # that tempering has made too few round trips or passages
 
 
 NO_FINDINGS = Findings()
@@ -58,7 +59,7 @@ def convergence_warnings(
         return list(findings.faults)
     mixing = mixing_of(summary, findings)
     stuck = [name for name, node in mixing.items() if node.rhat == math.inf]
-    notices = []
+    notices = list(findings.uncrossed)
     if stuck:
         notices.append(
             Notice(
@@ -101,9 +102,8 @@ def convergence_warnings(
                 "with that of --sampler gibbs",
             )
         )
-    notices += [
-        why for why in findings.stopped if stuck or rhats or sizes or why.severity != "note"
-    ]
+    is_short = stuck or rhats or sizes or findings.uncrossed
+    notices += [why for why in findings.stopped if is_short or why.severity != "note"]
     return notices + relabelling_notes(summary, findings)
 
 

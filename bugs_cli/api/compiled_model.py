@@ -31,6 +31,10 @@ class CompiledModel:
         began = perf_counter()
         self.graph = build_graph(inputs.model, inputs.library, inputs.data, inputs.rival)
         self.engine = Engine(self.graph, sampler)
+        if sampler == "tempered":
+            from bugs_cli.inference.requirements import refuse_cuts_and_cycles
+
+            refuse_cuts_and_cycles(self.engine, "joint density to temper")
         self.build_seconds = perf_counter() - began
         self.tell(*self.graph.notices, *self.engine.notices)
 

@@ -14,6 +14,7 @@ LEAST_GROWTH, MOST_GROWTH = 1.25, 4.0  # an ESS from few draws is itself a rough
 # A run that is tested again and again would at last pass by luck, so later tests are stricter.
 _MARGIN = 2
 _PATIENCE = 4000  # iterations, after which chains that have never moved are given up
+_AMPLE_TRIPS = 1000
 _RETUNING = 500  # iterations after a new metric, in which the step size settles
 
 
@@ -35,6 +36,9 @@ def next_round(run: Run, schedule: Schedule) -> Schedule | None:
             lack = (lack[0] * _MARGIN / margin, lack[1])
         elif findings.unmonitored:
             lack = (MOST_GROWTH, f"{next(iter(findings.unmonitored))} has not converged")
+    # After many round trips, a mode that is still not visited is not going to be.
+    if findings.uncrossed and not lack and (run.round_trips or 0) < _AMPLE_TRIPS:
+        lack = (MOST_GROWTH, "tempering has made too few round trips")
     if min(len(trace.iterations) for trace in run.traces()) < LEAST_DRAWS:
         lack = (MOST_GROWTH, "there are too few draws to judge")
     if not lack:

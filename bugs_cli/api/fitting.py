@@ -66,7 +66,9 @@ class Fit:
         run, schedule = self.run, self.schedule.after(self.run.set_aside)
         lengths = (schedule.burnin, run.iteration - schedule.burnin, schedule.thin)
         summary, seconds = run.assessment()[0], dict(run.seconds)
-        return Result(summary, len(run.chains), *lengths, run.seed, run.divergences, seconds)
+        return Result(
+            summary, len(run.chains), *lengths, run.seed, run.divergences, seconds, run.round_trips
+        )
 
     def write_coda(self, stem: str, tell: Tell) -> None:
         from bugs_cli.files.draws.coda import LAYOUTS, write_coda

@@ -5,7 +5,7 @@ import operator
 from bugs_cli.errors import BugsError
 from bugs_cli.machine import memory_bytes
 
-SAMPLERS = ("auto", "gibbs", "metropolis", "nuts")
+SAMPLERS = ("auto", "gibbs", "metropolis", "nuts", "tempered")
 DEFAULT_SEED = 314159
 DEFAULT_BURNIN = 1000
 DEFAULT_ITERATIONS = 1000

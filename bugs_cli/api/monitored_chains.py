@@ -23,8 +23,7 @@ from bugs_cli.api.selecting import node_list, select, select_all
 from bugs_cli.api.sentinels import SENTINEL, with_sentinels
 from bugs_cli.errors import BugsError, Notice
 from bugs_cli.files.draws.traces import Nodes, Trace
-from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.starting import start_chain
+from bugs_cli.sampling.starting import resume_chain, start_chains
 
 if TYPE_CHECKING:
     from bugs_cli.api.stored.earlier_draws import Inheritance
@@ -63,12 +62,11 @@ class MonitoredChains:
         model.engine.compile()
         compiled = perf_counter()
         streams = SeedSequence(self.seed, spawn_key=(offset,) if offset else ()).spawn(len(starts))
-        self.chains = [
-            Chain.restored(model.engine, start, n)
+        self.chains = (
+            [resume_chain(model.engine, start, n) for n, start in enumerate(starts)]
             if restored
-            else start_chain(model.engine, start, streams[n], n)
-            for n, start in enumerate(starts)
-        ]
+            else start_chains(model.engine, starts, streams)
+        )
         self.seconds = {
             "compile": model.build_seconds + compiled - began,
             "sampling": perf_counter() - compiled,
@@ -78,6 +76,12 @@ class MonitoredChains:
     def divergences(self) -> int:
         """Over all chains, since adaptation ended."""
         return self.earlier_divergences + sum(int(chain.divergences) for chain in self.chains)
+
+    @property
+    def round_trips(self) -> int | None:
+        """Of all chains since adaptation ended, or None if they are not tempered."""
+        ladders = [c.crossing.ladder for c in self.chains if c.crossing and c.crossing.ladder]
+        return sum(ladder.round_trips for ladder in ladders) if ladders else None
 
     @property
     def notices(self) -> list[Notice]:
@@ -104,7 +108,13 @@ class MonitoredChains:
         if self.failed or not any(trace.values.size for trace in traces):
             return Findings()
         sentinels = self.traces(purpose=SENTINEL)
-        return examine(self.model.engine, self.chains, traces, sentinels, summary)
+        findings = examine(self.model.engine, self.chains, traces, sentinels, summary)
+        if (trips := self.round_trips) is None:
+            return findings
+        from bugs_cli.sampling.crossing.moves import shortage
+
+        crossings = [chain.crossing for chain in self.chains if chain.crossing]
+        return findings._replace(uncrossed=shortage(self.model.graph, crossings, trips))
 
     def verdict(self, traces: Sequence[Trace] = (), summary: Summary | None = None) -> list[Notice]:
         """What the diagnostics say of some of the run's draws, or of all that are monitored."""

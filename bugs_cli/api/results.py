@@ -16,3 +16,4 @@ class Result(NamedTuple):
     seed: int
     divergences: int
     seconds: dict[str, float]
+    round_trips: int | None = None  # if the chains are tempered

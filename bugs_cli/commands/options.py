@@ -103,7 +103,7 @@ sampler_option = click.option(
     type=click.Choice(limits.SAMPLERS),
     default="auto",
     show_default=True,
-    help="How unknowns are updated; gibbs takes one node at a time.",
+    help="How unknowns are updated; gibbs takes one node at a time, and tempered looks for modes.",
 )
 seed_option = _count(
     "--seed", 0, limits.MAX_SEED, limits.DEFAULT_SEED, "The same seed gives the same draws."

@@ -18,9 +18,9 @@ from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.engine import Engine
 
 
-def require_joint(engine: Engine, result: str) -> None:
+def refuse_cuts_and_cycles(engine: Engine, result: str) -> None:
     """Refuse a model without a joint density. `result` completes "the model has no ..."."""
-    graph, roles, parents = engine.graph, engine.roles, engine.factors.logic.parents
+    graph, roles = engine.graph, engine.roles
     for plate in graph.plates:
         for part in plate.where(graph.cycles[plate.heads] >= 0):
             raise BugsError(
@@ -31,6 +31,12 @@ def require_joint(engine: Engine, result: str) -> None:
     informing = join(plate.heads for plate in (*roles.observed, *roles.free, *roles.integrated))
     if graph.ancestors(informing)[graph.cuts].any():
         raise _cut_error(graph, result)
+
+
+def require_joint(engine: Engine, result: str) -> None:
+    """Refuse those too whose joint density cannot be computed."""
+    refuse_cuts_and_cycles(engine, result)
+    roles, parents = engine.roles, engine.factors.logic.parents
     continuous = cells_of(plate for plate in roles.free if not plate.distribution.discrete)
     for plate in (*roles.observed, *roles.free):
         name = plate.statement.distribution.name

@@ -42,8 +42,10 @@ def run_title(model: str, *results: Result) -> str:
 
     result, kept, burnins = results[0], [r.iter for r in results], [r.burnin for r in results]
     thinned = f", thinned by {result.thin}" if result.thin > 1 else ""
+    trips = result.round_trips if len(results) == 1 else None
+    tempered = "" if trips is None else f", {plural(trips, 'round trip')}"
     return (
         f"{model}: seed {result.seed}, {plural(result.chains, 'chain')}, "
         f"{least(kept)}{plural(max(kept), 'iteration')} after a burn-in of "
-        f"{least(burnins)}{max(burnins)}{thinned}"
+        f"{least(burnins)}{max(burnins)}{thinned}{tempered}"
     )

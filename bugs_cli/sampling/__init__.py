@@ -13,6 +13,8 @@ Running:
 - `engine`: a model's plan, compiled once for all its chains.
 - `starting`: makes a new chain, with the help of `inits` and `modes`.
 - `chain`: one Markov chain.
+- `crossing`: its jumps and tempering, between separate modes.
+- `streams`: the saved form of its random streams.
 - `recorder`: what is computed only at the iterations that are kept.
 
 When things go wrong:

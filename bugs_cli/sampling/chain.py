@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +19,11 @@ from bugs_cli.sampling.engine import Engine, sweeps
 from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
+from bugs_cli.sampling.streams import set_streams, stream_words
 from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, SWEEPS
+
+if TYPE_CHECKING:
+    from bugs_cli.sampling.crossing.moves import Crossing
 
 _MOST_PROBES = 500  # sweeps that may be spent to find a state in which a monitor is NaN
 
@@ -32,6 +37,7 @@ class Chain:
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
         self.mirror: Mirror | None = None  # if the mode that it starts in has a mirror image
+        self.crossing: Crossing | None = None  # a snapshot or a copy leaves this out
         self._undefined = False
         self._point_to_streams()
 
@@ -51,6 +57,7 @@ class Chain:
         """After too short a burn-in, the samplers first take the sweeps that they need."""
         if self.adapting:
             needed = self.engine.plan.sweep.least_tuning
+            needed = max(needed, self.crossing.least_tuning if self.crossing else 0)
             iteration = self.iteration
             self.advance(max(needed - int(self.memory[SWEEPS]), 0))
             self.iteration, self.memory[ADAPTING] = iteration, 0
@@ -63,7 +70,9 @@ class Chain:
 
     def iteration_operations(self) -> float:
         """The mean cost of an iteration so far, in counted operations."""
-        return solver_steps(self.engine.factors) * self.engine.plan.sweep.work_in(self.memory)
+        work = self.engine.plan.sweep.work_in(self.memory)
+        work += self.crossing.work() if self.crossing else 0
+        return solver_steps(self.engine.factors) * work
 
     def renew_adaptation(self) -> None:
         """The draws so far become part of the burn-in."""
@@ -126,15 +135,18 @@ class Chain:
     def _sweep(
         self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int
     ) -> None:
-        recording: tuple[Any, ...] = (None, None, 0, None, -1, 1)
+        recording: tuple[Any, ...] = (None, None, 0, 0, -1, 1)
         if recorder is not None and out is not None:
             cells = recorder.cells
             recording = (recorder.steps.address, cells.ctypes.data, len(cells), out.ctypes.data)
             recording += (skip, thin)
+        run = native.function_of(sweeps)
+        if self.crossing:
+            self.crossing.prepare(self.engine)
+            self.make_room()
+            run = partial(self.crossing.between, run, self.memory)
         memory, engine = self.memory, self.engine
-        done = native.function_of(sweeps)(
-            memory.ctypes.data, engine.sweep.address, count, *recording
-        )
+        done = run(memory.ctypes.data, engine.sweep.address, count, *recording)
         self.iteration += done
         last = recorder is not None and count - 1 in range(skip, count, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
@@ -187,9 +199,7 @@ class Chain:
         """All that `restored` needs, for an engine with the same fingerprint."""
         memory = self.memory[: self.engine.state_size].copy()
         memory[:STREAMS] = 0
-        states = [stream.state for stream in self.streams]
-        words = [[*s["state"]["state"], s["has_uint32"], s["uinteger"]] for s in states]
-        streams = np.array([[int(word) for word in row] for row in words], np.uint64)
+        streams = stream_words(self.streams)
         return {"memory": memory, "streams": streams, "iteration": np.array(self.iteration)}
 
     def copy(self) -> Chain:
@@ -207,12 +217,6 @@ class Chain:
         last = chain.memory[LAST_CELL]
         chain.memory[: engine.state_size] = snapshot["memory"]
         chain.memory[LAST_CELL], chain.iteration = last, int(snapshot["iteration"])
-        for stream, words in zip(chain.streams, snapshot["streams"], strict=True):
-            stream.state = {
-                "bit_generator": "SFC64",
-                "state": {"state": words[:4]},
-                "has_uint32": int(words[4]),
-                "uinteger": int(words[5]),
-            }
+        set_streams(chain.streams, snapshot["streams"])
         chain._point_to_streams()
         return chain

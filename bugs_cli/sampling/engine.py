@@ -77,7 +77,7 @@ class Engine:
 
         The chain then has the joint distribution of the model, if the samplers are right.
         """
-        self.graph, self.arena = graph, graph.arena
+        self.graph, self.arena, self.sampler = graph, graph.arena, sampler
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)

@@ -38,6 +38,7 @@ class Plan:
         self.updates: list[Update] = []
         self.reductions: list[Reduction] = []
         self.choices: list[Choice] = []
+        self.parts: list[Part] = []  # as the reductions leave them
         self.part_sweeps: list[Update] = []
         stages = stages_of(factors, roles.free)
         for number, stage in enumerate(stages):
@@ -53,6 +54,7 @@ class Plan:
     def _sweep_of(self, part: Part) -> Update:
         """Reduce the part, gather the claims on it, and only then build their updates."""
         self._reduce(part)
+        self.parts.append(part)
         for sampler in (*self._strategy.samplers, *self._strategy.moves):
             for claim in sampler(part):
                 part.claims.append(claim)

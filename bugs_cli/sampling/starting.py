@@ -1,25 +1,122 @@
-"""A new chain: possible values for its nodes, and then the basin with most mass."""
+"""New chains: possible values for their nodes, the basin with most mass, and ways to the others."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
 import numpy as np
 
+from bugs_cli.files.archive import Damaged
 from bugs_cli.files.values import Values
 from bugs_cli.jit.blas import one_thread
+from bugs_cli.posterior.smoothness import outside_the_joint
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.inits.from_user import unused
-from bugs_cli.sampling.modes.search import find_best_basin
+from bugs_cli.sampling.modes.rivals import Mirror, crossed_modes, other_modes
+from bugs_cli.sampling.modes.search import Survey, find_best_basin
+
+if TYPE_CHECKING:
+    from bugs_cli.sampling.crossing.choosing import Route
+
+
+class _Started(NamedTuple):
+    chain: Chain
+    survey: Survey | None
+    seed: np.random.SeedSequence
+
+
+def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, number: int) -> _Started:
+    engine.compile()
+    chain, rng = Chain(engine, seed, number), np.random.default_rng(seed)
+    with engine.watch.starting(chain.memory):
+        moved = engine.starter.start(chain.memory, inits, rng)
+    chain.notices += [*unused(engine.graph, inits), *moved]
+    survey = find_best_basin(chain, rng)
+    engine.watch.clear(chain.memory)
+    return _Started(chain, survey, seed)
+
+
+def _warn_of_rivals(chain: Chain, survey: Survey) -> None:
+    notice = other_modes(survey.surveyor, survey.basins)
+    if survey.is_mirrored:
+        chain.mirror = Mirror(notice, survey.surveyor.landscape.cells, survey.basins)
+    else:
+        chain.notices.append(notice)
+
+
+def _route(engine: Engine, rivalry: Survey | None, may_cross: bool) -> Route | None:
+    is_tempered = engine.sampler == "tempered" and bool(engine.plan.updates)
+    if not (is_tempered or (may_cross and rivalry)):
+        return None
+    if outside_the_joint(engine.factors)[engine.plan.sweep.cells].any():
+        return None
+    from bugs_cli.sampling.crossing.choosing import Route, route_for
+
+    return route_for(rivalry, is_tempered) if rivalry else Route([], {})
+
+
+def _keep_to_the_labels(chain: Chain, own: Survey, first: Survey) -> None:
+    """Jumps lead only from the labellings that they were fitted to."""
+    surveyor, landscape = own.surveyor, own.surveyor.landscape
+    with np.errstate(all="ignore"):
+        if own.start is None or any(not surveyor.gaps(own.start, b).any() for b in first.basins):
+            return
+        basin = next((b for b in first.basins if surveyor.are_relabellings(own.start, b)), None)
+    if basin and landscape.given.any():
+        _warn_of_rivals(chain, first)
+    elif basin:
+        landscape.starter.place(chain.memory, landscape.cells, basin.states[-1])
+
+
+def _connect(started: Sequence[_Started], may_cross: bool) -> None:
+    """Give every chain the ways between the modes that the first has found, or warn of those."""
+    leader, first, _ = started[0]
+    rivalry = first if first and len(first.scouts) > 1 else None
+    route = _route(leader.engine, rivalry, may_cross)
+    if route is None:
+        if rivalry:
+            _warn_of_rivals(leader, rivalry)
+        return
+    if rivalry:
+        leader.notices.append(crossed_modes(rivalry.surveyor, rivalry.basins, route.method))
+    for chain, own, seed in started:
+        if own and rivalry and not (route.needs_trips or rivalry.is_mirrored):
+            _keep_to_the_labels(chain, own, rivalry)
+        chain.crossing = route.crossing(chain, seed)
+        chain.crossing.prepare(chain.engine)
+
+
+@one_thread
+def start_chains(
+    engine: Engine, inits: Sequence[Values], seeds: Sequence[np.random.SeedSequence]
+) -> list[Chain]:
+    """The chains of a run."""
+    started = [_searched(engine, *pair, n) for n, pair in enumerate(zip(inits, seeds, strict=True))]
+    _connect(started, may_cross=True)
+    return [each.chain for each in started]
 
 
 @one_thread
 def start_chain(
     engine: Engine, inits: Values, seed: np.random.SeedSequence, number: int = 0
 ) -> Chain:
-    engine.compile()
-    chain, rng = Chain(engine, seed, number), np.random.default_rng(seed)
-    with engine.watch.starting(chain.memory):
-        moved = engine.starter.start(chain.memory, inits, rng)
-    chain.notices += [*unused(engine.graph, inits), *moved, *find_best_basin(chain, rng)]
-    engine.watch.clear(chain.memory)
+    """A chain by itself, which stays in its mode unless tempering was asked for."""
+    started = _searched(engine, inits, seed, number)
+    _connect([started], may_cross=False)
+    return started.chain
+
+
+@one_thread
+def resume_chain(engine: Engine, snapshot: dict[str, np.ndarray], number: int) -> Chain:
+    """From the snapshots of a chain and of its crossing, in one."""
+    chain = Chain.restored(engine, snapshot, number)
+    if "borders" in snapshot:
+        from bugs_cli.sampling.crossing.moves import Crossing
+
+        chain.crossing = Crossing.restored(engine, chain.memory, snapshot)
+        if chain.crossing is None:
+            raise Damaged("its moves between modes do not fit its model")
+        chain.crossing.prepare(engine)
     return chain

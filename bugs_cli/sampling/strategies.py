@@ -44,3 +44,5 @@ STRATEGIES = {
         reductions=[], samplers=[fixed_sum, single_site.metropolis], moves=[joint_redraw]
     ),
 }
+# A tempered chain is swept as by default, and exchanges states with hotter copies of itself.
+STRATEGIES["tempered"] = STRATEGIES["auto"]

@@ -225,3 +225,43 @@ SEARCH_RUGGED_FACTOR = 3
 SEARCH_LATER_CHAIN_SWEEPS = 120
 # Sweeps that cost more than the first halve the effort. Above the second there is no search.
 SEARCH_COSTLY_SWEEP, SEARCH_COSTLIEST_SWEEP = 1e7, 5e7
+
+# --- Jumps between modes (crossing/jump_fitting.py)
+
+# A map is fitted to this many further draws in each basin, and tried on up to this many others.
+JUMP_FITTED_DRAWS, JUMP_TRIED_DRAWS = 200, 40
+# The sum of a jump's acceptance rates in its two directions, which is at least 1 for a perfect map.
+# Above the first figure no denser map is tried, and below the second a map has failed.
+JUMP_GOOD_FLOW, JUMP_LEAST_FLOW = 0.6, 0.1
+# A change of signs is kept if it is accepted this often. Each costs an evaluation in every sweep.
+JUMP_LEAST_ACCEPTANCE, JUMP_MOST = 0.005, 100
+# Where more basins than this need a map of their own, the search has probably missed some.
+JUMP_MOST_FITTED = 2
+# The covariance of more coordinates than this cannot be fitted from so few draws.
+JUMP_MOST_DENSE = 24
+
+# --- Tempering (crossing/ladder.py, crossing/heating.py)
+
+# The hottest rung has this power of the likelihood. Unlike 0, it keeps the impossible impossible.
+LADDER_LEAST_POWER = 1e-20
+# The first ladder has this many rungs, whose powers fall by this factor.
+LADDER_FIRST_RUNGS, LADDER_FIRST_RATIO = 12, 5.0
+# Two rungs to each unit of the barrier give most round trips for the work (Syed and others 2022).
+LADDER_RUNGS_PER_BARRIER, LADDER_LEAST_RUNGS, LADDER_MOST_RUNGS = 2.0, 4, 64
+# Each rung has a memory of its own, and all are part of a saved chain.
+LADDER_MOST_CELLS = 50_000_000
+# An untuned ladder lets nothing pass, so it takes these sweeps even after no burn-in.
+LADDER_LEAST_TUNING = 500
+# Rungs that together take fewer operations are not worth the cost of waking threads.
+LADDER_THREADED_WORK = 2e6
+# A run with fewer round trips, or fewer passages between known modes, gets a warning.
+LADDER_LEAST_TRIPS = 20
+# Where the search has found rivals, sweeps of up to the first cost are tempered in case it has
+# missed others. Those of up to the second are tempered if jumps do not suffice.
+LADDER_CHEAP_SWEEP, LADDER_COSTLIEST_SWEEP = 1e5, 2e6
+# Hot rungs do without NUTS where this many nodes are conjugate for each that is not.
+HEATED_CONJUGATE_RATIO = 30
+# A gamma prior with a smaller shape than this is given this much more of it on the hot rungs.
+REFERENCE_SHAPE = 0.25
+# A reference is this many times wider than its node's size, and for a gamma this many.
+REFERENCE_NORMAL_WIDTH, REFERENCE_GAMMA_WIDTH = 3.0, 100.0

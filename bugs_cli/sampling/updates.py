@@ -12,7 +12,7 @@ from bugs_cli.errors import Notice
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import Node, apply, cell, const, select
 from bugs_cli.jit.ir.programs import Effect, Kernel, Program
-from bugs_cli.jit.routines import CALLERS_CELLS, FAULT, FAULT_CELL, Memory, routine
+from bugs_cli.jit.routines import CALLERS_CELLS, FAULT, FAULT_CELL, Ints, Memory, routine
 from bugs_cli.sampling.cost import operations
 
 # The cells that a chain shares with its samplers: whether they may still tune themselves, whether
@@ -36,6 +36,7 @@ class Update(NamedTuple):
     usual_steps: Program | None = None  # what a sweep costs, if some `steps` are seldom run
     work: Callable[[np.ndarray], float] | None = None  # an iteration's operations, if they vary
     notices: Callable[[np.ndarray], list[Notice]] = lambda memory: []  # its warnings so far
+    caches: tuple[int, ...] = ()  # cells to be set to 0 by whatever moves nodes between sweeps
 
     def work_in(self, memory: np.ndarray) -> float:
         """The operations in an iteration, at the rate that a chain has kept so far."""
@@ -59,6 +60,7 @@ def in_turn(updates: Sequence[Update]) -> Update:
         usual_steps=[step for update in updates for step in update.usual_steps or update.steps],
         work=lambda memory: sum(update.work_in(memory) for update in updates),
         notices=lambda memory: [notice for update in updates for notice in update.notices(memory)],
+        caches=tuple(cell for update in updates for cell in update.caches),
     )
 
 
@@ -67,6 +69,12 @@ def report_fault(memory: Memory, blamed: int) -> None:
     """Stop the chain after this sweep, with an error that names the node of the cell `blamed`."""
     memory[FAULT] += 1
     memory[FAULT_CELL] += blamed
+
+
+@routine
+def clear_caches(memory: Memory, caches: Ints, count: int) -> None:
+    for i in range(count):
+        memory[caches[i]] = 0
 
 
 def commit(cells: np.ndarray, value: Node) -> Kernel:

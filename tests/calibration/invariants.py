@@ -3,11 +3,12 @@
 import numpy as np
 from sampling.chains import LIMIT, discrepancy
 
+from bugs_cli.sampling.modes.effort import costs
 from calibration.composing import Composed, Recipe
 from calibration.fitting import columns, compiled, quantities
 from calibration.motifs import UNITS
 
-MOST_COMPARED = 24
+MOST_COMPARED, MOST_TEMPERED_OPERATIONS = 24, 2e5
 # A difference in the short runs must come again in long ones, on fresh seeds.
 SHORT, LONG, LEAST_EFFECTIVE = 3000, 60_000, 400
 
@@ -81,5 +82,13 @@ def gibbs(composed, model, data, rng):
     return _compare([model, other], _comparable(composed, model), rng, "--sampler gibbs")
 
 
+def tempered(composed, model, data, rng):
+    """This fails if a sampler takes the likelihood from anything but the terms."""
+    if len(model.graph.cuts) or costs(model.engine)[0] > MOST_TEMPERED_OPERATIONS:
+        return None
+    other = compiled(composed.text(), data, "tempered")
+    return _compare([model, other], _comparable(composed, model), rng, "--sampler tempered")
+
+
 # Every model gets the check of monitors. These cost another compilation, and take turns.
-COMPARISONS = (gibbs, shift_and_scale, statement_order, unconnected_submodel)
+COMPARISONS = (gibbs, shift_and_scale, statement_order, unconnected_submodel, tempered)

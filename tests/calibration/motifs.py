@@ -217,6 +217,20 @@ addend(
        T@[1:2, 1:2] ~ dwish(R[, ], 5)""",
     weight=0.5,
 )
+addend(
+    "unknown sign",
+    "b@ * b@ * x[i] / 4",
+    "b@ ~ dnorm(0.5, 0.25)\ny@ ~ dnorm(b@ * b@, 25)",
+    crossable=False,
+    weight=0.5,
+)
+addend(
+    "unknown branch",
+    "sin(w@) * x[i]",
+    "w@ ~ dnorm(3, 0.1)T(0, )\ny@ ~ dnorm(sin(w@ + w@ * w@ / 20), 100)",
+    crossable=False,
+    weight=0.3,
+)
 addend("change point", "b@ * step(x[i] - c@)", "c@ ~ dunif(-1, 1)\nb@ ~ dnorm(1, 4)")
 addend(
     "ordered bounds",

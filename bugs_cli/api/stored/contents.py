@@ -10,6 +10,7 @@ from bugs_cli.api.stored.saved_inputs import model_alone, used_data
 from bugs_cli.errors import only_warnings
 from bugs_cli.files.draws.runfile import Arrays, RunFile
 from bugs_cli.identity import VERSION, engine_digest
+from bugs_cli.sampling.chain import Chain
 
 
 def contents(run: MonitoredChains, schedule: Schedule | None = None) -> RunFile:
@@ -39,14 +40,25 @@ def contents(run: MonitoredChains, schedule: Schedule | None = None) -> RunFile:
         inherited=past.until if past else 0,
         values=_stacked([chain.values() for chain in run.chains]),
         fingerprint=model.fingerprint,
-        state=_stacked([chain.snapshot() for chain in run.chains]),
+        state=_stacked(list(map(_state, run.chains))),
         other_keys=past.file.other_keys if past else {},
         other_members=past.members if past else {},
     )
 
 
+def _state(chain: Chain) -> Arrays:
+    return chain.snapshot() | (chain.crossing.snapshot() if chain.crossing else {})
+
+
 def _stacked(chains: list[Arrays]) -> Arrays:
-    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
+    """Ladders differ in length, so smaller arrays are filled up with zeros."""
+    stacked = {}
+    for name, first in chains[0].items():
+        shape = map(max, zip(*(chain[name].shape for chain in chains), strict=True))
+        stacked[name] = np.zeros((len(chains), *shape), first.dtype)
+        for number, chain in enumerate(chains):
+            stacked[name][number, ...][tuple(map(slice, chain[name].shape))] = chain[name]
+    return stacked
 
 
 def _schedule_so_far(run: MonitoredChains) -> Schedule:

@@ -58,6 +58,7 @@ def findings_record(findings: Findings, model: Source) -> Record:
         "ordered": list(findings.ordered),
         "stopped": notice_records(findings.stopped, model),
         "flat": list(findings.flat),
+        "uncrossed": notice_records(findings.uncrossed, model),
     }
 
 
@@ -75,4 +76,5 @@ def read_findings(record: Record, model: Source) -> Findings:
         tuple(field(record, "ordered", list, str)),
         tuple(read_notices(record, "stopped", model)),
         tuple(field(record, "flat", list, str)),
+        tuple(read_notices({"uncrossed": []} | record, "uncrossed", model)),
     )

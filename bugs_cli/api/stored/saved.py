@@ -81,8 +81,9 @@ class SavedRun:
     def result(self) -> Result:
         file, schedule = self.file, self.schedule
         lengths = (schedule.burnin, file.iteration - schedule.burnin, schedule.thin)
-        summary = summarise(self.traces)
-        return Result(summary, file.chains, *lengths, schedule.seed, file.divergences, file.seconds)
+        summary, seed, counts = summarise(self.traces), schedule.seed, file.state.get("round_trips")
+        trips = None if counts is None else int(np.nan_to_num(counts.sum()))
+        return Result(summary, file.chains, *lengths, seed, file.divergences, file.seconds, trips)
 
     def verdict(self, summary: Summary) -> list[Notice]:
         """What the diagnostics say of the figures of some of its draws."""
@@ -120,7 +121,8 @@ class SavedRun:
             for purpose, trace in file.monitors
         ]
         if file.fingerprint == model.fingerprint:
-            run = Run(model, self._snapshots(model), seed, restored=True)
+            with reporting_damage(self.path):
+                run = Run(model, self._snapshots(model), seed, restored=True)
         else:
             tuning = min(file.iteration, self.schedule.burnin)
             message = (
@@ -176,10 +178,9 @@ class SavedRun:
         blank = Chain(model.engine, np.random.SeedSequence(0), 0).snapshot()
         snapshots = [_of_chain(self.file.state, n) for n in range(self.file.chains)]
         known = np.flatnonzero(model.graph.arena.known[: model.engine.state_size])
-        with reporting_damage(self.path):
-            for snapshot in snapshots:
-                if form(snapshot) != form(blank) or not sound(snapshot["memory"]):
-                    raise Damaged("the state of its samplers does not fit its model")
+        for snapshot in snapshots:
+            if not (form(blank).items() <= form(snapshot).items() and sound(snapshot["memory"])):
+                raise Damaged("the state of its samplers does not fit its model")
         return snapshots
 
 

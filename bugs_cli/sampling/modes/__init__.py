@@ -10,5 +10,5 @@ A basin is the region around a mode that a short run of the samplers explores.
 - `scouts`: short trial runs from those points.
 - `basins`: estimates a basin's mass from such a run, and compares basins.
 - `class_entropy`: the share of that mass that comes from long vectors of classes.
-- `rivals`: the warnings.
+- `rivals`: the warnings and notes.
 """

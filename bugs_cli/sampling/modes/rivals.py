@@ -1,4 +1,4 @@
-"""Warnings that a chain will show one mode of the posterior, and miss another that matters."""
+"""What the user is told of separate modes: that chains cross between them, or will miss some."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.errors import Notice, Span
-from bugs_cli.sampling.modes.basins import Basin
+from bugs_cli.sampling.modes.basins import Basin, Surveyor
 from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.recorder import Recorder
 
@@ -33,23 +33,38 @@ def _whereabouts(names: Sequence[str], basin: Basin, places: np.ndarray) -> str:
     return ", ".join(f"{name} = {x:.4g}" for name, x in zip(names, middles, strict=True))
 
 
-def other_modes(
-    landscape: Landscape, best: Basin, rivals: Sequence[Basin], gaps: np.ndarray
-) -> Notice:
-    places, basins = _telling(landscape, gaps), [best, *rivals]
-    names, span = _names(landscape, places)
-    masses = np.exp([basin.log_mass - best.log_mass for basin in basins])
+def _described(surveyor: Surveyor, basins: Sequence[Basin]) -> tuple[str, Span | None, list[str]]:
+    """That there are modes, the place in the model, and where each lies. The best comes first."""
+    with np.errstate(all="ignore"):
+        places = _telling(surveyor.landscape, surveyor.lasting_gaps(*basins[:2]))
+    names, span = _names(surveyor.landscape, places)
+    message = f"the posterior has separate modes that differ in {', '.join(names)}"
+    return message, span, [f"one lies near {_whereabouts(names, b, places)}" for b in basins]
+
+
+def other_modes(surveyor: Surveyor, basins: Sequence[Basin]) -> Notice:
+    message, span, places = _described(surveyor, basins)
+    masses = np.exp([basin.log_mass - basins[0].log_mass for basin in basins])
     notes = [
-        f"one lies near {_whereabouts(names, basin, places)}"
-        + (f", with roughly {share:.0%} of the mass" if basin.error < 0.5 else "")
-        for basin, share in zip(basins, masses / masses.sum(), strict=True)
+        place + (f", with roughly {share:.0%} of the mass" if basin.error < 0.5 else "")
+        for place, basin, share in zip(places, basins, masses / masses.sum(), strict=True)
     ]
     return Notice(
-        f"the posterior has separate modes that differ in {', '.join(names)}, "
-        "and a chain will show only one",
+        f"{message}, and a chain will show only one",
         span,
         notes=tuple(notes),
-        hint="rule all but one out in the prior, or start a run in each with --inits",
+        hint="try --sampler tempered, or rule all but one out in the prior",
+    )
+
+
+def crossed_modes(surveyor: Surveyor, basins: Sequence[Basin], method: str) -> Notice:
+    message, span, places = _described(surveyor, basins)
+    return Notice(
+        f"{message}, and the draws pass between them by {method}",
+        span,
+        notes=tuple(places),
+        hint="a mean may lie between the modes, so look at the density too",
+        severity="note",
     )
 
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.effort import Effort, effort_for
 from bugs_cli.sampling.modes.hops import AxisScans, SignFlips, swaps
 from bugs_cli.sampling.modes.landscape import Landscape
-from bugs_cli.sampling.modes.rivals import Mirror, other_modes, poor_inits
+from bugs_cli.sampling.modes.rivals import poor_inits
 from bugs_cli.sampling.modes.scouts import Scout
 
 _SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that are used
@@ -42,6 +43,20 @@ def _has_a_share(basin: Basin, best: Basin) -> bool:
     return basin.log_mass + doubt > best.log_mass + math.log(_LEAST_SHARE)
 
 
+class Survey(NamedTuple):
+    """What a chain's search has found. Only the first chain looks for rivals."""
+
+    surveyor: Surveyor
+    start: Basin | None  # the one that the chain's start leads to
+    scouts: list[Scout]  # in the heaviest basin, and in each of its rivals
+    unweighed: list[Basin]  # further ones that short runs gave a share of the mass
+    is_mirrored: bool  # all the rivals are mirror images of the heaviest
+
+    @property
+    def basins(self) -> list[Basin]:
+        return [scout.basin for scout in self.scouts]
+
+
 class _Search:
     """`given` are the user's initial values, with NaN for the other cells."""
 
@@ -56,7 +71,9 @@ class _Search:
         self.sweeps, self.patience = 0, effort.patience
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
+        self.unweighed: list[Basin] = []
         self.own: Scout | None = None
+        self.followed: Scout | None = None  # the one whose basin the chain starts in
         self.from_inits: list[Scout] = []  # those that began at the given values
 
     @property
@@ -170,22 +187,25 @@ class _Search:
             best, *others = self._contenders(ranked) or self.basins[:1]
             self.basins = [best, *(s for s in others if self._stays_apart(best.basin, s.basin))]
 
-    def _rivals(self) -> list[Basin]:
-        surveyor, (best, *others) = self.surveyor, (scout.basin for scout in self.basins)
-        return [
-            basin
-            for basin in others
-            if _has_a_share(basin, best)
+    def _is_rival(self, scout: Scout) -> bool:
+        surveyor, best, basin = self.surveyor, self.basins[0].basin, scout.basin
+        return bool(
+            _has_a_share(basin, best)
             and surveyor.lasting_gaps(best, basin).any()
             and not surveyor.differ_locally(best, basin)
-        ]
+        )
 
-    def _mirror_the_best(self, rivals: list[Basin]) -> bool:
-        return all(self.surveyor.are_mirror_images(self.basins[0].basin, r) for r in rivals)
+    def _rivals(self) -> list[Scout]:
+        return list(filter(self._is_rival, self.basins[1:]))
 
-    def weigh(self) -> list[Basin]:
+    def _mirror_the_best(self, rivals: list[Scout]) -> bool:
+        return all(self.surveyor.are_mirror_images(self.basins[0].basin, r.basin) for r in rivals)
+
+    def weigh(self) -> list[Scout]:
         """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
-        self.basins = self._distinct(self.basins)[: self.effort.finalists]
+        found, finalists = self._distinct(self.basins), self.effort.finalists
+        self.basins = found[:finalists]
+        self.unweighed = [scout.basin for scout in found[finalists:] if self._is_rival(scout)]
         for sweeps in _ROUNDS:
             self._run_on(sweeps)
         # A scout on its way out of a poor basin can pass for a rival, but not twice.
@@ -207,12 +227,14 @@ class _Search:
         if np.isnan(self.given).all() and not self.chain.number:
             landscape = self.landscape
             landscape.starter.place(self.chain.memory, landscape.cells, best.basin.states[-1])
+            self.followed = best
             return []
         scout = next(filter(self._is_good_start, self.from_inits), None)
         if scout is None and not self.chain.number:
             scout = self._send(np.where(np.isnan(self.given), best.basin.states[-1], self.given))
         if scout is not None and self._is_good_start(scout):
             scout.lead(self.chain)
+            self.followed = scout
         elif self.own and not self.chain.number:
             return self._blame_inits(self.own, best)
         return []
@@ -229,33 +251,28 @@ class _Search:
         gaps = surveyor.lasting_gaps(*pair)
         return [poor_inits(self.landscape, *pair, gaps)] if gaps.any() else []
 
-    def run(self) -> list[Notice]:
-        self.own = self._settled(Scout(self.chain, None, self.surveyor))
+    def run(self) -> Survey | None:
+        self.own = self.followed = self._settled(Scout(self.chain, None, self.surveyor))
         if self.own and math.isnan(self.own.log_mass):
-            return []
+            return None
         self._add(self.own)
         if self.chain.number:
             self.try_other_starts()
         else:
             self.explore()
         if not self.basins:
-            return []
+            return None
         rivals = [] if self.chain.number else self.weigh()
-        best = self.basins[0].basin
-        notices = [] if self._is_good_start(self.own) else self._move()
-        if not rivals or notices:
-            return notices
-        gaps = self.surveyor.lasting_gaps(best, rivals[0])
-        notice = other_modes(self.landscape, best, rivals, gaps)
-        if not self._mirror_the_best(rivals):
-            return [notice]
-        self.chain.mirror = Mirror(notice, self.landscape.cells, [best, *rivals])
-        return []
+        if notices := [] if self._is_good_start(self.own) else self._move():
+            self.chain.notices += notices
+            return None
+        start, scouts = self.followed.basin if self.followed else None, [self.basins[0], *rivals]
+        return Survey(self.surveyor, start, scouts, self.unweighed, self._mirror_the_best(rivals))
 
 
-def find_best_basin(chain: Chain, rng: np.random.Generator) -> list[Notice]:
-    """May move a chain that has not yet run. Returns warnings about other basins."""
+def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:
+    """May move a chain that has not yet run, or give it a warning about its initial values."""
     if (effort := effort_for(chain.engine, chain.number)) is None:
-        return []
+        return None
     with np.errstate(all="ignore"):
         return _Search(chain, effort, rng).run()

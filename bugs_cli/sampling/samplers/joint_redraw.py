@@ -58,7 +58,7 @@ def _fixing_parents(factors: Factors, plate: Plate, others: Sequence[Plate]) -> 
     return [parent for parent in parents if certain or _is_class(factors, parent)]
 
 
-def _update(factors: Factors, plates: Sequence[Plate]) -> Update:
+def redraw_update(factors: Factors, plates: Sequence[Plate]) -> Update:
     arena, logic, cells = factors.arena, factors.logic, cells_of(plates)
     conditional, is_drawn = factors.around(cells), arena.mask(cells)
     sets, owners = connected_sets(conditional)
@@ -109,4 +109,4 @@ def joint_redraw(part: Part) -> Iterator[Claim]:
             chosen[cells_of([plate, *parents])] = True
     if together := part.plates_at(np.flatnonzero(chosen)):
         reason = "a discrete node can fix the value of a count below it"
-        yield Claim(together, reason, lambda: [_update(factors, together)])
+        yield Claim(together, reason, lambda: [redraw_update(factors, together)])

@@ -214,7 +214,10 @@ def test_a_mode_with_next_to_no_mass_gets_no_warning():
 
 
 @pytest.mark.parametrize(("monitor", "warns"), [("x", True), ("size", False)])
-def test_a_mirror_image_gets_a_warning_only_where_it_shows(monitor, warns):
+def test_a_mirror_image_out_of_reach_gets_a_warning_only_where_it_shows(
+    monitor, warns, monkeypatch
+):
+    monkeypatch.setattr(tuning, "JUMP_MOST", 0)
     model = compile_model(text=f"model {{ {SQUARE} }}", data={"m": 0, "y": 9})
     with warnings.catch_warnings(action="ignore"):
         run = model.sample(monitor)

@@ -128,6 +128,5 @@ def nuts_update(
     resume = None if is_alone else target.unconstrain_again + target.prepare
     nuts = Nuts(factors.logic, transforms, target, density, start, resume, int(cells[0]))
     steps = [nuts.call, *target.constrain]
-    return Update(
-        "NUTS", cells, steps, tune=nuts.tune, least_tuning=nuts.least_tuning, work=nuts.work
-    )
+    update = Update("NUTS", cells, steps, tune=nuts.tune, least_tuning=nuts.least_tuning)
+    return update._replace(work=nuts.work, caches=(int(nuts.block.has_started[0]),))

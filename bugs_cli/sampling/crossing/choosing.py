@@ -1,0 +1,75 @@
+"""How a run's chains cross between modes: by jumps where they suffice, else by tempering."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.chain import Chain
+from bugs_cli.sampling.crossing.jump_fitting import JumpFitter
+from bugs_cli.sampling.crossing.jumps import Jump, Jumps
+from bugs_cli.sampling.crossing.ladder import Ladder
+from bugs_cli.sampling.crossing.moves import Crossing
+from bugs_cli.sampling.modes.basins import Basin
+from bugs_cli.sampling.modes.effort import costs
+from bugs_cli.sampling.modes.search import Survey
+
+
+class Route(NamedTuple):
+    """What all the chains of a run share."""
+
+    jumps: list[Jump]
+    borders: dict[int, float]
+    is_tempered: bool = True
+    needs_trips: bool = True  # else tempering is only a precaution against modes not yet found
+
+    @property
+    def method(self) -> str:
+        return " and ".join(["jumps"] * bool(self.jumps) + ["tempering"] * self.is_tempered)
+
+    def crossing(self, chain: Chain, seed: np.random.SeedSequence) -> Crossing:
+        ladder = Ladder(chain.engine, chain.memory, seed) if self.is_tempered else None
+        return Crossing(
+            Jumps.of(self.jumps) if self.jumps else None, ladder, self.borders, self.needs_trips
+        )
+
+
+def _border(survey: Survey, rival: Basin) -> tuple[int, float]:
+    """The sampled cell that best tells the rival from the best basin, and a value between them."""
+    best, cells = survey.scouts[0], survey.surveyor.landscape.cells
+    gaps = np.abs(best.basin.mean - rival.mean) / (best.basin.sd + rival.sd)
+    place = np.where(np.isin(cells, best.engine.plan.sweep.cells), gaps, -1).argmax()
+    low, high = sorted((basin.states[:, place] for basin in (best.basin, rival)), key=np.mean)
+    return int(cells[place]), float(low.max() + high.min()) / 2
+
+
+def _fitted(survey: Survey) -> tuple[list[Jump], list[Basin], bool]:
+    """The jumps, the rivals that they do not reach, and whether the modes seem to be all known."""
+    best, *rivals = survey.scouts
+    with np.errstate(all="ignore"), suppress(BugsError, np.linalg.LinAlgError):
+        fitter = JumpFitter(best)
+        fitter.add_sign_changes()
+        signs = len(fitter.jumps)
+        apart = [rival.basin for rival in rivals if not fitter.join(rival)]
+        is_known = len(fitter.jumps) - signs <= tuning.JUMP_MOST_FITTED
+        if len(fitter.jumps) <= tuning.JUMP_MOST:
+            is_known = is_known and all(fitter.reach(basin.states) for basin in survey.unweighed)
+            return fitter.jumps, apart, is_known
+    return [], survey.basins[1:], False
+
+
+def route_for(survey: Survey, is_asked_to_temper: bool) -> Route | None:
+    """None if jumps do not suffice, and tempering is not worth its cost."""
+    jumps, apart, is_known = _fitted(survey)
+    # Mirror images may well show in no monitored node.
+    cost = math.inf if survey.is_mirrored else costs(survey.scouts[0].engine)[0]
+    if jumps and is_known and not (apart or is_asked_to_temper):
+        return Route(jumps, {}, cost <= tuning.LADDER_CHEAP_SWEEP, needs_trips=False)
+    if is_asked_to_temper or cost <= tuning.LADDER_COSTLIEST_SWEEP:
+        return Route(jumps, dict(_border(survey, rival) for rival in apart))
+    return None

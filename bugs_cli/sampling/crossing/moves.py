@@ -1,0 +1,123 @@
+"""What one chain does between its sweeps to cross between modes, and how well that has gone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bugs_cli.errors import Notice
+from bugs_cli.graph.graph import Graph
+from bugs_cli.sampling import tuning
+from bugs_cli.sampling.crossing.jumps import Jumps
+from bugs_cli.sampling.crossing.ladder import Ladder
+from bugs_cli.sampling.engine import Engine
+from bugs_cli.sampling.updates import ADAPTING
+from bugs_cli.wording import listed, plural
+
+THRESHOLD, SIDE, PASSAGES, _FIELDS = range(4)
+
+
+class Crossing:
+    """Each of the `borders` is a cell that tells two known basins apart, by its threshold.
+
+    States can make round trips and yet all come back to one basin, so passages are counted too.
+    """
+
+    def __init__(
+        self,
+        jumps: Jumps | None,
+        ladder: Ladder | None,
+        borders: dict[int, float],
+        needs_trips: bool,
+    ) -> None:
+        self.jumps, self.ladder, self.needs_trips = jumps, ladder, needs_trips
+        self.borders, self.tallies = np.array(list(borders), int), np.zeros((_FIELDS, len(borders)))
+        self.tallies[THRESHOLD] = list(borders.values())
+        self.least_tuning = tuning.LADDER_LEAST_TUNING if ladder else 0
+        self._moves = [move for move in (jumps, ladder) if move]
+        self._engine: Engine | None = None
+
+    def prepare(self, engine: Engine) -> None:
+        """This may allocate cells."""
+        if engine is not self._engine:
+            self._engine = engine
+            for move in self._moves:
+                move.prepare(engine)
+
+    def work(self) -> float:
+        return sum(move.work() for move in self._moves)
+
+    def between(self, sweeps: Callable[..., int], memory: np.ndarray, *args: Any) -> int:
+        """As the routine `sweeps`, with the moves before each sweep."""
+        address, steps, count, record, cells, width, out, due, thin = args
+        for done in range(count):
+            if self.ladder:
+                self.ladder.move(memory, address)
+            if self.jumps:
+                self.jumps.move(address)
+            if not sweeps(address, steps, 1, record, cells, width, out, due - done, thin):
+                return done
+            if done == due:
+                out, due = out + width * memory.itemsize, due + thin
+            if len(self.borders):
+                self._tally(memory)
+        return int(count)
+
+    def _tally(self, memory: np.ndarray) -> None:
+        tallies = self.tallies
+        sides = memory[self.borders] > tallies[THRESHOLD]
+        tallies[PASSAGES] = 0 if memory[ADAPTING] else tallies[PASSAGES] + (sides != tallies[SIDE])
+        tallies[SIDE] = sides
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        parts = {key: array for move in self._moves for key, array in move.snapshot().items()}
+        parts["needs_trips"] = np.array(self.needs_trips)
+        return parts | {"borders": self.borders, "tallies": self.tallies.copy()}
+
+    @staticmethod
+    def restored(
+        engine: Engine, memory: np.ndarray, snapshot: dict[str, np.ndarray]
+    ) -> Crossing | None:
+        """None if the snapshot does not fit the engine."""
+        jumps = ladder = None
+        if "jump_shapes" in snapshot and not (jumps := Jumps.restored(engine, snapshot)):
+            return None
+        if "rung_table" in snapshot:
+            ladder = Ladder(engine, memory, np.random.SeedSequence(0))
+            if not ladder.restore(snapshot):
+                return None
+        borders, tallies = snapshot["borders"], snapshot.get("tallies", np.empty(0))
+        if borders.dtype != int or (_FIELDS, *borders.shape) != tallies.shape or borders.ndim != 1:
+            return None
+        if not (np.isin(borders, engine.plan.sweep.cells).all() and np.isfinite(tallies).all()):
+            return None
+        crossing = Crossing(jumps, ladder, {}, bool(np.any(snapshot.get("needs_trips", True))))
+        crossing.borders, crossing.tallies = borders.copy(), tallies.astype(float)
+        return crossing
+
+
+def shortage(graph: Graph, crossings: Sequence[Crossing], trips: int) -> tuple[Notice, ...]:
+    """A warning, if tempering has not done enough for the modes to have their weights."""
+    borders = crossings[0].borders
+    passages = sum(crossing.tallies[PASSAGES] for crossing in crossings) + np.zeros(len(borders))
+    is_enough = trips >= tuning.LADDER_LEAST_TRIPS or not crossings[0].needs_trips
+    doubtful = borders[passages < tuning.LADDER_LEAST_TRIPS] if is_enough else borders
+    made = f"tempering made {plural(trips, 'round trip')}"
+    if len(doubtful):
+        names = listed(map(graph.name_at, doubtful))
+        notice = Notice(
+            f"the posterior has separate modes that differ in {names}, and the draws pass between "
+            "them too seldom to give them their weights",
+            graph.span_at(doubtful[0]),
+            notes=(f"{made}, and the draws passed {plural(int(passages.min()), 'time')}",),
+            hint="run for longer, or rule all but one mode out in the prior",
+        )
+    else:
+        notice = Notice(
+            f"{made}, too few to find separate modes and give them their weights",
+            hint=f"run until there are {tuning.LADDER_LEAST_TRIPS} or more; "
+            "a longer burn-in or less vague priors make them quicker",
+        )
+    return () if is_enough and not len(doubtful) else (notice,)
