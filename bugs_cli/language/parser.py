@@ -56,6 +56,7 @@ def parse_model(source: Source, dialect: Dialect | None = None) -> ModelText:
     return reading.as_dialect(dialect or reading.dialect or "winbugs")
 
 
+@lru_cache(maxsize=8)  # a simulation study reads one model many times
 def read_model(source: Source, tight_colon: bool = False) -> Reading:
     extent = find_model(source)
     actions = Actions(source, tight_colon)

@@ -6,7 +6,7 @@ Offsets, sizes and data reach the code as arguments, so kernels of one form shar
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ _BINARY = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract
 _INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum"} | {
     name: name for name in ("sqrt", "floor", "trunc", "rint")
 }
+_MOST_ROWS_REMEMBERED = 1000
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq"}
 
 
@@ -384,7 +385,18 @@ class _Loop:
         _update(self.after, name, at, "add", f"{name}.sum")
 
 
+def _written(
+    rows: int, effects: tuple[Effect, ...], sequential: bool, widest: int
+) -> tuple[str, list[Any]]:
+    loop = _Loop(Kernel(rows, effects, sequential), widest)
+    return loop.text(), loop.before.arguments
+
+
+# When a small model is built again with other data, the kernels that hold none are the same.
+_remembered = lru_cache(maxsize=256)(_written)
+
+
 def kernel_function(kernel: Kernel, widest: int) -> tuple[str, list[Any]]:
     """The text of a function after its name, and the arguments to run it with."""
-    loop = _Loop(kernel, widest)
-    return loop.text(), loop.before.arguments
+    written = _remembered if kernel.rows <= _MOST_ROWS_REMEMBERED else _written
+    return written(kernel.rows, kernel.effects, kernel.sequential, widest)

@@ -145,16 +145,18 @@ ZERO, ONE, NAN, INFINITY = const(0), const(1), const(float("nan")), const(float(
 def walk(*roots: Node, stop: Callable[[Node], bool] | None = None) -> list[Node]:
     """Every node under the roots once, arguments first. It does not look inside `stop` nodes."""
     order: dict[Node, None] = {}
-    stack = [(root, False) for root in reversed(roots)]
+    stack: list[Any] = list(roots[::-1])
     while stack:
-        node, expanded = stack.pop()
-        if node in order:
+        node = stack.pop()
+        if node is None:  # the arguments of the node below this mark are done
+            order[stack.pop()] = None
+        elif node in order:
             continue
-        if expanded or not node.args or (stop is not None and stop(node)):
+        elif not node.args or (stop is not None and stop(node)):
             order[node] = None
         else:
-            stack.append((node, True))
-            stack += [(arg, False) for arg in node.args[::-1] if arg not in order]
+            stack += node, None
+            stack += node.args[::-1]
     return list(order)
 
 
