@@ -7,6 +7,7 @@
 - `cut_stages`: the stages into which `cut` divides the nodes.
 - `supports`: the fixed limits of nodes.
 - `smoothness`: the nodes in which the density is differentiable.
+- `walls`: the comparisons that must hold, inside which it may still be smooth.
 - `sum_constraints`: sums that unknown nodes must keep.
 - `conditional_code`: a conditional as a program, with the constant work done once.
 - `gradient`: the density and its gradient in unconstrained coordinates, as a program.

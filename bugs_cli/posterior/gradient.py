@@ -34,6 +34,7 @@ class DensityGradient:
         self.log_density = arena.allocate(1)
         moved = reparameterise(factors, transforms, self.position, whole)
         conditional, self.unconstrain, self.constrain, self.unconstrain_again = moved
+        self.conditional = conditional
         total = cell(self.log_density)
         summands = conditional.added_to(total)
         self.prepare, changing, kernels, moving = streamlined(conditional, summands, whole)

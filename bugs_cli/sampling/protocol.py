@@ -22,6 +22,8 @@ from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.posterior.smoothness import smooth_and_rough, split_by_mask
 from bugs_cli.posterior.sum_constraints import Ties, tying_plates
 from bugs_cli.posterior.supports import support_of
+from bugs_cli.posterior.walls import reflecting_walls
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.conditional_forms import Form, form_of
 from bugs_cli.sampling.updates import Update
 
@@ -49,7 +51,8 @@ class Part:
     """Unknown nodes that share no term with the rest of the model, and their density.
 
     Each node is in one of four lists: `tied` by a sum that must be kept, `discrete`, `smooth` if
-    the density has a gradient in it, and otherwise `rough`. `untied` holds the last three together.
+    the density has a gradient in it inside the `walls`, and otherwise `rough`. `untied` holds the
+    last three together.
     """
 
     def __init__(self, factors: Factors, plates: Sequence[Plate], roles: Roles, stage: int) -> None:
@@ -62,7 +65,12 @@ class Part:
         tied = factors.arena.mask(*([self.ties.slopes.indices] if self.ties else []))
         self.untied, self.tied = split_by_mask(plates, tied)
         self.discrete = [plate for plate in self.untied if plate.distribution.discrete]
-        self.smooth, self.rough = smooth_and_rough(factors, without(self.untied, self.discrete))
+        continuous = without(self.untied, self.discrete)
+        self.walls = reflecting_walls(factors, continuous, tuning.WALLS_MOST)
+        within = Factors(
+            factors.logic, [*self.walls.inside, *self.walls.margins], factors.definitions
+        )
+        self.smooth, self.rough = smooth_and_rough(within, continuous)
         self.claims: list[Claim] = []
         self.updates: list[Update] = []  # those built so far, in the order of the sweep
         self._forms: dict[Plate, Form] = {}

@@ -31,13 +31,20 @@ STRATEGIES = {
             nuts_where_needed,
             single_site.best_method,
         ],
-        moves=[joint_redraw, spike_and_slab, interweaving, scale_move, rounded_nuts],
+        moves=[
+            joint_redraw,
+            spike_and_slab,
+            interweaving,
+            scale_move,
+            single_site.across_walls,
+            rounded_nuts,
+        ],
         repeats=True,
     ),
     "nuts": Strategy(
         reductions=[],
         samplers=[fixed_sum, bounded_sum, nuts_wherever_smooth, single_site.best_method],
-        moves=[joint_redraw],
+        moves=[joint_redraw, single_site.across_walls],
     ),
     "gibbs": Strategy(reductions=[], samplers=[fixed_sum, single_site.gibbs], moves=[joint_redraw]),
     "metropolis": Strategy(

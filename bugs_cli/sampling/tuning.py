@@ -81,6 +81,13 @@ NUTS_CHEAP_GRADIENT, NUTS_LEAST_TUNING = 1e6, 200
 # constant coordinates. It goes on if trajectories average more than this many steps.
 NUTS_LAST_NONCENTRING, NUTS_MANY_STEPS = 300, 40
 
+# --- Walls (protocol.py, samplers/nuts/reflection.py)
+
+# Each bounce measures every wall, so with more than this many slices are the cheaper.
+WALLS_MOST = 64
+# The force of a wall is averaged with this share of its past kept at each iteration.
+WALL_MEMORY = 0.9
+
 # --- The step size of NUTS (samplers/nuts/step_size.py)
 
 # The first step is a cautious one for scales near 1. The target acceptance rate is Stan's.

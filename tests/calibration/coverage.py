@@ -4,12 +4,14 @@ from contextlib import ExitStack
 from itertools import combinations
 from unittest import mock
 
+from bugs_cli.sampling.samplers.nuts import reflection
 from bugs_cli.sampling.samplers.nuts import sampler as nuts
 from calibration.fitting import compiled
 
 # Shortcuts that `pybugs check` does not name, by the function that is called to take them.
 UNNAMED = {
     "rescaled effects": (nuts, "noncentring_of"),
+    "reflection": (reflection, "mirrors_of"),
     "whitened effects": (nuts, "whitened_transforms"),
 }
 # What the default planner can choose. Anything else that a model gets is counted too.

@@ -233,6 +233,19 @@ addend(
 )
 addend("change point", "b@ * step(x[i] - c@)", "c@ ~ dunif(-1, 1)\nb@ ~ dnorm(1, 4)")
 addend(
+    "constraints",
+    "inprod(b@[], X[i, ]) / 2",
+    """b@[k] ~ dnorm(0, t@)
+       for (k in 1:2) { y@[k] ~ dbern(step(b@[k + 1] - b@[k])) }
+       <precision t@>""",
+)
+addend(
+    "curved constraint",
+    "a@ * x[i] + b@",
+    "a@ ~ dnorm(0, 1)\nb@ ~ dunif(0, 2)\ny@ ~ dbern(a@ * a@ + b@ * b@ < 1.5)",
+    weight=0.7,
+)
+addend(
     "ordered bounds",
     "lo@ + hi@ * x[i] / 2",
     "lo@ ~ dnorm(0, 1)\nhi@ ~ dunif(lo@, lo@ + 2)",

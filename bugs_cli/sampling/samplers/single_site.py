@@ -13,9 +13,11 @@ from functools import partial
 from bugs_cli.graph.plates import Plate
 from bugs_cli.posterior.algebra.log_concavity import is_log_concave
 from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.smoothness import split_by_mask
 from bugs_cli.posterior.supports import Support, support_of, unbounded
 from bugs_cli.posterior.transforms.reparameterise import reparameterise
 from bugs_cli.posterior.transforms.unconstrain import transforms_of
+from bugs_cli.posterior.walls import behind_curved_walls
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part
 from bugs_cli.sampling.samplers.batched import Batch, separable
@@ -114,6 +116,15 @@ def best_method(part: Part) -> Iterator[Claim]:
     reasons |= {plate: part.form(plate).value for plate in part.unclaimed(part.smooth)}
     for plate, reason in reasons.items():
         yield Claim([plate], reason, partial(plate_updates, part.factors, plate))
+
+
+def across_walls(part: Part) -> Iterator[Claim]:
+    """A further move for nodes in NUTS, which never leaves the region that it starts in."""
+    if part.walls.size:
+        curved = behind_curved_walls(part.factors, part.walls.margins)
+        for plate in split_by_mask(part.moved_by_gradient(), curved)[1]:
+            reason = "its constraint may allow several regions"
+            yield Claim([plate], reason, partial(plate_updates, part.factors, plate))
 
 
 def _every_plate(methods: Sequence[Method], part: Part) -> Iterator[Claim]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from bugs_cli.jit.routines import WIDTH, Floats, Steps, routine
 
@@ -17,6 +19,10 @@ class Density:
     value: Floats
     size: int  # the number of coordinates
     n: int  # the length of every vector: `size`, padded with zeros to a multiple of WIDTH
+    # If it has walls, `reflect` corrects a step, given a momentum, a velocity and a time.
+    has_walls: int = 0
+    reflect: Steps = field(default_factory=list)
+    motion: Floats = field(default_factory=lambda: np.zeros(0, np.int32))
 
 
 @routine

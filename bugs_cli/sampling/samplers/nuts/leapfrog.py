@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, lanes, routine, run
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.nuts.density import Density
+from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix, apply_inverse, draw_momentum
 
 # A point of phase space is POINT vectors in a row: position, momentum, velocity, gradient and
@@ -75,6 +75,12 @@ def _leapfrog(
     """One plain step, which may be taken in place. Returns the new energy."""
     n = density.n
     _drift(new, old, density.position, step, n)
+    if density.has_walls:
+        copy(density.motion, new[P * n :], 2 * n)
+        density.motion[2 * n] = step
+        run(memory, density.reflect)
+        copy(new, density.position, n)
+        copy(new[P * n :], density.motion, 2 * n)
     run(memory, density.evaluate)
     _drop_non_finite(density.gradient, n)
     apply_inverse(mass, new[A * n :], density.gradient, n)

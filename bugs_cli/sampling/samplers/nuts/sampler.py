@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -17,6 +18,7 @@ from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.transforms.noncentre import noncentring_of, scale_parents
 from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 from bugs_cli.posterior.transforms.whiten import is_correlated, whitened_transforms
+from bugs_cli.posterior.walls import Walls, walls_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import gradient_operations
 from bugs_cli.sampling.samplers.nuts.density import Density
@@ -58,7 +60,7 @@ def block_transforms(logic: Logic, plates: Sequence[Plate], shared: np.ndarray) 
 
 
 class Nuts:
-    """The sampler's cells, the `call` that moves the position of a density, and its tuning.
+    """The sampler's cells, the `steps` that move the position of a density, and its tuning.
 
     The density is that of `target`, or is computed from it. `start` and `resume` are as in `Block`.
     """
@@ -72,12 +74,17 @@ class Nuts:
         start: Program,
         resume: Program | None,
         first_cell: int,
+        walls: Walls | None = None,
     ) -> None:
         arena, is_cheap = logic.arena, target.cost < tuning.NUTS_CHEAP_GRADIENT
         self.least_tuning = tuning.NUTS_LEAST_TUNING if is_cheap else 0
         self._noncentrings = [t.noncentring for t in transforms if t.noncentring]
         self._size = density.size
         self._mass, self._history = new_mass_matrix(arena, density, target.cost)
+        after: Program = []
+        if walls and walls.size:
+            density, before, after = self._reflecting(density, target, walls)
+            start, resume = start + before, None if resume is None else resume + before
         self.tree, self._step_size = new_tree(arena, density.n), new_step_size(arena)
         self.block = Block(
             start=start,
@@ -90,9 +97,25 @@ class Nuts:
             first_cell=first_cell,
         )
         parts = self.block, density, self._mass, self.tree, self._history, region(self._step_size)
-        self.call = Call(iterate, *parts)
+        self.steps = [Call(iterate, *parts), *after]
         self.step_operations = cache(
             lambda: gradient_operations(density.evaluate) + 10 * density.size
+        )
+
+    def _reflecting(
+        self, density: Density, target: DensityGradient, walls: Walls
+    ) -> tuple[Density, Program, Program]:
+        """The density with its walls, and the steps that go before and after a transition."""
+        from bugs_cli.sampling.samplers.nuts import reflection
+
+        conditional = target.conditional
+        mirrors = reflection.mirrors_of(conditional, walls, target.position)
+        density = replace(density, motion=conditional.arena.allocate_aligned(2 * density.n + 1))
+        reflect = [Call(reflection.reflect, mirrors, density, self._mass)]
+        return (
+            replace(density, has_walls=1, reflect=reflect),
+            [*conditional.fixed.program(), Call(reflection.step_inside, mirrors, density)],
+            [Call(reflection.record_pressure, mirrors, density, self._history)],
         )
 
     def iterations(self, memory: np.ndarray) -> int:
@@ -126,7 +149,8 @@ def nuts_update(
     )
     start = target.unconstrain + target.prepare
     resume = None if is_alone else target.unconstrain_again + target.prepare
-    nuts = Nuts(factors.logic, transforms, target, density, start, resume, int(cells[0]))
-    steps = [nuts.call, *target.constrain]
+    walls = walls_of(target.conditional.terms, target.conditional.moving)
+    nuts = Nuts(factors.logic, transforms, target, density, start, resume, int(cells[0]), walls)
+    steps = [*nuts.steps, *target.constrain]
     update = Update("NUTS", cells, steps, tune=nuts.tune, least_tuning=nuts.least_tuning)
     return update._replace(work=nuts.work, caches=(int(nuts.block.has_started[0]),))

@@ -113,7 +113,7 @@ def rounded_nuts_update(
         read=[*target.unconstrain, *target.prepare, *prepare],
         write=target.constrain,
         from_logs=from_logs,
-        nuts=[nuts.call],
+        nuts=nuts.steps,
         log_jacobian=log_jacobian,
         drawn_value=nuts.tree.draw[2 * n :],
     )
@@ -134,6 +134,6 @@ def rounded_nuts_update(
         may_rest=True,
         tune=tune,
         least_tuning=nuts.least_tuning,
-        usual_steps=[nuts.call],
+        usual_steps=nuts.steps,
         work=work,
     )
