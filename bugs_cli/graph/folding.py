@@ -13,9 +13,9 @@ from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.primitives import RANDOM
 from bugs_cli.jit.ir.programs import Call, Definition, Kernel
 from bugs_cli.jit.ir.schedule import edges_of, families, heads_of, in_order, rows_for, schedule
+from bugs_cli.jit.passes.inlining import LONGEST_WRITTEN_OUT
 
 _MOST_INTERPRETED = 3000
-_LONGEST_WRITTEN_OUT = 12  # rows of a recurrence that may be substituted into its readers
 
 
 def is_draw(definition: Definition) -> bool:
@@ -71,7 +71,7 @@ def fold(
         rest = rows_for(members, varying)
         if recursive and rest:
             in_order(rest)  # raises Cycle
-        long = recursive and sum(member.rows for member in rest) > _LONGEST_WRITTEN_OUT
+        long = recursive and sum(member.rows for member in rest) > LONGEST_WRITTEN_OUT
         if long or not arena.sealed.isdisjoint(members):
             arena.sealed.update(rest)
         left += rest

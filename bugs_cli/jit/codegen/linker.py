@@ -53,6 +53,7 @@ class _Linker:
     def __init__(self) -> None:
         self.kept: list[Any] = []
         self.columns: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        self.entries: dict[Definition, tuple[str, int]] = {}
         self.texts: dict[str, str] = {}
         self.pending: list[tuple[np.ndarray, Any, str]] = []  # where each function's address goes
 
@@ -106,7 +107,9 @@ class _Linker:
             rows[:, 2:], start = segments[:, 1:], start + rows.size
             for number in np.flatnonzero(active):
                 chosen = segments[:, 0] == number
-                name, rows[chosen, 1] = self.entry(members[number])
+                if (member := members[number]) not in self.entries:
+                    self.entries[member] = self.entry(member)
+                name, rows[chosen, 1] = self.entries[member]
                 self.pending.append((rows[:, 0], chosen, name))
         return table
 

@@ -20,7 +20,11 @@ from bugs_cli.jit.ir.schedule import families, levels_of
 
 MOST_PATTERNS = 24
 _LARGEST_SOURCE, _LARGEST_KERNEL = 400, 2500  # in nodes
-_DEEPEST_UNROLLED = 8
+_LARGEST_TRIANGLE = (
+    6  # as in the row sums of an m-array, where each row would be its own long kernel
+)
+LONGEST_WRITTEN_OUT = 12  # rows of a recurrence that may be substituted into its readers
+_DEEPEST_UNROLLED, _DEEPEST_UNROLLED_IF_LONGER = 8, 3
 
 
 def split_by(kernel: Kernel, keys: Sequence[np.ndarray]) -> list[Kernel] | None:
@@ -29,7 +33,7 @@ def split_by(kernel: Kernel, keys: Sequence[np.ndarray]) -> list[Kernel] | None:
     if not keys:
         return [kernel]
     first, pattern = number_rows(keys)
-    if len(first) > MOST_PATTERNS:
+    if len(first) > MOST_PATTERNS or min(len(first), len(keys)) > _LARGEST_TRIANGLE:
         return None
     return [kernel.take(rows) for rows in groups_of(pattern)]
 
@@ -108,7 +112,8 @@ def _unrolled(members: list[Definition]) -> list[Definition] | None:
         return None
     levels = levels_of(members)
     depth = 1 + max(int(level.max()) for level in levels)
-    if depth > _DEEPEST_UNROLLED:
+    is_short = sum(member.rows for member in members) <= LONGEST_WRITTEN_OUT
+    if depth > (_DEEPEST_UNROLLED if is_short else _DEEPEST_UNROLLED_IF_LONGER):
         return None
     return [
         member.take(np.flatnonzero(level == k))
