@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.sparse import coo_array, csgraph
 
+import bugs_cli
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.digraph import Digraph
@@ -129,6 +131,7 @@ def test_an_edit_in_any_folder_of_the_package_changes_the_stamp(tmp_path):
     assert native.source_stamp.__wrapped__(tmp_path) == before
     callee.write_text("STEP = 20")
     assert native.source_stamp.__wrapped__(tmp_path) != before
+    assert native.source_stamp() == native.source_stamp(Path(bugs_cli.__file__).parent)
 
 
 @routine

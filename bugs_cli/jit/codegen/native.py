@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import re
 import threading
 from collections.abc import Callable, Iterable
@@ -72,16 +73,20 @@ def platform() -> str:
     )
 
 
-def stamp_of(paths: Iterable[Path]) -> str:
+def stamp_of(paths: Iterable[str]) -> str:
     """Changes whenever one of the files does."""
-    stats = [(str(path), path.stat()) for path in paths]
+    stats = [(path, os.stat(path)) for path in paths]
     return cache.digest(str(sorted((name, s.st_size, s.st_mtime_ns) for name, s in stats)))
 
 
 @once
-def source_stamp(package: Path = Path(__file__).parents[1]) -> str:
+def source_stamp(package: Path = Path(__file__).parents[2]) -> str:
     """The stamp of the whole package, because a routine may call one in any of its folders."""
-    return stamp_of(package.rglob("*.py"))
+    paths = []
+    for folder, inner, names in os.walk(package):  # several times as quick as pathlib
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        paths += [f"{folder}/{name}" for name in names if name.endswith(".py")]
+    return stamp_of(paths)
 
 
 def _compile(text: str, optimise: bool) -> bytes:
@@ -122,7 +127,7 @@ def routine_address(routine: Routine, as_step: bool) -> int:
     with lock:
         if name not in addresses:
             # The routine's own file may lie outside the package.
-            written = stamp_of([Path(routine.function.__code__.co_filename)])
+            written = stamp_of([routine.function.__code__.co_filename])
             load(f"{name} {written}", text, [name], optimise=True)
     return addresses[name]
 
