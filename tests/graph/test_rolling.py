@@ -86,3 +86,11 @@ def test_rows_of_an_m_array_that_differ_in_length():
     for t, row in enumerate(counts):
         expected += stats.multinomial.logpmf(row[t:], row.sum(), weights[t:] / weights[t:].sum())
     assert log_density(graph, {"w": weights}) == pytest.approx(expected)
+
+
+def test_the_row_sums_of_a_triangular_array_stay_one_kernel():
+    text = """for (t in 1:12) {
+        s[t] ~ dunif(0, 0.1)  y[t] ~ dbin(sum(p[t, ]), 9)  p[t, t] <- s[t]
+        for (j in 1:(t - 1)) { p[t, j] <- 0 }  for (j in (t + 1):12) { p[t, j] <- s[t] * s[j] } }"""
+    terms = engine_for(text, y=np.ones(12)).factors.terms
+    assert {term.kernel.rows for term in terms} == {12}

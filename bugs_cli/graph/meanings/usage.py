@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from bugs_cli.graph.network import Network
 from bugs_cli.graph.plates import Plate, is_constant, is_node
 from bugs_cli.graph.special.observables import Within
 from bugs_cli.graph.variables import Variable
-from bugs_cli.jit.grouping import join
+from bugs_cli.jit.grouping import distinct, join
 from bugs_cli.jit.ir.expressions import cells_in
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.language.names import operands, variables
@@ -24,6 +24,7 @@ Texts = Iterable[Expression | None]
 class Usage:
     def __init__(self, graph: Network) -> None:
         self.graph, self.spellings = graph, Spellings(graph.model)
+        self._read_by_others = lru_cache(2)(self._find_read_by_others)  # asked for each statement
         valued = [plate for plate in graph.plates if _has_values(plate) and not is_function(plate)]
         self.held = list(filter(self._is_held, valued))
         self.valued = [plate for plate in valued if plate not in self.held]
@@ -83,7 +84,15 @@ class Usage:
 
     def confiners_of(self, plates: Iterable[Plate]) -> list[Plate]:
         heads = self.graph.arena.mask(*(plate.heads for plate in plates))
-        return [part for plate, cells in self.confiners for part in plate.where(heads[cells])]
+        confined, numbers = self._confined
+        found = (self.confiners[number] for number in distinct(numbers[heads[confined]]))
+        return [part for plate, cells in found for part in plate.where(heads[cells])]
+
+    @cached_property
+    def _confined(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each cell that is confined, and the number of its confiner."""
+        cells = [cells for _, cells in self.confiners]
+        return join(cells), np.arange(len(cells)).repeat(list(map(len, cells)))
 
     def records_of(self, variable: Variable) -> set[str]:
         """The dinterval or dround variables that are all that the data say of this one."""
@@ -121,6 +130,9 @@ class Usage:
         variable, cells = plates[0].variable, join(plate.cells for plate in plates)
         if variable not in self.among_data and self._above_data[cells].any():
             return True
+        return bool(self._read_by_others(variable, by_functions)[cells].any())
+
+    def _find_read_by_others(self, variable: Variable, by_functions: bool) -> np.ndarray:
         readers = (
             plate.heads
             for plate in self.graph.plates
@@ -128,7 +140,7 @@ class Usage:
             and not (is_function(plate) and is_node(plate.params[0]))
             and (by_functions or not (is_function(plate) or self.is_test(plate)))
         )
-        return bool(self._above(join(readers))[cells].any())
+        return self._above(join(readers))
 
     @cached_property
     def _above_data(self) -> np.ndarray:
