@@ -42,12 +42,24 @@ def network():
     return {"x1": x1, "x2": x2, "label": (random.uniform(size=60) < chance).astype(int)}
 
 
-RECIPES = {f"{recipe.__name__}.dat": recipe for recipe in (astro, counts, regression, network)}
+def voles():
+    """150 voles over 7 months: 70% survive a month, and 40% of those alive are caught in it."""
+    random = np.random.RandomState(1964)
+    first, month = np.repeat(np.arange(1, 7), 25)[:, None], np.arange(1, 8)
+    alive = (month >= first) & (month < first + random.geometric(0.3, (150, 1)))
+    caught = (month == first) | (alive & (random.uniform(size=alive.shape) < 0.4))
+    return {"first": first.ravel(), "caught": caught.astype(int)}
+
+
+RECIPES = {f"{r.__name__}.dat": r for r in (astro, counts, regression, network, voles)}
 
 
 def vector(name, values):
-    numbers = ", ".join(format(v, ".4f" if values.dtype == float else "d") for v in values)
-    return f"  {name} = c(\n{textwrap.indent(textwrap.fill(numbers, 88), '    ')})"
+    numbers = ", ".join(format(v, ".4f" if values.dtype == float else "d") for v in values.flat)
+    text = f"c(\n{textwrap.indent(textwrap.fill(numbers, 88), '    ')})"
+    if values.ndim > 1:
+        text = f"structure(.Data = {text},\n    .Dim = c{values.shape})"
+    return f"  {name} = {text}"
 
 
 def text_of(recipe):

@@ -41,6 +41,12 @@ def _are_weights(numbers: list[float]) -> bool:
     metavar="NODES",
     help="Nodes to average over the models. Repeatable.",
 )
+@click.option(
+    "--by",
+    default="",
+    metavar="NAME",
+    help="Take a site or an animal as the case: its loop's counter, or a vector of codes.",
+)
 @new_inputs_option
 @click.option("--no-evidence", is_flag=True, help="Give only DIC, WAIC and LOO, which is quicker.")
 @file_options
@@ -51,6 +57,7 @@ def compare(
     models: tuple[str, ...],
     prior_weights: list[float],
     average: tuple[str, ...],
+    by: str,
     new: tuple[str, ...],
     no_evidence: bool,
     style: str,
@@ -76,6 +83,8 @@ def compare(
     if all(map(is_archive, models)) and (job.data or job.inits or (job.overrides and not new)):
         raise click.UsageError("saved runs have their own data, inits and constants")
 
-    request = Request(prior_weights, average, new, not no_evidence)
+    request = Request(
+        prior_weights, average, new, not no_evidence, tuple(by.replace(",", " ").split())
+    )
     jobs = [job._replace(model=model) for model in models]
     show_comparison(compare_models(jobs, request, tell, progress_bar), request.evidence, style)

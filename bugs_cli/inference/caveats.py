@@ -12,9 +12,9 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.graph.meanings.assign import Meaning
 from bugs_cli.graph.meanings.verdicts import written_with_c
 from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.joint import Visits
 from bugs_cli.inference.requirements import with_fixed_inputs
 from bugs_cli.jit.ops import Draws
-from bugs_cli.posterior.marginal.variable_elimination import Visits
 from bugs_cli.wording import listed
 
 _WIDER = 20  # how far a vague prior reaches, in units of the size of the posterior's values

@@ -18,18 +18,20 @@ from bugs_cli.posterior.evaluate import LogDensity, Probe, possible
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.marginal.discrete_nodes import ranges_of
+from bugs_cli.posterior.marginal.elimination.eliminated import Eliminated, eliminated
+from bugs_cli.posterior.marginal.elimination.windows import Windows
 from bugs_cli.posterior.marginal.independent import summed_out
-from bugs_cli.posterior.marginal.variable_elimination import (
-    Visits,
-    eliminate,
-)
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
+from bugs_cli.posterior.supports import Support
 from bugs_cli.posterior.transforms.reparameterise import Reparameterised, reparameterise
 from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 
 MOST_UNKNOWNS = 2000  # the covariance of more cannot be learnt from a run of any usual length
+# The most entries of tables and edges in a sum over discrete nodes, and the most operations.
+_MOST_ENTRIES, _MOST_OPERATIONS = 2e7, 1e7
 
+Visits = Callable[[np.ndarray], np.ndarray]  # from cells to their posterior draws, a row each
 WithGradient = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # log densities, gradients
 
 
@@ -59,26 +61,26 @@ class Joint:
         summable, self.kept = split_by_mask(discrete, in_bounds(factors, self.plates))
         self.factors, gone = summed_out(factors, summable)
         coupled = [plate for plate in summable if plate not in gone]
-        self._reparameterised = self._reparameterise(self.factors)
-        terms, ranges = self._reparameterised.conditional, ranges_of(factors.logic, coupled)
-        given = join([self._coordinates, cells_of(self.kept)])
-        eliminated = eliminate(terms, given, ranges, visits) if coupled else None
-        # The nodes that are summed over only part of their range.
-        self.window = ranges_of(factors.logic, [])
-        if eliminated is None:
+        states = _eliminated(self.factors, coupled, visits) if coupled else None
+        self.window = ranges_of(factors.logic, [])  # the nodes that are summed over part of a range
+        if states is None:
             self.kept += coupled
-        elif eliminated.nodes is not ranges:
-            self.window = eliminated.nodes
+        else:
+            self.factors = states.reduced()
+            whole = ranges_of(factors.logic, coupled).only(states.nodes.cells)
+            differs = (whole.lower != states.nodes.lower) | (whole.upper != states.nodes.upper)
+            self.window = states.nodes.take(np.flatnonzero(differs))
+        self._reparameterised = self._reparameterise(self.factors)
         self._limits = ranges_of(factors.logic, self.kept)
         self._given = join([self._coordinates, self._limits.cells])
-        self._total = eliminated or LogDensity(terms, self._given)
+        self._total = LogDensity(self._reparameterised.conditional, self._given)
         self.rounded = self._limits.cells
         self.cells = join([cells_of(self.plates), self.rounded])
         self.owners = join([self.owners, self._limits.cells])
         self.size, self.cost = len(self._given), self._total.rows
+        self.cost += int(states.operations / 20) if states else 0
+        self.gradient_cost = self.cost + self.size
         _check_size(self.size)
-        # After an elimination the gradient is by finite differences. A caller may set better steps.
-        self.difference_steps = np.full(self.size, 1e-5)
 
     def _reparameterise(self, factors: Factors) -> Reparameterised:
         return reparameterise(factors, self.transforms, self._coordinates, whole=True)
@@ -129,24 +131,32 @@ class Joint:
     def _with_gradient(self) -> WithGradient:
         return with_gradient(self.factors, self.transforms, join([]))
 
-    @property
-    def gradient_cost(self) -> int:
-        return (self.cost + self.size) * (
-            1 if isinstance(self._total, LogDensity) else 2 * self.size
-        )
-
     def gradient(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The log densities and their gradients, if no node is kept."""
-        if isinstance(self._total, LogDensity):
-            return self._with_gradient(positions)
-        step = self.difference_steps
-        steps = np.vstack([np.zeros(self.size), np.diag(step), -np.diag(step)])
-        points = (positions[:, None] + steps).reshape(-1, self.size)
-        log_densities = self._total(points).reshape(len(positions), -1)
-        above, below = np.split(log_densities[:, 1:], 2, axis=1)
-        spans = (positions + step) - (positions - step)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return log_densities[:, 0], (above - below) / spans
+        return self._with_gradient(positions)
+
+
+def _eliminated(factors: Factors, plates: Sequence[Plate], visits: Visits) -> Eliminated | None:
+    """The sum over the nodes' whole ranges, or else over windows; None if both cost too much."""
+
+    def over(nodes: Support) -> Eliminated | None:
+        windows = Windows(plates, nodes, np.zeros(len(nodes.cells), bool))
+        found = eliminated(factors, windows, _MOST_ENTRIES)
+        return found if found and found.operations <= _MOST_OPERATIONS else None
+
+    nodes = ranges_of(factors.logic, plates)
+    nodes = nodes.take(np.argsort(nodes.cells))
+    if found := over(nodes):
+        return found
+    # A window holds the values that the posterior's draws take, and as many again on either side.
+    seen = visits(nodes.cells)
+    low, high = seen.min(0), seen.max(0)
+    lower = np.maximum(nodes.lower, 2 * low - high - 3)
+    upper = np.minimum(nodes.upper, 2 * high - low + 3)
+    # Nodes with one window can share their tables.
+    shared = nodes._replace(upper=np.minimum(nodes.upper, upper.max()))
+    is_close = (shared.upper - shared.lower).sum() < 3 * (upper - lower).sum()
+    return (over(shared) if is_close else None) or over(nodes._replace(lower=lower, upper=upper))
 
 
 def with_gradient(

@@ -2,9 +2,9 @@
 
 The subset has `int`, `float`, `bool` and the array types below; assignment, `if`, `while`,
 `for` over `range`; arithmetic and comparison; `x[i]`, `x[i:]` for a pointer further on and
-`x[i : i + WIDTH]` for a vector of lanes, with `.sum()`; constants of the routine's module;
-and calls of other routines, of `abs`, `min`, `max`, `int`, `float`, of the functions here, and
-of a `blas.Fortran`.
+`x[i : i + WIDTH]` for a vector of lanes, with `.sum()` and `exp`; constants of the routine's
+module; and calls of other routines, of `abs`, `min`, `max`, `int`, `float`, of the functions here,
+and of a `blas.Fortran`.
 An argument may be a record: a dataclass whose fields have these types. A routine reads the fields
 or passes the record on, and native code takes each field as an argument of its own.
 Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.

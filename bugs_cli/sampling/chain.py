@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bugs_cli.errors import BugsError, Notice
+from bugs_cli.files.archive import Damaged
 from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
-from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, STREAMS
+from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, MAIN_STREAM, STREAMS, SUMMED_STREAM
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
 from bugs_cli.sampling.engine import Engine, sweeps
@@ -32,7 +33,8 @@ class Chain:
     def __init__(self, engine: Engine, seed: np.random.SeedSequence, number: int) -> None:
         self.engine, self.number, self.iteration = engine, number, 0
         self.streams = [np.random.SFC64(child) for child in seed.spawn(STREAMS)]
-        self.memory: np.ndarray = new_memory(engine.arena.values)
+        with native.lock:
+            self.memory: np.ndarray = new_memory(engine.arena.values)
         self.memory[ADAPTING] = 1
         self._just_recorded = np.empty(0, np.int32)
         self.notices: list[Notice] = []  # about its start and its draws
@@ -82,10 +84,32 @@ class Chain:
         """Take in the cells that were allocated since the chain began."""
         arena, size = self.engine.arena, int(self.memory[LAST_CELL])
         if size < arena.size:
-            before, self.memory = self.memory, new_memory(arena.values)
+            with native.lock:  # another chain may be widening
+                before, self.memory, end = self.memory, new_memory(arena.values), arena.size
             old, new = before[:size].view(np.int64), self.memory[:size].view(np.int64)
             np.copyto(new, old, where=old != new)
-            self.memory[LAST_CELL] = arena.size
+            self.memory[LAST_CELL] = end
+
+    def watch_windows(self) -> None:
+        """From now on, widen the ranges that counts are summed over whenever they are too short."""
+        for watch in self.engine.plan.watches:
+            watch.turn_on(self.memory)
+
+    def _widen(self) -> None:
+        """Go over to the next engine, with a draw of the counts in case that one samples them."""
+        pointers = self.memory.view(np.int64)
+        pointers[SUMMED_STREAM] = pointers[MAIN_STREAM]  # which no monitor has moved
+        self.engine.state_recorder.steps(self.memory)
+        self._point_to_streams()
+        self.engine = self.engine.wider()
+        self.notices += [n for n in self.engine.notices if n not in self.engine.first.notices]
+        self.make_room()
+        self.watch_windows()
+        iteration, adapting = self.iteration, self.adapting
+        self.memory[[FAULT, FAULT_CELL, SWEEPS, ADAPTING]] = 0, 0, 0, 1
+        self.advance(tuning.WINDOW_TUNING)
+        self.iteration, self.memory[ADAPTING] = iteration, adapting
+        self.engine.watch.clear(self.memory)
 
     @one_thread
     def advance(
@@ -102,17 +126,18 @@ class Chain:
             assert out is not None and out.flags.c_contiguous and out.dtype == float
             assert out.shape[0] >= len(range(skip, count, thin))
             assert out.shape[1:] == recorder.cells.shape
-            self.make_room()
         while count:
             swept = int(self.memory[SWEEPS])
             window = next(
                 (end for end in tuning.WINDOW_ENDS if end > swept and self.adapting), None
             )
             batch = count if window is None else min(count, window - swept)
-            self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
-            kept = len(range(skip, batch, thin)) if recorder else 0
-            rows, count, skip = rows + kept, count - batch, skip + kept * thin - batch
-            if swept + batch == window:
+            done = self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
+            kept = len(range(skip, done, thin)) if recorder else 0
+            rows, count, skip = rows + kept, count - done, skip + kept * thin - done
+            if done < batch:
+                self._widen()
+            elif swept + batch == window:
                 self.engine.plan.sweep.tune(self.memory)
         self._gather_notices()
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
@@ -134,22 +159,28 @@ class Chain:
 
     def _sweep(
         self, count: int, recorder: Recorder | None, out: np.ndarray | None, thin: int, skip: int
-    ) -> None:
+    ) -> int:
+        """Returns the sweeps that were done, which are fewer only if a window is too short."""
         recording: tuple[Any, ...] = (None, None, 0, 0, -1, 1)
         if recorder is not None and out is not None:
+            recorder = self.engine.own(recorder)
+            self.make_room()
             cells = recorder.cells
             recording = (recorder.steps.address, cells.ctypes.data, len(cells), out.ctypes.data)
             recording += (skip, thin)
         run = native.function_of(sweeps)
         if self.crossing:
-            self.crossing.prepare(self.engine)
+            with native.lock:
+                self.crossing.prepare(self.engine)
             self.make_room()
             run = partial(self.crossing.between, run, self.memory)
         memory, engine = self.memory, self.engine
         done = run(memory.ctypes.data, engine.sweep.address, count, *recording)
         self.iteration += done
-        last = recorder is not None and count - 1 in range(skip, count, thin)
+        last = recorder is not None and done - 1 in range(skip, done, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]
+        if done < count and any(watch.is_outgrown(memory) for watch in engine.plan.watches):
+            return int(done)
         if done < count or not self.adapting:
             engine.arena.check_alarms(memory)
         if done < count:
@@ -158,6 +189,7 @@ class Chain:
             when = f"at iteration {self.iteration + 1} of chain {self.number + 1}"
             cell = int(memory[FAULT_CELL] / memory[FAULT])
             raise failed_update(engine.factors, memory, cell, when)
+        return count
 
     def _first_failure(self) -> np.ndarray:
         """A memory in which only one update has failed, so that the right node is blamed.
@@ -197,10 +229,12 @@ class Chain:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """All that `restored` needs, for an engine with the same fingerprint."""
-        memory = self.memory[: self.engine.state_size].copy()
+        memory = self.memory[: self.engine.first.state_size].copy()
         memory[:STREAMS] = 0
         streams = stream_words(self.streams)
-        return {"memory": memory, "streams": streams, "iteration": np.array(self.iteration)}
+        further = np.append(self.engine.widenings, self.memory[self.engine.further])
+        state = {"memory": memory, "further": further, "streams": streams}
+        return state | {"iteration": np.array(self.iteration)}
 
     def copy(self) -> Chain:
         return Chain.restored(self.engine, self.snapshot(), self.number)
@@ -212,10 +246,17 @@ class Chain:
 
     @staticmethod
     def restored(engine: Engine, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:
+        engine, further = engine.first, snapshot["further"]
         engine.compile()
+        while engine.plan.watches and engine.widenings < further[0]:
+            engine = engine.wider()
+        size = engine.further.stop - engine.further.start
+        if engine.widenings != further[0] or len(further) <= size:
+            raise Damaged("the state of its samplers does not fit its model")
         chain = Chain(engine, np.random.SeedSequence(0), number)
         last = chain.memory[LAST_CELL]
-        chain.memory[: engine.state_size] = snapshot["memory"]
+        chain.memory[: engine.first.state_size] = snapshot["memory"]
+        chain.memory[engine.further] = further[1 : size + 1]
         chain.memory[LAST_CELL], chain.iteration = last, int(snapshot["iteration"])
         set_streams(chain.streams, snapshot["streams"])
         chain._point_to_streams()

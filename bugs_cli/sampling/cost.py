@@ -14,7 +14,9 @@ def operations(program: Program) -> float:
     """A rough count. A routine is taken to run each of its programs a few times."""
     total = 0.0
     for step in definitions_in(program):
-        if isinstance(step, Call):
+        if isinstance(step, Call) and step.operations:
+            total += step.rows * (200 + step.operations)
+        elif isinstance(step, Call):
             inner = [operations(arg) for arg in step.args if isinstance(arg, list)]
             sizes = sum(region.size for region in (*step.regions("read"), *step.regions("work")))
             total += step.rows * (200 + 6 * max(inner, default=0) + (0 if inner else 40 * sizes))
@@ -37,7 +39,11 @@ def gradient_operations(program: Program) -> float:
     total = 0.0
     for step in definitions_in(program):
         work = operations([step])
-        if isinstance(step, Call) and not any(isinstance(arg, list) for arg in step.args):
+        if (
+            isinstance(step, Call)
+            and not step.operations
+            and not any(isinstance(arg, list) for arg in step.args)
+        ):
             read, written, scratch = (
                 sum(region.size for region in step.regions(role))
                 for role in ("read", "write", "work")

@@ -16,13 +16,23 @@ from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.routines import FAULT, MAIN_STREAM, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import (
+    FAULT,
+    MAIN_STREAM,
+    SUMMED_STREAM,
+    Floats,
+    Ints,
+    Memory,
+    Steps,
+    routine,
+    run,
+)
 from bugs_cli.posterior.cut_stages import bypassed_cuts
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.roles import assign_roles, cells_of
 from bugs_cli.sampling.alarms import Watch
-from bugs_cli.sampling.inits.search import Starter
+from bugs_cli.sampling.inits.search import HiddenStates, Starter
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import STRATEGIES
@@ -71,26 +81,39 @@ class Assignment(NamedTuple):
 class Engine:
     @one_thread
     def __init__(
-        self, graph: Graph, sampler: str = "auto", simulated: Collection[str] = ()
+        self,
+        graph: Graph,
+        sampler: str = "auto",
+        simulated: Collection[str] = (),
+        narrower: Engine | None = None,
     ) -> None:
         """`simulated` variables count as data and are drawn afresh after every sweep.
 
         The chain then has the joint distribution of the model, if the samplers are right.
+        An engine that follows a `narrower` one sums counts over twice its range, or samples them.
         """
+        self.widenings: int = narrower.widenings + 1 if narrower else 0
+        self.first: Engine = narrower.first if narrower else self
+        self._wider: Engine | None = None
+        self._recorders: dict[bytes, Recorder] = {}
+        graph.arena.allocate_aligned(0)  # so that its cells lie alike, whenever it is built
+        begin = graph.arena.size
         self.graph, self.arena, self.sampler = graph, graph.arena, sampler
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
-        self.plan = Plan(self.factors, self.roles, STRATEGIES[sampler])
-        self.notices += bypassed_cuts(self.factors, self.roles.free)
+        self.plan = Plan(self.factors, self.roles, STRATEGIES[sampler], self.widenings)
+        self.notices += [*self.plan.notices, *bypassed_cuts(self.factors, self.roles.free)]
         logic = self.factors.logic
-        self.steps = list(self.plan.sweep.steps)
+        self.steps = [*self.plan.sweep.steps, *(watch.step for watch in self.plan.watches)]
         if self.roles.simulated:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
             self.steps += self.plan.draw_back + logic.complete(draws).program()
         self.watch = Watch(logic)
         self.steps += self.watch.steps
         self.state_size = self.arena.size
+        # The part of a chain's state that lies beyond that of the first engine.
+        self.further = slice(begin, self.state_size) if narrower else slice(0, 0)
 
     def assignments(self) -> list[Assignment]:
         """How many nodes of each variable get each sampler, and why."""
@@ -121,7 +144,12 @@ class Engine:
 
     @cached_property
     def starter(self) -> Starter:
-        return Starter(self.factors, self.roles)
+        states = self.plan.hidden
+        if not states:
+            return Starter(self.factors, self.roles)
+        draws = [step for some in states for step in some.draws(SUMMED_STREAM)[0]]
+        hidden = HiddenStates(join(some.nodes.cells for some in states), draws)
+        return Starter(self.factors, self.roles, hidden)
 
     @cached_property
     def unsampled(self) -> Recorder | None:
@@ -132,13 +160,31 @@ class Engine:
     @cached_property
     def state_recorder(self) -> Recorder:
         """Records every node that has a sampler, and a fresh draw of those that are summed out."""
-        return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0])
+        return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0], self.widenings)
 
     def compile(self) -> None:
         _ = self.sweep, self.starter, self.state_recorder
 
     def recorder(self, cells: np.ndarray) -> Recorder:
-        return recorder_for(self.factors.logic, self.roles, self.plan, cells)
+        found = recorder_for(self.factors.logic, self.roles, self.plan, cells)
+        return found._replace(widenings=self.widenings)
+
+    def own(self, recorder: Recorder) -> Recorder:
+        """This engine's recorder of the same cells, since each engine draws counts back its way."""
+        if recorder.widenings == self.widenings:
+            return recorder
+        with native.lock:
+            if (key := recorder.cells.tobytes()) not in self._recorders:
+                self._recorders[key] = self.recorder(recorder.cells)
+        return self._recorders[key]
+
+    def wider(self) -> Engine:
+        """Chains ask for it from their threads. The lock keeps them from a half-built arena."""
+        with native.lock:
+            if self._wider is None:
+                self._wider = Engine(self.graph, self.sampler, narrower=self)
+                self._wider.compile()
+        return self._wider
 
     def fingerprint(self) -> str:
         """For one model and its data, engines with equal fingerprints make the same draws."""

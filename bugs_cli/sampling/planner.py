@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.jit.ir.programs import Program
 from bugs_cli.posterior.connected import connected_parts
 from bugs_cli.posterior.cut_stages import stages_of
@@ -15,6 +16,9 @@ from bugs_cli.sampling.protocol import Claim, Part, Reduction, Strategy
 from bugs_cli.sampling.sweeps.nested import nested
 from bugs_cli.sampling.sweeps.repeated import repeated
 from bugs_cli.sampling.updates import Update, in_turn
+
+if TYPE_CHECKING:
+    from bugs_cli.posterior.marginal.elimination.eliminated import Eliminated
 
 
 class Choice(NamedTuple):
@@ -33,8 +37,12 @@ class Plan:
     `summed` out of the chain, and `draw_back` draws them given the rest.
     """
 
-    def __init__(self, factors: Factors, roles: Roles, strategy: Strategy) -> None:
+    def __init__(
+        self, factors: Factors, roles: Roles, strategy: Strategy, widenings: int = 0
+    ) -> None:
         self._strategy = strategy
+        self.notices: list[Notice] = []
+        self.hidden: list[Eliminated] = []  # summed out, or drawn as blocks
         self.updates: list[Update] = []
         self.reductions: list[Reduction] = []
         self.choices: list[Choice] = []
@@ -46,9 +54,13 @@ class Plan:
             # Children go first, so that vague hyperparameters are drawn given effects that fit.
             stage = sorted(stage, key=lambda plate: -factors.logic.graph.depth[plate.heads].max())
             for own, plates in connected_parts(density, stage):
-                self.part_sweeps.append(self._sweep_of(Part(own, plates, roles, number)))
+                part = Part(own, plates, roles, number, widenings)
+                self.part_sweeps.append(self._sweep_of(part))
+                self.notices += part.notices
+                self.hidden += part.hidden
         self.sweep = in_turn(self.part_sweeps)
-        self.summed = cells_of(reduction.plate for reduction in self.reductions)
+        self.summed = cells_of(plate for r in self.reductions for plate in r.plates)
+        self.watches = [r.watch for r in self.reductions if r.watch]
         self.draw_back: Program = [s for r in reversed(self.reductions) for s in r.draw_back]
 
     def _sweep_of(self, part: Part) -> Update:
@@ -74,7 +86,7 @@ class Plan:
             for reduction in reduce(part):
                 part.reduce(reduction)
                 self.reductions.append(reduction)
-                cells = cells_of([reduction.plate])
+                cells = cells_of(reduction.plates)
                 self.choices.append(Choice(reduction.method, reduction.reason, cells))
 
 

@@ -1,7 +1,7 @@
 """What a sampler or a reduction is given, and what it gives back.
 
 A sampler is a function of a `Part` that yields a `Claim` for each block of nodes that it wants to
-update. A reduction is one that yields a `Reduction` for each plate that it takes out of the chain.
+update. A reduction is one that yields a `Reduction` for plates that it takes out of the chain.
 Neither changes the part: the planner does that, after each result. To be used, either one must be
 listed in `strategies.py`.
 """
@@ -10,10 +10,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from bugs_cli.errors import Notice
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.ir.definitions import mark_reads
 from bugs_cli.jit.ir.programs import Program
@@ -24,8 +25,12 @@ from bugs_cli.posterior.sum_constraints import Ties, tying_plates
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.walls import reflecting_walls
 from bugs_cli.sampling import tuning
+from bugs_cli.sampling.reductions.window_watch import WindowWatch
 from bugs_cli.sampling.samplers.conditional_forms import Form, form_of
 from bugs_cli.sampling.updates import Update
+
+if TYPE_CHECKING:
+    from bugs_cli.posterior.marginal.elimination.eliminated import Eliminated
 
 
 class Claim(NamedTuple):
@@ -38,13 +43,14 @@ class Claim(NamedTuple):
 
 
 class Reduction(NamedTuple):
-    """A plate that is summed or integrated out of the density, and so needs no sampler."""
+    """Plates that are summed or integrated out of the density, and so need no sampler."""
 
-    plate: Plate
+    plates: Sequence[Plate]
     method: str  # as `pybugs check` shows it
     reason: str
-    factors: Factors  # the part's density without the plate
-    draw_back: Program  # draws the plate given the nodes that are left
+    factors: Factors  # the part's density without them
+    draw_back: Program  # draws them given the nodes that are left
+    watch: WindowWatch | None = None  # if they are summed over only part of their range
 
 
 class Part:
@@ -55,8 +61,16 @@ class Part:
     last three together.
     """
 
-    def __init__(self, factors: Factors, plates: Sequence[Plate], roles: Roles, stage: int) -> None:
-        """`stage` counts the cuts above it."""
+    def __init__(
+        self,
+        factors: Factors,
+        plates: Sequence[Plate],
+        roles: Roles,
+        stage: int,
+        widenings: int = 0,
+    ) -> None:
+        """`stage` counts the cuts above it, and `widenings` the doublings of its counts' ranges."""
+        self.widenings = widenings
         self.factors, self.is_below_a_cut = factors, stage > 0
         # Only the nodes above a cut, or simulated data, can change under a part.
         self.has_fixed_inputs = not stage and not roles.simulated
@@ -73,6 +87,8 @@ class Part:
         self.smooth, self.rough = smooth_and_rough(within, continuous)
         self.claims: list[Claim] = []
         self.updates: list[Update] = []  # those built so far, in the order of the sweep
+        self.hidden: list[Eliminated] = []  # discrete nodes that can be drawn together
+        self.notices: list[Notice] = []
         self._forms: dict[Plate, Form] = {}
 
     def removable(self, plates: Sequence[Plate]) -> list[Plate]:
@@ -84,7 +100,7 @@ class Part:
 
     def reduce(self, reduction: Reduction) -> None:
         self.factors, self._forms = reduction.factors, {}
-        gone = self.factors.arena.mask(reduction.plate.unknown_cells)
+        gone = self.factors.arena.mask(cells_of(reduction.plates))
         lists = self.untied, self.discrete, self.smooth, self.rough
         kept = (split_by_mask(plates, gone)[0] for plates in lists)
         self.untied, self.discrete, self.smooth, self.rough = kept
@@ -121,13 +137,14 @@ class Part:
         return ends == (-math.inf, math.inf) and not plate.distribution.constraint
 
 
+Reducer = Callable[[Part], Iterable[Reduction]]
 Sampler = Callable[[Part], Iterable[Claim]]
 
 
 class Strategy(NamedTuple):
     """Each list is tried in order. Samplers claim unclaimed nodes, and moves claim nodes again."""
 
-    reductions: Sequence[Callable[[Part], Iterable[Reduction]]]
+    reductions: Sequence[Reducer]
     samplers: Sequence[Sampler]
     moves: Sequence[Sampler]
     repeats: bool = False  # whether an iteration may be made of several sweeps

@@ -35,6 +35,7 @@ def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, numbe
     chain.notices += [*unused(engine.graph, inits), *moved]
     survey = find_best_basin(chain, rng)
     engine.watch.clear(chain.memory)
+    chain.watch_windows()
     return _Started(chain, survey, seed)
 
 
@@ -115,8 +116,8 @@ def resume_chain(engine: Engine, snapshot: dict[str, np.ndarray], number: int) -
     if "borders" in snapshot:
         from bugs_cli.sampling.crossing.moves import Crossing
 
-        chain.crossing = Crossing.restored(engine, chain.memory, snapshot)
+        chain.crossing = Crossing.restored(chain.engine, chain.memory, snapshot)
         if chain.crossing is None:
             raise Damaged("its moves between modes do not fit its model")
-        chain.crossing.prepare(engine)
+        chain.crossing.prepare(chain.engine)
     return chain

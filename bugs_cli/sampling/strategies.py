@@ -9,6 +9,7 @@ The order of the samplers is one of priority, and the last must claim every node
 
 from bugs_cli.sampling.protocol import Strategy
 from bugs_cli.sampling.reductions.collapsing import integrate_out_conjugate_effects
+from bugs_cli.sampling.reductions.hidden_states import hidden_blocks, sum_out_hidden_states
 from bugs_cli.sampling.reductions.summing_out import sum_out_classes
 from bugs_cli.sampling.samplers import single_site
 from bugs_cli.sampling.samplers.bounded_sum import bounded_sum
@@ -23,10 +24,11 @@ from bugs_cli.sampling.samplers.spike_and_slab import spike_and_slab
 
 STRATEGIES = {
     "auto": Strategy(
-        reductions=[integrate_out_conjugate_effects, sum_out_classes],
+        reductions=[integrate_out_conjugate_effects, sum_out_hidden_states, sum_out_classes],
         samplers=[
             fixed_sum,
             bounded_sum,
+            hidden_blocks,
             gaussian_block,
             nuts_where_needed,
             single_site.best_method,

@@ -16,6 +16,22 @@ WINDOW_ENDS = (10, 20, 35, 55, 80, 120, 170, 260, 400, 780, 1600, 3500, 8000)
 # out so that NUTS can move those nodes.
 SUMMING_OUT_FEW_NODES = 4
 
+# --- Hidden states (reductions/hidden_states.py, window_watch.py)
+
+# A sum may take this many operations, or this many for each node. The second allows about 70 states
+# in a chain, or counts of up to a few hundred that depend on no others.
+HIDDEN_OPERATIONS, HIDDEN_OPERATIONS_EACH = 4e5, 2e4
+# Even a small model may build tables of this many entries. No model may have more hidden nodes.
+HIDDEN_LEAST_ENTRIES, HIDDEN_MOST_NODES = 3e6, 2_000_000
+# With more neighbours than this that have no gradient, the states are drawn as a block.
+HIDDEN_MOST_ROUGH = 8
+# Conjugate draws give way to NUTS only if merged histories make a sum this much cheaper than a
+# single pass over the terms.
+HIDDEN_MERGED_SHARE = 0.5
+# A chain's first sweeps may go anywhere, so this many do not widen a window. After a widening its
+# samplers are new, and are tuned in this many uncounted sweeps.
+WINDOW_GRACE, WINDOW_TUNING = 30, 300
+
 # --- Enumeration (samplers/single_site.py)
 
 # With more values than this, a slice needs fewer evaluations than trying each value does.

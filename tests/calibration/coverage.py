@@ -20,6 +20,7 @@ KNOWN = {
     *("forward draw", "integrated out", "summed out", "nested sweeps", "repeats"),
     "collapsed",
     "rounded NUTS",
+    "block draw",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),
     *("interwoven slice", "ridge move", "joint flip", "joint redraw", "fixed by a total"),

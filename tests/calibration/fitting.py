@@ -74,7 +74,7 @@ def default_run(model, rng):
     seed = int(rng.integers(2**31))
     run = model.sample(*quantities(model), "deviance", iterations=1000, seed=seed)
     for more in FURTHER_ITERATIONS:
-        work = more * model.engine.plan.sweep.work_in(run.chains[0].memory)
+        work = more * run.chains[0].engine.plan.sweep.work_in(run.chains[0].memory)
         if work < MOST_OPERATIONS and _is_doubted(run):
             run.advance(more)
     return run
@@ -100,6 +100,6 @@ def ranks(composed, run, truth, rng):
     by_quantity = {(composed.motif_of(n).name, n.rpartition("_")[0]): scores[n] for n in order}
     deviances = np.append(columns(run, "deviance"), _true_deviance(model.graph, truth)).round(7)
     by_quantity["", LIKELIHOOD] = -score(deviances[-1], deviances[:-1], rng)
-    rows = model.engine.assignments()
+    rows = run.chains[0].engine.assignments()
     by_sampler = {rows[k].sampler: scores[rows[k].variable] for k in rng.permutation(len(rows))}
     return Fit(by_quantity, by_sampler)

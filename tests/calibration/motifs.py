@@ -195,6 +195,53 @@ addend(
     "there@[j] ~ dbern(0.6)\nused@[i] ~ dbern(0.1 + p@ * there@[g[i]])\np@ ~ dunif(0, 0.9)",
 )
 addend(
+    "capture histories",
+    "z@[g[i], 3] - 0.5",
+    """z@[j, 1] <- 1
+       for (n in 2:4) { z@[j, n] ~ dbern(s@ * z@[j, n - 1]) }
+       for (n in 1:3) { y@[j, n] ~ dbern(p@ * z@[j, n + 1]) }
+       s@ ~ dbeta(6, 2)
+       p@ ~ dunif(0.2, 0.9)""",
+    weight=0.7,
+)
+addend(
+    "first arrivals",
+    "real@[g[i]] - 0.5",
+    """real@[j] ~ dbern(0.7)
+       z@[j, 1] ~ dbern(e@)
+       for (n in 2:5) { z@[j, n] ~ dbern(0.7 * z@[j, n - 1] + e@ * prod(1 - z@[j, 1:(n - 1)])) }
+       for (n in 1:5) { y@[j, n] ~ dbern(0.6 * real@[j] * z@[j, n]) }
+       e@ ~ dbeta(2, 4)""",
+    weight=0.7,
+)
+addend(
+    "class of a whole chain",
+    "z@[i] - 0.5",
+    """c@ ~ dcat(thirds[])
+       z@[1] ~ dbern(0.5)
+       for (i in 2:N) { z@[i] ~ dbern(ilogit(b@ * (c@ - 2) * (2 * z@[i - 1] - 1))) }
+       b@ ~ dnorm(2, 4)""",
+    weight=0.7,
+)
+addend(
+    "survivors and recruits",
+    "log(1 + n@[h[i]]) / 2 - 1",
+    """n@[1] ~ dpois(m@)
+       for (k in 1:2) { s@[k] ~ dbin(0.6, n@[k]) }
+       for (k in 1:2) { g@[k] ~ dpois(1.5) }
+       for (k in 1:2) { n@[k + 1] <- s@[k] + g@[k] }
+       y@[k] ~ dbin(p@, n@[k])
+       m@ ~ dgamma(4, 1)
+       p@ ~ dbeta(4, 4)""",
+    weight=0.4,
+)
+addend(
+    "counts that are seldom seen",
+    "log(m@) - 3",
+    "n@[j] ~ dpois(m@)\ny@[j] ~ dbin(p@, n@[j])\nm@ ~ dlnorm(3, 3)\np@ ~ dbeta(2, 18)",
+    weight=0.5,
+)
+addend(
     "limited indicators",
     "z@[g[i]]",
     "z@[j] ~ dbern(0.4)\ny@ ~ dinterval(sum(z@[]), 1.5)",

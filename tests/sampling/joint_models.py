@@ -246,6 +246,19 @@ case(
        for (i in 1:4) { y[i] ~ dnorm(z[i], 2) }""",
     {"a": [1.0, 2.0]},
     gibbs={"z": "enumeration", "P": "conjugate Dirichlet"},
+    auto={"z": "block draw"},
+)
+case(
+    "hidden states that are summed out",
+    """a ~ dnorm(0, 1)  p ~ dbeta(3, 2)
+       for (i in 1:2) {
+         real[i] ~ dbern(0.7)  z[i, 1] ~ dbern(0.4)
+         for (t in 2:4) {
+           z[i, t] ~ dbern(ilogit(a + i - 1) * z[i, t - 1] + 0.4 * prod(1 - z[i, 1:(t - 1)]))
+         }
+         for (t in 1:4) { y[i, t] ~ dbern(p * real[i] * z[i, t]) }
+       }""",
+    auto={"z": "summed out", "real": "summed out", "a": "NUTS"},
 )
 case(
     "counts",

@@ -168,7 +168,10 @@ class SavedRun:
         from bugs_cli.sampling.chain import Chain
 
         def form(snapshot: Arrays) -> dict[str, Any]:
-            return {key: (array.dtype, array.shape) for key, array in snapshot.items()}
+            # The length of the further state is checked as a chain is restored.
+            shapes = {key: array.shape for key, array in snapshot.items()}
+            shapes["further"] = tuple(map(bool, shapes.get("further", ())))
+            return {key: (array.dtype, shapes[key]) for key, array in snapshot.items()}
 
         def sound(memory: np.ndarray) -> bool:
             counters = memory[:RESERVED_CELLS]

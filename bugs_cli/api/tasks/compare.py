@@ -20,6 +20,7 @@ from bugs_cli.files.draws.traces import Trace
 from bugs_cli.inference import waic_loo
 from bugs_cli.inference.caveats import unknown_constants
 from bugs_cli.inference.compare import averaging, scores
+from bugs_cli.inference.compare.case_groups import CaseGroups
 from bugs_cli.inference.compare.observations import observations_of
 from bugs_cli.inference.compare.pointwise import Pointwise
 from bugs_cli.inference.compare.same_data import pair_cases
@@ -41,6 +42,7 @@ class Request(NamedTuple):
     average: tuple[str, ...] = ()  # nodes
     new: tuple[str, ...] = ()  # files of inputs at which they are predicted
     evidence: bool = True
+    by: tuple[str, ...] = ()  # what groups the cases
 
 
 class Comparison(NamedTuple):
@@ -51,7 +53,7 @@ class Comparison(NamedTuple):
 
 
 class _Candidate:
-    def __init__(self, job: Job, tell: Tell, bar: ProgressBar) -> None:
+    def __init__(self, job: Job, by: tuple[str, ...], tell: Tell, bar: ProgressBar) -> None:
         self.job, self.name = job, job.model
         self.tell = Relay(tell, prefix=f"{self.name}: ")
         self.posterior = Posterior(job, self.tell, bar)
@@ -63,6 +65,10 @@ class _Candidate:
         self.cases, self.observations = Cases(graph), observations_of(graph)
         if not graph.meanings.has_data:
             raise BugsError(f"{self.name} has no observed nodes, so it cannot be compared")
+        try:
+            self.groups = CaseGroups(self.cases, by)
+        except BugsError as error:
+            raise error.amended(prefix=f"{self.name}: ") from None
         self.figures = dict.fromkeys(MODEL_FIGURES, math.nan)
         self.elpd: np.ndarray | None = None
         self.averaged: list[Trace] = []
@@ -96,11 +102,14 @@ class _Candidate:
 
     def sample(self) -> None:
         source, cases, forward = self.posterior, self.cases, self._forward
-        pointwise = None if cases.obstacles else Pointwise(cases)
-        parents = cells_of(pointwise.parents if pointwise else ())
-        limits.check_storage(2 * math.prod(source.size) * len(cases.heads))
-        traces = source.traces(distinct(join([parents, *([forward.needs] if forward else [])])))
-        states = source.states(traces)
+        pointwise = None if cases.obstacles else Pointwise(cases, by=self.groups.by)
+        limits.check_storage(2 * math.prod(source.size) * self.groups.count)
+        while True:
+            parents = cells_of(pointwise.parents if pointwise else ())
+            traces = source.traces(distinct(join([parents, *([forward.needs] if forward else [])])))
+            states = source.states(traces)
+            if not pointwise or pointwise.widen_for(states):
+                break
         if pointwise:
             scored = scores.score(pointwise, states)
         else:
@@ -123,12 +132,19 @@ def compare_models(
     jobs: Sequence[Job], request: Request, tell: Tell, bar: ProgressBar = no_bar
 ) -> Comparison:
     """Every check that needs no draws is made before any model is sampled."""
-    candidates = [_Candidate(job, tell, bar) for job in jobs]
+    candidates = [_Candidate(job, request.by, tell, bar) for job in jobs]
     first = candidates[0]
     paired = [
         pair_cases((first.name, c.name), first.observations, c.observations, tell)
         for c in candidates
     ]
+    for other in candidates if request.by else ():
+        if not first.groups.matches(other.groups):
+            raise BugsError(
+                f"--by {','.join(request.by)} does not give {first.name} and {other.name} "
+                "the same groups",
+                hint="where their loops have different counters, name each, as in --by i,s",
+            )
     for candidate in candidates if request.average else ():
         candidate.prepare_average(request)
     for candidate in candidates:
@@ -150,7 +166,7 @@ def compare_models(
         if left := [name for name in every if name not in average]:
             tell(Notice(f"{left[0]} is not averaged, because some of the models lack it"))
     models = {candidate.name: candidate.figures for candidate in candidates}
-    return Comparison(models, len(first.cases.heads), average, first.job.schedule.seed)
+    return Comparison(models, first.groups.count, average, first.job.schedule.seed)
 
 
 def _add_weights(candidates: list[_Candidate], prior: Sequence[float]) -> np.ndarray:

@@ -180,9 +180,7 @@ class Approximator:
                 draws = joint.positions(self.chains.visits(joint.cells))
                 if np.isfinite(draws).all():
                     first = np.split(draws, len(self.chains.chains))[0]
-                    found.append(best := fit_normal(first[::2], first[1::2]))
-        if best is not None:
-            joint.difference_steps = best.conditional_sds * best.difference_step
+                    found.append(fit_normal(first[::2], first[1::2]))
         return found
 
     def _compare_peaks(self, maxima: list[float]) -> None:

@@ -17,8 +17,8 @@ from bugs_cli.analysis.summary import Summary, summarise
 from bugs_cli.errors import Notice
 from bugs_cli.files.draws.traces import Nodes, Trace
 from bugs_cli.inference import waic_loo
+from bugs_cli.inference.compare.case_groups import CaseGroups
 from bugs_cli.inference.compare.pointwise import Pointwise
-from bugs_cli.inference.observed_cases import Cases
 from bugs_cli.inference.states import States
 from bugs_cli.wording import listed
 
@@ -46,7 +46,7 @@ def unscored(notice: Notice) -> Scores:
 
 
 def score(pointwise: Pointwise, states: States) -> Scores:
-    cases, log_likelihood = pointwise.cases, pointwise.at(states)
+    cases, log_likelihood = pointwise.groups, pointwise.at(states)
     if log_likelihood[:, :, 0].size < LEAST_DRAWS:
         return unscored(Notice(f"DIC, WAIC and LOO need at least {LEAST_DRAWS} draws"))
     if (lost := np.flatnonzero(~np.isfinite(log_likelihood).all(axis=(0, 1)))).size:
@@ -74,15 +74,15 @@ def score(pointwise: Pointwise, states: States) -> Scores:
     elif worst := _above(cases, waic.penalty, waic_loo.WAIC_LIMIT):
         message = f"WAIC is less reliable than LOO: its penalty is above {waic_loo.WAIC_LIMIT} for"
         notices.append(Notice(f"{message} {worst}", severity="note"))
-    if pointwise.labels:
-        summed = listed(plate.variable.name for plate in pointwise.labels)
+    if pointwise.summed:
+        summed = listed(plate.variable.name for plate in pointwise.summed)
         message = f"DIC, WAIC and LOO have {summed} summed out of each case's likelihood"
         notices.append(Notice(message, severity="note"))
     mixing = _mixing(cases, log_likelihood, np.argsort(-waic.penalty)[:_WATCHED])
     return Scores(dict(zip(FIGURES, values, strict=True)), loo.elpd, mixing, notices)
 
 
-def _mixing(cases: Cases, log_likelihood: np.ndarray, chosen: np.ndarray) -> Summary:
+def _mixing(cases: CaseGroups, log_likelihood: np.ndarray, chosen: np.ndarray) -> Summary:
     names = ["the deviance", *(f"the likelihood of {cases.name(case)}" for case in chosen)]
     values = np.dstack([log_likelihood.sum(axis=2), log_likelihood[:, :, chosen]])
     places = np.arange(len(names))
@@ -97,7 +97,9 @@ def _plug_in_penalty(
         message = (
             f"there is no DIC, because {plate.first_node} is discrete: its mean is no value of it"
         )
-        notices.append(Notice(message, plate.statement.span, severity="note"))
+        hint = "if it belongs to one site or animal, --by takes that as the case and sums it out"
+        hint = hint if plate.count > 1 and not pointwise.groups.by else ""
+        notices.append(Notice(message, plate.statement.span, hint=hint, severity="note"))
         return math.nan
     pd = mean + 2 * float(pointwise.at_means(states).sum())
     if not math.isfinite(pd):
@@ -117,7 +119,7 @@ def _plug_in_penalty(
     return pd
 
 
-def _above(cases: Cases, values: np.ndarray, limit: float) -> str:
+def _above(cases: CaseGroups, values: np.ndarray, limit: float) -> str:
     over = np.flatnonzero(values > limit)
     worst = over[np.argsort(-values[over])[:_NAMED]]
     more = f" and {len(over) - len(worst)} more" if len(over) > len(worst) else ""

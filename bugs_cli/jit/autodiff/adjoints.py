@@ -72,6 +72,7 @@ class Adjoints:
             adjoints = [r._replace(starts=self.of(r.starts), role="work") for r in regions]
             args = *definition.args, *definition.backward_args, *adjoints
             call = Call(definition.backward, *args, rows=definition.rows)
+            call.operations = 2 * definition.operations
             return call.take(np.arange(call.rows)[::-1])
         ((mode, target, value),) = definition.effects
         effects = [] if mode == "need" else self._effects(value, cell(self.of(target.array)))

@@ -7,6 +7,7 @@ import inspect
 from typing import Any, NamedTuple
 
 from bugs_cli.jit.blas import Fortran
+from bugs_cli.jit.codegen.kernel_ir import formula_function
 from bugs_cli.jit.codegen.prelude import literal
 from bugs_cli.jit.routines import WIDTH, Routine
 
@@ -35,6 +36,7 @@ _OF_FLOATS = {name: name for name in ("exp", "log", "log1p", "expm1", "sin", "co
     "sqrt": "llvm.sqrt.f64",
     "floor": "llvm.floor.f64",
 }
+_EXP_OF_LANES = f"formula.exp.{WIDTH}"
 
 
 def ir_type(kind: str) -> str:
@@ -317,6 +319,8 @@ class _Writer:
             return self.invoke(returns, f'"{callee.name}"', callee.types, args)
         if isinstance(callee, Fortran):
             return self.call_by_address(f"fortran.{callee.name}", args)
+        if name == "exp" and args[0].kind == "lanes":
+            return self.invoke("lanes", _EXP_OF_LANES, ["lanes"], args)
         if name in _OF_FLOATS:
             return self.invoke("float", _OF_FLOATS[name], ["float"], args)
         match name:
@@ -386,6 +390,8 @@ def routine_module(routine: Routine, as_step: bool) -> str:
             functions[current] = writer.function()
             waiting += writer.callees
     text = "\n".join(functions.values())
+    if _EXP_OF_LANES in text:
+        text += "\n" + formula_function("exp", WIDTH)
     if as_step:
         return text + _entry(routine)
     return text.replace("define internal", "define", 1)

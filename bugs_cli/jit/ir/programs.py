@@ -107,7 +107,7 @@ class Call:
     Arguments are numbers, integer arrays, regions of memory, programs for it to run, or, in a call
     of one row, records of those.
     `backward` takes the same arguments, then `backward_args`, and then the adjoints of the read
-    and written regions.
+    and written regions. `operations` is a row's work, where the regions' sizes would not tell it.
     """
 
     def __init__(
@@ -117,17 +117,25 @@ class Call:
         rows: int = 1,
         backward: Routine | None = None,
         backward_args: Sequence[Any] = (),
+        operations: float = 0,
     ) -> None:
         self.routine, self.rows, self.backward = routine, rows, backward
         self.args = tuple(value for arg in args for value in _spelt_out(arg))
-        self.backward_args = backward_args
+        self.backward_args, self.operations = backward_args, operations
 
     def take(self, rows: np.ndarray) -> Call:
         args, more = (
             [a._replace(starts=a.starts[rows]) if isinstance(a, Region) else a for a in some]
             for some in (self.args, self.backward_args)
         )
-        return Call(self.routine, *args, rows=len(rows), backward=self.backward, backward_args=more)
+        return Call(
+            self.routine,
+            *args,
+            rows=len(rows),
+            backward=self.backward,
+            backward_args=more,
+            operations=self.operations,
+        )
 
     def regions(self, role: str) -> list[Region]:
         return [arg for arg in self.args if isinstance(arg, Region) and arg.role == role]

@@ -68,6 +68,8 @@ class Coordinates:
         counts, tied = ranges_of(logic, discrete), join(cells_of(part.tied) for part in parts)
         self.position = join([coordinates, counts.cells, tied]).astype(np.int32)
         self.continuous, self.movable = len(coordinates), len(coordinates) + len(counts.cells)
+        if engine.first.plan.watches:  # the discrete nodes may change as the windows widen
+            self.movable = self.continuous
         unbounded = np.full(len(coordinates), math.inf)
         self.lower, self.upper = np.r_[-unbounded, counts.lower], np.r_[unbounded, counts.upper]
         evaluate = [*clear(self.value), *density.definitions.program()]

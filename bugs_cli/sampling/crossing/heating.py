@@ -8,6 +8,7 @@ the likelihood fades out (compare Surjanovic and others 2022).
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -30,7 +31,8 @@ from bugs_cli.posterior.roles import assign_roles, cells_of
 from bugs_cli.posterior.supports import support_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.planner import Plan
-from bugs_cli.sampling.protocol import Claim, Part, Strategy
+from bugs_cli.sampling.protocol import Claim, Part, Reducer, Strategy
+from bugs_cli.sampling.reductions.hidden_states import sum_out_hidden_states
 from bugs_cli.sampling.reductions.summing_out import sum_out_classes
 from bugs_cli.sampling.samplers.conditional_forms import Form
 from bugs_cli.sampling.samplers.joint_redraw import redraw_update
@@ -58,7 +60,11 @@ def _strategy() -> Strategy:
     """Its reductions and samplers must take the likelihood from the terms, which are tempered."""
     usual = STRATEGIES["auto"]
     samplers = [_nuts_unless_conjugate if s is nuts_where_needed else s for s in usual.samplers]
-    return usual._replace(reductions=[sum_out_classes], samplers=samplers, repeats=False)
+    reductions: list[Reducer] = [
+        partial(sum_out_hidden_states, may_cut_short=False),
+        sum_out_classes,
+    ]
+    return usual._replace(reductions=reductions, samplers=samplers, repeats=False)
 
 
 def _is_flat(plate: Plate) -> bool:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.interpreter import interpret, interpreted_steps
 from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.programs import assign
+from bugs_cli.jit.ir.programs import Program, assign
 from bugs_cli.jit.passes.streamline import fuse
 from bugs_cli.jit.traced import Traced, read, write
 from bugs_cli.posterior.factors import Factors
@@ -39,10 +40,18 @@ _FEWEST_ROUNDS, _MOST_ROUNDS, _GUESSES_IN_ROUNDS = 12, 100, 10_000
 _ABSURD = 1e4  # how many times lower a log density must be than another, to be passed over
 
 
+class HiddenStates(NamedTuple):
+    """Discrete nodes that can be drawn together given the rest, and so need no lucky guess."""
+
+    cells: np.ndarray
+    draw: Program
+
+
 class Starter:
     """`cells` are all the unknown nodes. Each has a `noise`, and a requested value or NaN."""
 
-    def __init__(self, factors: Factors, roles: Roles) -> None:
+    def __init__(self, factors: Factors, roles: Roles, hidden: HiddenStates | None = None) -> None:
+        self._hidden = hidden and (np.sort(hidden.cells), link(hidden.draw)[0])
         self.ties = None
         if tying := tying_plates(factors):
             self.ties = ties = Ties(factors, tying, roles.free)
@@ -105,6 +114,16 @@ class Starter:
             self.guess(memory)
             memory[self.cells[self.cyclic]] = memory[self.guesses[self.cyclic]]
         self.guess(memory)
+        found = self.log_density(memory)
+        if found == -math.inf and self._hidden:
+            requested = memory[self.requested[np.searchsorted(self.cells, self._hidden[0])]]
+            if np.isnan(requested).all():
+                return self._redraw(memory)
+        return found
+
+    def _redraw(self, memory: np.ndarray) -> float:
+        if self._hidden:
+            self._hidden[1](memory)
         return self.log_density(memory)
 
     def _scatter(
@@ -146,6 +165,8 @@ class Starter:
         every = [support for _, support in self.supports]
         # Jumps of one element would break any other constraint, and no term would object.
         plain = [s for p, s in self.supports if p.distribution.constraint in ("", "fixed total")]
+        if self._hidden and not held[self._hidden[0]].any() and self._redraw(memory) > -math.inf:
+            return True
         if self.ties and every:
             balance(self.ties, Limits.of(every).without(held), memory, rng, self.define)
         if plain and self.log_density(memory) == -math.inf:

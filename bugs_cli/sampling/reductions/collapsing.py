@@ -16,4 +16,4 @@ def integrate_out_conjugate_effects(part: Part) -> Iterator[Reduction]:
     for plate in part.removable([plate for plate in part.smooth if has_unknown_shape(plate)]):
         if found := collapsed(part.factors, plate, part.untied):
             reason = "it is conjugate, its shape is unknown, and only data lie below it"
-            yield Reduction(plate, "collapsed", reason, *found)
+            yield Reduction([plate], "collapsed", reason, *found)

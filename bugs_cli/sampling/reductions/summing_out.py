@@ -25,7 +25,7 @@ from bugs_cli.sampling.samplers.gaussian_block import jointly_normal
 from bugs_cli.sampling.samplers.single_site import batches_of
 
 
-def _read_by_transforms(part: Part) -> np.ndarray:
+def read_by_transforms(part: Part) -> np.ndarray:
     """A mask of what NUTS and interweaving read to map the smooth nodes onto the real line."""
     logic, moving = part.factors.logic, cells_of(part.smooth)
     inputs = [bound for plate in part.smooth for bound in plate.support()]
@@ -36,7 +36,7 @@ def _read_by_transforms(part: Part) -> np.ndarray:
     return logic.parents(*inputs)
 
 
-def _needs_nuts(part: Part) -> list[Plate]:
+def needing_nuts(part: Part) -> list[Plate]:
     """The smooth nodes that have neither a cheap Gibbs update nor a place in a normal block."""
     slow = [
         plate
@@ -49,10 +49,10 @@ def _needs_nuts(part: Part) -> list[Plate]:
 
 def sum_out_classes(part: Part) -> Iterator[Reduction]:
     classes = part.removable(part.discrete)
-    if not classes or not (near := part.neighbours(_needs_nuts(part), classes)):
+    if not classes or not (near := part.neighbours(needing_nuts(part), classes)):
         return
     # A node that is summed out has no value for a transform to read.
-    needed, logic = _read_by_transforms(part), part.factors.logic
+    needed, logic = read_by_transforms(part), part.factors.logic
     alone = [p for p in near if not part.neighbours([p], without(part.discrete, [p]))]
     for plate in (plate for plate in alone if not needed[plate.cells].any()):
         smaller, gone = summed_out(part.factors, [plate])
@@ -60,4 +60,4 @@ def sum_out_classes(part: Part) -> Iterator[Reduction]:
             (batch,) = batches_of(part.factors, support_of(plate, logic.intervals))
             draw_back = enumeration_update(batch, SUMMED_STREAM).steps
             reason = "it has few values, and lies beside nodes that need NUTS"
-            yield Reduction(plate, "summed out", reason, smaller, draw_back)
+            yield Reduction([plate], "summed out", reason, smaller, draw_back)

@@ -15,6 +15,7 @@ import numpy as np
 
 from bugs_cli.graph.forward_draws import can_draw
 from bugs_cli.graph.plates import Plate
+from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.expressions import apply, cell, select
 from bugs_cli.jit.ir.programs import Program, accumulate, assign
 from bugs_cli.jit.ir.schedule import clear
@@ -101,7 +102,9 @@ def joint_redraw(part: Part) -> Iterator[Claim]:
     ]
     if len({plate.variable for plate in discrete}) < 2:
         return
-    discrete, _ = split_by_mask(discrete, outside_the_joint(factors))
+    left_out = outside_the_joint(factors)
+    left_out[join(states.nodes.cells for states in part.hidden)] = True  # drawn together already
+    discrete, _ = split_by_mask(discrete, left_out)
     chosen = factors.arena.mask()
     for plate in discrete:
         others = [other for other in discrete if other.variable is not plate.variable]

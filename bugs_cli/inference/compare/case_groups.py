@@ -1,0 +1,53 @@
+"""The units that WAIC and LOO leave out: single cases, or all those of a site or an animal."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bugs_cli.errors import BugsError
+from bugs_cli.graph.plates import Plate
+from bugs_cli.inference.observed_cases import Cases
+from bugs_cli.jit.grouping import join, number_rows
+from bugs_cli.wording import listed
+
+
+class CaseGroups:
+    """`by` names the counters of loops, or vectors in the data with a code for each pass of a loop.
+
+    A case that has none of them is a group by itself. `of_case` numbers the groups, in the order
+    of their codes and then of those other cases.
+    """
+
+    def __init__(self, cases: Cases, by: tuple[str, ...] = ()) -> None:
+        self.cases, self.by = cases, by
+        codes = np.full(len(cases.heads), np.nan)
+        for plate in cases.plates:
+            found = (own for name in by if (own := self._codes(plate, name)) is not None)
+            codes[cases.positions[plate.heads]] = next(found, np.nan)
+        if by and np.isnan(codes).all():
+            counters = [name for plate in cases.plates for name in plate.rows.counters]
+            raise BugsError(
+                f"--by {','.join(by)} groups none of the data",
+                notes=(f"the loops around the data count {listed(counters, 8)}",) * bool(counters),
+                hint="name a loop's counter, or a vector in the data with a code for each row",
+            )
+        alone = np.isnan(codes)
+        keys = [np.where(alone, np.arange(1, len(codes) + 1), 0), np.nan_to_num(codes)]
+        self._firsts, self.of_case = number_rows(keys) if len(codes) else (join([]), join([]))
+        self._codes_of, self.count = codes, len(self._firsts)
+
+    def _codes(self, plate: Plate, name: str) -> np.ndarray | None:
+        counters, data = plate.rows.counters, self.cases.graph.builder.data
+        if name in counters:
+            return counters[name]
+        if name not in data or plate.variable.shape[:1] != data[name].array.shape:
+            return None
+        return data[name].array[plate.variable.indices(plate.heads)[:, 0] - 1]
+
+    def matches(self, other: CaseGroups) -> bool:
+        """Whether both have groups of the same sizes, in the same order."""
+        return np.array_equal(np.bincount(self.of_case), np.bincount(other.of_case))
+
+    def name(self, group: int) -> str:
+        code = self._codes_of[case := self._firsts[group]]
+        return self.cases.name(case) if np.isnan(code) else f"{self.by[0]} = {code:.12g}"

@@ -1,0 +1,165 @@
+"""Discrete nodes summed out of a density, however they are joined."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bugs_cli.graph.terms import Term
+from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select
+from bugs_cli.jit.ir.primitives import cost
+from bugs_cli.jit.ir.programs import Call, Definition, Kernel, Program, accumulate, assign, region
+from bugs_cli.jit.ir.schedule import clear
+from bugs_cli.jit.routines import WIDTH, padded
+from bugs_cli.posterior.factors import Factors, not_reading, rows_of
+from bugs_cli.posterior.marginal.elimination.backward_sampling import drawing, script_of
+from bugs_cli.posterior.marginal.elimination.circuit import Circuit
+from bugs_cli.posterior.marginal.elimination.evaluation import backward, forward
+from bugs_cli.posterior.marginal.elimination.grids import NO_VARIABLE, Grid
+from bugs_cli.posterior.marginal.elimination.links import Links
+from bugs_cli.posterior.marginal.elimination.rewriting import Rewriter
+from bugs_cli.posterior.marginal.elimination.tables import Tables, adding_to
+from bugs_cli.posterior.marginal.elimination.variables import Budget, CannotEliminate, Variables
+from bugs_cli.posterior.marginal.elimination.windows import Windows, tails_of
+
+_PER_EDGE, _PER_NODE = 4, 12  # operations
+
+
+def _without_jumps(term: Term) -> Kernel:
+    """The limits of a parameter's domain do not count as jumps, also once they are in a table."""
+    value = term.kernel.value
+    if term.kind != "domain":
+        return term.kernel
+    return term.kernel.with_values([select(apply("seam", value > -np.inf), ZERO, -np.inf)])
+
+
+class Eliminated:
+    """Raises CannotEliminate where more than `most` entries and edges would be needed."""
+
+    def __init__(self, factors: Factors, windows: Windows, most: float) -> None:
+        self._source, self.nodes, self.plates = factors, windows.nodes, windows.plates
+        self._shift = factors.arena.allocate(1)
+        self.inner = inner = factors.around(self.nodes.cells)
+        self._variables = variables = Variables(self.nodes, Budget(most))
+        links = Links(variables, windows.tops)
+        rewriter = Rewriter(inner, variables, links)
+        self.terms: list[Term] = []  # the rows that the nodes turn out not to change
+        grids = [
+            grid
+            for term in inner.terms
+            for piece in rewriter.rewritten(_without_jumps(term))
+            for grid in self._grids(term._replace(kernel=piece))
+        ]
+        if not grids:
+            raise CannotEliminate
+        tails = tails_of(factors.logic, windows, links, rewriter, cell(self._shift))
+        self.definitions = factors.definitions.followed_by(rewriter.instances.definitions)
+        of_tails = [Grid(variables, kernel.value, kernel.rows) for kernel in tails]
+        self._tables = tables = Tables(factors.logic, variables, [*grids, *of_tails])
+        self._summands = [s for some in tables.summands[: len(grids)] for s in some]
+        self._tails = [s for some in tables.summands[len(grids) :] for s in some]
+        self.circuit = circuit = Circuit(variables, tables)
+        self._circuit_operations = _PER_EDGE * len(circuit.left) + _PER_NODE * circuit.size
+        weighing = sum(len(s.weights) * (4 + cost(s.value)) for s in self._summands)
+        weighing += sum(step.rows * 8 for step in rewriter.instances.definitions)
+        self.operations = self._circuit_operations + weighing  # for one value of the density
+        self.is_cut_short = bool(tails)
+        self._work: list[np.ndarray] = []
+
+    def _grids(self, term: Term) -> list[Grid]:
+        kernel = term.kernel
+        grid = Grid(self._variables, kernel.value, kernel.rows)
+        if not len(fixed := np.flatnonzero(is_fixed := (grid.scopes == NO_VARIABLE).all(1))):
+            return [grid]
+        self.terms.append(
+            term._replace(kernel=kernel.take(fixed).with_values([grid.entries(fixed).value]))
+        )
+        return [grid for rest in rows_of(term, ~is_fixed) for grid in self._grids(rest)]
+
+    def _log_weights(self) -> tuple[np.ndarray, list[Definition]]:
+        """Each use has cells of its own, so that what is monitored never changes a chain."""
+        logs = self._source.arena.allocate_aligned(self._tables.count)
+        return logs, list(adding_to(self._source.logic, logs, self._summands))
+
+    def _summing(self, logs: np.ndarray) -> tuple[np.ndarray, Call]:
+        """The cells of the roots' logarithms, and the step that sets them."""
+        arena, circuit = self._source.arena, self.circuit
+        self._work = self._work or list(arena.allocate_aligned(3, padded(circuit.size) + WIDTH))
+        results = arena.allocate(len(circuit.roots))
+        return results, Call(
+            forward,
+            region(logs)._replace(role="read"),
+            region(results)._replace(role="write"),
+            *map(region, self._work),
+            *(circuit.ends, circuit.left, circuit.right, circuit.roots),
+            *(circuit.weights, circuit.size, len(results)),
+            backward=backward,
+            operations=self._circuit_operations,
+        )
+
+    def _log_sum(self, results: np.ndarray) -> Node:
+        return const(self.circuit.repeats) * cell(results)
+
+    def _program(self, definitions: Sequence[Definition], wanted: np.ndarray) -> Program:
+        every = self.definitions.followed_by(definitions)
+        return every.upstream(self._source.arena.mask(wanted)).program()
+
+    def roots(self) -> tuple[np.ndarray, list[Definition]]:
+        """The cells of the roots' logarithms, and their definitions."""
+        logs, definitions = self._log_weights()
+        results, call = self._summing(logs)
+        return results, [*definitions, call]
+
+    def reduced(self) -> Factors:
+        """The density without the nodes."""
+        source, plate = self._source, self.plates[0]
+        results, definitions = self.roots()
+        kernel = accumulate(len(results), cell(plate.heads[0]), self._log_sum(results))
+        terms = [*not_reading(source.terms, self.inner.moving), *self.terms]
+        terms.append(Term(kernel, "density", plate))
+        return Factors(source.logic, terms, self.definitions.followed_by(definitions))
+
+    def root_owners(self) -> np.ndarray:
+        """For each of the circuit's `root_of`, the cell of a node that it sums over."""
+        first = list(range(len(self._variables.sizes)))
+        for (arguments, _), link in self._variables.links.items():
+            first[link] = first[arguments[0]]
+        return self.nodes.cells[[first[variable] for variable, _ in self.circuit.finished]]
+
+    @cached_property
+    def _script(self) -> tuple[np.ndarray, np.ndarray]:
+        return script_of(self.circuit, self._variables.sizes)
+
+    def draws(self, stream: int) -> tuple[Program, np.ndarray]:
+        """Steps that draw the nodes given the rest, and cells that are -inf if none is possible."""
+        results, definitions = self.roots()
+        sizes, (cells, lower, *_) = self._variables.sizes, self.nodes
+        draw, positions = drawing(self._source.arena, self._script, sizes, self._work[:2], stream)
+        place = assign(len(cells), cell(cells), const(lower) + cell(positions[: len(cells)]))
+        return [*self._program(definitions, results), draw, place], results
+
+    def neglected(self) -> tuple[Program, np.ndarray]:
+        """Steps that bound the share of the mass at or past the windows' ends, and its cell.
+
+        They compare the sum in which each end stands for its whole tail with that without the ends.
+        """
+        arena, logic = self._source.arena, self._source.logic
+        (logs, definitions), share = self._log_weights(), arena.allocate(1)
+        tails, both = arena.allocate(2, len(logs))
+        results, call = self._summing(both)
+        tail_steps = self._program(adding_to(logic, tails, self._tails), tails)
+        steps = [*self._program(definitions, logs), *clear(share)]
+        for sign, shift in ((1, 0.0), (-1, -np.inf)):
+            steps += [assign(1, cell(self._shift), const(shift)), *tail_steps]
+            steps += [assign(len(logs), cell(both), cell(logs) + cell(tails)), call]
+            steps.append(accumulate(len(results), cell(share), sign * self._log_sum(results)))
+        return steps, share
+
+
+def eliminated(factors: Factors, windows: Windows, most: float) -> Eliminated | None:
+    try:
+        return Eliminated(factors, windows, most)
+    except CannotEliminate:
+        return None

@@ -1,0 +1,88 @@
+"""Finite ranges for counts that have no upper bound, or a distant one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bugs_cli.graph.plates import Plate
+from bugs_cli.graph.terms import density_values
+from bugs_cli.jit import ops
+from bugs_cli.jit.grouping import join
+from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select
+from bugs_cli.jit.ir.programs import Kernel, accumulate
+from bugs_cli.jit.traced import flatten, node_of
+from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.marginal.discrete_nodes import is_ordered, ranges_of
+from bugs_cli.posterior.marginal.elimination.links import Links
+from bugs_cli.posterior.marginal.elimination.rewriting import Rewriter
+from bugs_cli.posterior.marginal.elimination.variables import CannotEliminate, leaf_of
+from bugs_cli.posterior.smoothness import split_by_mask
+from bugs_cli.posterior.supports import Support
+
+# A window is too short once this share of the mass lies at or past its end, given the parameters.
+MOST_NEGLECTED = 1e-4
+_MARGIN = 12  # the first window ends this far above twice the largest count in the data
+
+
+class Windows(NamedTuple):
+    """The values that the plates' nodes are summed over. `is_short` marks those that have more."""
+
+    plates: Sequence[Plate]
+    nodes: Support
+    is_short: np.ndarray
+
+    @property
+    def tops(self) -> dict[int, float]:
+        places = np.flatnonzero(self.is_short)
+        return dict(zip(places.tolist(), self.nodes.upper[places].tolist(), strict=True))
+
+
+def windows_of(factors: Factors, plates: Sequence[Plate], widenings: int = 0) -> Windows:
+    """All counts share one end, so that their tables can be shared. Each widening doubles it."""
+    ranges = ranges_of(factors.logic, plates)
+    ordered = np.repeat(list(map(is_ordered, plates)), [plate.count for plate in plates])
+    is_short, upper = ordered & (ranges.upper > 2 * _MARGIN), ranges.upper
+    if is_short.any():
+        near = factors.around(ranges.cells[is_short]).terms
+        data = join(t.kernel.writes()[0] for t in near if t.plate.observed)
+        largest = max(factors.arena.values[data].max(initial=0), ranges.lower[is_short].max())
+        top = np.floor(2 * largest + _MARGIN) * 2**widenings
+        # A bound that is not much further is better reached than watched.
+        is_short &= upper > 2 * top
+        upper = np.where(is_short, top, upper)
+    order = np.argsort(ranges.cells)
+    return Windows(plates, ranges._replace(upper=upper).take(order), is_short[order])
+
+
+def _log_tail_ratio(plate: Plate, top: float) -> Node:
+    """log P(X >= top) - log P(X = top), if the tail falls geometrically from there."""
+    at, beyond = (sum(density_values(plate, np.full(plate.count, x))) for x in (top, top + 1))
+    ratio = ops.minimum(-at, -ops.log(ops.maximum(1 - ops.exp(beyond - at), 0)))
+    return flatten(node_of(ops.where(ratio < np.inf, ratio, 0)), (plate.count,))
+
+
+def tails_of(
+    logic: Logic, windows: Windows, links: Links, rewriter: Rewriter, shift: Node
+) -> list[Kernel]:
+    """Terms that give a window's last value the prior weight of its whole tail, plus `shift`.
+
+    Without that, a class with a mean far beyond the window would seem to leave out nothing.
+    """
+    kernels, short = [], logic.arena.mask(windows.nodes.cells[windows.is_short])
+    top = windows.nodes.upper[windows.is_short].max(initial=0)
+    for plate in split_by_mask(windows.plates, short)[1]:
+        with logic.arena.aside() as helpers:
+            ratio = _log_tail_ratio(plate, top)
+        if helpers:
+            raise CannotEliminate
+        at_top = apply("eq", cell(plate.heads), top)
+        kernel = accumulate(plate.count, cell(plate.heads), select(at_top, ratio + shift, ZERO))
+        kernels += [k for piece in logic.inliner.expand(kernel) for k in rewriter.rewritten(piece)]
+    if sums := {v: end for v, end in links.tops.items() if v >= len(windows.is_short)}:
+        at_top = apply("eq", leaf_of(np.array(list(sums))), const(np.array(list(sums.values()))))
+        kernels.append(accumulate(len(sums), ZERO, select(at_top, shift, ZERO)))
+    return kernels
