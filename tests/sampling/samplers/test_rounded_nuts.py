@@ -9,8 +9,14 @@ from sampling.efficiency import efficiency
 from scipy import stats
 
 from bugs_cli.jit.codegen.linker import link
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.rounded_nuts import review, sampler
 from bugs_cli.sampling.strategies import STRATEGIES
+
+
+@pytest.fixture(autouse=True)
+def _counts_are_not_summed_out(monkeypatch):
+    monkeypatch.setattr(tuning, "HIDDEN_MOST_NODES", 0)
 
 
 @pytest.fixture(autouse=True)
