@@ -62,8 +62,10 @@ class Eliminated:
         self._tails = [s for some in tables.summands[len(grids) :] for s in some]
         self.circuit = circuit = Circuit(variables, tables)
         self._circuit_operations = _PER_EDGE * len(circuit.left) + _PER_NODE * circuit.size
-        weighing = sum(len(s.weights) * (4 + cost(s.value)) for s in self._summands)
-        weighing += sum(step.rows * 8 for step in rewriter.instances.definitions)
+        self._unused: list[tuple[np.ndarray, list[Definition]]] = []
+        self._unused.append(self._log_weights())
+        steps = [*rewriter.instances.definitions, *self._unused[0][1]]
+        weighing = sum(k.rows * (4 + cost(k.value)) for k in steps if isinstance(k, Kernel))
         self.operations = self._circuit_operations + weighing  # for one value of the density
         self.is_cut_short = bool(tails)
         self._work: list[np.ndarray] = []
@@ -80,6 +82,8 @@ class Eliminated:
 
     def _log_weights(self) -> tuple[np.ndarray, list[Definition]]:
         """Each use has cells of its own, so that what is monitored never changes a chain."""
+        if self._unused:
+            return self._unused.pop()
         logs = self._source.arena.allocate_aligned(self._tables.count)
         return logs, list(adding_to(self._source.logic, logs, self._summands))
 
