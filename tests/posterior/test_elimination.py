@@ -205,6 +205,11 @@ def test_identical_histories_cost_nothing_more():
     assert captures(2000, 4).states.operations < 1.1 * captures(200, 4).states.operations
 
 
+def test_a_large_matrix_of_transitions_is_weighed_once():
+    model = Summed(MANY_STATES.replace(":3", ":50"), y=np.linspace(1, 14, 50))
+    assert model.states.circuit.weights < 14 * (14 + 50 + 2)
+
+
 def test_impossible_transitions_are_left_out():
     # Until it is last seen an animal is alive, which leaves one product for each occasion.
     model = Summed(

@@ -34,17 +34,15 @@ class Instances:
         for at, start, scope in zip(cells.tolist(), starts.tolist(), scopes, strict=True):
             self._places[at] = start, step, scope
 
-    def offset(self, cells: np.ndarray, others: np.ndarray) -> Node:
-        """Where each cell's present copy is. A cell with none gets its entry of `others`."""
-        pairs = zip(cells.ravel().tolist(), others.ravel().tolist(), strict=True)
-        starts, steps, scopes = zip(
-            *(self._places.get(c, (o, 0, ())) for c, o in pairs), strict=True
-        )
+    def offset(self, cells: np.ndarray, shift: np.ndarray | int = 0, own: bool = True) -> Node:
+        """Where each cell's present copy is, plus `shift`. With no copy it is its `own`, or 0."""
+        places = (self._places.get(at, (at * own, 0, ())) for at in cells.ravel().tolist())
+        starts, steps, scopes = zip(*places, strict=True)
         numbers = self._padded(scopes)
         sizes = np.array(self._variables.sizes)[numbers]
         strides = np.cumprod(sizes[::-1], axis=0)[::-1] // sizes * steps
         terms = (const(s) * position_of(n) for s, n in zip(strides, numbers, strict=True))
-        return const(np.array(starts)) + total(terms)
+        return const(np.array(starts) + shift) + total(terms)
 
     def _padded(self, scopes: Sequence[Scope]) -> np.ndarray:
         """A column for each scope, filled up with a variable of one value."""

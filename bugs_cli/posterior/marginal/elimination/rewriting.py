@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bugs_cli.jit.grouping import groups_of, join
-from bugs_cli.jit.ir.expressions import Node, cell, const, substitute, transform, walk
+from bugs_cli.jit.ir.expressions import ZERO, Node, cell, const, substitute, transform, walk
 from bugs_cli.jit.ir.programs import Call, Definition, Kernel, accumulate
 from bugs_cli.jit.ir.schedule import levels_of
 from bugs_cli.jit.passes.inlining import split_by
@@ -70,14 +70,15 @@ class Rewriter:
         if not copied:
             return value
         hubs = copied & {node.args[1] for node in walk(value) if node.op == "pick"}
-        new = {
-            leaf: copy_at(self.instances.offset(leaf.array, leaf.array)) for leaf in copied - hubs
-        }
+        new = {leaf: copy_at(self.instances.offset(leaf.array)) for leaf in copied - hubs}
 
         def from_copies(node: Node) -> Node:
             if node.op == "pick" and node.args[1] in hubs:
-                cells = node.args[1].array
-                return copy_at(node.args[0] + self.instances.offset(cells, 0 * cells))
+                # With the constants joined, rows that share their copies are seen to be alike.
+                index, hub = node.args
+                is_shifted = index.op == "add" and index.args[1].op == "const"
+                index, shift = index.args if is_shifted else (index, ZERO)
+                return copy_at(index + self.instances.offset(hub.array, shift.array, own=False))
             return new.get(node, node)
 
         return transform([value], from_copies)[0]
