@@ -20,6 +20,8 @@ from bugs_cli.sampling.modes.search import Survey, find_best_basin
 if TYPE_CHECKING:
     from bugs_cli.sampling.crossing.choosing import Route
 
+_LABELLING_SWEEPS = 30, 90  # that are discarded, and that show a basin's labels
+
 
 class _Started(NamedTuple):
     chain: Chain
@@ -42,7 +44,8 @@ def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, numbe
 def _warn_of_rivals(chain: Chain, survey: Survey) -> None:
     notice = other_modes(survey.surveyor, survey.basins)
     if survey.is_mirrored:
-        chain.mirror = Mirror(notice, survey.surveyor.landscape.cells, survey.basins)
+        signs = [reflection.places for reflection in survey.reflections]
+        chain.mirror = Mirror(notice, survey.surveyor.landscape.cells, survey.basins, signs)
     else:
         chain.notices.append(notice)
 
@@ -60,15 +63,21 @@ def _route(engine: Engine, rivalry: Survey | None, may_cross: bool) -> Route | N
 
 def _keep_to_the_labels(chain: Chain, own: Survey, first: Survey) -> None:
     """Jumps lead only from the labellings that they were fitted to."""
-    surveyor, landscape = own.surveyor, own.surveyor.landscape
+    surveyor, landscape, scout = own.surveyor, own.surveyor.landscape, own.start
     with np.errstate(all="ignore"):
-        if own.start is None or any(not surveyor.gaps(own.start, b).any() for b in first.basins):
+        if scout is None or not scout.watch(*_LABELLING_SWEEPS):
             return
-        basin = next((b for b in first.basins if surveyor.are_relabellings(own.start, b)), None)
-    if basin and landscape.given.any():
+        if not all(surveyor.gaps(scout.basin, basin).any() for basin in first.basins):
+            return
+        basin = next((b for b in first.basins if surveyor.are_relabellings(scout.basin, b)), None)
+        if basin is None:
+            return
+        is_held = surveyor.gaps(scout.basin, basin)[landscape.given].any()
+    state = np.where(landscape.given, chain.memory[landscape.cells], basin.states[-1])
+    if is_held or landscape.log_density(state) == -np.inf:
         _warn_of_rivals(chain, first)
-    elif basin:
-        landscape.starter.place(chain.memory, landscape.cells, basin.states[-1])
+    else:
+        landscape.starter.place(chain.memory, landscape.cells, state)
 
 
 def _connect(started: Sequence[_Started], may_cross: bool) -> None:

@@ -260,6 +260,8 @@ JUMP_GOOD_FLOW, JUMP_LEAST_FLOW = 0.6, 0.1
 JUMP_LEAST_ACCEPTANCE, JUMP_MOST = 0.005, 100
 # Where more basins than this need a map of their own, the search has probably missed some.
 JUMP_MOST_FITTED = 2
+# Jumps begin after this many sweeps.
+JUMP_WAIT = 100
 # The covariance of more coordinates than this cannot be fitted from so few draws.
 JUMP_MOST_DENSE = 24
 

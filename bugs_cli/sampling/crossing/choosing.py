@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.errors import BugsError
+from bugs_cli.jit.grouping import join
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.crossing.jump_fitting import JumpFitter
@@ -53,7 +54,8 @@ def _fitted(survey: Survey) -> tuple[list[Jump], list[Basin], bool]:
     best, *rivals = survey.scouts
     with np.errstate(all="ignore"), suppress(BugsError, np.linalg.LinAlgError):
         fitter = JumpFitter(best)
-        fitter.add_sign_changes()
+        fitter.add_reflections(survey.reflections)
+        fitter.add_single_signs()
         signs = len(fitter.jumps)
         apart = [rival.basin for rival in rivals if not fitter.join(rival)]
         is_known = len(fitter.jumps) - signs <= tuning.JUMP_MOST_FITTED
@@ -63,8 +65,19 @@ def _fitted(survey: Survey) -> tuple[list[Jump], list[Basin], bool]:
     return [], survey.basins[1:], False
 
 
+def _differ_only_in_labels(survey: Survey) -> bool:
+    """The sign of a latent factor is a label, if the posterior is exactly the same either way."""
+    if not survey.is_mirrored or not all(each.is_exact for each in survey.reflections):
+        return False
+    best, *rivals = survey.basins
+    signs = join(each.places for each in survey.reflections)
+    return not any(np.delete(survey.surveyor.gaps(best, rival), signs).any() for rival in rivals)
+
+
 def route_for(survey: Survey, is_asked_to_temper: bool) -> Route | None:
-    """None if jumps do not suffice, and tempering is not worth its cost."""
+    """None if there is no need, or if jumps do not suffice and tempering is not worth its cost."""
+    if not is_asked_to_temper and _differ_only_in_labels(survey):
+        return None
     jumps, apart, is_known = _fitted(survey)
     # Mirror images may well show in no monitored node.
     cost = math.inf if survey.is_mirrored else costs(survey.scouts[0].engine)[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -11,12 +11,12 @@ from bugs_cli.posterior.evaluate import Probe, possible
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.crossing.coordinates import coordinates_of
 from bugs_cli.sampling.crossing.jumps import Jump
-from bugs_cli.sampling.modes.hops import SignFlips
-from bugs_cli.sampling.modes.landscape import Landscape
+from bugs_cli.sampling.modes.hops import Reflection
 from bugs_cli.sampling.modes.scouts import Scout
 
 _APART = 2.5  # means are apart if they differ by this many times the sum of their sds
 _CHANGED = 0.4  # a smaller difference in those units, or in the log of the sds, may be chance
+_CLEAR_OF_ZERO = 4.0  # in sds
 _MOST_SCREENED = 1000  # coordinates whose signs are tried one at a time
 _HOPELESS = -30.0  # a change in log density at one draw
 
@@ -64,26 +64,29 @@ class JumpFitter:
     def _acceptance(self, jump: Jump, points: np.ndarray) -> float:
         return float(np.exp(np.minimum(self._log_ratios(jump, points), 0)).mean())
 
-    def _negations(self, landscape: Landscape) -> Iterator[np.ndarray]:
-        """The places of each latent factor, and then each place alone that is clear of 0."""
-        state, count = self.best.basin.states[-1], self.space.continuous
-        is_clear = _gaps(self.home, -self.home)[:count] > _APART
-        point = self._points(state)[:count]
-        for image in SignFlips(landscape).of(state):
-            is_negated = np.isclose(self._points(image)[:count], -point, atol=0) & (point != 0)
-            if (is_negated & is_clear).any():
-                yield np.flatnonzero(is_negated)
-        yield from np.flatnonzero(is_clear)[:_MOST_SCREENED, None]
+    def _add_negation(self, places: np.ndarray) -> None:
+        jump = _negation(places, self.home)
+        if any(np.array_equal(jump.places, other.places) for other in self.jumps):
+            return
+        has_hope = self._log_ratios(jump, self.home[-3:]).max() > _HOPELESS
+        if has_hope and self._acceptance(jump, self.home) > tuning.JUMP_LEAST_ACCEPTANCE:
+            self.jumps.append(jump)
 
-    def add_sign_changes(self) -> None:
+    def add_reflections(self, reflections: Iterable[Reflection]) -> None:
+        state, count = self.best.basin.states[-1], self.space.continuous
+        point = self._points(state)[:count]
+        for reflection in reflections:
+            image = state.copy()
+            image[reflection.places] *= -1
+            is_negated = np.isclose(self._points(image)[:count], -point, atol=0) & (point != 0)
+            if is_negated.any():
+                self._add_negation(np.flatnonzero(is_negated))
+
+    def add_single_signs(self) -> None:
         """These combine into more modes than a search can list."""
-        for places in self._negations(self.landscape):
-            jump = _negation(places, self.home)
-            if any(np.array_equal(jump.places, other.places) for other in self.jumps):
-                continue
-            has_hope = self._log_ratios(jump, self.home[-3:]).max() > _HOPELESS
-            if has_hope and self._acceptance(jump, self.home) > tuning.JUMP_LEAST_ACCEPTANCE:
-                self.jumps.append(jump)
+        is_clear = _gaps(self.home, -self.home)[: self.space.continuous] > _CLEAR_OF_ZERO
+        for places in np.flatnonzero(is_clear)[:_MOST_SCREENED, None]:
+            self._add_negation(places)
 
     def reach(self, states: np.ndarray) -> bool:
         """Whether some of the jumps in turn lead to the basin of these states."""

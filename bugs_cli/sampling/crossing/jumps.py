@@ -168,7 +168,7 @@ class Jumps:
     def work(self) -> float:
         return self._operations
 
-    def move(self, address: int) -> None:
+    def move(self, memory: np.ndarray, address: int) -> None:
         self._jump(address, *self._args)
 
     def snapshot(self) -> dict[str, np.ndarray]:

@@ -13,7 +13,7 @@ from bugs_cli.sampling import tuning
 from bugs_cli.sampling.crossing.jumps import Jumps
 from bugs_cli.sampling.crossing.ladder import Ladder
 from bugs_cli.sampling.engine import Engine
-from bugs_cli.sampling.updates import ADAPTING
+from bugs_cli.sampling.updates import ADAPTING, SWEEPS
 from bugs_cli.wording import listed, plural
 
 THRESHOLD, SIDE, PASSAGES, _FIELDS = range(4)
@@ -35,7 +35,9 @@ class Crossing:
         self.jumps, self.ladder, self.needs_trips = jumps, ladder, needs_trips
         self.borders, self.tallies = np.array(list(borders), int), np.zeros((_FIELDS, len(borders)))
         self.tallies[THRESHOLD] = list(borders.values())
-        self.least_tuning = tuning.LADDER_LEAST_TUNING if ladder else 0
+        # Until then the chain makes the draws of its scout, and so takes the labels that that did.
+        self._wait = 0 if needs_trips else tuning.JUMP_WAIT
+        self.least_tuning = self._wait + (tuning.LADDER_LEAST_TUNING if ladder else 0)
         self._moves = [move for move in (jumps, ladder) if move]
         self._engine: Engine | None = None
 
@@ -53,10 +55,8 @@ class Crossing:
         """As the routine `sweeps`, with the moves before each sweep."""
         address, steps, count, record, cells, width, out, due, thin = args
         for done in range(count):
-            if self.ladder:
-                self.ladder.move(memory, address)
-            if self.jumps:
-                self.jumps.move(address)
+            for move in self._moves if memory[SWEEPS] >= self._wait else ():
+                move.move(memory, address)
             if not sweeps(address, steps, 1, record, cells, width, out, due - done, thin):
                 return done
             if done == due:

@@ -199,10 +199,11 @@ class Surveyor:
         return _densities(joint.around(landscape.cells[apart])) <= _LOCAL * _densities(joint)
 
     def _match(self, a: Basin, b: Basin, places: np.ndarray, signed: bool) -> bool:
-        """Whether the cells have the same values in both, in some order."""
-        sides = []
+        """Whether the cells have the same values in some order. Unless `signed`, p is as 1 - p."""
+        landscape, sides = self.landscape, []
+        is_share = np.isfinite(landscape.upper - landscape.lower)[places] & (not signed)
         for basin in (a, b):
-            means = basin.mean[places] if signed else np.abs(basin.mean[places])
+            means = np.where(is_share, np.abs(basin.mean[places]), basin.mean[places])
             order = np.argsort(means, kind="stable")
             sides.append((means[order], basin.sd[places][order]))
         (these, spread), (those, other_spread) = sides
@@ -212,7 +213,8 @@ class Surveyor:
         """Whether they differ only in the order of the elements of each variable, or of classes."""
         landscape, apart = self.landscape, self.gaps(a, b) > 0
         classes, apart = apart & landscape.discrete, apart & ~landscape.discrete
-        if not apart.any():
+        # A lone discrete node, such as a change point, is no label.
+        if not apart.any() or (landscape.siblings[classes] == 1).any():
             return False
         variables = distinct(landscape.variable[apart])
         members = [np.flatnonzero(landscape.variable == variable) for variable in variables]

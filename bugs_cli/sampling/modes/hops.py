@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from heapq import nlargest
 from itertools import chain, islice, product
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _COARSE = np.repeat([PRIOR, DATA, MAGNITUDES, MODEST], [16, 8, 8, 8])
 _MANY_PEAKS, _FINEST = 4, 3000  # an axis with so many peaks is scanned at up to so many points
 _MOST_SWAPS = 500
 _ROUNDING, _DIP, _CLEAR_GAIN, _WORST_SWAP = 1e-4, 1.5, 5.0, 8.0  # in log density
+_REFLECTED_DRAWS, _LIGHTEST_IMAGE, _EXACT = 4, -6.0, 1e-6
 
 
 def _multiplied(
@@ -79,6 +81,17 @@ def _crosses(square: np.ndarray) -> list[np.ndarray]:
     return [np.setxor1d(row, column) for row, column in zip(square, square.T, strict=True)]
 
 
+class Reflection(NamedTuple):
+    """A change of signs that leads to a mode of some weight."""
+
+    places: np.ndarray
+    log_ratios: np.ndarray  # of the density there, at a few draws
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.abs(self.log_ratios).max() < _EXACT)
+
+
 class SignFlips:
     """A factor's scores and loadings can change sign together, and so can an item's parameters."""
 
@@ -90,6 +103,7 @@ class SignFlips:
         in_data = _multiplied(landscape, [*likelihood, *joint.definitions])
         tails, heads = map(join, zip(in_data, _multiplied(landscape, priors), strict=True))
         self.factors = _factors(landscape, tails, heads, np.arange(len(tails)) < len(in_data[0]))
+        self._linked = _connected(landscape.size, tails, heads)
         is_score = sizes == sizes[tails].max(initial=0)
         own = ~is_score[tails] & ~is_score[heads]
         # These are the loadings, and others such as the factors' correlations.
@@ -101,7 +115,7 @@ class SignFlips:
         squares = islice(chain.from_iterable(landscape.matrices), _MOST_FACTORS)
         self.parts += [cross for square in squares for cross in _crosses(square)][:_MOST_PARTS]
 
-    def _negated(self, state: np.ndarray, places: np.ndarray) -> np.ndarray:
+    def negated(self, state: np.ndarray, places: np.ndarray) -> np.ndarray:
         other = state.copy()
         other[places[self.landscape.holds(-state[places], places)]] *= -1
         return other
@@ -110,7 +124,7 @@ class SignFlips:
         """The state with the sign of each part changed if that is better, and the gain from it."""
         best = before = self.landscape.log_density(state)
         for part in self.parts:
-            other = self._negated(state, part)
+            other = self.negated(state, part)
             if (found := self.landscape.log_density(other)) > best:
                 best, state = found, other
         return state, best - before
@@ -121,9 +135,32 @@ class SignFlips:
             if gain > _CLEAR_GAIN:
                 yield state
         # A factor with the wrong sign loses least by a change of sign, so it comes first.
-        images = [self._negated(state, factor) for factor in self.factors]
+        images = [self.negated(state, factor) for factor in self.factors]
         for image in sorted(images, key=self.landscape.log_density, reverse=True):
             yield self._mended(image)[0]
+
+    def _reflection(self, factor: np.ndarray, states: np.ndarray, here: np.ndarray) -> Reflection:
+        """Alone or with all that it is multiplied by, and with each part that must follow it."""
+
+        def tried(places: np.ndarray, count: int = len(states)) -> Reflection:
+            images = [self.landscape.log_density(self.negated(s, places)) for s in states[:count]]
+            return Reflection(places, images - here[:count])
+
+        sets = [factor, *(s for s in self._linked if factor[0] in s and len(s) > len(factor))]
+        best = max(map(tried, sets), key=lambda found: found.log_ratios.mean())
+        for part in sorted(self.parts, key=len) if best.log_ratios.mean() < -1 else ():
+            places = np.setxor1d(best.places, part)
+            if len(places) > len(part) and tried(places, 1).log_ratios[0] > best.log_ratios[0] + 1:
+                other = tried(places)
+                best = other if (other.log_ratios > best.log_ratios).all() else best
+        return best
+
+    def reflections(self, states: np.ndarray) -> list[Reflection]:
+        """Those of the factors, judged at the draws of one basin."""
+        states = states[:: -(-len(states) // _REFLECTED_DRAWS)]
+        here = np.array([self.landscape.log_density(state) for state in states if self.factors])
+        found = (self._reflection(factor, states, here) for factor in self.factors)
+        return [each for each in found if each.log_ratios.mean() > _LIGHTEST_IMAGE]
 
 
 def swaps(landscape: Landscape, state: np.ndarray, among: np.ndarray) -> Iterator[np.ndarray]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -87,9 +87,19 @@ def poor_inits(landscape: Landscape, own: Basin, best: Basin, gaps: np.ndarray) 
 class Mirror:
     """Modes that differ only in signs. They deserve a warning only if a monitored node shows it."""
 
-    def __init__(self, notice: Notice, cells: np.ndarray, basins: Sequence[Basin]) -> None:
+    def __init__(
+        self,
+        notice: Notice,
+        cells: np.ndarray,
+        basins: Sequence[Basin],
+        signs: Iterable[np.ndarray],
+    ) -> None:
+        """`signs` are the places of each factor that can change sign."""
         self.notice, self.cells = notice, cells
         self.states = [b.states[:: max(len(b.states) // _MOST_COMPARED, 1)].copy() for b in basins]
+        for places in signs:
+            self.states.append(self.states[0].copy())
+            self.states[-1][:, places] *= -1
 
     def shows(self, memory: np.ndarray, recorder: Recorder) -> bool:
         def recorded(state: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.modes.basins import Basin, Surveyor
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.effort import Effort, effort_for
-from bugs_cli.sampling.modes.hops import AxisScans, SignFlips, swaps
+from bugs_cli.sampling.modes.hops import AxisScans, Reflection, SignFlips, swaps
 from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.modes.rivals import poor_inits
 from bugs_cli.sampling.modes.scouts import Scout
@@ -47,10 +47,11 @@ class Survey(NamedTuple):
     """What a chain's search has found. Only the first chain looks for rivals."""
 
     surveyor: Surveyor
-    start: Basin | None  # the one that the chain's start leads to
+    start: Scout | None  # in the basin that the chain's start leads to
     scouts: list[Scout]  # in the heaviest basin, and in each of its rivals
     unweighed: list[Basin]  # further ones that short runs gave a share of the mass
     is_mirrored: bool  # all the rivals are mirror images of the heaviest
+    reflections: list[Reflection]  # of the heaviest
 
     @property
     def basins(self) -> list[Basin]:
@@ -138,9 +139,9 @@ class _Search:
             yield from swaps(self.landscape, best.basin.states[-1], self.surveyor.counted)
             yield from self._peaks(best, _MOST_PEAKS)
 
-    def explore(self) -> None:
+    def explore(self, flips: SignFlips) -> None:
         """Hops from the best basin so far come before new starts."""
-        dispersal, flips = self.dispersal, SignFlips(self.landscape)
+        dispersal = self.dispersal
         hops, central = self._hops(flips), dispersal.central(self.start, _CENTRAL_FITS)
         turn = last_gain = 0
         while self.left > 0 and turn - last_gain < self.patience:
@@ -213,6 +214,25 @@ class _Search:
             self._run_on(_ROUNDS[-1])
         return self._rivals()
 
+    def _image(self, flips: SignFlips, reflection: Reflection) -> Scout:
+        """A large basin's mass is known only roughly, but its ratio to its image is known well."""
+        best = self.basins[0].basin
+        states = np.array([flips.negated(state, reflection.places) for state in best.states])
+        scout = Scout(self.chain, states[-1], self.surveyor)
+        log_mass = best.log_mass + reflection.log_ratios.mean()
+        scout.basin = self.surveyor.basin(states)._replace(log_mass=log_mass, error=best.error)
+        return scout
+
+    def _find_rivals(self) -> tuple[list[Scout], list[Reflection]]:
+        flips = SignFlips(self.landscape)
+        self.explore(flips)
+        if not self.basins:
+            return [], []
+        rivals = self.weigh()
+        reflections = flips.reflections(self.basins[0].basin.states)
+        images = (self._image(flips, each) for each in reflections)
+        return rivals or list(islice(filter(self._is_rival, images), 1)), reflections
+
     def _is_good_start(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
         if scout is None or math.isnan(scout.log_mass):
@@ -258,16 +278,16 @@ class _Search:
         self._add(self.own)
         if self.chain.number:
             self.try_other_starts()
-        else:
-            self.explore()
+        rivals, reflections = ([], []) if self.chain.number else self._find_rivals()
         if not self.basins:
             return None
-        rivals = [] if self.chain.number else self.weigh()
         if notices := [] if self._is_good_start(self.own) else self._move():
             self.chain.notices += notices
             return None
-        start, scouts = self.followed.basin if self.followed else None, [self.basins[0], *rivals]
-        return Survey(self.surveyor, start, scouts, self.unweighed, self._mirror_the_best(rivals))
+        scouts, is_mirrored = [self.basins[0], *rivals], self._mirror_the_best(rivals)
+        return Survey(
+            self.surveyor, self.followed, scouts, self.unweighed, is_mirrored, reflections
+        )
 
 
 def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:

@@ -97,7 +97,9 @@ def test_a_damaged_crossing_is_refused(folder, name, value):
 def test_round_trips_are_reported_and_too_few_get_a_warning(folder):
     line = "run m.bug --data m.R --sampler tempered"
     short = pybugs(f"{line} --iter 30 --save a.run")
-    assert "round trips, too few" in short.err and "too few" in pybugs("summary a.run").err
+    assert (
+        ", too few to find separate modes" in short.err and "too few" in pybugs("summary a.run").err
+    )
     long = pybugs("resume a.run --iter 2000")
     trips = json.loads(pybugs("resume a.run --format json").out)["round_trips"]
     assert f", {trips} round trips" in long.out and trips > 50 and "too few" not in long.err

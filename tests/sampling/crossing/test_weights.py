@@ -75,23 +75,40 @@ def _clusters():
     return body, {"y": y}, [share(norm.logpdf(grid, 0, 10) + each.sum(1), grid > 0)]
 
 
-def _factor():
-    draws = np.random.default_rng(3)
-    y = draws.normal(size=(40, 1)) + 0.4 * draws.normal(size=(40, 3))
-    body = """for (i in 1:40) { f[i] ~ dnorm(0, 1)
-                for (j in 1:3) { y[i, j] ~ dnorm(b[j] * f[i], 6) } }
-              for (j in 1:3) { b[j] ~ dnorm(0, 1) }  q <- step(b[1])"""
-    return body, {"y": y}, [0.5]
+ITEMS = """for (i in 1:60) { t[i] ~ dnorm(0, 1)
+             for (j in 1:3) { y[i, j] ~ dnorm(a[j] * (t[i] - b[j]), 6) } }
+           for (j in 1:3) { a[j] ~ dnorm(m, 1)  b[j] ~ dnorm(0, 1) }
+           q[1] <- step(a[1]) - ilogit(2 * m * abs(sum(a[])))  q[2] <- step(a[1])"""
+SCORES = np.random.default_rng(3).normal(size=(60, 4)) @ np.r_[[[1, 1, 1]], 0.4 * np.eye(3)] - 1
+
+
+def _change_point():
+    """The two means change places between the modes, and yet are not labels."""
+    y = np.repeat([0, 3, 0], 30) + np.tile([0.5, -0.5], 45)
+    body = """k ~ dcat(p[])  q <- step(k - 45)  for (j in 1:2) { m[j] ~ dnorm(0, 0.01) }
+              for (i in 1:90) { y[i] ~ dnorm(m[1 + step(i - k - 0.5)], 2) }"""
+    p, k = np.repeat([1, 3, 2], 30), np.arange(1, 91)
+    same = (np.equal.outer(k > each, k > each) for each in k)
+    density = [multivariate_normal.logpdf(y, cov=100 * s + np.eye(90) / 2) for s in same]
+    return body, {"y": y, "p": p}, [share(density + np.log(p), k >= 45)]
+
+
+def _walled():
+    """The constraint cuts off half of the positive mode."""
+    density = norm.logpdf(GRID, 0.5, 2) + norm.logpdf(9, GRID**2, 0.1)
+    body = f"{SQUARE}  w ~ dnorm(3, 1.0E4)  one ~ dbern(step(w - x))"
+    return body, {"y": 9, "one": 1}, [share(density + norm.logsf(GRID, 3, 0.01), GRID > 0)]
 
 
 JUMPED = {
+    "a constraint": _walled(),
     "an unknown sign": (SQUARE, {"y": 9}, [positive_share(0.5)]),
     "three roots of unequal width": _cubic(),
     "128 combinations of signs": _signs(),
     "two rates exchanged": _rates(),
     "either of two covariates": _covariates(),
     "either of two clusters": _clusters(),
-    "a factor's mirror image": _factor(),
+    "either of two change points": _change_point(),
 }
 
 
@@ -104,6 +121,31 @@ def test_jumps_give_the_weights_in_every_chain(name, monkeypatch):
     assert notice.severity == "note" and notice.message.endswith("between them by jumps")
     for chain in chains:
         assert_means(draws_of(chain), exact, slack=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_factor_changes_sign_as_often_as_its_prior_says(seed):
+    """Given the sizes of the loadings, the odds of their signs are those of their prior."""
+    (chain,) = started(engine_for(ITEMS, y=SCORES, m=0.15), seed=seed)
+    draws = draws_of(chain, 2000)
+    assert_means(draws[:, 0], 0)
+    assert 0.5 < draws[:, 1].mean() < 0.9
+
+
+def test_a_sign_that_makes_no_difference_is_left_as_a_label():
+    (chain,) = started(engine_for(ITEMS, y=SCORES, m=0))
+    assert chain.mirror and not chain.crossing
+
+
+def test_chains_with_other_labels_jump_too(monkeypatch):
+    """Two components for three clusters, which are alike but for their sign."""
+    monkeypatch.setattr(tuning, "LADDER_CHEAP_SWEEP", 0)
+    body = """for (k in 1:2) { m[k] ~ dnorm(0, 0.01)  tau[k] ~ dgamma(2, 1) }  p[1:2] ~ ddirch(a[])
+              for (i in 1:150) { z[i] ~ dcat(p[])  y[i] ~ dnorm(m[z[i]], tau[z[i]]) }
+              q <- step(m[1] + m[2])"""
+    y = np.add.outer([-6, 0, 6], np.linspace(-1, 1, 50)).ravel()
+    for chain in started(engine_for(body, y=y, a=[1, 1]), 4):
+        assert_means(draws_of(chain, 1000), 0.5)
 
 
 def test_thinning_does_not_freeze_a_chain_between_equal_modes():
@@ -191,6 +233,7 @@ def _normal_block():
 
 
 TEMPERED = {
+    "a constraint": _walled(),
     "a flat prior": _flat(),
     "a vague precision": _vague(),
     "modes of the prior": _in_the_prior(),
