@@ -155,12 +155,10 @@ def _confine(plates: list[Plate], within: Plate) -> list[Plate]:
     targets = np.broadcast_to(value.node.array, within.count)
     order = np.argsort(targets, kind="stable")
     absorbed = np.zeros(within.count, bool)
-    result, least, most = [], int(targets.min()), int(targets.max())
+    result, is_target = [], value.arena.mask(targets)
     for plate in plates:
-        is_apart = (
-            most < plate.variable.offset or least >= plate.variable.offset + plate.variable.size
-        )
-        if is_apart or plate.bounding or plate.observed or plate.distribution.axes:
+        is_apart = plate.bounding or plate.distribution.axes or not is_target[plate.cells].any()
+        if is_apart or plate.observed:
             result.append(plate)
             continue
         rows = order[np.searchsorted(targets[order], plate.cells) % len(order)]
