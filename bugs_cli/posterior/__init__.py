@@ -11,6 +11,7 @@
 - `sum_constraints`: sums that unknown nodes must keep.
 - `conditional_code`: a conditional as a program, with the constant work done once.
 - `gradient`: the density and its gradient in unconstrained coordinates, as a program.
+- `observing`: the steps by which the warm-up learns how to rescale effects.
 - `forward`: draws of nodes given their parents, as a program.
 - `evaluate`: programs as Python functions of many states.
 - `coded_cells`: which cells store a value near 0 or 1 as a code for its logarithm.

@@ -121,6 +121,15 @@ addend(
        rho@ ~ dunif(-0.8, 0.8)
        <precision t@>""",
 )
+addend(
+    "smooth trend",
+    "r@[i]",
+    """for (n in 1:2) { r@[n] ~ dnorm(0, 4) }
+       for (i in 3:N) { r@[i] ~ dnorm(1.5 * r@[i - 1] - rho@ * r@[i - 2], 16 * t@) }
+       rho@ ~ dunif(0.6, 0.9)
+       <precision t@>""",
+    crossable=False,
+)
 addend("effects that sum to 0", "u@[g[i]]", "u@[1:G] ~ drw1(t@, times[])\n<precision t@>")
 addend(
     "map",

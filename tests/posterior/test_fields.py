@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
+from posterior.coordinates import assert_density_in_coordinates
 from posterior.maps import archipelago, intrinsic_draw, lists, planar, structure
-from sampling.chains import assert_alike, assert_means, engine_for, joint_samples, sample, start
+from sampling.chains import assert_alike, assert_means, engine_for, joint_samples, sample
 from sampling.efficiency import efficiency
 from scipy import linalg, stats
 
-from bugs_cli.jit.codegen.linker import link
 from bugs_cli.posterior.transforms import fields
-from bugs_cli.sampling.samplers.nuts import sampler as nuts
 
 N = 9
 COUNTS = "for (k in 1:2) { for (i in 1:9) { y[k, i] ~ dpois(exp(u[k, i])) } }"
@@ -69,38 +68,19 @@ def _two_fields(kind, rng):
     + [("two maps", 0)],
 )
 def test_the_tuned_coordinates_have_the_right_density_and_gradient(kind, fill, monkeypatch):
-    rng, targets, kept = np.random.default_rng(len(kind)), [], nuts.DensityGradient
+    rng = np.random.default_rng(len(kind))
     monkeypatch.setattr(fields, "_MOST_FILL", fill)
-    monkeypatch.setattr(nuts, "DensityGradient", lambda *a: targets.append(kept(*a)) or targets[0])
     text, data, prior = _two_fields(kind, rng)
     y = rng.poisson(2, (2, N))
     body = f"{text}\n{COUNTS}\n{PRIORS}  y2 ~ dpois(exp(b) * t)"
-    chain = start(engine_for(body, "nuts", y=y, y2=1, **data))
-    chain.advance(90)
-    (target,), memory, variables = targets, chain.memory, chain.engine.graph.variables
-    enter, evaluate, leave = link(target.unconstrain, target.evaluate, target.constrain)
-    position = target.position[: target.size]
-    cells = np.concatenate([variables[name].cells.ravel() for name in "utb"])
 
-    def at(point):
-        memory[position] = point
-        evaluate(memory)
-        leave(memory)
-        return np.append(memory[target.log_density], memory[cells])
-
-    errors = []
-    for point in rng.normal(size=(3, target.size)):
-        slopes = np.array([at(point + s) - at(point - s) for s in 1e-5 * np.eye(len(point))]) / 2e-5
-        height, *u, t, b = at(point)
-        assert memory[target.gradient[: len(point)]] == pytest.approx(slopes[:, 0], 1e-5, 1e-6)
-        enter(memory)
-        assert memory[position] == pytest.approx(point)
-        u = np.reshape(u, (2, N))
+    def exact(values):
+        u, (t, b) = values[:-2].reshape(2, N), values[-2:]
         assert (np.abs(u.sum(1)) < 1e-12).all() == (kind not in ("proper", "mv.car.uncon"))
-        exact = prior(u, t, b) + stats.poisson.logpmf(y, np.exp(u)).sum()
-        exact += stats.lognorm.logpdf(t, 1) - b * b / 2 + stats.poisson.logpmf(1, np.exp(b) * t)
-        errors.append(height - exact - np.log(linalg.svdvals(slopes[:, 1:])).sum())
-    assert np.ptp(errors) < 1e-6
+        priors = prior(u, t, b) + stats.lognorm.logpdf(t, 1) - b * b / 2
+        return priors + stats.poisson.logpmf([*y.flat, 1], [*np.exp(u.flat), np.exp(b) * t]).sum()
+
+    assert_density_in_coordinates(body, "utb", exact, y=y, y2=1, **data)
 
 
 def test_a_map_with_islands_and_unstructured_effects_has_its_exact_posterior():

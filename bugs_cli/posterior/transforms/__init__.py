@@ -9,5 +9,7 @@
 - `fields`: the same for Gaussian Markov fields, such as maps.
 - `field_basis`: the sparse factor that gives such a field its coordinates.
 - `innovations`: the steps of a linear recurrence as the states that they lead to.
+- `autoregressions`: whitening of random walks and other series of normal nodes.
+- `likelihood`: what the data say about each element of a field or a series.
 - `whiten`: correlated normal effects as independent ones.
 """

@@ -1,8 +1,8 @@
 """Partial non-centring of Gaussian Markov fields, through a sparse factor (Rue and Held 2005).
 
 Let a field have the prior mean mu and precision matrix tau Q, and let the data add about the
-information I to each area and the score h. As for single effects, the warm-up learns I and h. It
-also factorises tau Q + I at a typical tau, which gives a basis T in which the field is standard
+information I to each area and the score h. The warm-up learns I and h. It also
+factorises tau Q + I at a typical tau, which gives a basis T in which the field is standard
 there. At any other tau the precision in that basis is taken to be its diagonal r, which is linear
 in tau. So the field is
 
@@ -23,16 +23,15 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.autodiff.adjoints import Adjoints
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.ir.programs import Effect, Kernel, accumulate
-from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
+from bugs_cli.jit.ir.programs import Kernel, accumulate
+from bugs_cli.jit.traced import Traced, Value, node_of, read
 from bugs_cli.library.linalg.sparse import Pattern, minimum_degree, pattern_of
 from bugs_cli.library.neighbours import MarkovField
 from bugs_cli.posterior.transforms.field_basis import FieldBasis
+from bugs_cli.posterior.transforms.likelihood import Likelihood, adding
 
 # Entries of the factor for each area. A planar map of a million areas needs about half as many.
 _MOST_FILL = 150
-# An area without data gets this share of the mean information, since Q may be singular.
-_LEAST_INFORMATION = 1e-6
 _ROUNDING = 1e-13
 
 
@@ -80,7 +79,7 @@ def structure_of(field: MarkovField, count: int, unknown: np.ndarray) -> Structu
 class FieldNonCentring:
     """The map between fields, held in `cells` in the structure's order, and their coordinates.
 
-    `precision` and `dependence` have a row for each field.
+    `precision` and `dependence` have a row for each field. Here tau is the precision over the gain.
     """
 
     def __init__(
@@ -91,21 +90,20 @@ class FieldNonCentring:
         mean: Value,
         precision: Value,
         dependence: Value,
+        gain: Value,
     ) -> None:
         self.arena, self.structure, shape = arena, structure, structure.areas.shape
-        self.mean, self.precision, self.dependence = mean, precision, dependence
+        self.mean, self.precision, self.dependence = mean, precision / gain, dependence
         diagonal = np.abs(structure.diagonal)
         self.basis = FieldBasis(arena, structure.pattern, diagonal + 1, zero_sum)
-        self.cells, self.information, self.score = arena.allocate(3, *shape)
-        # At the last tuning: the fields, I times their distance from mu, tau and the dependence.
-        self.usual, self.usual_pull = arena.allocate(2, *shape)
-        self.usual_precision, self.usual_dependence = arena.allocate(2, shape[0], 1)
+        self.cells, self.usual_pull = arena.allocate(2, *shape)
+        self.likelihood = Likelihood(arena, self.cells, gain * self._prior_gradient(), gain)
         # The parts of r: that of the data, the factor of tau, and its derivative in the dependence.
         self.shares = arena.allocate(3, *shape)
-        self.sums, self.row_sums = arena.allocate(5, *shape), arena.allocate(3, shape[0], 1)
-        arena.values[self.information] = arena.values[self.usual_precision] = 1.0
         arena.values[self.shares[:2]] = 1 / (diagonal + 1), diagonal / (diagonal + 1)
-        self._from_prior = self._prior_gradient()
+        self.usual_precision, self.usual_dependence = arena.allocate(2, shape[0], 1)
+        arena.values[self.usual_precision] = 1.0
+        self.gap_sums, self.sums = arena.allocate(1, *shape), arena.allocate(3, shape[0], 1)
 
     def _prior_gradient(self) -> Value:
         arena, (_, diagonal, first, second, weights, _) = self.arena, self.structure
@@ -122,8 +120,8 @@ class FieldNonCentring:
             change = self.dependence - read(arena, self.usual_dependence)
             prior = ops.maximum(prior + change * slope, 0.0)
         precision = data + self.precision * prior
-        pull = read(arena, self.information) * (read(arena, self.usual) - self.mean)
-        pull = self.basis.transposed_times(read(arena, self.score) + pull)
+        pull = self.likelihood.information * (self.likelihood.usual - self.mean)
+        pull = self.basis.transposed_times(self.likelihood.score + pull)
         # What the diagonal misses of the centre's derivative in log tau, by a bounded factor.
         missed = self.basis.transposed_times(read(arena, self.usual_pull)) - data * pull
         usual = read(arena, self.usual_precision)
@@ -131,50 +129,38 @@ class FieldNonCentring:
 
     def forward(self, coordinates: Value) -> tuple[Value, Value]:
         pull, precision = self._pull_and_precision()
-        sd = 1 / ops.sqrt(precision)
-        values = self.mean + self.basis.times(sd * (sd * pull + coordinates))
-        return values, -0.5 * ops.log(precision)
+        gain = self.likelihood.gain
+        sd = 1 / ops.sqrt(gain * precision)
+        values = self.mean + self.basis.times(sd * (sd * gain * pull + coordinates))
+        return values, -0.5 * ops.log(gain * precision)
 
     def backward(self, values: Value) -> Value:
         pull, precision = self._pull_and_precision()
-        root = ops.sqrt(precision)
-        return self.basis.inverse_times(values - self.mean) * root - pull / root
+        gaps = self.basis.inverse_times(values - self.mean) - pull / precision
+        return gaps * ops.sqrt(self.likelihood.gain * precision)
 
     def observers(self, adjoints: Adjoints) -> list[Kernel]:
-        total = Traced(cell(adjoints.of(self.cells)), self.cells.shape, self.arena)
-        from_data = total - self._from_prior
-        x = read(self.arena, self.cells)
-        of_areas = x, x - self.mean, total, from_data, total * from_data
-        of_rows = 1.0, ops.log(self.precision), self.dependence
-        return [_adding(self.sums, of_areas), _adding(self.row_sums, of_rows)]
+        return [
+            *self.likelihood.before_nudge(adjoints),
+            adding(self.gap_sums, [read(self.arena, self.cells) - self.mean]),
+            adding(self.sums, [1.0, ops.log(self.precision), self.dependence]),
+        ]
 
     def tune(self, memory: np.ndarray) -> None:
-        """Estimate I and h as for single effects, renew the basis, and clear the sums."""
-        structure, (seen, log_tau, dependence) = self.structure, memory[self.row_sums]
+        """Renew the basis at the mean of what has been seen, and clear the sums."""
+        structure, sums, (gaps,) = self.structure, memory[self.sums], memory[self.gap_sums]
+        memory[self.sums], memory[self.gap_sums] = 0, 0
+        if (information := self.likelihood.tune(memory)) is None:
+            return
         with np.errstate(all="ignore"):
-            usual, gap, total, score, product = memory[self.sums] / seen
-            memory[self.sums], memory[self.row_sums] = 0, 0
-            tau, dependence = np.exp(log_tau / seen), dependence / seen
-            information = np.maximum(product - total * score, 0)
-            information += _LEAST_INFORMATION * information.mean()
-            information += _ROUNDING * tau * np.abs(structure.diagonal)
+            tau, dependence = np.exp(sums[1] / sums[0]), sums[2] / sums[0]
             parts = [structure.matrix(structure.diagonal, dependence)]
             if isinstance(self.dependence, Traced):
                 parts.append(structure.matrix(0.0, np.ones_like(tau)))
-            matrix = structure.matrix(tau * structure.diagonal + information, tau * dependence)
-            is_known = seen.min() > 3 and np.isfinite([gap, score]).all()
-            if not is_known or (shares := self.basis.renew(memory, matrix, parts)) is None:
-                return
-        shares[0] = np.clip(shares[0], 0, (1 - _ROUNDING) / tau)
-        memory[self.shares[: 1 + len(shares)]] = 1 - tau * shares[0], *shares
-        memory[self.information], memory[self.usual_dependence] = information, dependence
-        memory[self.usual], memory[self.score] = usual, score
-        memory[self.usual_pull], memory[self.usual_precision] = information * gap, tau
-
-
-def _adding(sums: np.ndarray, values: tuple[Value, ...]) -> Kernel:
-    effects = [
-        Effect("add", cell(cells.ravel()), flatten(node_of(value), cells.shape))
-        for cells, value in zip(sums, values, strict=True)
-    ]
-    return Kernel(sums[0].size, effects)
+            diagonal = (1 + _ROUNDING) * tau * structure.diagonal + information
+            shares = self.basis.renew(memory, structure.matrix(diagonal, tau * dependence), parts)
+        if shares:
+            shares[0] = np.clip(shares[0], 0, (1 - _ROUNDING) / tau)
+            memory[self.shares[: 1 + len(shares)]] = 1 - tau * shares[0], *shares
+            memory[self.usual_precision], memory[self.usual_dependence] = tau, dependence
+            memory[self.usual_pull] = information * gaps / sums[0]

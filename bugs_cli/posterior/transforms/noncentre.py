@@ -27,11 +27,12 @@ from bugs_cli.jit.ir.expressions import ONE, cell, substitute, symbol
 from bugs_cli.jit.ir.programs import Effect, Kernel
 from bugs_cli.jit.traced import Traced, Value, arena_of, flatten, node_of, read
 from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.transforms.likelihood import Likelihood
 from bugs_cli.posterior.transforms.scalar import shrunk
 
 # An effect follows its mean if its variance is this many times that of its distance from the mean.
 _FOLLOWING = 10.0
-_LONGEST_CHAIN = 100
+LONGEST_CHAIN = 100
 
 
 def location_and_precision(plate: Plate) -> tuple[Value, Value] | None:
@@ -55,8 +56,8 @@ def scale_parents(logic: Logic, plate: Plate) -> np.ndarray | None:
     if (found := location_and_precision(plate)) is None:
         return None
     mean, precision = map(logic.parents, found)
-    # A long chain of effects would have to be computed one after another.
-    chained = plate.count > _LONGEST_CHAIN and mean[plate.cells].mean() > 0.9
+    # Computed one after another, a long chain of effects can blow up rounding errors.
+    chained = plate.count > LONGEST_CHAIN and mean[plate.cells].mean() > 0.9
     return None if chained else precision
 
 
@@ -64,6 +65,10 @@ class Rescaling(Protocol):
     """A map that the warm-up tunes, from coordinates to values on the real line in `cells`."""
 
     cells: np.ndarray
+
+    @property
+    def likelihood(self) -> Likelihood | None:
+        """If it is learnt by nudging the coordinates."""
 
     def forward(self, coordinates: Value) -> tuple[Value, Value]:
         """The values, and terms of the log Jacobian."""
@@ -81,6 +86,8 @@ class NonCentring:
 
     `prior` is the effects' log density on that line, which is taken to be normal by default.
     """
+
+    likelihood = None
 
     def __init__(
         self,

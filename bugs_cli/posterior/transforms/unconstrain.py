@@ -41,6 +41,11 @@ class Transform(NamedTuple):
     helpers: Sequence[Definition] = ()  # of cells that the maps read
 
 
+def rescaled(plate: Plate, cells: np.ndarray, shape: tuple[int, ...], by: Rescaling) -> Transform:
+    """For cells on the real line, whose only map is the one that the warm-up tunes."""
+    return Transform(plate, cells, shape, lambda u: (u, 0.0), lambda x: x, noncentring=by)
+
+
 def _is_infinite(arena: Arena, bound: Value) -> np.ndarray:
     def where_known(leaf: Node) -> np.ndarray:
         return np.where(arena.known[leaf.array], arena.values[leaf.array], math.nan)

@@ -18,8 +18,9 @@ from bugs_cli.jit.traced import Traced, Value, read
 from bugs_cli.library.linalg.matrices import LARGEST_UNROLLED, cholesky
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.transforms.fields import FieldNonCentring, structure_of
+from bugs_cli.posterior.transforms.likelihood import gain_of
 from bugs_cli.posterior.transforms.noncentre import NonCentring, Rescaling
-from bugs_cli.posterior.transforms.unconstrain import Transform
+from bugs_cli.posterior.transforms.unconstrain import Transform, rescaled
 
 
 def is_correlated(plate: Plate) -> bool:
@@ -47,20 +48,14 @@ def _given_later(
     return [found[j] for j in range(len(means))]
 
 
-def _rescaled(
-    plate: Plate, cells: np.ndarray, shape: tuple[int, ...], rescaling: Rescaling
-) -> Transform:
-    return Transform(plate, cells, shape, lambda u: (u, 0.0), lambda x: x, noncentring=rescaling)
-
-
-def _field_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
+def _field_transforms(arena: Arena, plate: Plate, gain: Value) -> Iterator[Transform]:
     field = plate.distribution.markov_field(*plate.params)
     unknown, zero_sum = np.atleast_2d(plate.unknown), plate.distribution.constraint == "zero sum"
     structure = structure_of(field, plate.count, unknown[0])
     rows, areas = np.arange(plate.count)[:, None], structure.areas
 
     def build(mean: Value, precision: Value) -> Rescaling:
-        return FieldNonCentring(arena, structure, zero_sum, mean, precision, field.dependence)
+        return FieldNonCentring(arena, structure, zero_sum, mean, precision, field.dependence, gain)
 
     if field.precision.ndim > 1:
         root = cholesky(field.precision)[:, None]
@@ -70,7 +65,7 @@ def _field_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
         found = [build(mean, field.precision[:, None])]
     cells = plate.unknown_cells.reshape(plate.count, len(unknown), -1)
     for own, each in zip(cells.swapaxes(0, 1), found, strict=True):
-        yield _rescaled(plate, own[rows, areas], (plate.count, areas.shape[1] - zero_sum), each)
+        yield rescaled(plate, own[rows, areas], (plate.count, areas.shape[1] - zero_sum), each)
 
 
 def _vector_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
@@ -81,7 +76,7 @@ def _vector_transforms(arena: Arena, plate: Plate) -> Iterator[Transform]:
     means = [mean[:, j] for j in range(mean.shape[-1])]
     found = _given_later(arena, means, cholesky(precision), build)
     for own, each in zip(plate.cells.T, found, strict=True):
-        yield _rescaled(plate, own, own.shape, each)
+        yield rescaled(plate, own, own.shape, each)
 
 
 def whitened_transforms(logic: Logic, plate: Plate) -> list[Transform]:
@@ -89,7 +84,8 @@ def whitened_transforms(logic: Logic, plate: Plate) -> list[Transform]:
         if plate.distribution.has("markov_field"):
             # Fields are mapped all at once, so none of them may depend on another.
             layers = map(plate.take, groups_of(logic.graph.depth[plate.heads]))
-            first, *rest = (t for layer in layers for t in _field_transforms(logic.arena, layer))
+            gain = gain_of(logic, plate.unknown_cells)
+            first, *rest = (t for p in layers for t in _field_transforms(logic.arena, p, gain))
         else:
             first, *rest = _vector_transforms(logic.arena, plate)
     return [first._replace(helpers=helpers), *rest]

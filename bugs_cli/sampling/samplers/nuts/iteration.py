@@ -85,7 +85,9 @@ def iterate(
     if memory[CATCHING_UP]:
         step *= exp(-retreat)
     elif memory[ADAPTING]:
-        run(memory, block.observe)
+        is_slow = block.total_steps[0] > tuning.NUTS_MANY_STEPS * done
+        if done < tuning.NUTS_LAST_NONCENTRING or is_slow:
+            run(memory, block.observe)
         record_draw(history, mass, tree.draw, n)
         step, max_depth = exp(step_size[LOG_STEP]), _warm_up_depth(done + 1)
     step *= 1 - tuning.STEP_JITTER + 2 * tuning.STEP_JITTER * uniform(memory)

@@ -10,11 +10,12 @@ import numpy as np
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.ir.programs import Call, Program, region
-from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.gradient import DensityGradient
 from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.observing import observing
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.transforms.autoregressions import series_transforms
 from bugs_cli.posterior.transforms.noncentre import noncentring_of, scale_parents
 from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 from bugs_cli.posterior.transforms.whiten import is_correlated, whitened_transforms
@@ -39,23 +40,13 @@ def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transfor
     return transforms
 
 
-def _observing(logic: Logic, transforms: Sequence[Transform], target: DensityGradient) -> Program:
-    """The steps that add the present point to the sums from which non-centring is tuned."""
-    sums = logic.expand(
-        k for t in transforms if t.noncentring for k in t.noncentring.observers(target.adjoints)
-    )
-    helpers = logic.expand(helper for transform in transforms for helper in transform.helpers)
-    needed = [*logic.needed_by([*helpers, *sums]), *helpers]
-    return [*target.constrain, *schedule(needed), *sums] if sums else []
-
-
 def block_transforms(logic: Logic, plates: Sequence[Plate], shared: np.ndarray) -> list[Transform]:
     """`shared` marks the cells that other updates move."""
-    cells = cells_of(plates)
+    cells, series = cells_of(plates), series_transforms(logic, plates)
     return [
         transform._replace(is_constant=False) if shared[transform.cells].any() else transform
         for plate in plates
-        for transform in _transforms(logic, plate, cells)
+        for transform in (series[plate] if plate in series else _transforms(logic, plate, cells))
     ]
 
 
@@ -89,7 +80,7 @@ class Nuts:
         self.block = Block(
             start=start,
             resume=resume or [],
-            observe=_observing(logic, transforms, target),
+            observe=observing(logic, transforms, target),
             has_started=arena.allocate(1),
             total_steps=arena.allocate(2),
             is_alone=int(resume is None),
