@@ -12,6 +12,7 @@ from calibration.fitting import compiled
 UNNAMED = {
     "rescaled effects": (nuts, "noncentring_of"),
     "reflection": (reflection, "mirrors_of"),
+    "whitened process": (nuts, "dense_transform"),
     "whitened effects": (nuts, "whitened_transforms"),
 }
 # What the default planner can choose. Anything else that a model gets is counted too.

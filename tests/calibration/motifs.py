@@ -146,6 +146,16 @@ addend(
     "m@[k, 1:2] ~ dmnorm(zeros[], T@[, ])\nT@[1:2, 1:2] ~ dwish(R[, ], 5)",
 )
 addend(
+    "Gaussian process",
+    "f@[g[i]]",
+    """f@[1:6] ~ dmnorm(level@[], P@[, ])
+       P@[1:6, 1:6] <- inverse(S@[, ])
+       for (n in 1:6) { level@[n] <- 0.1 * n }
+       for (n in 1:6) { for (m in 1:6) { S@[n, m] <- r@^((n - m)^2) / t@ + (n == m) / 1000 } }
+       r@ ~ dunif(0.2, 0.95)
+       <precision t@>""",
+)
+addend(
     "missing covariate",
     "y@[i] * b@",
     "y@[i] ~ dnorm(m@, 2)\nm@ ~ dnorm(0, 1)\nb@ ~ dnorm(0.5, 4)",

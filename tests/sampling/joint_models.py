@@ -336,3 +336,11 @@ case(
     auto={"born": "rounded NUTS", "s": "rounded NUTS"},
     count=10_000,
 )
+case(
+    "Gaussian process",
+    """r ~ dunif(0.3, 0.9)  s ~ dgamma(8, 8)  b ~ dnorm(0, 4)  m ~ dnorm(0, 4)
+       for (i in 1:5) { for (j in 1:5) { S[i, j] <- s * pow(r, abs(i - j)) }  level[i] <- m }
+       for (k in 1:2) { f[k, 1:5] ~ dmnorm.vcov(level[], S[, ]) }
+       for (i in 1:4) { y[i] ~ dt(b + f[1, i] - f[2, 1] / 2, 1, 5) }""",
+    auto={"f": "NUTS"},
+)

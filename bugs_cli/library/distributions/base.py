@@ -102,6 +102,10 @@ class Distribution:
         """
         raise NotImplementedError
 
+    def mean_and_covariance(self, *params: Any) -> tuple[Value, Value]:
+        """Of a normal vector that is given by its covariance matrix, so that it can be whitened."""
+        raise NotImplementedError
+
     def log_moments(self, *params: Any) -> tuple[Value, Value]:
         """Roughly the mean and variance of that log or logit, also where `end_shapes` are tiny."""
         raise NotImplementedError

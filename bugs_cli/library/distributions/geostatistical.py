@@ -77,6 +77,11 @@ class Field(Distribution):
             0.5 * n * log(tau) - 0.5 * logdet(matrix) - n * LOG_ROOT_2PI,
         ]
 
+    def mean_and_covariance(
+        self, mu: Value, x: Value, y: Value, tau: Value, *shape: Value
+    ) -> tuple[Value, Value]:
+        return mu, self.among(x, y, *shape) / distinct(tau, 0)[:, None, None]
+
     def typical(self, mu: Value, x: Value, y: Value, tau: Value, *_: Value) -> tuple[Value, Value]:
         return mu, 1 / sqrt(tau[:, None])
 

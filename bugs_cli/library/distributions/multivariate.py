@@ -108,6 +108,9 @@ class MultivariateNormalByCovariance(Distribution):
         constant = x.shape[-1] * LOG_ROOT_2PI
         return [-0.5 * covariance_form(covariance, x - mu), -0.5 * logdet(covariance) - constant]
 
+    def mean_and_covariance(self, mu: Value, covariance: Value) -> tuple[Value, Value]:
+        return mu, covariance
+
     def typical(self, mu: Value, covariance: Value) -> tuple[Value, Value]:
         return mu, sqrt(diagonal(covariance))
 

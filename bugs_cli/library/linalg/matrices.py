@@ -9,8 +9,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bugs_cli.jit import ops
+from bugs_cli.jit.ir.programs import Call
 from bugs_cli.jit.traced import Traced, Value, arena_of
-from bugs_cli.library.arrays import count, diagonal, distinct, stored
+from bugs_cli.library.arrays import count, diagonal, distinct, run_routine, stored
 from bugs_cli.library.linalg import large_matrices as lapack
 from bugs_cli.library.linalg import matrix_routines as routines
 
@@ -137,8 +138,26 @@ def whiten(covariance: Value, x: Value) -> Value:
     n = x.shape[-1]
     if _unrolled(covariance):
         return ops.stack(_small_solve(_small_cholesky(covariance), [x[..., k] for k in range(n)]))
-    system = ops.concatenate([pack(cholesky(distinct(covariance, 2))), x])
-    return _SOLVE(system, 1, (n,), (n,), n)
+    return solve(cholesky(distinct(covariance, 2)), x)
+
+
+def solve(low: Value, x: Value) -> Value:
+    """low^-1 x for a lower triangle."""
+    n = x.shape[-1]
+    return _SOLVE(ops.concatenate([pack(low), x]), 1, (n,), (n,), n)
+
+
+def gram(low: Value) -> Value:
+    """low' low for a lower triangle."""
+    n, packed = low.shape[-1], pack(low)
+    return unpack(
+        run_routine(routines.gram, routines.gram_backward, packed, packed.shape[-1], 0, n), n
+    )
+
+
+def is_inversion(call: Call) -> bool:
+    """Whether the call reads packed matrices and writes their inverses."""
+    return call.routine in (_INVERSE.forward, _LARGE_INVERSE.forward)
 
 
 def _by_blas(a: Value, b: Value, absorbs: bool) -> Value:

@@ -110,3 +110,24 @@ def substitute_backward(
         system_adjoint[right + i] += share
         axpy(system_adjoint[row:], -share, out, i + 1)
         axpy(work, -share, system[row:], i)
+
+
+@routine
+def gram(low: Floats, out: Floats, work: Floats, n: int) -> None:
+    """Both matrices are packed."""
+    clear(out, n * (n + 1) // 2)
+    for k in range(n):
+        row = low[k * (k + 1) // 2 :]
+        for i in range(k + 1):
+            axpy(out[i * (i + 1) // 2 :], row[i], row, i + 1)
+
+
+@routine
+def gram_backward(
+    low: Floats, out: Floats, work: Floats, n: int, low_adjoint: Floats, out_adjoint: Floats
+) -> None:
+    for k in range(n):
+        row, row_adjoint = low[k * (k + 1) // 2 :], low_adjoint[k * (k + 1) // 2 :]
+        for i in range(k + 1):
+            row_adjoint[i] += dot(out_adjoint[i * (i + 1) // 2 :], row, i + 1)
+            axpy(row_adjoint, row[i], out_adjoint[i * (i + 1) // 2 :], i + 1)

@@ -8,6 +8,7 @@
 - `noncentre`: partial non-centring of random effects, which the warm-up tunes.
 - `fields`: the same for Gaussian Markov fields, such as maps.
 - `field_basis`: the sparse factor that gives such a field its coordinates.
+- `dense`: the same for long vectors with a dense covariance, such as Gaussian processes.
 - `innovations`: the steps of a linear recurrence as the states that they lead to.
 - `autoregressions`: whitening of random walks and other series of normal nodes.
 - `likelihood`: what the data say about each element of a field or a series.

@@ -84,7 +84,10 @@ def reparameterise(
     source = factors if whole else factors.around(cells)
     terms = written_out(jacobians, logic.inliner)
     # The transforms keep their nodes inside the bounds, so those need no test.
-    terms += without_own(source.terms, arena.mask(cells), "support")
+    included = arena.mask(*(t.cells for t in transforms if t.includes_prior))
+    terms += without_own(
+        without_own(source.terms, included, "density"), arena.mask(cells), "support"
+    )
     added = [*logic.expand(helpers), *values, *sealed]
     readers = [*added, *(term.kernel for term in terms), *source.definitions]
     beneath = [*logic.needed_by(readers), *source.definitions.where(~logic.defined())]

@@ -39,6 +39,7 @@ class Transform(NamedTuple):
     is_constant: bool = True  # the map depends on no other node, and no other update moves these
     noncentring: Rescaling | None = None  # a further map, between this one and the coordinates
     helpers: Sequence[Definition] = ()  # of cells that the maps read
+    includes_prior: bool = False  # the log Jacobian has the plate's own log density added to it
 
 
 def rescaled(plate: Plate, cells: np.ndarray, shape: tuple[int, ...], by: Rescaling) -> Transform:

@@ -29,6 +29,7 @@ from bugs_cli.posterior.algebra.quadratic import Design, designs_of, moving_leav
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.transforms.dense import has_moving_correlations
 from bugs_cli.posterior.transforms.innovations import in_states
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
@@ -202,7 +203,7 @@ def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
     members: list[Plate] = []
     for plate in sorted(plates, key=lambda plate: -plate.unknown_cells.size):
         trial = [*members, plate]
-        if part.is_unbounded(plate):
+        if part.is_unbounded(plate) and not has_moving_correlations(part.factors.logic, plate):
             conditional = in_states(part.factors.around(cells_of(trial))).conditional
             members = trial if quadratic_form(conditional) else members
     return members

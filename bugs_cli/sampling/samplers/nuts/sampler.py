@@ -16,6 +16,7 @@ from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.observing import observing
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.transforms.autoregressions import series_transforms
+from bugs_cli.posterior.transforms.dense import dense_transform, is_dense
 from bugs_cli.posterior.transforms.noncentre import noncentring_of, scale_parents
 from bugs_cli.posterior.transforms.unconstrain import Transform, transforms_of
 from bugs_cli.posterior.transforms.whiten import is_correlated, whitened_transforms
@@ -30,8 +31,11 @@ from bugs_cli.sampling.samplers.nuts.transition import new_tree
 from bugs_cli.sampling.updates import SWEEPS, Update
 
 
-def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transform]:
+def _transforms(factors: Factors, plate: Plate, moving: np.ndarray) -> list[Transform]:
     """Random effects are non-centred where their spread moves with them, which makes a funnel."""
+    logic = factors.logic
+    if is_dense(logic, plate):
+        return [dense_transform(factors, plate)]
     if is_correlated(plate):
         return whitened_transforms(logic, plate)
     transforms, parents = transforms_of(logic.arena, plate), scale_parents(logic, plate)
@@ -40,13 +44,15 @@ def _transforms(logic: Logic, plate: Plate, moving: np.ndarray) -> list[Transfor
     return transforms
 
 
-def block_transforms(logic: Logic, plates: Sequence[Plate], shared: np.ndarray) -> list[Transform]:
+def block_transforms(
+    factors: Factors, plates: Sequence[Plate], shared: np.ndarray
+) -> list[Transform]:
     """`shared` marks the cells that other updates move."""
-    cells, series = cells_of(plates), series_transforms(logic, plates)
+    cells, series = cells_of(plates), series_transforms(factors.logic, plates)
     return [
         transform._replace(is_constant=False) if shared[transform.cells].any() else transform
         for plate in plates
-        for transform in (series[plate] if plate in series else _transforms(logic, plate, cells))
+        for transform in (series[plate] if plate in series else _transforms(factors, plate, cells))
     ]
 
 
@@ -132,7 +138,7 @@ def nuts_update(
     factors: Factors, plates: Sequence[Plate], is_alone: bool, shared: np.ndarray
 ) -> Update:
     """`is_alone` promises that no other step changes anything that the block's density reads."""
-    cells, transforms = cells_of(plates), block_transforms(factors.logic, plates, shared)
+    cells, transforms = cells_of(plates), block_transforms(factors, plates, shared)
     target = DensityGradient(factors, transforms)
     size, n = target.size, len(target.position)
     density = Density(

@@ -95,7 +95,7 @@ def rounded_nuts_update(
     # A count is jittered past its bounds, so those are tested only once it is rounded.
     bounds = [term for term in near.terms if _bounds_a_count(term)]
     smooth = Factors(logic, [t for t in near.terms if not _bounds_a_count(t)], near.definitions)
-    transforms = [*map(_as_it_is, plates), *block_transforms(logic, rates, arena.mask(cells))]
+    transforms = [*map(_as_it_is, plates), *block_transforms(smooth, rates, arena.mask(cells))]
     target = DensityGradient(smooth, transforms)
     prepare, inside = block_density(Conditional(logic, bounds, near.definitions, cells))
 
