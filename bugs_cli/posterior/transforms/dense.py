@@ -178,6 +178,8 @@ class DenseNonCentring:
     The likelihood is taken to be a function of the vectors plus `offset`.
     """
 
+    likelihood = None
+
     def __init__(self, arena: Arena, mean: Value, covariance: Value, offset: Value) -> None:
         self.arena, self.offset = arena, offset
         self.mean, self.covariance = mean, stored(distinct(covariance, 2), 2)
