@@ -14,6 +14,7 @@ Running:
 - `starting`: makes a new chain, with the help of `inits` and `modes`.
 - `chain`: one Markov chain.
 - `crossing`: its jumps and tempering, between separate modes.
+- `rationing`: a limit on the steps of `ode` while it explores.
 - `streams`: the saved form of its random streams.
 - `recorder`: what is computed only at the iterations that are kept.
 

@@ -13,10 +13,10 @@ from bugs_cli.jit.ir.expressions import ZERO
 from bugs_cli.jit.ir.programs import Call, Kernel, Program
 from bugs_cli.jit.routines import FAULT, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.logic import Logic
+from bugs_cli.sampling.rationing import Rationing
 from bugs_cli.sampling.updates import SWEEPS
 
 _PERIOD = 10  # the rules are tested once in so many sweeps, as a test may cost a whole sweep
-_RATION_FACTOR, _LEAST_RATION = 20, 3000  # in a solver's steps
 
 
 @routine
@@ -36,6 +36,7 @@ class Watch:
     def __init__(self, logic: Logic) -> None:
         self.arena = arena = logic.arena
         alarms = np.array([alarm.cell for alarm in arena.alarms], np.int32)
+        self.rationing = Rationing(logic)
         self.steps: Program = []
         if len(alarms):
             setters = logic.definitions.where(arena.mask(alarms))
@@ -48,14 +49,11 @@ class Watch:
         """Clear the alarms. A solver that gave up in a search or a burn-in has biased no draw."""
         self.arena.clear_alarms(memory)
         memory[FAULT] = 0
-        memory[[ration.allowed for ration in self.arena.rations]] = 0
+        self.rationing.pause(memory)
 
     @contextmanager
     def starting(self, memory: np.ndarray) -> Iterator[None]:
-        """Wraps the search for a start. If that fails, an alarm is reported as the cause.
-
-        From then until `clear`, solvers pass over points that are far dearer than that start.
-        """
+        """Wraps the search for a start. If that fails, an alarm is reported as the cause."""
         try:
             yield
         except BugsError:
@@ -63,8 +61,7 @@ class Watch:
             raise
         self.clear(memory)
         self._check_rules(memory)
-        for most_taken, allowed in self.arena.rations:
-            memory[allowed] = max(_RATION_FACTOR * memory[most_taken], _LEAST_RATION)
+        self.rationing.begin(memory)
 
     def _check_rules(self, memory: np.ndarray) -> None:
         if self.steps:

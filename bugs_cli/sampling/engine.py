@@ -110,7 +110,7 @@ class Engine:
             draws = forward_draws(logic, self.roles.simulated, MAIN_STREAM)
             self.steps += self.plan.draw_back + logic.complete(draws).program()
         self.watch = Watch(logic)
-        self.steps += self.watch.steps
+        self.steps = self.watch.rationing.around(self.steps) + self.watch.steps
         self.state_size = self.arena.size
         # The part of a chain's state that lies beyond that of the first engine.
         self.further = slice(begin, self.state_size) if narrower else slice(0, 0)

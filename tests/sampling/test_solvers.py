@@ -2,12 +2,18 @@
 
 import numpy as np
 import pytest
-from sampling.chains import assert_means, engine_for, sample, samplers_of, start
+from sampling.chains import (
+    assert_means,
+    cells_named,
+    engine_for,
+    record,
+    sample,
+    samplers_of,
+    start,
+)
 from scipy import stats
 
 from bugs_cli.errors import BugsError
-from bugs_cli.jit.codegen.linker import link
-from bugs_cli.sampling.chain import Chain
 
 TIMES = np.array([0.5, 1, 2, 4])
 PRIORS = "a ~ dlnorm(0, 4)  b ~ dlnorm(0, 4)  for (i in 1:4) { y[i] ~ dnorm(s[i], 25) }"
@@ -82,19 +88,22 @@ def test_nuts_does_not_take_a_solver_that_gives_up_for_a_wall():
         sample(engine, "a", 1000, burnin=0)
 
 
-def test_only_the_search_for_modes_passes_over_dear_points():
-    body = f"{equation('cos(w * t)')}  w ~ dlnorm(0, 1)  y ~ dnorm(s[4], 0.01)"
-    engine = engine_for(body, at=TIMES, y=0)
-    memory, variables = start(engine, w=1).memory, engine.graph.variables
-    define = link(engine.factors.logic.definitions.program())[0]
+def fast_wave(prior):
+    """Beyond a = 2, the solution takes thousands of steps, and the data are just as likely."""
+    wave = "s <- ode(0, 1, D(C[1:1], t), 0, 1.0E-4)  D(C[1], t) <- cos(w * t) / 1.0E6"
+    return engine_for(f"{wave}  y ~ dnorm(s, 1)  w <- 1 + 2000 * step(a - 2)  {prior}", y=0)
 
-    def solution(w):
-        memory[variables["w"].cells] = w
-        define(memory)
-        return memory[variables["s"].cells[-1]]
 
-    assert solution(3e3) == pytest.approx(np.sin(1.2e4) / 3e3, rel=1e-3)
-    memory[:] = Chain(engine, np.random.SeedSequence(1), 0).memory
-    with engine.watch.starting(memory):
-        solution(1)
-    assert np.isfinite(solution(30)) and np.isnan(solution(3e3))
+def test_dear_points_are_passed_over_only_early_in_the_burn_in():
+    engine = fast_wave("a ~ dunif(0, 4)")
+    chain, cells = start(engine, a=1), cells_named(engine.graph, "a")
+    assert (record(chain, cells, 100) < 2).all()
+    assert (record(chain, cells, 20) > 2).any()
+    chain = start(engine, a=1)
+    chain.end_adaptation()
+    assert (record(chain, cells, 20) > 2).any()
+
+
+def test_no_value_of_a_discrete_node_is_passed_over():
+    engine = fast_wave("a ~ dbin(0.5, 3)")
+    assert (record(start(engine, a=1), cells_named(engine.graph, "a"), 20) >= 2).any()

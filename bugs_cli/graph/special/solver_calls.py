@@ -349,10 +349,12 @@ def _ode(evaluator: Evaluator, call: Call) -> Value:
     tape = arena.allocate_aligned(stepping.TAPE_ENTRIES, stepping.STATES + WIDTH * n)
     scratch = arena.allocate_aligned(sensitivities.scratch_size(n))
     work, control = arena.allocate(stepping.work_rows(n), n), arena.allocate(equations.CONTROLS)
-    arena.rations.append(Ration(control[equations.MOST_TAKEN], control[equations.ALLOWED]))
     rest = switches, bounds, crossings, box, risks, weights, work, control, tape, n, times
     routines = equations.solve_equations, sensitivities.solve_equations_backward
-    return frame.solve(*routines, arguments, (times, n), rest, [scratch])
+    solution = frame.solve(*routines, arguments, (times, n), rest, [scratch])
+    cells = control[[equations.MOST_TAKEN, equations.ALLOWED]]
+    arena.rations.append(Ration(node_of(solution).array, *cells))
+    return solution
 
 
 def functional(evaluator: Evaluator, call: Call) -> Value:

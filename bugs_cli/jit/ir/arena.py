@@ -38,10 +38,11 @@ class Alarm(NamedTuple):
 
 
 class Ration(NamedTuple):
-    """The cells through which a search can keep a solver from points that are very dear."""
+    """The cells through which a solver can be told to save its effort."""
 
+    results: np.ndarray
     most_taken: int  # the most steps that one solution has needed so far
-    allowed: int  # a solution that needs more is undefined, unless this is 0
+    allowed: int  # unless this is 0, solutions are coarse, and undefined if they need more steps
 
 
 class Arena:

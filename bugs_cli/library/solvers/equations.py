@@ -51,6 +51,7 @@ from bugs_cli.library.solvers.switches import (
 )
 
 MOST_STEPS = 1_000_000  # from one time of the grid to the next
+_COARSER = 100.0  # the factor on the tolerance while steps are rationed
 _STEPS_A_SWITCH = 10  # what finding one costs, roughly
 # The cells of `control`. BREAK_EVEN is the length below which implicit steps do not pay, or 0
 # while steps are explicit. ROUGHEST is the time of the last error that could not be controlled.
@@ -278,7 +279,8 @@ def solve_equations(
     for k in range(times):
         distance = abs(grid[k] - given[n])
         span = max(span, distance) if distance < INF else span
-    control[SPAN], control[TOLERANCE] = span, strict(given[n + 1])
+    control[SPAN] = span
+    control[TOLERANCE] = strict(given[n + 1] * (_COARSER if control[ALLOWED] else 1.0))
     control[TAPED_ROW] = problem.row[0]
     reset(ode, given, given[n])
     for k in range(times):
@@ -293,7 +295,6 @@ def solve_equations(
             break
         for i in range(n):
             out[k * n + i] = work[i]
-    if ending == SOLVED:
         control[MOST_TAKEN] = max(control[MOST_TAKEN], control[TAKEN])
     for i in range(n if ending == SOLVED and begun else 0):
         if work[LOST * n + i] > 1e-4 * (work[PEAKS * n + i] + work[SCALES * n + i]):
