@@ -24,7 +24,7 @@ def draws(data):
 
 @pytest.mark.filterwarnings("ignore::bugs_cli.BugsWarning")
 @pytest.mark.parametrize(
-    "change", [{"y": np.zeros(6)}, {"x": np.ones(6)}, {"prior": 0.7}, {"y": [np.nan, *range(5)]}]
+    "change", [{"y": np.zeros(6)}, {"x": np.ones(6)}, {"prior": 0.7}, {"n": 12}]
 )
 def test_what_is_kept_from_an_earlier_build_changes_no_draw(change):
     first, caches = draws(FIRST), (read_model, kernel_ir._remembered)
