@@ -7,7 +7,7 @@ import click
 from bugs_cli.characters import printable
 from bugs_cli.commands.options import format_option, job_from, model_options
 from bugs_cli.report.ledger import tell, write_json
-from bugs_cli.report.plans import node_counts, sampler_table
+from bugs_cli.report.plans import node_counts, rival_names, sampler_table
 from bugs_cli.report.streams import write
 from bugs_cli.report.tables import show
 
@@ -25,13 +25,22 @@ def check(why: bool, style: str, **options: Any) -> None:
     model = job.compile(tell)
     model.check_observed()
     dialect, unused = model.inputs.model.dialect, list(model.graph.unused_data)
+    rivals = rival_names(model)
     if style == "json":
         samplers = [row._asdict() for row in model.engine.assignments()]
         counts = {kind: int(count) for kind, count in model.graph.counts().items()}
         write_json(
-            {"dialect": dialect, "counts": counts, "samplers": samplers, "unused_data": unused}
+            {
+                "dialect": dialect,
+                "counts": counts,
+                "samplers": samplers,
+                "candidates": rivals,
+                "unused_data": unused,
+            }
         )
         return
     show(sampler_table(model, f"{job.model} ({dialect}): {node_counts(model)}", why))
+    if rivals:
+        write(f"\nif these prove slow, the burn-in tries samplers {', and samplers '.join(rivals)}")
     if unused:
         write(f"\nunused data: {printable(', '.join(unused))}")

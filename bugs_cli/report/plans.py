@@ -18,3 +18,9 @@ def sampler_table(model: Model, title: str = "", why: bool = False) -> Table:
     columns = ["variable", "nodes", "sampler", "why"][: 3 + why]
     rows = [list(map(str, row[: len(columns)])) for row in model.engine.assignments()]
     return Table(columns, rows, title, left=(0, 2, 3))
+
+
+def rival_names(model: Model) -> list[str]:
+    from bugs_cli.sampling.strategies import RIVALS
+
+    return [list(RIVALS)[variant.rival - 1] for variant in model.engine.rivals]

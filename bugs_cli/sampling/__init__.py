@@ -10,6 +10,7 @@ Planning:
 - `cost`: the counted cost of programs.
 
 Running:
+- `trials`: other plans, tried during the burn-in.
 - `engine`: a model's plan, compiled once for all its chains.
 - `starting`: makes a new chain, with the help of `inits` and `modes`.
 - `chain`: one Markov chain.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,10 +17,11 @@ from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, MAIN_STREAM, STREAMS, SUMMED_STREAM
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
-from bugs_cli.sampling.engine import Engine, sweeps
+from bugs_cli.sampling.engine import Engine, Variant, sweeps
 from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
+from bugs_cli.sampling.strategies import RIVALS
 from bugs_cli.sampling.streams import set_streams, stream_words
 from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, SWEEPS
 
@@ -40,6 +42,7 @@ class Chain:
         self.notices: list[Notice] = []  # about its start and its draws
         self.mirror: Mirror | None = None  # if the mode that it starts in has a mirror image
         self.crossing: Crossing | None = None  # a snapshot or a copy leaves this out
+        self.review: Callable[[Chain], None] | None = None  # after each window; left out too
         self._undefined = False
         self._point_to_streams()
 
@@ -60,9 +63,8 @@ class Chain:
         if self.adapting:
             needed = self.engine.plan.sweep.least_tuning
             needed = max(needed, self.crossing.least_tuning if self.crossing else 0)
-            iteration = self.iteration
-            self.advance(max(needed - int(self.memory[SWEEPS]), 0))
-            self.iteration, self.memory[ADAPTING] = iteration, 0
+            self.advance_uncounted(max(needed - int(self.memory[SWEEPS]), 0))
+            self.memory[ADAPTING] = 0
             self.engine.watch.clear(self.memory)
             self._gather_notices()
 
@@ -95,21 +97,33 @@ class Chain:
         for watch in self.engine.plan.watches:
             watch.turn_on(self.memory)
 
-    def _widen(self) -> None:
-        """Go over to the next engine, with a draw of the counts in case that one samples them."""
+    def switch_to(self, engine: Engine) -> None:
+        """Go on with other samplers, untuned, from a draw of the nodes that these sum out."""
         pointers = self.memory.view(np.int64)
         pointers[SUMMED_STREAM] = pointers[MAIN_STREAM]  # which no monitor has moved
         self.engine.state_recorder.steps(self.memory)
         self._point_to_streams()
-        self.engine = self.engine.wider()
-        self.notices += [n for n in self.engine.notices if n not in self.engine.first.notices]
+        self.engine = engine
         self.make_room()
         self.watch_windows()
-        iteration, adapting = self.iteration, self.adapting
         self.memory[[FAULT, FAULT_CELL, SWEEPS, ADAPTING]] = 0, 0, 0, 1
-        self.advance(tuning.WINDOW_TUNING)
-        self.iteration, self.memory[ADAPTING] = iteration, adapting
+
+    def become(self, other: Chain) -> None:
+        self.engine, self.memory, self.streams = other.engine, other.memory, other.streams
+
+    def _widen(self) -> None:
+        adapting, first = self.adapting, self.engine.first
+        self.switch_to(first.sibling(Variant(self.engine.variant.widenings + 1)))
+        self.notices += [notice for notice in self.engine.notices if notice not in first.notices]
+        self.memory[first.tried] = 0
+        self.advance_uncounted(tuning.WINDOW_TUNING)
+        self.memory[ADAPTING] = adapting
         self.engine.watch.clear(self.memory)
+
+    def advance_uncounted(self, count: int, *recording: Any) -> None:
+        iteration = self.iteration
+        self.advance(count, *recording)
+        self.iteration = iteration
 
     @one_thread
     def advance(
@@ -139,6 +153,8 @@ class Chain:
                 self._widen()
             elif swept + batch == window:
                 self.engine.plan.sweep.tune(self.memory)
+                if self.review:
+                    self.review(self)
         self._gather_notices()
         if recorder and out is not None and not self._undefined and np.isnan(out[:rows]).any():
             self._undefined = True
@@ -232,7 +248,7 @@ class Chain:
         memory = self.memory[: self.engine.first.state_size].copy()
         memory[:STREAMS] = 0
         streams = stream_words(self.streams)
-        further = np.append(self.engine.widenings, self.memory[self.engine.further])
+        further = np.append(self.engine.variant, self.memory[self.engine.further])
         state = {"memory": memory, "further": further, "streams": streams}
         return state | {"iteration": np.array(self.iteration)}
 
@@ -248,15 +264,18 @@ class Chain:
     def restored(engine: Engine, snapshot: dict[str, np.ndarray], number: int = 0) -> Chain:
         engine, further = engine.first, snapshot["further"]
         engine.compile()
-        while engine.plan.watches and engine.widenings < further[0]:
-            engine = engine.wider()
+        wanted = tuple(further[:2])
+        while engine.plan.watches and engine.variant.widenings < wanted[0]:
+            engine = engine.sibling(Variant(engine.variant.widenings + 1))
+        rivals = (Variant(0, k + 1) for k in range(len(RIVALS)) if engine.sampler == "auto")
+        engine = next((engine.sibling(rival) for rival in rivals if rival == wanted), engine)
         size = engine.further.stop - engine.further.start
-        if engine.widenings != further[0] or len(further) <= size:
+        if engine.variant != wanted or len(further) < size + 2:
             raise Damaged("the state of its samplers does not fit its model")
         chain = Chain(engine, np.random.SeedSequence(0), number)
         last = chain.memory[LAST_CELL]
         chain.memory[: engine.first.state_size] = snapshot["memory"]
-        chain.memory[engine.further] = further[1 : size + 1]
+        chain.memory[engine.further] = further[2 : size + 2]
         chain.memory[LAST_CELL], chain.iteration = last, int(snapshot["iteration"])
         set_streams(chain.streams, snapshot["streams"])
         chain._point_to_streams()

@@ -35,7 +35,8 @@ from bugs_cli.sampling.alarms import Watch
 from bugs_cli.sampling.inits.search import HiddenStates, Starter
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
-from bugs_cli.sampling.strategies import STRATEGIES
+from bugs_cli.sampling.strategies import RIVALS, STRATEGIES
+from bugs_cli.sampling.sweeps.repeated import repeated_as_told
 from bugs_cli.sampling.updates import DIVERGENCES, SWEEPS
 
 
@@ -78,6 +79,13 @@ class Assignment(NamedTuple):
     reason: str
 
 
+class Variant(NamedTuple):
+    """Which of a model's engines: the doublings of its counts' windows, or its place in RIVALS."""
+
+    widenings: int = 0
+    rival: int = 0  # counted from 1
+
+
 class Engine:
     @one_thread
     def __init__(
@@ -85,16 +93,16 @@ class Engine:
         graph: Graph,
         sampler: str = "auto",
         simulated: Collection[str] = (),
-        narrower: Engine | None = None,
+        sibling: tuple[Engine, Variant] | None = None,
     ) -> None:
         """`simulated` variables count as data and are drawn afresh after every sweep.
 
         The chain then has the joint distribution of the model, if the samplers are right.
-        An engine that follows a `narrower` one sums counts over twice its range, or samples them.
+        A `sibling` is another engine of the same model, given with the variant that this one is.
         """
-        self.widenings: int = narrower.widenings + 1 if narrower else 0
-        self.first: Engine = narrower.first if narrower else self
-        self._wider: Engine | None = None
+        self.first: Engine = sibling[0].first if sibling else self
+        self.variant = variant = sibling[1] if sibling else Variant()
+        self._siblings = {variant: self}
         self._recorders: dict[bytes, Recorder] = {}
         graph.arena.allocate_aligned(0)  # so that its cells lie alike, whenever it is built
         begin = graph.arena.size
@@ -102,7 +110,13 @@ class Engine:
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
         self.roles = assign_roles(graph, simulated)
         self.factors = posterior(graph, self.roles)
-        self.plan = Plan(self.factors, self.roles, STRATEGIES[sampler], self.widenings)
+        strategy = list(RIVALS.values())[variant.rival - 1][1] if variant.rival else None
+        self.plan = Plan(
+            self.factors, self.roles, strategy or STRATEGIES[sampler], variant.widenings
+        )
+        self.tried, self.repeats = self.arena.allocate(2)  # cells for the trials of other plans
+        if variant.rival:
+            self.plan.sweep = repeated_as_told(self.plan.sweep, self.repeats)
         self.notices += [*self.plan.notices, *bypassed_cuts(self.factors, self.roles.free)]
         logic = self.factors.logic
         self.steps = [*self.plan.sweep.steps, *(watch.step for watch in self.plan.watches)]
@@ -113,7 +127,7 @@ class Engine:
         self.steps = self.watch.rationing.around(self.steps) + self.watch.steps
         self.state_size = self.arena.size
         # The part of a chain's state that lies beyond that of the first engine.
-        self.further = slice(begin, self.state_size) if narrower else slice(0, 0)
+        self.further = slice(begin, self.state_size) if sibling else slice(0, 0)
 
     def assignments(self) -> list[Assignment]:
         """How many nodes of each variable get each sampler, and why."""
@@ -144,6 +158,8 @@ class Engine:
 
     @cached_property
     def starter(self) -> Starter:
+        if self.first is not self:
+            return self.first.starter
         states = self.plan.hidden
         if not states:
             return Starter(self.factors, self.roles)
@@ -160,31 +176,41 @@ class Engine:
     @cached_property
     def state_recorder(self) -> Recorder:
         """Records every node that has a sampler, and a fresh draw of those that are summed out."""
-        return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0], self.widenings)
+        return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0], self.variant)
 
     def compile(self) -> None:
         _ = self.sweep, self.starter, self.state_recorder
 
     def recorder(self, cells: np.ndarray) -> Recorder:
         found = recorder_for(self.factors.logic, self.roles, self.plan, cells)
-        return found._replace(widenings=self.widenings)
+        return found._replace(variant=self.variant)
 
     def own(self, recorder: Recorder) -> Recorder:
-        """This engine's recorder of the same cells, since each engine draws counts back its way."""
-        if recorder.widenings == self.widenings:
+        """This engine's recorder of the same cells, since each sums out nodes of its own."""
+        if recorder.variant == self.variant:
             return recorder
         with native.lock:
             if (key := recorder.cells.tobytes()) not in self._recorders:
                 self._recorders[key] = self.recorder(recorder.cells)
         return self._recorders[key]
 
-    def wider(self) -> Engine:
-        """Chains ask for it from their threads. The lock keeps them from a half-built arena."""
+    @property
+    def rivals(self) -> list[Variant]:
+        """The other plans that the burn-in may try. Sweeps below a cut are not comparable."""
+        if self.sampler != "auto" or self.roles.simulated or self.variant.rival:
+            return []
+        methods = set() if len(self.graph.cuts) else {choice.method for choice in self.plan.choices}
+        return [
+            Variant(0, k) for k, (method, _) in enumerate(RIVALS.values(), 1) if method in methods
+        ]
+
+    def sibling(self, variant: Variant) -> Engine:
+        """Chains ask for one from their threads. The lock keeps them from a half-built arena."""
         with native.lock:
-            if self._wider is None:
-                self._wider = Engine(self.graph, self.sampler, narrower=self)
-                self._wider.compile()
-        return self._wider
+            if variant not in (siblings := self.first._siblings):
+                siblings[variant] = Engine(self.graph, self.sampler, sibling=(self, variant))
+            _ = siblings[variant].sweep, siblings[variant].state_recorder
+        return siblings[variant]
 
     def fingerprint(self) -> str:
         """For one model and its data, engines with equal fingerprints make the same draws."""

@@ -22,7 +22,7 @@ from bugs_cli.sampling.planner import Plan
 class Recorder(NamedTuple):
     cells: np.ndarray
     steps: Linked
-    widenings: int = 0  # of the engine that it belongs to
+    variant: tuple[int, int] = (0, 0)  # of the engine that it belongs to
 
 
 def _deviance(logic: Logic) -> list[Definition]:

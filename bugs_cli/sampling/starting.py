@@ -16,6 +16,7 @@ from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.inits.from_user import unused
 from bugs_cli.sampling.modes.rivals import Mirror, crossed_modes, other_modes
 from bugs_cli.sampling.modes.search import Survey, find_best_basin
+from bugs_cli.sampling.trials import try_other_plans
 
 if TYPE_CHECKING:
     from bugs_cli.sampling.crossing.choosing import Route
@@ -38,6 +39,7 @@ def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, numbe
     survey = find_best_basin(chain, rng)
     engine.watch.clear(chain.memory)
     chain.watch_windows()
+    chain.review = try_other_plans
     return _Started(chain, survey, seed)
 
 
@@ -122,6 +124,7 @@ def start_chain(
 def resume_chain(engine: Engine, snapshot: dict[str, np.ndarray], number: int) -> Chain:
     """From the snapshots of a chain and of its crossing, in one."""
     chain = Chain.restored(engine, snapshot, number)
+    chain.review = try_other_plans
     if "borders" in snapshot:
         from bugs_cli.sampling.crossing.moves import Crossing
 

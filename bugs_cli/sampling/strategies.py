@@ -7,6 +7,8 @@ block, and nodes with no standard conditional go to NUTS, with the conjugate one
 The order of the samplers is one of priority, and the last must claim every node that is left.
 """
 
+from functools import partial
+
 from bugs_cli.sampling.protocol import Strategy
 from bugs_cli.sampling.reductions.collapsing import integrate_out_conjugate_effects
 from bugs_cli.sampling.reductions.hidden_states import hidden_blocks, sum_out_hidden_states
@@ -55,3 +57,19 @@ STRATEGIES = {
 }
 # A tempered chain is swept as by default, and exchanges states with hotter copies of itself.
 STRATEGIES["tempered"] = STRATEGIES["auto"]
+
+_WITH_STATES = STRATEGIES["auto"]._replace(
+    reductions=[integrate_out_conjugate_effects, partial(sum_out_hidden_states, may_sum=False)],
+    repeats=False,
+)
+# What the burn-in may try against the default (trials.py), by the method that each does without.
+RIVALS = {
+    "that sum nothing out": ("summed out", _WITH_STATES),
+    "that do without NUTS": (
+        "NUTS",
+        _WITH_STATES._replace(
+            samplers=[s for s in _WITH_STATES.samplers if s is not nuts_where_needed],
+            moves=[m for m in _WITH_STATES.moves if m is not rounded_nuts],
+        ),
+    ),
+}

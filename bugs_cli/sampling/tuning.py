@@ -18,9 +18,9 @@ SUMMING_OUT_FEW_NODES = 4
 
 # --- Hidden states (reductions/hidden_states.py, window_watch.py)
 
-# A sum may take this many operations, or this many for each node. The second allows about 70 states
+# A sum may take this many operations, or this many for each node. The second allows about 50 states
 # in a chain, or counts of up to a few hundred that depend on no others.
-HIDDEN_OPERATIONS, HIDDEN_OPERATIONS_EACH = 4e5, 2e4
+HIDDEN_OPERATIONS, HIDDEN_OPERATIONS_EACH = 4e5, 3e4
 # Even a small model may build tables of this many entries. No model may have more hidden nodes.
 HIDDEN_LEAST_ENTRIES, HIDDEN_MOST_NODES = 3e6, 2_000_000
 # With more neighbours than this that have no gradient, the states are drawn as a block.
@@ -31,6 +31,25 @@ HIDDEN_MERGED_SHARE = 0.5
 # A chain's first sweeps may go anywhere, so this many do not widen a window. After a widening its
 # samplers are new, and are tuned in this many uncounted sweeps.
 WINDOW_GRACE, WINDOW_TUNING = 30, 300
+
+# --- Trials of other plans (trials.py)
+
+# A trial is held after this many sweeps, or far sooner if an iteration takes this many operations.
+TRIAL_AT, TRIAL_URGENT_WORK = 170, 1e8
+# Cheaper iterations than this could not repay the compiling of another plan.
+TRIAL_LEAST_WORK = 1e6
+# Nor could iterations that cost fewer evaluations of the plain density than this, in a model with
+# discrete nodes and in one without.
+TRIAL_PASSES_WITH_STATES, TRIAL_PASSES = 20, 150
+# The chain's own plan is measured for this many operations, within these numbers of sweeps.
+TRIAL_WORK, TRIAL_SWEEPS = 1e10, (20, 100)
+# A rival's cost is known after its first sweeps. It then gets the same work, up to this many.
+TRIAL_FIRST_SWEEPS, TRIAL_MOST_SWEEPS = 20, 2000
+# It must be this many times as efficient, since short runs are rough guides, with this many
+# effective draws. None of this many nodes may differ by more than this many standard errors.
+TRIAL_MARGIN, TRIAL_LEAST_EFFECTIVE, TRIAL_NODES, TRIAL_ERRORS = 1.5, 30, 32, 4
+# Nor may more than this share of the chain's own draws lie well outside the rival's.
+TRIAL_STRAYS = 0.04
 
 # --- Enumeration (samplers/single_site.py)
 

@@ -90,10 +90,12 @@ def _too_many_values(counts: Sequence[Plate]) -> Notice:
     return Notice(message, counts[0].statement.span, severity="note")
 
 
-def sum_out_hidden_states(part: Part, may_cut_short: bool = True) -> Iterator[Reduction]:
+def sum_out_hidden_states(
+    part: Part, may_cut_short: bool = True, may_sum: bool = True
+) -> Iterator[Reduction]:
     """Also lists in `part.hidden` the states that are to be drawn as blocks."""
     # A window suits the data and the values above a cut only while those stay as they are.
-    may_cut_short &= part.has_fixed_inputs
+    may_cut_short &= may_sum and part.has_fixed_inputs
     for group in _groups(part):
         from bugs_cli.posterior.marginal.elimination.windows import MOST_NEGLECTED
 
@@ -101,7 +103,7 @@ def sum_out_hidden_states(part: Part, may_cut_short: bool = True) -> Iterator[Re
             counts_among(part.factors.logic, group),
             _affordable(part, group, may_cut_short),
         )
-        if states and _gains_by_summing(part, states):
+        if states and may_sum and _gains_by_summing(part, states):
             reason = "it is a count" if counts else "it is joined to other discrete nodes"
             watch = WindowWatch(states, MOST_NEGLECTED) if states.is_cut_short else None
             draw_back, _ = states.draws(SUMMED_STREAM)

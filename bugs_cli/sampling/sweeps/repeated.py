@@ -76,3 +76,19 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
 
     call = Call(_repeat, sweep.steps, region(state), cells, len(cells))
     return sweep._replace(method="repeats", steps=[call], tune=tune, work=repeated_work)
+
+
+@routine
+def _repeat_as_told(memory: Memory, steps: Steps, times: int) -> None:
+    for _ in range(min(max(int(memory[times]), 1), tuning.REPEATS_MOST)):
+        run(memory, steps)
+
+
+def repeated_as_told(sweep: Update, times: int) -> Update:
+    """Runs a sweep as many times as a cell says, and at least once."""
+
+    def work(memory: np.ndarray) -> float:
+        further = max(float(memory[times]) - 1, 0)
+        return sweep.work_in(memory) + further * operations(sweep.usual_steps or [])
+
+    return sweep._replace(steps=[Call(_repeat_as_told, sweep.steps, int(times))], work=work)

@@ -103,7 +103,7 @@ def test_a_window_is_widened_until_it_holds_the_counts(mean, widenings, sampler)
     chain.end_adaptation()
     variables = chain.engine.graph.variables
     draws = record(chain, np.append(variables["p"].cells, variables["n"].cells), 5000)
-    assert chain.engine.widenings == widenings
+    assert chain.engine.variant.widenings == widenings
     assert samplers_of(chain.engine, "n") == {sampler} and not chain.notices
     assert_means(draws, true_means_of_counts(mean))
 

@@ -24,7 +24,7 @@ from bugs_cli.posterior.marginal.elimination.tables import Tables, adding_to
 from bugs_cli.posterior.marginal.elimination.variables import Budget, CannotEliminate, Variables
 from bugs_cli.posterior.marginal.elimination.windows import Windows, tails_of
 
-_PER_EDGE, _PER_NODE = 4, 12  # operations
+_PER_EDGE, _PER_NODE = 10, 20  # operations
 
 
 def _without_jumps(term: Term) -> Kernel:
