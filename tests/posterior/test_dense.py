@@ -54,8 +54,9 @@ def test_the_map_inverts_and_its_gradient_is_that_of_its_density():
     target = DensityGradient(engine.factors, [transform])
     evaluate, back = link(target.prepare + target.evaluate, target.constrain + target.unconstrain)
     memory, position = new_memory(engine.arena.values), target.position[: target.size]
-    for cells in (transform.noncentring.information, transform.noncentring.score):
-        memory[cells] = rng.exponential(3, cells.shape)
+    learnt = transform.noncentring.likelihood
+    for value in (learnt.information, learnt.score):
+        memory[value.node.array] = rng.exponential(3, len(X))
     for name in "srb":
         memory[engine.graph.variables[name].cells] = rng.uniform(0.5, 1.5)
 

@@ -21,7 +21,7 @@ from bugs_cli.jit import ops
 from bugs_cli.jit.autodiff.adjoints import Adjoints
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, cell, cells_in, const, total, walk
-from bugs_cli.jit.ir.programs import Call, Effect, Kernel, accumulate, assign
+from bugs_cli.jit.ir.programs import Call, Kernel, accumulate, assign
 from bugs_cli.jit.traced import Value, arena_of, flatten, node_of, read, wrap
 from bugs_cli.library.arrays import diagonal, distinct, stored
 from bugs_cli.library.linalg import matrices
@@ -29,6 +29,7 @@ from bugs_cli.library.linalg.matrices import LARGEST_UNROLLED, cholesky, matvec,
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.logic import Logic
+from bugs_cli.posterior.transforms.likelihood import Likelihood, gain_of
 from bugs_cli.posterior.transforms.unconstrain import Transform
 
 # A known covariance is left to the mass matrix unless its correlations have this condition number.
@@ -36,7 +37,6 @@ _LEAST_CONDITION = 100.0
 # With fixed correlations a gradient may need no factorisation, so only short vectors are given one.
 _LONGEST_WITH_FIXED = 100
 _MOST_ADDENDS = 200
-_MOST_ROUNDING = 1e-13  # relative to the square of a value, in a variance
 
 
 def _stated(plate: Plate) -> tuple[Value, Value, bool]:
@@ -175,24 +175,19 @@ class DenseNonCentring:
     """The map between the vectors, held in `cells`, and their coordinates.
 
     Vectors that share a covariance share I too, so that one factorisation serves them all.
-    The likelihood is taken to be a function of the vectors plus `offset`.
     """
 
-    likelihood = None
-
-    def __init__(self, arena: Arena, mean: Value, covariance: Value, offset: Value) -> None:
-        self.arena, self.offset = arena, offset
-        self.mean, self.covariance = mean, stored(distinct(covariance, 2), 2)
-        self.cells, self.score = arena.allocate(2, *mean.shape)
-        self.information = arena.allocate(*self.covariance.shape[:-1])
-        self.sums = arena.allocate(8, self.cells.size)
-        arena.values[self.information] = 1.0
-        information = read(arena, self.information)
-        self._low = cholesky(self.covariance)
+    def __init__(self, arena: Arena, mean: Value, covariance: Value, gain: Value) -> None:
+        self.mean, self.cells = mean, arena.allocate(*mean.shape)
+        # The prior is written in z, so it adds nothing to the adjoints of the cells.
+        self.likelihood = data = Likelihood(arena, self.cells, 0.0, gain)
+        self._low, information = cholesky(distinct(covariance, 2)), gain * data.information
+        if self._low.shape[0] < mean.shape[0]:
+            information = ops.sum(information.swapaxes(0, 1))[None] / mean.shape[0]
         weighted = ops.sqrt(information)[..., None] * self._low
         self._root = cholesky(matrices.gram(weighted) + np.eye(mean.shape[-1]))
-        pull = read(arena, self.score) - information * (mean + offset)
-        self._centre = solve(self._root, matvec(self._low.swapaxes(-1, -2), stored(pull, 1)))
+        pull = stored(gain * data.score + information * (data.usual - mean), 1)
+        self._centre = solve(self._root, matvec(self._low.swapaxes(-1, -2), pull))
 
     def forward(self, coordinates: Value) -> tuple[Value, Value]:
         """In place of the log Jacobian it gives the sum of that and the log prior."""
@@ -204,47 +199,24 @@ class DenseNonCentring:
         return matvec(self._root.swapaxes(-1, -2), z) - self._centre
 
     def observers(self, adjoints: Adjoints) -> list[Kernel]:
-        x, slope = read(self.arena, self.cells), read(self.arena, adjoints.of(self.cells))
-        gap, spread = x - self.mean, self.covariance * slope[:, None, :]
-        x = x + self.offset
-        own = (1.0, x, x * x, slope, x * slope, diagonal(self.covariance), -gap, -gap * slope)
-        sums, shape = self.sums.reshape(-1, *x.shape), spread.shape
-
-        def adding(rows: np.ndarray, values: tuple[Value, ...], shape: tuple[int, ...]) -> Kernel:
-            effects = [
-                Effect("add", flatten(cell(row), shape), flatten(node_of(value), shape))
-                for row, value in zip(rows, values, strict=True)
-            ]
-            return Kernel(math.prod(shape), effects)
-
-        smoothed = (spread, spread * slope[..., None])
-        return [adding(sums, own, x.shape), adding(sums[-2:, ..., None], smoothed, shape)]
+        return self.likelihood.before_nudge(adjoints)
 
     def tune(self, memory: np.ndarray) -> None:
-        """Estimate I and h from the sums, and clear those.
-
-        The regression of the likelihood's slope g on x gives I, but too little of it where x trades
-        off against other nodes. Stein's identity is noisier and has no such bias: the covariance
-        of g with S g - (x - mu) is I times the prior variance. The larger estimate is taken.
-        """
-        sums = memory[self.sums].reshape(-1, *self.cells.shape)
-        with np.errstate(all="ignore"):
-            x, square, slope, product, variance, smooth, smooth_product = sums[1:] / sums[0]
-            regressed = (x * slope - product) / (square * (1 + _MOST_ROUNDING) - x * x)
-            information = np.fmax(regressed, (smooth_product - smooth * slope) / variance).clip(0)
-            information = information.reshape(len(self.information), -1, x.shape[-1]).mean(1)
-            score = slope + information * x
-        if np.isfinite(score).all() and sums[0].min() > 3:
-            memory[self.information], memory[self.score] = information, score
-        memory[self.sums] = 0
+        self.likelihood.tune(memory)
 
 
 def dense_transform(factors: Factors, plate: Plate) -> Transform:
-    logic = factors.logic
+    """What is whitened is the vector plus its offsets, since the data fix only that sum."""
+    logic, cells = factors.logic, plate.cells
     with logic.arena.aside() as helpers:
         mean, matrix, is_precision = _stated(plate)
         covariance = _covariance(logic, matrix) if is_precision else matrix
-        mean = ops.broadcast_to(mean, plate.cells.shape)
-        rescaling = DenseNonCentring(logic.arena, mean, covariance, _offsets(factors, plate))
-    identity = Transform(plate, plate.cells, plate.cells.shape, lambda u: (u, 0.0), lambda x: x)
-    return identity._replace(noncentring=rescaling, helpers=helpers, includes_prior=True)
+        offsets = _offsets(factors, plate)
+        mean = ops.broadcast_to(mean + offsets, cells.shape)
+        rescaling = DenseNonCentring(logic.arena, mean, covariance, gain_of(logic, cells))
+    shift = Transform(
+        plate, cells, cells.shape, lambda u: (u - offsets, 0.0), lambda x: x + offsets
+    )
+    return shift._replace(
+        is_constant=False, noncentring=rescaling, helpers=helpers, includes_prior=True
+    )
