@@ -19,6 +19,7 @@ from bugs_cli.sampling.samplers.fixed_sum.sampler import fixed_sum
 from bugs_cli.sampling.samplers.gaussian_block import gaussian_block
 from bugs_cli.sampling.samplers.interweaving import interweaving
 from bugs_cli.sampling.samplers.joint_redraw import joint_redraw
+from bugs_cli.sampling.samplers.marginal_slice import marginal_slices
 from bugs_cli.sampling.samplers.nuts.claims import nuts_where_needed, nuts_wherever_smooth
 from bugs_cli.sampling.samplers.rounded_nuts.claims import rounded_nuts
 from bugs_cli.sampling.samplers.scale_move import scale_move
@@ -39,6 +40,7 @@ STRATEGIES = {
             joint_redraw,
             spike_and_slab,
             interweaving,
+            marginal_slices,
             scale_move,
             single_site.across_walls,
             rounded_nuts,

@@ -206,10 +206,19 @@ BLOCK_ALLOWANCE, BLOCK_MOST_DATA_PASSES = 20_000, 30
 INTERWEAVING_MOST_SCALES = 8
 # Effects with more data than this each are so well determined that their scale mixes well.
 INTERWEAVING_MOST_ROWS_PER_EFFECT = 200
-# The move is judged after this many sweeps, when the chain has left its start behind.
-INTERWEAVING_JUDGED_AFTER = 250
 # It is dropped if its squared jumps add less than this share to those of the other updates.
 INTERWEAVING_LEAST_GAIN = 0.1
+# Such a move is judged after this many sweeps, when the chain has left its start behind.
+TRIAL_JUDGED_AFTER = 250
+
+# --- Marginal slices (samplers/marginal_slice.py)
+
+# Each scale costs about six factorisations of the normal block, so only this many get the move.
+MARGINAL_MOST_SCALES = 12
+# Nodes that lie this many deep make a series, and not just a hierarchy.
+MARGINAL_SHORTEST_SERIES = 9
+# The move is dear, so it is kept only if its squared jumps are this many times the others'.
+MARGINAL_LEAST_GAIN = 4.0
 
 # --- The scale move (samplers/scale_move.py)
 

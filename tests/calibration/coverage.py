@@ -24,7 +24,14 @@ KNOWN = {
     "block draw",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),
-    *("interwoven slice", "ridge move", "joint flip", "joint redraw", "fixed by a total"),
+    *(
+        "interwoven slice",
+        "marginal slice",
+        "ridge move",
+        "joint flip",
+        "joint redraw",
+        "fixed by a total",
+    ),
 }
 
 

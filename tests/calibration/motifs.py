@@ -122,6 +122,11 @@ addend(
        <precision t@>""",
 )
 addend(
+    "long random walk",
+    "r@[i]",
+    "r@[1] ~ dnorm(0, 1)\nfor (i in 2:N) { r@[i] ~ dnorm(r@[i - 1], 9 * t@) }\n<precision t@>",
+)
+addend(
     "smooth trend",
     "r@[i]",
     """for (n in 1:2) { r@[n] ~ dnorm(0, 4) }

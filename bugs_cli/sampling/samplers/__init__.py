@@ -20,6 +20,8 @@ Blocks of nodes:
 
 Further moves, for nodes that already have a sampler:
 - `interweaving`: a scale, with its effects non-centred.
+- `marginal_slice`: a scale, with a normal block integrated out.
+- `on_trial`: drops either of those if the burn-in shows that it adds little.
 - `scale_move`: along the ridge of a product of unknowns.
 - `spike_and_slab`: an indicator together with its coefficient.
 - `rounded_nuts`: large counts together with their rates.

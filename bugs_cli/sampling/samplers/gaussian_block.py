@@ -8,7 +8,8 @@ noise. Its linear term is thus a gradient, which keeps its digits where the data
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -164,7 +165,8 @@ class GaussianBlock:
         start = total(const(fixed[node]) * node for node in dense)
         return assign(len(matrix), cell(matrix), start), kernels
 
-    def update(self) -> Update:
+    @cached_property
+    def system(self) -> System:
         conditional, pattern, arena = self.conditional, self.pattern, self.conditional.arena
         assert pattern is not None
         cells = conditional.cells[pattern.order]
@@ -176,12 +178,16 @@ class GaussianBlock:
         gradients = [Kernel(k.rows, adjoints.with_slopes(k).effects[1:]) for k in kernels]
         assemble: Program = [start, adjoints.clearing(), *changing.program()]
         assemble += [*fuse([*gradients, *additions]), *adjoints.backward(changing.ordered_steps())]
-        factors, work, failures = map(arena.allocate, (len(matrix), 3 * len(cells), 2))
+        factors, work = map(arena.allocate, (len(matrix), 3 * len(cells)))
         indices = pattern.starts, pattern.columns, cells, adjoints.of(cells)
-        system = System(assemble, matrix, factors, work, *indices, len(cells))
+        return System(assemble, matrix, factors, work, *indices, len(cells))
+
+    def update(self) -> Update:
+        conditional, system = self.conditional, self.system
+        failures = conditional.arena.allocate(2)
         steps = [*conditional.fixed.program(), Call(block_draw, system, region(failures))]
         notices = partial(_singular, conditional.logic.graph, failures)
-        return Update("normal block", cells, steps, is_exact=True, notices=notices)
+        return Update("normal block", system.cells, steps, is_exact=True, notices=notices)
 
 
 def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[Notice]:
@@ -209,6 +215,21 @@ def jointly_normal(part: Part, plates: Sequence[Plate]) -> list[Plate]:
     return members
 
 
+@dataclass
+class BlockDraw:
+    """Builds the update. `enter` and `leave` map the plates to the block's cells and back."""
+
+    plates: list[Plate]
+    block: GaussianBlock
+    enter: Program
+    leave: Program
+
+    def __call__(self) -> list[Update]:
+        update = self.block.update()
+        steps = [*self.enter, *update.steps, *self.leave]
+        return [update._replace(cells=cells_of(self.plates), steps=steps)]
+
+
 def gaussian_block(part: Part) -> Iterator[Claim]:
     """No claim is made if another smooth node moves the means, since NUTS then does better."""
     factors, smooth = part.factors, part.unclaimed(part.smooth)
@@ -221,10 +242,6 @@ def gaussian_block(part: Part) -> Iterator[Claim]:
     conditional.definitions.upstream(in_means)
     if in_means[cells_of(without(smooth, members))].any():
         return
-
-    def updates() -> list[Update]:
-        update = block.update()
-        return [update._replace(cells=cells_of(members), steps=[*enter, *update.steps, *leave])]
-
     if (block := GaussianBlock(conditional, form)).pattern:
-        yield Claim(members, "it is jointly normal given the other nodes", updates)
+        reason = "it is jointly normal given the other nodes"
+        yield Claim(members, reason, BlockDraw(members, block, enter, leave))

@@ -18,9 +18,8 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.definitions import touching
 from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.ir.programs import Call, assign, region
+from bugs_cli.jit.ir.programs import assign
 from bugs_cli.jit.passes.inlining import Inliner
-from bugs_cli.jit.routines import Floats, Ints, Memory, Steps, log, routine, run
 from bugs_cli.jit.traced import node_of, read
 from bugs_cli.posterior.factors import Factors, without_own, written_out
 from bugs_cli.posterior.roles import cells_of
@@ -28,45 +27,10 @@ from bugs_cli.posterior.supports import support_of
 from bugs_cli.posterior.transforms.noncentre import location_and_precision, scale_parents
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.protocol import Claim, Part, without
+from bugs_cli.sampling.samplers.on_trial import on_trial
 from bugs_cli.sampling.samplers.single_site import batches_of
 from bugs_cli.sampling.samplers.slice import slice_update
-from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update
-
-# The state: whether the update is dropped, the squared jumps that it and the other updates have
-# made, and then the last log of each scale.
-DROPPED, OWN_JUMPS, OTHER_JUMPS, FIELDS = range(4)
-
-
-@routine
-def _squared_jump(memory: Memory, cells: Ints, last: Floats, count: int) -> float:
-    """How far the cells have moved, on a log scale, since the last call."""
-    distance = 0.0
-    for i in range(count):
-        now = log(abs(memory[cells[i]]) + 1e-300)
-        distance += min((now - last[i]) * (now - last[i]), 4.0)
-        last[i] = now
-    return distance
-
-
-@routine
-def _run_unless_dropped(
-    memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
-) -> None:
-    if state[DROPPED]:
-        return
-    if memory[ADAPTING]:
-        state[OTHER_JUMPS] += _squared_jump(memory, cells, state[FIELDS:], count)
-    run(memory, steps)
-    if memory[ADAPTING]:
-        state[OWN_JUMPS] += _squared_jump(memory, cells, state[FIELDS:], count)
-
-
-def _review(state: np.ndarray, memory: np.ndarray) -> None:
-    """Drop the update if it adds little to what the others do."""
-    if memory[SWEEPS] < tuning.INTERWEAVING_JUDGED_AFTER:
-        memory[state[[OWN_JUMPS, OTHER_JUMPS]]] = 0
-    elif memory[state[OWN_JUMPS]] < tuning.INTERWEAVING_LEAST_GAIN * memory[state[OTHER_JUMPS]]:
-        memory[state[DROPPED]] = 1
+from bugs_cli.sampling.updates import Update
 
 
 def interweaving(part: Part) -> Iterator[Claim]:
@@ -122,6 +86,4 @@ def _updates(factors: Factors, effects: Plate, scales: Sequence[Plate]) -> list[
         *(step for update in slices for step in update.steps),
         *inliner.definitions.upstream(arena.mask(effects.cells)).program(),
     ]
-    state = arena.allocate(FIELDS + len(cells))
-    call = Call(_run_unless_dropped, steps, region(state), cells, len(cells))
-    return [Update("interwoven slice", cells, [call], tune=partial(_review, state))]
+    return [on_trial(arena, "interwoven slice", cells, steps, tuning.INTERWEAVING_LEAST_GAIN)]

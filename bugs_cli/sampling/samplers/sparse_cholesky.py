@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bugs_cli.jit.routines import INF, Floats, Ints, Memory, Steps, normal, routine, run, sqrt
+from bugs_cli.jit.routines import INF, Floats, Ints, Memory, Steps, log, normal, routine, run, sqrt
 from bugs_cli.library.linalg.sparse import solve_lower, solve_upper
 from bugs_cli.sampling.updates import ADAPTING, report_fault
 
@@ -107,6 +107,21 @@ def _factorise(memory: Memory, system: System) -> int:
             x[j] = memory[gradient[j]]
         solve_lower(x, factors, starts, columns, k)
     return k
+
+
+@routine
+def log_integral(memory: Memory, system: System) -> float:
+    """The density's integral over the nodes as a multiple of its present value, up to a constant.
+
+    It is -inf if the matrix is as good as singular.
+    """
+    run(memory, system.assemble)
+    if _factorise(memory, system) < system.n:
+        return -INF
+    x, inverse, total = system.work, system.factors[system.starts[system.n] :], 0.0
+    for k in range(system.n):
+        total += x[k] * x[k] * inverse[k] + log(inverse[k])
+    return 0.5 * total
 
 
 @routine
