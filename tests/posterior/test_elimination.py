@@ -272,3 +272,30 @@ def test_a_wide_graph_is_refused():
     factors = posterior(graph, roles)
     plates = [plate for plate in roles.free if plate.distribution.discrete]
     assert eliminated(factors, windows_of(factors, plates), 1e7) is None
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "z ~ dbern(p[1]); n ~ dpois(1 + 2000 * z * p[2]); y ~ dbin(p[3] / (1 + 199 * z), n)",
+        "z ~ dbern(p[1]); n ~ dnegbin(p[2] / (1 + 500 * z), 1); y ~ dbin(p[3] / (1 + 199 * z), n)",
+        "n ~ dpois(80 * p[1]); y ~ dpois(p[2] + p[3]); x ~ dbern(p[3] * step(abs(n - 20) - 10))",
+    ],
+)
+def test_a_prior_beyond_the_window_is_noticed_though_its_end_is_unlikely(body):
+    assert Summed(body, y=8, **({"x": 1} if "x ~" in body else {})).neglected(0.5, 0.5, 0.9) >= 1
+
+
+def test_a_known_count_moves_the_end_of_a_sum():
+    model = Summed(
+        """for (i in 1:2) { s[i] ~ dpois(p[1]); g[i] ~ dpois(m[i] * p[2])
+          y[i] ~ dbin(p[3], s[i] + g[i]) }""",
+        g=[NA, 100],
+        m=[1, 200],
+        y=[1, 3],
+    )
+    n = np.arange(50)
+    second = stats.poisson.pmf(n, 0.5) @ stats.binom.pmf(3, n + 100, 0.1)
+    truth = np.log(stats.poisson.pmf(1, 0.1) * stats.poisson.pmf(100, 100) * second)
+    assert model.log_sum(0.5, 0.5, 0.1) == pytest.approx(truth, abs=1e-9)
+    assert model.neglected(0.5, 0.5, 0.1) < 1e-9

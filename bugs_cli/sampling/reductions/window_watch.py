@@ -19,7 +19,9 @@ IS_ON, IS_OUTGROWN = range(2)
 
 @routine
 def _watch(memory: Memory, measure: Steps, neglected: Floats, state: Floats, most: float) -> None:
-    if state[IS_ON] and not (memory[ADAPTING] and memory[SWEEPS] < tuning.WINDOW_GRACE):
+    is_early = memory[ADAPTING] and memory[SWEEPS] < tuning.WINDOW_GRACE
+    # An update fails if the data need counts that lie beyond the window.
+    if state[IS_ON] and (memory[FAULT] or not is_early):
         run(memory, measure)
         if not neglected[0] < most:
             state[IS_OUTGROWN] = 1

@@ -144,3 +144,15 @@ def test_a_ridge_of_abundance_and_detection_is_crossed():
     rng = np.random.default_rng(1)
     y = rng.binomial(rng.poisson(12, (30, 1)), 0.3, (30, 2))
     assert efficiency(body, ["p", "mean"], count=1000, y=y).per_sweep > 0.03
+
+
+def test_data_that_are_impossible_within_the_first_window_widen_it():
+    body = "a ~ dunif(0.9, 1.1); n ~ dpois(100); y ~ dpois(max(n * a - 90, 0))"
+    chain = start(engine_for(body, y=3))
+    chain.advance(300)
+    chain.end_adaptation()
+    a, n = np.meshgrid(0.9 + 0.2 * GRID, np.arange(200))
+    weights = stats.poisson.pmf(n, 100) * stats.poisson.pmf(3, np.maximum(n * a - 90, 0))
+    variables = chain.engine.graph.variables
+    draws = record(chain, np.append(variables["a"].cells, variables["n"].cells), 4000)
+    assert_means(draws, [np.average(x, weights=weights) for x in (a, n)])

@@ -22,7 +22,7 @@ from bugs_cli.posterior.marginal.elimination.links import Links
 from bugs_cli.posterior.marginal.elimination.rewriting import Rewriter
 from bugs_cli.posterior.marginal.elimination.tables import Tables, adding_to
 from bugs_cli.posterior.marginal.elimination.variables import Budget, CannotEliminate, Variables
-from bugs_cli.posterior.marginal.elimination.windows import Windows, tails_of
+from bugs_cli.posterior.marginal.elimination.windows import Windows, missed_priors, tails_of
 
 _PER_EDGE, _PER_NODE = 10, 20  # operations
 
@@ -54,6 +54,9 @@ class Eliminated:
         ]
         if not grids:
             raise CannotEliminate
+        missed = missed_priors(factors.logic, windows, rewriter)
+        of_priors = [Grid(variables, kernel.value, kernel.rows) for kernel in missed]
+        self._missed = [grid.entries(grid.examples) for grid in of_priors]
         tails = tails_of(factors.logic, windows, links, rewriter, cell(self._shift))
         self.definitions = factors.definitions.followed_by(rewriter.instances.definitions)
         of_tails = [Grid(variables, kernel.value, kernel.rows) for kernel in tails]
@@ -137,24 +140,33 @@ class Eliminated:
         return script_of(self.circuit, self._variables.sizes)
 
     def draws(self, stream: int) -> tuple[Program, np.ndarray]:
-        """Steps that draw the nodes given the rest, and cells that are -inf if none is possible."""
+        """Steps that draw the nodes given the rest, and cells that are -inf if none is possible.
+
+        The nodes then keep their values, which may be possible ones beyond a window.
+        """
         results, definitions = self.roots()
         sizes, (cells, lower, *_) = self._variables.sizes, self.nodes
         draw, positions = drawing(self._source.arena, self._script, sizes, self._work[:2], stream)
-        place = assign(len(cells), cell(cells), const(lower) + cell(positions[: len(cells)]))
-        return [*self._program(definitions, results), draw, place], results
+        total = self._source.arena.allocate(1)
+        steps = [*self._program(definitions, results), draw, *clear(total)]
+        steps.append(accumulate(len(results), cell(total), cell(results)))
+        drawn = const(lower) + cell(positions[: len(cells)])
+        place = assign(len(cells), cell(cells), select(cell(total) > -np.inf, drawn, cell(cells)))
+        return [*steps, place], results
 
     def neglected(self) -> tuple[Program, np.ndarray]:
         """Steps that bound the share of the mass at or past the windows' ends, and its cell.
 
         They compare the sum in which each end stands for its whole tail with that without the ends.
+        The share is at least 1 if the windows miss a count's prior.
         """
         arena, logic = self._source.arena, self._source.logic
         (logs, definitions), share = self._log_weights(), arena.allocate(1)
         tails, both = arena.allocate(2, len(logs))
         results, call = self._summing(both)
         tail_steps = self._program(adding_to(logic, tails, self._tails), tails)
-        steps = [*self._program(definitions, logs), *clear(share)]
+        missed = [accumulate(len(e.owners), cell(share), e.value) for e in self._missed]
+        steps = [*self._program(definitions, logs), *clear(share), *self._program(missed, share)]
         for sign, shift in ((1, 0.0), (-1, -np.inf)):
             steps += [assign(1, cell(self._shift), const(shift)), *tail_steps]
             steps += [assign(len(logs), cell(both), cell(logs) + cell(tails)), call]

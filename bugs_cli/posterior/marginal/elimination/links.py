@@ -60,11 +60,12 @@ class Links:
         # A sum of counts keeps to their window. Its last value stands for all that are larger.
         tops = [self.tops[v] for v in (a, b) if v in self.tops]
         top = max(tops) if tops and op == "add" else math.inf
+        # That value is raised by what an operand is sure to add, such as a count that is known.
+        first, second = map(variables.values_of, (a, b))
+        top = max(top, first[-1] + max(second[0], 0), second[-1] + max(first[0], 0))
         key = op, variables.domain_of[a], variables.domain_of[b], a == b, top
         if key not in self._pairs:
-            first, second = map(variables.values_of, (a, b))
             variables.budget.spend(len(first) * len(second) * max(len(first), len(second)) / 8)
-            top = max(top, first[-1], second[-1])
             results = np.minimum(FOLDS[op](first if a == b else first[:, None], second), top)
             self._pairs[key] = variables.function(results.squeeze())
         arguments = tuple(v for v in dict.fromkeys((a, b)) if variables.sizes[v] > 1)

@@ -58,11 +58,26 @@ def windows_of(factors: Factors, plates: Sequence[Plate], widenings: int = 0) ->
     return Windows(plates, ranges._replace(upper=upper).take(order), is_short[order])
 
 
-def _log_tail_ratio(plate: Plate, top: float) -> Node:
-    """log P(X >= top) - log P(X = top), if the tail falls geometrically from there."""
-    at, beyond = (sum(density_values(plate, np.full(plate.count, x))) for x in (top, top + 1))
-    ratio = ops.minimum(-at, -ops.log(ops.maximum(1 - ops.exp(beyond - at), 0)))
-    return flatten(node_of(ops.where(ratio < np.inf, ratio, 0)), (plate.count,))
+def _log_tail(logic: Logic, plate: Plate, top: float) -> tuple[Node, Node]:
+    """log P(X = top), and what P(X >= top) adds to that if the tail falls geometrically."""
+    with logic.arena.aside() as helpers:
+        at, beyond = (sum(density_values(plate, np.full(plate.count, x))) for x in (top, top + 1))
+        ratio = ops.minimum(-at, -ops.log(ops.maximum(1 - ops.exp(beyond - at), 0)))
+        ratio = ops.where(ratio < np.inf, ratio, 0)
+    if helpers:
+        raise CannotEliminate
+    return flatten(node_of(at), (plate.count,)), flatten(node_of(ratio), (plate.count,))
+
+
+def _short_plates(logic: Logic, windows: Windows) -> tuple[list[Plate], float]:
+    short = logic.arena.mask(windows.nodes.cells[windows.is_short])
+    top = windows.nodes.upper[windows.is_short].max(initial=0)
+    return split_by_mask(windows.plates, short)[1], top
+
+
+def _rewritten(logic: Logic, rewriter: Rewriter, plate: Plate, value: Node) -> list[Kernel]:
+    kernel = accumulate(plate.count, cell(plate.heads), value)
+    return [k for piece in logic.inliner.expand(kernel) for k in rewriter.rewritten(piece)]
 
 
 def tails_of(
@@ -72,17 +87,26 @@ def tails_of(
 
     Without that, a class with a mean far beyond the window would seem to leave out nothing.
     """
-    kernels, short = [], logic.arena.mask(windows.nodes.cells[windows.is_short])
-    top = windows.nodes.upper[windows.is_short].max(initial=0)
-    for plate in split_by_mask(windows.plates, short)[1]:
-        with logic.arena.aside() as helpers:
-            ratio = _log_tail_ratio(plate, top)
-        if helpers:
-            raise CannotEliminate
-        at_top = apply("eq", cell(plate.heads), top)
-        kernel = accumulate(plate.count, cell(plate.heads), select(at_top, ratio + shift, ZERO))
-        kernels += [k for piece in logic.inliner.expand(kernel) for k in rewriter.rewritten(piece)]
+    kernels, (plates, top) = [], _short_plates(logic, windows)
+    for plate in plates:
+        at_top, (_, ratio) = apply("eq", cell(plate.heads), top), _log_tail(logic, plate, top)
+        kernels += _rewritten(logic, rewriter, plate, select(at_top, ratio + shift, ZERO))
     if sums := {v: end for v, end in links.tops.items() if v >= len(windows.is_short)}:
         at_top = apply("eq", leaf_of(np.array(list(sums))), const(np.array(list(sums.values()))))
         kernels.append(accumulate(len(sums), ZERO, select(at_top, shift, ZERO)))
+    return kernels
+
+
+def missed_priors(logic: Logic, windows: Windows, rewriter: Rewriter) -> list[Kernel]:
+    """Rows that are 1 where most of a count's prior lies past the window, in any class.
+
+    The likelihood at the window's end then says too little of that where the prior is. A count
+    that follows another is left out, since it passes the end whenever that one is near it.
+    """
+    kernels, (plates, top), nodes = [], _short_plates(logic, windows), windows.nodes
+    wide = nodes.cells[nodes.upper - nodes.lower >= _MARGIN]
+    for plate in plates:
+        if not logic.parents(*plate.inputs)[wide].any():
+            at, ratio = _log_tail(logic, plate, top)
+            kernels += _rewritten(logic, rewriter, plate, select(at + ratio > np.log(0.5), 1, 0))
     return kernels
