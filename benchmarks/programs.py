@@ -46,7 +46,7 @@ def write_files(problem: Problem, folder: Path) -> None:
     (folder / "inits.R").write_text(_dump(problem.inits or {}))
 
 
-def _timed(command: list[str], folder: Path, **variables: str) -> tuple[float, str]:
+def timed(command: list[str], folder: Path, **variables: str) -> tuple[float, str]:
     began = time.perf_counter()
     done = subprocess.run(
         command, cwd=folder, env=os.environ | variables, capture_output=True, text=True
@@ -64,7 +64,7 @@ def footprint(command: list[str], folder: Path) -> str:
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    seconds, kilobytes = _timed([sys.executable, "-c", measure, *command], folder)
+    seconds, kilobytes = timed([sys.executable, "-c", measure, *command], folder)
     return f"{seconds:.1f} s, {int(kilobytes) / 1024:,.0f} MB"
 
 
@@ -84,7 +84,7 @@ def jags(problem: Problem, folder: Path, burnin: int, draws: int, glm: bool = Fa
         f'update {draws}\n{stamp}\ncoda *, stem("out")\nexit\n',
     ]
     (folder / "script").write_text("\n".join(script))
-    whole, _ = _timed(["jags", "script"], folder)
+    whole, _ = timed(["jags", "script"], folder)
     began, ended = map(float, (folder / "stamps").read_text().split())
     return Result(_summary(folder), ended - began, whole)
 
@@ -96,7 +96,7 @@ def pybugs(
     command += ["--inits", "inits.R"] * bool(problem.inits)
     command += ["--monitor", ",".join(problem.monitor.split())]
     command += ["--burnin", str(burnin), "--iter", str(draws), *options]
-    whole, printed = _timed(command, folder, **variables)
+    whole, printed = timed(command, folder, **variables)
     return Result(_summary(folder), json.loads(printed)["seconds"]["sampling"], whole)
 
 

@@ -1,5 +1,6 @@
 """Print the tables of docs/performance.md. Arguments pick problems by a part of their names."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -8,11 +9,12 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 import numpy as np
+from against_stan import REWRITTEN, capture_recapture, stan
 from nutpie_astro import nutpie_result
 from problems import PROBLEMS, Problem, poisson_mixed_model
 from programs import PYBUGS, disagreement, footprint, jags, pybugs, write_files
 
-BURNIN, DRAWS, ROUNDS = 1000, 10_000, 5
+BURNIN, DRAWS, STAN_DRAWS, ROUNDS = 1000, 10_000, 3000, 5
 JAGS_ROWS = 100_000  # beyond this it would take longer than all the rest together
 
 
@@ -91,6 +93,27 @@ def large_data(folder: Path) -> None:
         row(f"{rows:,}", theirs, *(footprint([*ours, name], folder) for name in ("gibbs", "auto")))
 
 
+def hidden_states(folder: Path) -> None:
+    header("animals", "occasions", "JAGS", "pybugs")
+    script = 'model in "model.bug"\ndata in "data.R"\ncompile\nparameters in "inits.R"\n'
+    (folder / "script").write_text(script + "initialize\nupdate 500\nexit\n")
+    ours = [PYBUGS, "run", "model.bug", "--data", "data.R", "--burnin", "400", "--iter", "100"]
+    for sizes in ((1000, 8), (10_000, 8), (1000, 80)):
+        write_files(capture_recapture(np.random.default_rng(1), *sizes), folder)
+        commands = ["jags", "script"], [*ours, "--monitor", "b"]
+        row(*(f"{size:,}" for size in sizes), *(footprint(c, folder) for c in commands))
+
+
+def race_stan(folder: Path) -> None:
+    header("model", "Stan", "pybugs", "ratio", "largest gap in means")
+    for name, make in REWRITTEN.items():
+        write_files(problem := make(np.random.default_rng(1)), folder)
+        theirs = stan(name, problem, folder, BURNIN, STAN_DRAWS)
+        ours = pybugs(problem, folder, BURNIN, STAN_DRAWS)
+        figures = f"{theirs.rate:,.0f}", f"{ours.rate:,.0f}", f"{ours.rate / theirs.rate:.1f}"
+        row(name.replace("_", " "), *figures, f"{disagreement(ours.summary, theirs.summary):.1f}")
+
+
 def main() -> None:
     if not shutil.which("jags"):
         sys.exit("the benchmark compares pybugs with JAGS, which is not on the path")
@@ -101,6 +124,9 @@ def main() -> None:
             start_up(Path(scratch))
             astro_in_other_ways(Path(scratch))
             large_data(Path(scratch))
+            hidden_states(Path(scratch))
+            if "CMDSTAN" in os.environ:
+                race_stan(Path(scratch))
 
 
 if __name__ == "__main__":
