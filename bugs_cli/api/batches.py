@@ -8,7 +8,7 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
-from bugs_cli.machine import cores
+from bugs_cli.machine import cores, occupying
 
 BATCH_SECONDS = 0.05
 GROWTH = 10  # an iteration's cost can change, so a short timing is not trusted far
@@ -37,9 +37,11 @@ class Pacer:
         """Call `advance` with each chain's number, for a batch of `count` sweeps."""
         began = perf_counter()
         if self._pool and count * self._sweep_seconds > THREAD_SECONDS:
-            futures = [self._pool.submit(advance, number) for number in range(self._chains)]
-            # All are waited for, so that no chain is still moving when a failure is reported.
-            for failure in [future.exception() for future in futures]:
+            with occupying(self._chains):
+                futures = [self._pool.submit(advance, number) for number in range(self._chains)]
+                # All are waited for, so that no chain is still moving when a failure is reported.
+                failures = [future.exception() for future in futures]
+            for failure in failures:
                 if failure:
                     raise failure
         else:

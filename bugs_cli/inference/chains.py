@@ -11,7 +11,7 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.files.values import Values
-from bugs_cli.machine import cores
+from bugs_cli.machine import cores, occupying
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
@@ -98,7 +98,7 @@ class Chains:
 
     def _together(self, advance: Callable[[int, int, int], None], count: int, batch: int) -> None:
         numbers = range(len(self.chains))
-        with ThreadPoolExecutor(min(len(numbers), cores())) as pool:
+        with occupying(len(numbers)), ThreadPoolExecutor(min(len(numbers), cores())) as pool:
             for start in range(0, count, batch):
                 end = min(start + batch, count)
                 for future in [pool.submit(advance, number, start, end) for number in numbers]:

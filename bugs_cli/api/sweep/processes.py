@@ -15,6 +15,8 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
+from bugs_cli.machine import share_cores
+
 Task = Callable[[], Any]
 
 
@@ -26,7 +28,7 @@ class ProcessPool:
     """Make it before the program has threads, since the first workers may be forked."""
 
     def __init__(self, size: int) -> None:
-        self._workers = [_Worker() for _ in range(size)]
+        self._workers = [_Worker(size) for _ in range(size)]
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -53,8 +55,8 @@ class ProcessPool:
 class _Worker:
     """A process with a pipe of its own, which is started again if it has died."""
 
-    def __init__(self) -> None:
-        self._lock, self._stopped = threading.Lock(), False
+    def __init__(self, pool_size: int) -> None:
+        self._lock, self._stopped, self._pool_size = threading.Lock(), False, pool_size
         self._start(None)
 
     def run(self, task: Task) -> Any:
@@ -81,7 +83,9 @@ class _Worker:
         context: Any = multiprocessing.get_context(method)
         self._pipe, far_end = context.Pipe()
         with far_end:
-            self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
+            self._process = context.Process(
+                target=_serve, args=(far_end, self._pool_size), daemon=True
+            )
             self._process.start()
 
     def _end(self) -> None:
@@ -89,7 +93,7 @@ class _Worker:
         self._process.join()
 
 
-def _serve(pipe: Connection) -> None:
+def _serve(pipe: Connection, pool_size: int) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it."""
 
     def follow() -> None:
@@ -97,6 +101,7 @@ def _serve(pipe: Connection) -> None:
             parent.join()
             os._exit(1)
 
+    share_cores(pool_size)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
     try:

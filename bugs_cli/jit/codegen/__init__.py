@@ -6,5 +6,8 @@
 - `prelude`: the functions that both may call.
 - `native`: compiles and loads IR, and calls compiled routines.
 - `cache`: keeps object code between runs.
+- `chunks`: cuts a dear kernel into chunks of rows that do not disturb each other.
+- `sharing_ir`: the code by which threads share those chunks.
+- `workers`: the threads that take chunks on idle cores.
 - `linker`: turns a program into a table of native functions and their arguments.
 """

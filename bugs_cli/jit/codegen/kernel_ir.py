@@ -191,7 +191,7 @@ class _KernelBlock(_Block):
         super().__init__(width, outer, varying)
         self.top: _KernelBlock = outer or self
         self.arguments: list[Any] = []
-        self.places: dict[Node, tuple[str, str]] = {}
+        self.places: dict[tuple[Node, str], tuple[str, str]] = {}
 
     def argument(self, kind: str, value: Any) -> str:
         top = self.top
@@ -205,19 +205,19 @@ class _KernelBlock(_Block):
         element = "double" if array.dtype == float else "i32"
         return self.emit(f"getelementptr {element}, ptr {start}, i64 %row")
 
-    def place(self, leaf: Node) -> tuple[str, str]:
+    def place(self, leaf: Node, base: str = "%memory") -> tuple[str, str]:
         """("one" or "run", a pointer into memory), or ("list", a pointer to offsets)."""
-        if leaf not in self.places:
+        if (leaf, base) not in self.places:
             offsets = leaf.array
             if not leaf.shape or is_run(offsets):
                 first = self.argument("i64", int(offsets.flat[0]))
-                at = self.top.emit(f"getelementptr double, ptr %memory, i64 {first}")
+                at = self.top.emit(f"getelementptr double, ptr {base}, i64 {first}")
                 if leaf.shape:
                     at = self.emit(f"getelementptr double, ptr {at}, i64 %row")
-                self.places[leaf] = "run" if leaf.shape else "one", at
+                self.places[leaf, base] = "run" if leaf.shape else "one", at
             else:
-                self.places[leaf] = "list", self.column(offsets)
-        return self.places[leaf]
+                self.places[leaf, base] = "list", self.column(offsets)
+        return self.places[leaf, base]
 
     def gather(self, offsets: str) -> str:
         at = self.emit(f"getelementptr double, ptr %memory, {self.short} {offsets}")
@@ -272,8 +272,8 @@ def _update(lines: list[str], name: str, at: str, mode: str, value: str) -> None
 class _Loop:
     """The loop over rows, a vector at a time, with an inner loop for scattered writes."""
 
-    def __init__(self, kernel: Kernel, widest: int) -> None:
-        self.kernel = kernel
+    def __init__(self, kernel: Kernel, widest: int, partial: tuple[int, ...] | None = None) -> None:
+        self.kernel, self.partial = kernel, partial
         nodes = _write_out(kernel.nodes)
         self.effects = kernel.with_nodes(nodes).effects
         everything = walk(*nodes)
@@ -311,7 +311,9 @@ class _Loop:
                 f"%mask = icmp slt {body.long} <{steps}>, %left.all",
             ]
         for number, (effect, value) in enumerate(zip(self.effects, values, strict=True)):
-            self.write(f"%e{number}", effect, value)
+            base = "%sums" if number in (self.partial or ()) else "%memory"
+            self.write(f"%e{number}", effect, value, base)
+        sums = "" if self.partial is None else ", ptr %sums"
         if self.lanes:
             self.lanes = [
                 "br label %lanes\nlanes:\n%lane = phi i64 [0, %loop], [%lane.next, %lanes]",
@@ -322,7 +324,7 @@ class _Loop:
             ]
         return "\n".join(
             [
-                "(ptr %memory, ptr %args, i64 %first, i64 %end) nounwind {\nentry:",
+                f"(ptr %memory, ptr %args, i64 %first, i64 %end{sums}) nounwind {{\nentry:",
                 *self.before.lines,
                 "br label %loop\nloop:\n%row = phi i64 [%first, %entry], [%row.next, %latch]",
                 *self.phis,
@@ -336,13 +338,13 @@ class _Loop:
             ]
         )
 
-    def write(self, name: str, effect: Effect, value: str) -> None:
+    def write(self, name: str, effect: Effect, value: str, base: str) -> None:
         body, real, mode = self.body, self.body.real, effect.mode
         if effect.target.op == "pick":
             offsets = body.safe_offsets(body.value(effect.target.args[0]))
             kind, at = "list", self.spill(body.short, offsets)
         else:
-            kind, at = body.place(effect.target)
+            kind, at = body.place(effect.target, base)
         if kind == "one" and mode == "add" and self.kernel.rows > 1 and not self.kernel.sequential:
             self.reduce(name, at, value)
         elif kind == "list":
@@ -354,7 +356,7 @@ class _Loop:
                 f"{name}.value = load double, ptr {name}.from",
                 f"{name}.entry = getelementptr i32, ptr {at}, i64 {lane}",
                 f"{name}.offset = load i32, ptr {name}.entry",
-                f"{name}.at = getelementptr double, ptr %memory, i32 {name}.offset",
+                f"{name}.at = getelementptr double, ptr {base}, i32 {name}.offset",
             ]
             _update(lines, name, f"{name}.at", mode, f"{name}.value")
         elif self.width == 1:
@@ -394,6 +396,12 @@ def _written(
 
 # When a small model is built again with other data, the kernels that hold none are the same.
 _remembered = lru_cache(maxsize=256)(_written)
+
+
+def chunk_function(kernel: Kernel, widest: int, partial: tuple[int, ...]) -> tuple[str, list[Any]]:
+    """A function with a further argument, the sums to which the `partial` effects add."""
+    loop = _Loop(kernel, widest, partial)
+    return loop.text(), loop.before.arguments
 
 
 def kernel_function(kernel: Kernel, widest: int) -> tuple[str, list[Any]]:

@@ -9,11 +9,15 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.jit.codegen import cache, native
-from bugs_cli.jit.codegen.kernel_ir import formula_function, kernel_function
+from bugs_cli.jit.codegen.kernel_ir import chunk_function, formula_function, kernel_function
 from bugs_cli.jit.codegen.matrix_vector import lowered
+from bugs_cli.jit.ir.primitives import cost
 from bugs_cli.jit.ir.programs import Call, Definition, Interleaved, Kernel, Program, Region
 from bugs_cli.jit.routines import LAST_CELL, WIDTH, Memory, Steps, routine, run
 
+# A kernel with less than this, about a tenth of a millisecond, is not shared among threads.
+LEAST_SHARED_WORK = 2_000_000
+LEAST_SHARED_ROWS = 1000
 _FORMULA = re.compile(r"@formula\.(\w+)\.(\d+)\(")
 
 
@@ -53,7 +57,7 @@ class _Linker:
     def __init__(self) -> None:
         self.kept: list[Any] = []
         self.columns: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-        self.entries: dict[Definition, tuple[str, int]] = {}
+        self.entries: dict[tuple[Definition, bool], tuple[str, int]] = {}
         self.texts: dict[str, str] = {}
         self.pending: list[tuple[np.ndarray, Any, str]] = []  # where each function's address goes
 
@@ -77,7 +81,38 @@ class _Linker:
             return self.table(value).ctypes.data
         return struct.unpack("q", struct.pack("d", value))[0] if isinstance(value, float) else value
 
-    def entry(self, definition: Definition) -> tuple[str, int]:
+    def words(self, args: list[Any]) -> np.ndarray:
+        self.kept.append(words := np.array([*map(self.word, args), 0], np.int64))
+        return words
+
+    def named(self, text: str) -> str:
+        name = f"kernel.{cache.digest(text)}"
+        self.texts[name] = text
+        return name
+
+    def shared_entry(self, kernel: Definition) -> tuple[str, int] | None:
+        """A step that runs a dear kernel in chunks, with the `job` that `sharing_ir` reads."""
+        if isinstance(kernel, Call) or kernel.rows < LEAST_SHARED_ROWS:
+            return None
+        if (work := kernel.rows * (1 + cost(*kernel.values))) < LEAST_SHARED_WORK:
+            return None
+        from bugs_cli.jit.codegen.chunks import in_chunks
+        from bugs_cli.jit.codegen.workers import crew
+
+        if (chunks := in_chunks(kernel, work)) is None:
+            return None
+        crew().hire()
+        text, args = chunk_function(chunks.kernel, native.widest_vector(), chunks.partial)
+        self.kept.append(reserve := aligned(len(chunks.cells)))
+        layout = len(chunks.rows) - 1, chunks.rows, chunks.starts, chunks.cells
+        room = crew().board.ctypes.data, reserve.ctypes.data, 0
+        job = self.words([0, self.words(args).ctypes.data, *layout, *room])
+        self.pending.append((job, 0, self.named(text)))
+        return "share_chunks", job.ctypes.data
+
+    def entry(self, definition: Definition, is_whole: bool) -> tuple[str, int]:
+        if is_whole and (shared := self.shared_entry(definition)):
+            return shared
         if isinstance(definition, Call):
             native.routine_address(definition.routine, as_step=True)
             name = f"step.{definition.routine.name}"
@@ -86,11 +121,8 @@ class _Linker:
             args = [float(arg) if kind == "float" else arg for kind, arg in pairs]
         else:
             text, args = kernel_function(definition, native.widest_vector())
-            name = f"kernel.{cache.digest(text)}"
-            self.texts[name] = text
-        words = np.array([*map(self.word, args), 0], np.int64)
-        self.kept.append(words)
-        return name, words.ctypes.data
+            name = self.named(text)
+        return name, self.words(args).ctypes.data
 
     def table(self, program: Program) -> np.ndarray:
         parts = []
@@ -107,9 +139,11 @@ class _Linker:
             rows[:, 2:], start = segments[:, 1:], start + rows.size
             for number in np.flatnonzero(active):
                 chosen = segments[:, 0] == number
-                if (member := members[number]) not in self.entries:
-                    self.entries[member] = self.entry(member)
-                name, rows[chosen, 1] = self.entries[member]
+                member = members[number]
+                is_whole = len(segments) == 1 and segments[0, 2] - segments[0, 1] == member.rows
+                if (member, is_whole) not in self.entries:
+                    self.entries[member, is_whole] = self.entry(member, is_whole)
+                name, rows[chosen, 1] = self.entries[member, is_whole]
                 self.pending.append((rows[:, 0], chosen, name))
         return table
 

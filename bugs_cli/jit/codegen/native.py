@@ -34,6 +34,15 @@ def widest_vector() -> int:
     return 8 if "+avx512f" in _features() else 4
 
 
+def pause() -> str:
+    return "call void @llvm.x86.sse2.pause()" if "+sse2" in _features() else ""
+
+
+def python_address(name: str) -> int:
+    """Of a function in Python's C interface."""
+    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+
+
 def _machine() -> Any:
     target = llvm.Target.from_default_triple()
     return target.create_target_machine(llvm.get_host_cpu_name(), _features(), opt=2, jit=True)
@@ -112,6 +121,8 @@ def load(identity: str, text: Callable[[], str], names: list[str], optimise: boo
         _bind_scipy(name.decode())
     for name in re.findall(rb"fortran\.(\w+)\0", code):
         llvm.add_symbol(f"fortran.{name.decode()}", Fortran(name.decode()).address)
+    for name in re.findall(rb"python\.(Py\w+)\0", code):
+        llvm.add_symbol(f"python.{name.decode()}", python_address(name.decode()))
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     addresses.update({name: engine.get_function_address(name) for name in names})

@@ -89,7 +89,7 @@ ret double %value
 }
 GENERATOR_SYMBOLS = re.findall(r"@(random_\w+)", "".join(_DEFINITIONS.values()))
 _EXTERNAL = re.compile(
-    r"call (?:reassoc )?([^@\n]+) @((?:llvm\.|scipy\.|fortran\.|random_)[\w.]+)\((.*)\)"
+    r"call (?:reassoc )?([^@\n]+) @((?:llvm\.|scipy\.|fortran\.|python\.|random_)[\w.]+)\((.*)\)"
 )
 _ARGUMENT = re.compile(r"(<\d+ x \w+>|\w+)(?: align \d+)? [^,]+")
 

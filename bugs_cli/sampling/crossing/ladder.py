@@ -37,7 +37,7 @@ from bugs_cli.jit.routines import (
     run,
     uniform,
 )
-from bugs_cli.machine import cores
+from bugs_cli.machine import cores, occupying
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.crossing.heating import heated
 from bugs_cli.sampling.engine import Engine
@@ -236,9 +236,10 @@ class Ladder:
             others = [
                 self._pool.submit(self._explore, *args, n, threads) for n in range(1, threads)
             ]
-            self._explore(*args, 0, threads)
-            for other in others:
-                other.result()
+            with occupying(threads):
+                self._explore(*args, 0, threads)
+                for other in others:
+                    other.result()
         else:
             self._explore(*args, 0, 1)
         counts[TRIPS] += self._exchange(*args)
