@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -79,8 +78,7 @@ def route_for(survey: Survey, is_asked_to_temper: bool) -> Route | None:
     if not is_asked_to_temper and _differ_only_in_labels(survey):
         return None
     jumps, apart, is_known = _fitted(survey)
-    # Mirror images may well show in no monitored node.
-    cost = math.inf if survey.is_mirrored else costs(survey.scouts[0].engine)[0]
+    cost = costs(survey.scouts[0].engine)[0]
     if jumps and is_known and not (apart or is_asked_to_temper):
         return Route(jumps, {}, cost <= tuning.LADDER_CHEAP_SWEEP, needs_trips=False)
     if is_asked_to_temper or cost <= tuning.LADDER_COSTLIEST_SWEEP:

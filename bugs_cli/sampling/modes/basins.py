@@ -227,5 +227,6 @@ class Surveyor:
         """Whether they are equally heavy, and differ only in signs."""
         apart = self.gaps(a, b) > 0
         alike = np.abs(np.abs(a.mean) - np.abs(b.mean)) <= a.sd + b.sd
+        alike &= (self.landscape.lower < 0) & (self.landscape.upper > 0)
         level = abs(a.log_mass - b.log_mass) <= _LEVEL + 3 * math.hypot(a.error, b.error)
         return bool(level and alike[apart].all())

@@ -218,6 +218,7 @@ def test_a_mirror_image_out_of_reach_gets_a_warning_only_where_it_shows(
     monitor, warns, monkeypatch
 ):
     monkeypatch.setattr(tuning, "JUMP_MOST", 0)
+    monkeypatch.setattr(tuning, "LADDER_COSTLIEST_SWEEP", 0)
     model = compile_model(text=f"model {{ {SQUARE} }}", data={"m": 0, "y": 9})
     with warnings.catch_warnings(action="ignore"):
         run = model.sample(monitor)
