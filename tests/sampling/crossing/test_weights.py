@@ -1,10 +1,12 @@
 """Jumps and tempering must give separate modes their exact weights, in every chain."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from sampling.chains import assert_means, cells_named, engine_for, record
 from scipy.special import expit, logsumexp
-from scipy.stats import multivariate_normal, norm
+from scipy.stats import multivariate_normal, norm, poisson
 
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.starting import start_chains
@@ -100,7 +102,28 @@ def _walled():
     return body, {"y": 9, "one": 1}, [share(density + norm.logsf(GRID, 3, 0.01), GRID > 0)]
 
 
+def _hidden_chain():
+    y, x = np.array([0.1, 4.2, 3.8, 4.1, 1.9, -0.2]), GRID[::10, None]
+    body = """x ~ dnorm(0.5, 0.25)  z[1] ~ dbern(0.5)  q[1] <- step(x)  q[2] <- z[5]
+              for (i in 2:6) { z[i] ~ dbern(0.2 + 0.6 * z[i - 1]) }
+              for (i in 1:6) { y[i] ~ dnorm(x * x * z[i], 2) }"""
+    paths = np.array(list(product((0, 1), repeat=6)))
+    joint = norm.logpdf(x, 0.5, 2) + np.log(np.where(np.diff(paths), 0.2, 0.8)).sum(1)
+    joint = joint - sum((y[i] - x * x * paths[:, i]) ** 2 for i in range(6))
+    exact = share(logsumexp(joint, 1), x[:, 0] > 0), share(logsumexp(joint, 0), paths[:, 4] == 1)
+    return body, {"y": y}, exact
+
+
+def _thinned_count():
+    """The count is summed over a window in the chain, and sampled on the hot rungs."""
+    body = "x ~ dnorm(0.5, 0.25)  n ~ dpois(4 * x * x)  y ~ dbin(0.5, n)  q <- step(x)"
+    density = norm.logpdf(GRID, 0.5, 2) + poisson.logpmf(20, 2 * GRID**2)
+    return body, {"y": 20}, [share(density, GRID > 0)]
+
+
 JUMPED = {
+    "a hidden chain": _hidden_chain(),
+    "a thinned count": _thinned_count(),
     "a constraint": _walled(),
     "an unknown sign": (SQUARE, {"y": 9}, [positive_share(0.5)]),
     "three roots of unequal width": _cubic(),
@@ -233,6 +256,8 @@ def _normal_block():
 
 
 TEMPERED = {
+    "a hidden chain": _hidden_chain(),
+    "a thinned count": _thinned_count(),
     "a constraint": _walled(),
     "a flat prior": _flat(),
     "a vague precision": _vague(),
