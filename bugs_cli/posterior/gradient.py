@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 from bugs_cli.jit.autodiff.adjoints import Adjoints
 from bugs_cli.jit.ir.expressions import ZERO, cell
-from bugs_cli.jit.ir.primitives import cost
 from bugs_cli.jit.ir.programs import Call, Kernel, assign
 from bugs_cli.jit.ir.schedule import clear, sums_in
 from bugs_cli.jit.passes.streamline import fuse
@@ -52,5 +51,5 @@ class DensityGradient:
             *self.adjoints.backward(forward),
         ]
         work = [k for k in (*changing, *fused) if isinstance(k, Kernel)]
-        self.cost = sum(kernel.rows * (1 + cost(*kernel.values)) for kernel in work)
+        self.cost = sum(kernel.rows * (1 + kernel.row_cost) for kernel in work)
         self.cost += sum(int(c.rows * c.operations) for c in changing if isinstance(c, Call))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from bugs_cli.jit.ir.primitives import cost
 from bugs_cli.jit.ir.programs import Call, Program, definitions_in
 from bugs_cli.posterior.factors import Factors
 
@@ -21,7 +20,7 @@ def operations(program: Program) -> float:
             sizes = sum(region.size for region in (*step.regions("read"), *step.regions("work")))
             total += step.rows * (200 + 6 * max(inner, default=0) + (0 if inner else 40 * sizes))
         else:
-            total += 150 + step.rows * (8 + cost(*step.values))
+            total += 150 + step.rows * (8 + step.row_cost)
     return total
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from bugs_cli.jit.ir.expressions import Node, cells_in, take
+from bugs_cli.jit.ir.primitives import cost
 
 if TYPE_CHECKING:
     from bugs_cli.jit.routines import Routine
@@ -52,6 +53,10 @@ class Kernel:
     def leaves(self) -> list[Node]:
         """The cells that are read."""
         return cells_in(*self.values)
+
+    @cached_property
+    def row_cost(self) -> int:
+        return cost(*self.values)
 
     def with_values(self, values: Sequence[Node]) -> Kernel:
         effects = [e._replace(value=v) for e, v in zip(self.effects, values, strict=True)]

@@ -83,13 +83,13 @@ class Starter:
                 chosen = np.broadcast_to(plate.unknown, cells.shape)
                 write(arena, cells[chosen], value[chosen])
         guessing = factors.logic.complete(definitions).program()
-        self.guess, self.define = link(guessing, factors.definitions.program())
+        defining = factors.definitions.program()
+        self.guess, self.define = link(guessing, defining)
         self._total = arena.allocate(1)
         summands = factors.added_to(cell(self._total))
-        (self._sum_terms,) = link([assign(1, cell(self._total), ZERO), *fuse(summands)])
+        (self._sum_terms,) = link([*defining, assign(1, cell(self._total), ZERO), *fuse(summands)])
 
     def log_density(self, memory: np.ndarray) -> float:
-        self.define(memory)
         self._sum_terms(memory)
         total = float(memory[self._total[0]])
         return total if math.isfinite(total) else -math.inf
