@@ -279,6 +279,8 @@ def test_a_wide_graph_is_refused():
     [
         "z ~ dbern(p[1]); n ~ dpois(1 + 2000 * z * p[2]); y ~ dbin(p[3] / (1 + 199 * z), n)",
         "z ~ dbern(p[1]); n ~ dnegbin(p[2] / (1 + 500 * z), 1); y ~ dbin(p[3] / (1 + 199 * z), n)",
+        """z ~ dbern(p[1]); m ~ dpois(4 * p[2]); n ~ dpois(m * (3 + 500 * z))
+        y ~ dbin(p[3] / (1 + 199 * z), n)""",
         "n ~ dpois(80 * p[1]); y ~ dpois(p[2] + p[3]); x ~ dbern(p[3] * step(abs(n - 20) - 10))",
     ],
 )
@@ -299,3 +301,8 @@ def test_a_known_count_moves_the_end_of_a_sum():
     truth = np.log(stats.poisson.pmf(1, 0.1) * stats.poisson.pmf(100, 100) * second)
     assert model.log_sum(0.5, 0.5, 0.1) == pytest.approx(truth, abs=1e-9)
     assert model.neglected(0.5, 0.5, 0.1) < 1e-9
+
+
+def test_counts_that_follow_each_other_closely_fit_their_window():
+    body = "m ~ dpois(4 * p[1]); n ~ dpois(2 * p[2] * m); k ~ dpois(n); y ~ dbin(p[3], k)"
+    assert Summed(body, y=8).neglected(0.5, 0.5, 0.9) < 1e-4

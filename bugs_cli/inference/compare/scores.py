@@ -77,6 +77,8 @@ def score(pointwise: Pointwise, states: States) -> Scores:
     if pointwise.summed:
         summed = listed(plate.variable.name for plate in pointwise.summed)
         message = f"DIC, WAIC and LOO have {summed} summed out of each case's likelihood"
+        if {p.variable for p in pointwise.summed} & {p.variable for p in pointwise.parents}:
+            message += ", except where they bear on several cases"
         notices.append(Notice(message, severity="note"))
     mixing = _mixing(cases, log_likelihood, np.argsort(-waic.penalty)[:_WATCHED])
     return Scores(dict(zip(FIGURES, values, strict=True)), loo.elpd, mixing, notices)

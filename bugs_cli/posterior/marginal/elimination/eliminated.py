@@ -54,7 +54,7 @@ class Eliminated:
         ]
         if not grids:
             raise CannotEliminate
-        missed = missed_priors(factors.logic, windows, rewriter)
+        missed = missed_priors(factors.logic, windows, variables, rewriter)
         of_priors = [Grid(variables, kernel.value, kernel.rows) for kernel in missed]
         self._missed = [grid.entries(grid.examples) for grid in of_priors]
         tails = tails_of(factors.logic, windows, links, rewriter, cell(self._shift))

@@ -16,7 +16,7 @@ from bugs_cli.jit.passes.streamline import merge_branches, share
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.marginal.elimination.grids import NO_VARIABLE, Grid, scope_tuples
 from bugs_cli.posterior.marginal.elimination.impossible import fixed_values
-from bugs_cli.posterior.marginal.elimination.variables import Variables
+from bugs_cli.posterior.marginal.elimination.variables import Budget, Variables
 
 _LEAST_SPLIT, _MOST_PIECES = 200, 12
 
@@ -52,11 +52,15 @@ class Tables:
         possible, found = np.ones(offsets[-1], bool), []
         for grid, (start, end) in zip(grids, pairwise(starts), strict=True):
             kinds, own, repeats = contents[:, (contents[1] >= start) & (contents[1] < end)]
-            value, owners, places = grid.entries(grid.examples[own - start])
-            entries = offsets[kinds[owners]] + places
-            numbers, known = fixed_values(logic.arena, value, len(entries))
-            possible[entries[known & ~np.isfinite(numbers)]] = False
-            found.append((const(repeats[owners]) * value, entries, ~known | (numbers != 0)))
+            # A part that is in many kinds of table is written out once, and then repeated.
+            distinct, which = np.unique(own - start, return_inverse=True)
+            value, owners, places = grid.entries(grid.examples[distinct])
+            numbers, known = fixed_values(logic.arena, value, len(owners))
+            owners, rows = _repeated(variables.budget, owners, which)
+            entries = offsets[kinds[owners]] + places[rows]
+            possible[entries[(known & ~np.isfinite(numbers))[rows]]] = False
+            value = const(repeats[owners]) * take([value], rows)[0]
+            found.append((value, entries, (~known | (numbers != 0))[rows]))
         weight_at = np.cumsum(possible)
         self.count = int(weight_at[-1]) + 1
         self.firsts = (weight_at - possible + 1)[offsets[:-1]].tolist()
@@ -67,6 +71,15 @@ class Tables:
             _simplified(logic, value, weight_at[entries], matters & possible[entries])
             for value, entries, matters in found
         ]
+
+
+def _repeated(budget: Budget, owners: np.ndarray, which: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The entries of each owner in `which`, in turn: their places in it, and in `owners`."""
+    counts = np.bincount(owners)[which]
+    budget.spend(4 * (counts.sum() - len(owners)))
+    turns = np.repeat(np.arange(len(which)), counts)
+    shifts = np.searchsorted(owners, which) - (np.cumsum(counts) - counts)
+    return turns, np.arange(len(turns)) + shifts[turns]
 
 
 def _stacked(scopes: Sequence[np.ndarray]) -> np.ndarray:

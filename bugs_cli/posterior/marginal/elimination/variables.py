@@ -12,6 +12,7 @@ from bugs_cli.posterior.supports import Support
 # In an expression, the value of variable k is a leaf with the first offset plus k, which no real
 # cell has. The second offset gives the position of that value in its domain.
 _FIRST_OFFSET, _POSITIONS = 1 << 30, 3 << 29
+_MOST_ENTRIES = 1.5e8  # however many nodes there are, since these take gigabytes
 
 
 class CannotEliminate(Exception):
@@ -26,7 +27,7 @@ class Budget:
     """The entries of tables that may still be built."""
 
     def __init__(self, entries: float) -> None:
-        self.left = entries
+        self.left = min(entries, _MOST_ENTRIES)
 
     def spend(self, entries: float) -> None:
         self.left -= entries

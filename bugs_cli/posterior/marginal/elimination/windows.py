@@ -19,7 +19,14 @@ from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.marginal.discrete_nodes import is_ordered, ranges_of
 from bugs_cli.posterior.marginal.elimination.links import Links
 from bugs_cli.posterior.marginal.elimination.rewriting import Rewriter
-from bugs_cli.posterior.marginal.elimination.variables import CannotEliminate, leaf_of
+from bugs_cli.posterior.marginal.elimination.variables import (
+    CannotEliminate,
+    Variables,
+    is_variable,
+    leaf_of,
+    numbers_in,
+    position_of,
+)
 from bugs_cli.posterior.smoothness import split_by_mask
 from bugs_cli.posterior.supports import Support
 
@@ -97,16 +104,22 @@ def tails_of(
     return kernels
 
 
-def missed_priors(logic: Logic, windows: Windows, rewriter: Rewriter) -> list[Kernel]:
+def missed_priors(
+    logic: Logic, windows: Windows, variables: Variables, rewriter: Rewriter
+) -> list[Kernel]:
     """Rows that are 1 where most of a count's prior lies past the window, in any class.
 
     The likelihood at the window's end then says too little of that where the prior is. A count
-    that follows another is left out, since it passes the end whenever that one is near it.
+    that follows another may always pass the end if that one is near it, so that one is kept small.
     """
-    kernels, (plates, top), nodes = [], _short_plates(logic, windows), windows.nodes
-    wide = nodes.cells[nodes.upper - nodes.lower >= _MARGIN]
+    kernels, (plates, top) = [], _short_plates(logic, windows)
     for plate in plates:
-        if not logic.parents(*plate.inputs)[wide].any():
-            at, ratio = _log_tail(logic, plate, top)
-            kernels += _rewritten(logic, rewriter, plate, select(at + ratio > np.log(0.5), 1, 0))
+        at, ratio = _log_tail(logic, plate, top)
+        for kernel in _rewritten(logic, rewriter, plate, select(at + ratio > np.log(0.5), 1, 0)):
+            value = kernel.value
+            for leaf in filter(is_variable, kernel.leaves):
+                numbers = numbers_in(leaf, kernel.rows)
+                if max(variables.sizes[v] for v in numbers.tolist()) > _MARGIN:
+                    value = select(position_of(numbers) > _MARGIN / 2, 0, value)
+            kernels.append(kernel.with_values([value]))
     return kernels
