@@ -78,3 +78,12 @@ def test_the_bundled_voles_have_two_effective_parameters(tmp_path, monkeypatch):
     found = json.loads(pybugs("compare voles.bug --by i --no-evidence --format json").out)
     assert found["cases"] == 150
     assert found["models"]["voles.bug"]["p_loo"] == pytest.approx(2, abs=0.4)
+
+
+def test_the_note_says_when_only_some_of_the_states_are_summed_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    body = "for (i in 1:2) { z[i] ~ dbern(p) } for (k in 1:3) { y[k] ~ dpois(1 + z[site[k]]) }"
+    (tmp_path / "a.bug").write_text(f"model {{ p ~ dunif(0, 1); {body} }}")
+    (tmp_path / "a.dat").write_text("list(y = c(1, 2, 0), site = c(1, 1, 2))")
+    result = pybugs("compare a.bug --data a.dat --no-evidence")
+    assert "except where they bear on several cases" in result.err
