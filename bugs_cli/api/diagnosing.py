@@ -111,7 +111,8 @@ def _stuck(engine: Engine, chains: Sequence[Chain], recorded: Sequence[Trace]) -
                 hint="look for a density that is infinite, or possible at one value only; "
                 "or try other initial values, or another --sampler",
             )
-        if (locked := trial.locked()) and not moving[locked].any():
+        # The trial has no jumps or tempering, which change several nodes together.
+        if not chain.crossing and (locked := trial.locked()) and not moving[locked].any():
             return Notice(
                 f"the sampler never moves {_names(graph, locked)}{which}: they have "
                 "other likely values, which they can reach only by changing together",

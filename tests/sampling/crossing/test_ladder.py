@@ -126,3 +126,12 @@ def test_a_model_with_a_cut_is_refused():
     text = "model { a ~ dnorm(0, 1)  b <- cut(a)  c ~ dnorm(b, 1)  y ~ dnorm(c, 1) }"
     with pytest.raises(BugsError, match=r"no joint density to temper, because b uses cut\(a\)"):
         compile_model(text=text, data={"y": 1}, sampler="tempered")
+
+
+def test_nodes_that_only_jumps_move_are_not_called_stuck(monkeypatch):
+    monkeypatch.setattr(tuning, "HIDDEN_MOST_NODES", 0)
+    text = "model { a ~ dbern(0.5)  b ~ dbern(0.4)  y ~ dnorm(a + b, 100) }"
+    run = compile_model(text=text, data={"y": 1}).sample("a", iterations=1000)
+    while (draws := run.draws("a")[0])[0] != draws[-1]:
+        run.update(1)
+    assert 0.5 < draws.mean() < 0.7 and not run.warnings
