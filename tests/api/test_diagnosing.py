@@ -6,9 +6,17 @@ import numpy as np
 import pytest
 
 from bugs_cli import BugsError, compile_model
+from bugs_cli.sampling import tuning
 
 pytestmark = pytest.mark.filterwarnings("ignore::bugs_cli.BugsWarning")
 NORMAL = np.random.default_rng(3).normal(size=40)
+
+
+@pytest.fixture(autouse=True)
+def _no_crossing(monkeypatch):
+    """These small models stand for ones that are too costly for jumps and tempering to join."""
+    monkeypatch.setattr(tuning, "JUMP_MOST", 0)
+    monkeypatch.setattr(tuning, "LADDER_COSTLIEST_SWEEP", 0)
 
 
 def sample(body, *nodes, sampler="auto", inits=(), data=None, **lengths):
