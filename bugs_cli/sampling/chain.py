@@ -105,17 +105,21 @@ class Chain:
         self._point_to_streams()
         self.engine = engine
         self.make_room()
-        self.watch_windows()
         self.memory[[FAULT, FAULT_CELL, SWEEPS, ADAPTING]] = 0, 0, 0, 1
 
     def become(self, other: Chain) -> None:
         self.engine, self.memory, self.streams = other.engine, other.memory, other.streams
 
-    def _widen(self) -> None:
-        adapting, first = self.adapting, self.engine.first
+    def widen_windows(self) -> None:
+        first = self.engine.first
         self.switch_to(first.sibling(Variant(self.engine.variant.widenings + 1)))
         self.notices += [notice for notice in self.engine.notices if notice not in first.notices]
         self.memory[first.tried] = 0
+
+    def _widen(self) -> None:
+        adapting = self.adapting
+        self.widen_windows()
+        self.watch_windows()
         self.advance_uncounted(tuning.WINDOW_TUNING)
         self.memory[ADAPTING] = adapting
         self.engine.watch.clear(self.memory)

@@ -30,13 +30,26 @@ class _Started(NamedTuple):
     seed: np.random.SeedSequence
 
 
+def _surveyed(chain: Chain, rng: np.random.Generator) -> Survey | None:
+    """A window of counts that is too short can make false modes, so the search is then repeated."""
+    while True:
+        count, survey = len(chain.notices), find_best_basin(chain, rng)
+        if survey is None or (len(survey.scouts) < 2 and len(chain.notices) == count):
+            return survey
+        watches = chain.engine.plan.watches
+        if not any(watch.is_short_at(s.memory) for watch in watches for s in survey.scouts):
+            return survey
+        del chain.notices[count:]
+        chain.widen_windows()
+
+
 def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, number: int) -> _Started:
     engine.compile()
     chain, rng = Chain(engine, seed, number), np.random.default_rng(seed)
     with engine.watch.starting(chain.memory):
         moved = engine.starter.start(chain.memory, inits, rng)
     chain.notices += [*unused(engine.graph, inits), *moved]
-    survey = find_best_basin(chain, rng)
+    survey = _surveyed(chain, rng)
     engine.watch.clear(chain.memory)
     chain.watch_windows()
     chain.review = try_other_plans

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bugs_cli.jit.codegen.linker import link
 from bugs_cli.jit.ir.programs import Call, region
 from bugs_cli.jit.routines import FAULT, Floats, Memory, Steps, routine, run
 from bugs_cli.sampling import tuning
@@ -34,10 +35,15 @@ class WindowWatch:
     def __init__(self, states: Eliminated, most: float) -> None:
         self._state = states.inner.arena.allocate(2)
         measure, neglected = states.neglected()
+        self._measure, self._neglected, self._most = measure, neglected, most
         self.step = Call(_watch, measure, region(neglected), region(self._state), most)
 
     def turn_on(self, memory: np.ndarray) -> None:
         memory[self._state[IS_ON]] = 1
+
+    def is_short_at(self, memory: np.ndarray) -> bool:
+        link(self._measure)[0](memory)
+        return not memory[self._neglected[0]] < self._most
 
     def is_outgrown(self, memory: np.ndarray) -> bool:
         return bool(memory[self._state[IS_OUTGROWN]])

@@ -139,11 +139,10 @@ def test_a_window_that_widens_late_does_not_depend_on_batches_or_saving(tmp_path
     assert whole.draws("n").mean() > 50
 
 
-def test_a_ridge_of_abundance_and_detection_is_crossed():
-    body = COUNTS.replace("1:3", "1:30") + "  mean ~ dunif(0, 40)"
-    rng = np.random.default_rng(1)
-    y = rng.binomial(rng.poisson(12, (30, 1)), 0.3, (30, 2))
-    assert efficiency(body, ["p", "mean"], count=1000, y=y).per_sweep > 0.03
+def test_a_window_that_is_too_short_makes_no_false_modes():
+    body = "a ~ dunif(0.9, 1.1); n ~ dpois(100); y ~ dbern(step(n * a - 90))"
+    run = compile_model(text=f"model {{ {body} }}", data={"y": 1}).sample("a")
+    assert not [notice for notice in run.notices if "modes" in notice.message]
 
 
 def test_data_that_are_impossible_within_the_first_window_widen_it():
