@@ -58,7 +58,7 @@ def assert_moments(draws, weights, *values):
 N, M, P = np.ogrid[:40, :40, 0.0025:1:0.005]
 
 
-@pytest.mark.parametrize(("mean", "seen"), [(1.5, 0), (4, 2), (9, 8)])
+@pytest.mark.parametrize(("mean", "seen"), [(0.3, 0), (0.5, 2), (4, 2)])
 def test_small_counts_against_their_bounds_have_their_exact_law(mean, seen):
     body = "p ~ dbeta(3, 2)  n ~ dpois(mean)  m ~ dbin(p, n)  y ~ dbin(0.7, m)"
     draws = draws_of_the_move_alone(body, "nmp", mean=mean, y=seen)

@@ -79,7 +79,7 @@ class Nuts:
         self._size = density.size
         self._mass, self._history = new_mass_matrix(arena, density, target.cost)
         after: Program = []
-        if walls and walls.size:
+        if walls and 0 < walls.size <= tuning.WALLS_MOST:
             density, before, after = self._reflecting(density, target, walls)
             start, resume = start + before, None if resume is None else resume + before
         self.tree, self._step_size = new_tree(arena, density.n), new_step_size(arena)
