@@ -15,6 +15,7 @@ from bugs_cli.sampling.reductions.hidden_states import hidden_blocks, sum_out_hi
 from bugs_cli.sampling.reductions.summing_out import sum_out_classes
 from bugs_cli.sampling.samplers import single_site
 from bugs_cli.sampling.samplers.bounded_sum import bounded_sum
+from bugs_cli.sampling.samplers.curve_move import curve_move
 from bugs_cli.sampling.samplers.fixed_sum.sampler import fixed_sum
 from bugs_cli.sampling.samplers.gaussian_block import gaussian_block
 from bugs_cli.sampling.samplers.interweaving import interweaving
@@ -42,6 +43,7 @@ STRATEGIES = {
             interweaving,
             marginal_slices,
             scale_move,
+            curve_move,
             single_site.across_walls,
             rounded_nuts,
         ],

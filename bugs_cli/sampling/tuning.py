@@ -231,6 +231,14 @@ SCALE_MOVE_LOG_SD = 1.2
 # The chance of a negative multiplier, which reaches the ridge's other branch.
 SCALE_MOVE_SIGN_CHANGE = 0.3
 
+# --- The curve move (samplers/curve_move.py)
+
+# Each curve has a density of its own to compile, so a model with more of them gets no such move.
+# A curve that bears on few of the data gets up to the second number of proposals in a sweep.
+CURVE_MOVE_MOST, CURVE_MOVE_MOST_PROPOSALS = 16, 10
+# The sd of the log of the shape's multiplier: a tenth of the proposals change it fiftyfold.
+CURVE_MOVE_LOG_SD = 2.4
+
 # --- Spike and slab (samplers/spike_and_slab.py)
 
 # Pairs are flipped one after another, which pays only for few pairs that each bear on many data.

@@ -21,6 +21,7 @@ KNOWN = {
     *("forward draw", "integrated out", "summed out", "nested sweeps", "repeats"),
     "collapsed",
     "rounded NUTS",
+    "curve move",
     "block draw",
     *("enumeration", "discrete slice", "slice", "slice within a total", "normal block", "NUTS"),
     *(f"conjugate {family}" for family in ("normal", "gamma", "beta", "Dirichlet", "Wishart")),

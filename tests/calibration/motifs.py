@@ -328,6 +328,11 @@ addend(
     weight=2,
 )
 addend(
+    "saturating curve",
+    "top@ * dose[i] / (half@ + dose[i])",
+    "top@ ~ dnorm(0, 0.2)\nhalf@ ~ dlnorm(1, 0.3)",
+)
+addend(
     "root of a concentration",
     "2 * sqrt(a@ * (exp(-r@ * dose[i]) - exp(-(r@ + 1) * dose[i])))",
     "a@ ~ dlnorm(0, 2)\nr@ ~ dlnorm(-1.5, 4)",

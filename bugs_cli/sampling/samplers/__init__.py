@@ -23,6 +23,7 @@ Further moves, for nodes that already have a sampler:
 - `marginal_slice`: a scale, with a normal block integrated out.
 - `on_trial`: drops either of those if the burn-in shows that it adds little.
 - `scale_move`: along the ridge of a product of unknowns.
+- `curve_move`: a curve's height together with its shape.
 - `spike_and_slab`: an indicator together with its coefficient.
 - `rounded_nuts`: large counts together with their rates.
 - `joint_redraw`: counts together with the discrete parents that can fix their value.
