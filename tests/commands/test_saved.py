@@ -151,7 +151,7 @@ def test_a_damaged_file_is_refused_or_reads_as_it_was_written():
         (lambda d, a: a.update({"state/0": a["state/0"][:, :-1]}), "does not fit"),
         (lambda d, a: a.update({"state/0": a["state/0"] + 1}), "does not fit"),
         (lambda d, a: a.update({"state/0": a["state/0"] * np.nan}), "does not fit"),
-        (lambda d, a: a.update({"state/1": a["state/1"].astype(float)}), "does not fit"),
+        (lambda d, a: a.update({"state/2": a["state/2"].astype(float)}), "does not fit"),
     ],
 )
 def test_an_altered_or_newer_file_gets_a_clear_error_and_is_untouched(change, complaint):
