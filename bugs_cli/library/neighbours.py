@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -93,17 +94,31 @@ def ranks(neighbours: Pairs) -> np.ndarray:
     return np.array([*map(rank, neighbours.first, neighbours.second)], float)
 
 
-def dependence(
-    c: np.ndarray, adj: np.ndarray, num: np.ndarray, m: np.ndarray
-) -> tuple[Pairs, np.ndarray]:
-    """For a proper CAR model: the pairs with weights C_ij / M_i, and M^(-1/2) C M^(1/2)."""
+def dependence(c: np.ndarray, adj: np.ndarray, num: np.ndarray, m: np.ndarray) -> Pairs:
+    """For a proper CAR model, the pairs with weights C_ij / M_i."""
     if c.shape[-1] != adj.shape[-1] or m.shape[-1] != num.shape[-1]:
         raise Misuse("C must be as long as adj, and M as long as num")
     if not (m > 0).all():
         raise Misuse("the elements of M must be positive")
     c, adj, num, m = _rows(c, adj, num, m)
     owners = np.stack([*map(_owners, adj, num)])
-    found = pairs(adj, c / np.take_along_axis(m, owners, -1), num, "C / M")
+    return pairs(adj, c / np.take_along_axis(m, owners, -1), num, "C / M")
+
+
+def symmetrised(c: np.ndarray, adj: np.ndarray, num: np.ndarray, m: np.ndarray) -> np.ndarray:
+    """M^(-1/2) C M^(1/2), of which only the lower triangle is filled."""
+    first, second, weights = dependence(c, adj, num, m)
+    m, rows = _rows(m, first)[0], np.arange(len(first))[:, None]
     half = np.zeros((*m.shape, m.shape[-1]))
-    np.add.at(half, (np.arange(len(m))[:, None], found.first, found.second), found.weights)
-    return found, (half + half.swapaxes(1, 2)) * np.sqrt(m[:, :, None] * m[:, None, :])
+    np.add.at(half, (rows, second, first), weights * np.sqrt(m[rows, first] * m[rows, second]))
+    return half
+
+
+def spectrum_of(*args: np.ndarray) -> np.ndarray:
+    """The eigenvalues of `symmetrised`. They are dear, and a model asks for them several times."""
+    return _spectrum(*(tuple(map(tuple, rows.tolist())) for rows in _rows(*args)))
+
+
+@lru_cache(4)
+def _spectrum(*args: tuple[tuple[float, ...], ...]) -> np.ndarray:
+    return np.linalg.eigvalsh(symmetrised(*map(np.array, args)))

@@ -5,7 +5,7 @@ import pytest
 from posterior.coordinates import assert_density_in_coordinates
 from sampling.chains import assert_alike, engine_for, joint_samples
 from sampling.efficiency import efficiency
-from scipy import stats
+from scipy import special, stats
 
 from bugs_cli.posterior.transforms import autoregressions
 
@@ -58,6 +58,29 @@ def test_the_tuned_coordinates_have_the_right_density_and_gradient(name, whitene
 
 
 @pytest.mark.parametrize(
+    ("first", "later", "truth"),
+    [
+        ("dlnorm(0, 1)", "dlnorm(log(x[i - 1]) / 2, t)", lambda x, s: stats.lognorm(s, 0, x**0.5)),
+        ("dlnorm(0, 1)", "dlnorm(log(1 + x[i - 1]), t)", lambda x, s: stats.lognorm(s, 0, 1 + x)),
+        ("dexp(1)", "dlnorm(log(x[i - 1]), t)", lambda x, s: stats.lognorm(s, 0, x)),
+        ("dexp(1)", "dt(x[i - 1], t, 4)", lambda x, s: stats.t(4, x, s)),
+    ],
+)
+def test_series_of_other_families_have_the_right_density(first, later, truth, whitened):
+    y, start = np.arange(12) % 4, stats.expon() if "dexp" in first else stats.lognorm(1)
+
+    def exact(values):
+        x, t = values[:-1], values[-1]
+        priors = start.logpdf(x[0]) + truth(x[:-1], t**-0.5).logpdf(x[1:]).sum() - t / 9
+        return priors + stats.binom.logpmf(y, 4, special.expit(x / 3)).sum()
+
+    body = f"""x[1] ~ {first}  for (i in 2:12) {{ x[i] ~ {later} }}  t ~ dexp(1 / 9)
+               for (i in 1:12) {{ y[i] ~ dbin(ilogit(x[i] / 3), 4) }}"""
+    assert_density_in_coordinates(body, "xt", exact, y=y)
+    assert whitened == [12 - ("dexp" in first)]
+
+
+@pytest.mark.parametrize(
     ("text", "sizes"),
     [
         ("v[i] ~ dnorm(v[i - 1], 1)  x[i] ~ dnorm(x[i - 1] + v[i], t)", [46]),
@@ -92,11 +115,16 @@ def test_a_series_beside_another_sampler_keeps_the_joint_distribution(whitened):
 
 
 @pytest.mark.parametrize(
-    "mean", ["2 * x[i - 1] - x[i - 2]", "x[i - 1] + 0.2 * (1 - exp(x[i - 1]) / 5)"]
+    "step",
+    [
+        "dnorm(2 * x[i - 1] - x[i - 2], t)",
+        "dnorm(x[i - 1] + 0.2 * (1 - exp(x[i - 1]) / 5), t)",
+        "dt(x[i - 1], t, 4)",
+    ],
 )
-def test_the_scale_of_a_long_series_mixes_well(mean):
-    body = f"""for (i in 1:2) {{ x[i] ~ dnorm(0, 0.1) }}  s ~ dunif(0, 2)
-               for (i in 3:300) {{ x[i] ~ dnorm({mean}, pow(s, -2)) }}
+def test_the_scale_of_a_long_series_mixes_well(step):
+    body = f"""for (i in 1:2) {{ x[i] ~ dnorm(0, 0.1) }}  s ~ dunif(0, 2)  t <- pow(s, -2)
+               for (i in 3:300) {{ x[i] ~ {step} }}
                for (i in 1:300) {{ y[i] ~ dpois(exp(x[i])) }}"""
     y = np.random.default_rng(1).poisson(5 * np.exp(np.sin(np.arange(300) / 20) / 3))
     assert efficiency(body, "s", count=600, y=y).per_gradient > 0.02

@@ -14,7 +14,15 @@ from bugs_cli.library.distributions.base import Distribution, distribution
 from bugs_cli.library.distributions.multivariate import definite
 from bugs_cli.library.linalg.matrices import logdet, matvec
 from bugs_cli.library.logs import LOG_ROOT_2PI
-from bugs_cli.library.neighbours import MarkovField, Pairs, dependence, pairs, ranks
+from bugs_cli.library.neighbours import (
+    MarkovField,
+    Pairs,
+    dependence,
+    pairs,
+    ranks,
+    spectrum_of,
+    symmetrised,
+)
 from bugs_cli.library.parameters import COUNT, POSITIVE, REAL, Param, Rule
 
 ADJ, NUM = Param("adj", COUNT, "e", fixed=True), Param("num", COUNT, "n", fixed=True)
@@ -116,7 +124,7 @@ class MultivariateIntrinsicUnconstrained(MultivariateIntrinsic):
 def _within_bounds(
     mu: Value, c: Value, adj: Value, num: Value, m: Value, tau: Value, gamma: Value
 ) -> Value:
-    spectrum = np.linalg.eigvalsh(dependence(c, adj, num, m)[1])
+    spectrum = spectrum_of(c, adj, num, m)
     return ops.maximum(gamma * spectrum[:, 0], gamma * spectrum[:, -1]) < 1
 
 
@@ -138,21 +146,21 @@ class Proper(Distribution):
         self, x: Value, mu: Value, c: Value, adj: Value, num: Value, m: Value, *rest: Value
     ) -> Value:
         tau, gamma = (value[:, None] for value in rest)
-        neighbours, matrix = dependence(c, adj, num, m)
+        neighbours, spectrum = dependence(c, adj, num, m), spectrum_of(c, adj, num, m)
         d, m = x - mu, distinct(m, 1)
         a, b = _ends(d, neighbours)
         constant = -0.5 * np.log(m).sum(-1) - x.shape[-1] * LOG_ROOT_2PI
         return [
             -0.5 * tau * ((d * d) / m),
             tau * gamma * (neighbours.weights * (a * b)),
-            0.5 * log(1 - gamma * np.linalg.eigvalsh(matrix)),
+            0.5 * log(1 - gamma * spectrum),
             0.5 * x.shape[-1] * log(tau[:, 0]) + constant,
         ]
 
     def markov_field(
         self, mu: Value, c: Value, adj: Value, num: Value, m: Value, tau: Value, gamma: Value
     ) -> MarkovField:
-        return MarkovField(dependence(c, adj, num, m)[0], 1 / m, tau, gamma[:, None], mu)
+        return MarkovField(dependence(c, adj, num, m), 1 / m, tau, gamma[:, None], mu)
 
     def typical(
         self, mu: Value, c: Value, adj: Value, num: Value, m: Value, tau: Value, gamma: Value
@@ -163,7 +171,7 @@ class Proper(Distribution):
         self, rng: Draws, mu: Value, c: Value, adj: Value, num: Value, m: Value, *rest: Value
     ) -> Value:
         tau, gamma = (value[:, None] for value in rest)
-        spectrum, vectors = np.linalg.eigh(dependence(c, adj, num, m)[1])
+        spectrum, vectors = np.linalg.eigh(symmetrised(c, adj, num, m))
         return mu + sqrt(m / tau) * matvec(
             vectors, rng.normal(mu.shape) / sqrt(1 - gamma * spectrum)
         )

@@ -8,7 +8,7 @@ from bugs_cli.jit.traced import Value, arena_of
 from bugs_cli.library.functions.base import function
 from bugs_cli.library.functions.matrix import SYMMETRIC, square
 from bugs_cli.library.linalg import eigen
-from bugs_cli.library.neighbours import dependence
+from bugs_cli.library.neighbours import spectrum_of
 from bugs_cli.library.parameters import Misuse
 
 
@@ -27,7 +27,7 @@ def mexp(a: Value) -> Value:
 def _spectrum(name: str, *args: Value) -> np.ndarray:
     if arena_of(*args) is not None:
         raise Misuse(f"the arguments of {name} must be data")
-    return np.linalg.eigvalsh(dependence(*args)[1])
+    return spectrum_of(*args)
 
 
 @function("min.bound", axes=(1, 1, 1, 1))

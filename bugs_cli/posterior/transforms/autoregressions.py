@@ -4,7 +4,8 @@ Their prior has a sparse precision matrix Q, which may depend on other nodes in 
 information I and the score that the warm-up learns, their conditional is about normal, with
 precision Q + I = L D L'. The coordinates are the nodes standardised by it, as in a Kalman smoother.
 The factor of a series is so thin that each gradient computes it afresh. Means that are not
-linear are linearised about the usual values. Any Q, I and score give a valid sampler.
+linear are linearised about the usual values. Log-normal nodes are taken in logs, and others, such
+as those of `dt`, as if they were normal. Any Q, I and score give a valid sampler.
 """
 
 from __future__ import annotations
@@ -31,11 +32,13 @@ from bugs_cli.jit.ir.expressions import (
     const,
     select,
     substitute,
+    symbol,
+    take,
 )
 from bugs_cli.jit.ir.programs import Kernel, accumulate, assign
 from bugs_cli.jit.passes.affine import quadratic_part
-from bugs_cli.jit.traced import Value, node_of, read
-from bugs_cli.library.distributions.continuous import Normal
+from bugs_cli.jit.traced import Traced, Value, node_of, read
+from bugs_cli.library.distributions.continuous import LogNormal, Normal
 from bugs_cli.library.linalg.sparse import Pattern, minimum_degree, pattern_of
 from bugs_cli.library.linalg.sparse_traced import TracedFactors
 from bugs_cli.posterior.logic import Logic
@@ -47,15 +50,20 @@ from bugs_cli.posterior.transforms.unconstrain import Transform, rescaled
 _SHORTEST = 9  # a shorter recursion is unrolled, and then costs little one node at a time
 _MOST_LAGS = 13  # each pair of lags is a kernel, and the factor's cost grows as their square
 _LARGEST = 1e50
+_EXCESS = symbol("excess")
 _STIFFENING = 1 + 1e-14  # of the diagonal, so that rounding leaves the pivots positive
 
 
 class _Steps(NamedTuple):
-    """Nodes whose means have one form. `slopes` are its derivatives in the series' own nodes."""
+    """Nodes whose means have one form. `slopes` are its derivatives in the series' own nodes.
+
+    In these expressions, a log-normal node's cell stands for its logarithm.
+    """
 
     cells: np.ndarray
     mean: Node
     precision: Node
+    pull: Node
     slopes: dict[Node, Node]
     is_linear: bool
 
@@ -78,23 +86,42 @@ class _Steps(NamedTuple):
         return found
 
 
+def _is_lognormal(plate: Plate) -> bool:
+    return type(plate.distribution) is LogNormal
+
+
+def _pull(arena: Arena, plate: Plate) -> Node:
+    """The slope of each log density on the real line, at _EXCESS below the mean."""
+    excess = Traced(_EXCESS, (plate.count,), arena)
+    if type(plate.distribution) in (Normal, LogNormal):
+        return _EXCESS * node_of(plate.params[1])
+    density = plate.distribution.log_density(excess, 0.0, *plate.params[1:])
+    return -gradient(node_of(density), [_EXCESS])[_EXCESS]
+
+
 def _steps_of(logic: Logic, plates: Sequence[Plate]) -> list[_Steps] | None:
     """None unless the plates can be whitened together, given nodes that come before them."""
     own, found = logic.arena.mask(cells_of(plates)), []
+    in_logs = logic.arena.mask(cells_of(p for p in plates if _is_lognormal(p)))
+    if len({*map(_is_lognormal, plates)}) > 1:
+        return None
     for plate in plates:
-        for piece in logic.expand(
-            [assign(plate.count, cell(plate.cells), node_of(plate.params[0]))]
-        ):
+        means = assign(plate.count, cell(plate.cells), node_of(plate.params[0]))
+        for piece in logic.expand([means]):
             assert isinstance(piece, Kernel)
             leaves = [leaf for leaf in piece.leaves if own[leaf.array].any()]
-            is_linear = quadratic_part(piece.value, leaves) == []
-            # A short series that is not linear does better one node at a time, with its true means.
-            if len(leaves) > _MOST_LAGS or not (is_linear or plate.count > LONGEST_CHAIN):
+            values = {x: select(const(in_logs[x.array]), apply("exp", x), x) for x in leaves}
+            (mean,) = substitute([piece.value], values)
+            is_linear = quadratic_part(mean, leaves) == []
+            is_exact = is_linear and type(plate.distribution) in (Normal, LogNormal)
+            # If short, any other series does better one node at a time, with its true means.
+            if len(leaves) > _MOST_LAGS or not (is_exact or own.sum() > LONGEST_CHAIN):
                 return None
             (cells,), order = piece.writes(), np.argsort(plate.cells)
-            precision = plate.params[1][order[np.searchsorted(plate.cells, cells, sorter=order)]]
-            slopes = dict.fromkeys(leaves, ZERO) | gradient(piece.value, leaves)
-            found.append(_Steps(cells, piece.value, node_of(precision), slopes, is_linear))
+            rows = order[np.searchsorted(plate.cells, cells, sorter=order)]
+            precision, pull = take([node_of(plate.params[1]), _pull(logic.arena, plate)], rows)
+            slopes = dict.fromkeys(leaves, ZERO) | gradient(mean, leaves)
+            found.append(_Steps(cells, mean, precision, pull, slopes, is_linear))
     in_means = join(leaf.array for steps in found for leaf in cells_in(steps.mean))
     in_precisions = join(leaf.array for steps in found for leaf in cells_in(steps.precision))
     inputs = join([in_means[~own[in_means]], in_precisions])
@@ -130,13 +157,15 @@ class SeriesWhitening:
         self.cells = arena.allocate(len(pattern.order))
         self.likelihood = Likelihood(arena, self.cells, self._prior_gradient(self.cells), gain)
 
-    def _prior_gradient(self, point: np.ndarray) -> Value:
+    def _prior_gradient(self, point: np.ndarray, as_normal: bool = False) -> Value:
         """Where the nodes have the values that these cells hold."""
         sums, places = self.arena.allocate(len(point)), self.places
         for steps in self.steps:
             excess = steps.at(point, places, steps.mean - cell(steps.cells))
+            (pull,) = substitute([steps.pull], {_EXCESS: excess})
+            pull = steps.precision * excess if as_normal else pull
             for where, coefficient in steps.residual(places):
-                value = steps.precision * excess * steps.at(point, places, coefficient)
+                value = pull * steps.at(point, places, coefficient)
                 self.arena.define(accumulate(len(where), cell(sums[where]), value))
         return read(self.arena, sums)
 
@@ -156,7 +185,7 @@ class SeriesWhitening:
                 targets = matrix[self.pattern.places(one[0], other[0])]
                 arena.define(accumulate(len(targets), cell(targets), value))
         factors = TracedFactors(self.pattern, read(arena, matrix))
-        slopes = self._prior_gradient(usual) + likelihood.gain * likelihood.score
+        slopes = self._prior_gradient(usual, as_normal=True) + likelihood.gain * likelihood.score
         return factors, factors.solve_lower(slopes) / factors.pivots
 
     def forward(self, coordinates: Value) -> tuple[Value, Value]:
@@ -190,14 +219,17 @@ def _transform(logic: Logic, plates: list[Plate], steps: list[_Steps]) -> Transf
     places[cells[order]] = np.arange(size)
     with arena.aside() as helpers:
         whitening = SeriesWhitening(arena, steps, places, gain_of(logic, cells), pattern)
-    return rescaled(plates[0], cells[order], (size,), whitening)._replace(helpers=helpers)
+    transform = rescaled(plates[0], cells[order], (size,), whitening)._replace(helpers=helpers)
+    if _is_lognormal(plates[0]):
+        return transform._replace(forward=lambda u: (ops.exp(u), u), backward=ops.log)
+    return transform
 
 
 def _recursive_variables(logic: Logic, plates: Sequence[Plate]) -> Iterator[list[Plate]]:
-    """The plain normal plates of each variable whose means read the variable itself."""
-    normal = [p for p in plates if type(p.distribution) is Normal and not p.bounding]
+    """The plates with a mean and a precision, of each variable whose means read the variable."""
+    normal = [p for p in plates if p.distribution.location_scale or _is_lognormal(p)]
     for name in dict.fromkeys(plate.variable.name for plate in normal):
-        own = [plate for plate in normal if plate.variable.name == name]
+        own = [plate for plate in normal if plate.variable.name == name and not plate.bounding]
         cells = cells_of(own)
         is_long = len(distinct(logic.graph.depth[cells])) >= _SHORTEST
         if is_long and logic.parents(*(plate.params[0] for plate in own))[cells].any():

@@ -22,6 +22,8 @@ from bugs_cli.posterior.transforms.likelihood import gain_of
 from bugs_cli.posterior.transforms.noncentre import NonCentring, Rescaling
 from bugs_cli.posterior.transforms.unconstrain import Transform, rescaled
 
+_LONGEST_VECTOR = 40  # the code for a vector grows as the square of its length
+
 
 def is_correlated(plate: Plate) -> bool:
     """Whether the plate is of correlated normal effects that are cheap enough to whiten."""
@@ -31,7 +33,8 @@ def is_correlated(plate: Plate) -> bool:
         return bool(is_whole) and not plate.bounding and plate.unknown.sum(-1).min() > 2
     if not distribution.axes or not distribution.has("location_and_precision"):
         return False
-    is_plain = bool(plate.unknown.all()) and not plate.bounding and size <= LARGEST_UNROLLED
+    is_short = size <= max(LARGEST_UNROLLED, min(plate.count, _LONGEST_VECTOR))
+    is_plain = bool(plate.unknown.all()) and not plate.bounding and is_short
     return is_plain and isinstance(distribution.location_and_precision(*plate.params)[1], Traced)
 
 

@@ -100,3 +100,14 @@ def test_the_precision_matrix_of_effects_with_little_data_mixes_well():
               }"""
     y = np.random.default_rng(1).integers(2, size=(60, 2))
     assert efficiency(body, "T", R=np.eye(2) / 10, zero=[0, 0], y=y).per_gradient > 0.01
+
+
+def test_the_precision_matrix_of_longer_vectors_mixes_well():
+    body = """T[1:5, 1:5] ~ dwish(R[, ], 8)
+              for (i in 1:60) {
+                u[i, 1:5] ~ dmnorm(zero[], T[, ])
+                for (k in 1:5) { y[i, k] ~ dbern(ilogit(u[i, k])) }
+              }"""
+    y = np.random.default_rng(1).integers(2, size=(60, 5))
+    data = {"R": np.eye(5) / 10, "zero": np.zeros(5), "y": y}
+    assert efficiency(body, "T", count=600, **data).per_gradient > 0.005
