@@ -8,7 +8,7 @@ from sampling.chains import assert_alike, assert_means, engine_for, joint_sample
 from sampling.efficiency import efficiency
 from scipy import linalg, stats
 
-from bugs_cli.posterior.transforms import fields
+from bugs_cli.posterior.transforms import fields, whiten
 
 N = 9
 COUNTS = "for (k in 1:2) { for (i in 1:9) { y[k, i] ~ dpois(exp(u[k, i])) } }"
@@ -63,13 +63,17 @@ def _two_fields(kind, rng):
 
 
 @pytest.mark.parametrize(
-    ("kind", "fill"),
-    [(kind, 150) for kind in ("two maps", "walks", "proper", "mv.car", "mv.car.uncon")]
-    + [("two maps", 0)],
+    ("kind", "factor"),
+    [
+        *((kind, "kept") for kind in ("two maps", "proper", "mv.car", "mv.car.uncon")),
+        *((kind, "afresh") for kind in ("two maps", "walks", "proper", "mv.car")),
+        ("two maps", "none"),
+    ],
 )
-def test_the_tuned_coordinates_have_the_right_density_and_gradient(kind, fill, monkeypatch):
+def test_the_tuned_coordinates_have_the_right_density_and_gradient(kind, factor, monkeypatch):
     rng = np.random.default_rng(len(kind))
-    monkeypatch.setattr(fields, "_MOST_FILL", fill)
+    monkeypatch.setattr(fields, "_MOST_FILL", 0 if factor == "none" else 99)
+    monkeypatch.setattr(whiten, "_THIN", 99 if factor == "afresh" else 0)
     text, data, prior = _two_fields(kind, rng)
     y = rng.poisson(2, (2, N))
     body = f"{text}\n{COUNTS}\n{PRIORS}  y2 ~ dpois(exp(b) * t)"

@@ -16,6 +16,8 @@ from bugs_cli.jit.routines import Floats, Ints, Routine, axpy, routine
 from bugs_cli.jit.traced import Traced, Value, node_of, read
 from bugs_cli.library.linalg.sparse import Pattern, solve_lower, solve_upper
 
+STIFFENING = 1 + 1e-14  # a factor for the diagonal, so that rounding leaves the pivots positive
+
 
 @dataclass
 class Rows:

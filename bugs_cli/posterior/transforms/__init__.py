@@ -7,6 +7,7 @@
 - `simplex_tree`: a sparse simplex as the log odds of a binary tree's splits.
 - `noncentre`: partial non-centring of random effects, which the warm-up tunes.
 - `fields`: the same for Gaussian Markov fields, such as maps.
+- `thin_fields`: fields over time, whose factor is cheap enough for every gradient.
 - `field_basis`: the sparse factor that gives such a field its coordinates.
 - `dense`: the same for long vectors with a dense covariance, such as Gaussian processes.
 - `innovations`: the steps of a linear recurrence as the states that they lead to.

@@ -40,7 +40,7 @@ from bugs_cli.jit.passes.affine import quadratic_part
 from bugs_cli.jit.traced import Traced, Value, node_of, read
 from bugs_cli.library.distributions.continuous import LogNormal, Normal
 from bugs_cli.library.linalg.sparse import Pattern, minimum_degree, pattern_of
-from bugs_cli.library.linalg.sparse_traced import TracedFactors
+from bugs_cli.library.linalg.sparse_traced import STIFFENING, TracedFactors
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.transforms.likelihood import Likelihood, gain_of
@@ -51,7 +51,6 @@ _SHORTEST = 9  # a shorter recursion is unrolled, and then costs little one node
 _MOST_LAGS = 13  # each pair of lags is a kernel, and the factor's cost grows as their square
 _LARGEST = 1e50
 _EXCESS = symbol("excess")
-_STIFFENING = 1 + 1e-14  # of the diagonal, so that rounding leaves the pivots positive
 
 
 class _Steps(NamedTuple):
@@ -180,7 +179,7 @@ class SeriesWhitening:
         for steps in self.steps:
             residual = [(where, steps.at(usual, places, c)) for where, c in steps.residual(places)]
             for one, other in combinations_with_replacement(residual, 2):
-                times = _STIFFENING if one is other else 1.0 + (one[0] == other[0])
+                times = STIFFENING if one is other else 1.0 + (one[0] == other[0])
                 value = steps.precision * (const(times) * one[1] * other[1])
                 targets = matrix[self.pattern.places(one[0], other[0])]
                 arena.define(accumulate(len(targets), cell(targets), value))

@@ -30,8 +30,8 @@ from bugs_cli.library.neighbours import MarkovField
 from bugs_cli.posterior.transforms.field_basis import FieldBasis
 from bugs_cli.posterior.transforms.likelihood import Likelihood, adding
 
-# Entries of the factor for each area. A planar map of a million areas needs about half as many.
-_MOST_FILL = 150
+# Entries of the factor for each area. A planar map of 100,000 areas needs about half as many.
+_MOST_FILL = 80
 _ROUNDING = 1e-13
 
 
@@ -54,6 +54,14 @@ class Structure(NamedTuple):
             values = -self.weights * times_weights.ravel()[self.first // self.areas.shape[1]]
             np.add.at(matrix, self.pattern.places(self.first, self.second), values)
         return matrix
+
+    def gradient(self, arena: Arena, x: Value, dependence: Value) -> Value:
+        """Of -x' Q x / 2."""
+        near, (first, second) = arena.allocate(*self.areas.shape), (self.first, self.second)
+        values = np.tile(self.weights, 2) * x.reshape((-1,))[np.concatenate([second, first])]
+        targets = near.ravel()[np.concatenate([first, second])]
+        arena.define(accumulate(len(targets), cell(targets), node_of(values)))
+        return dependence * read(arena, near) - self.diagonal * x
 
 
 def structure_of(field: MarkovField, count: int, unknown: np.ndarray) -> Structure:
@@ -97,21 +105,14 @@ class FieldNonCentring:
         diagonal = np.abs(structure.diagonal)
         self.basis = FieldBasis(arena, structure.pattern, diagonal + 1, zero_sum)
         self.cells, self.usual_pull = arena.allocate(2, *shape)
-        self.likelihood = Likelihood(arena, self.cells, gain * self._prior_gradient(), gain)
+        slopes = structure.gradient(arena, read(arena, self.cells) - mean, dependence)
+        self.likelihood = Likelihood(arena, self.cells, precision * slopes, gain)
         # The parts of r: that of the data, the factor of tau, and its derivative in the dependence.
         self.shares = arena.allocate(3, *shape)
         arena.values[self.shares[:2]] = 1 / (diagonal + 1), diagonal / (diagonal + 1)
         self.usual_precision, self.usual_dependence = arena.allocate(2, shape[0], 1)
         arena.values[self.usual_precision] = 1.0
         self.gap_sums, self.sums = arena.allocate(1, *shape), arena.allocate(3, shape[0], 1)
-
-    def _prior_gradient(self) -> Value:
-        arena, (_, diagonal, first, second, weights, _) = self.arena, self.structure
-        gaps, near = read(arena, self.cells) - self.mean, arena.allocate(*self.cells.shape)
-        values = np.tile(weights, 2) * gaps.reshape((-1,))[np.concatenate([second, first])]
-        targets = near.ravel()[np.concatenate([first, second])]
-        arena.define(accumulate(len(targets), cell(targets), node_of(values)))
-        return self.precision * (self.dependence * read(arena, near) - diagonal * gaps)
 
     def _pull_and_precision(self) -> tuple[Value, Value]:
         arena, free = self.arena, self.basis.coordinates[1]

@@ -20,8 +20,11 @@ from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.transforms.fields import FieldNonCentring, structure_of
 from bugs_cli.posterior.transforms.likelihood import gain_of
 from bugs_cli.posterior.transforms.noncentre import NonCentring, Rescaling
+from bugs_cli.posterior.transforms.thin_fields import ThinFieldWhitening
 from bugs_cli.posterior.transforms.unconstrain import Transform, rescaled
 
+_THIN = 20  # operations for each area, up to which every gradient can afford a factorisation
+_SHORT = 16  # many series of fewer steps than this do as well with a factor that is kept
 _LONGEST_VECTOR = 40  # the code for a vector grows as the square of its length
 
 
@@ -56,9 +59,12 @@ def _field_transforms(arena: Arena, plate: Plate, gain: Value) -> Iterator[Trans
     unknown, zero_sum = np.atleast_2d(plate.unknown), plate.distribution.constraint == "zero sum"
     structure = structure_of(field, plate.count, unknown[0])
     rows, areas = np.arange(plate.count)[:, None], structure.areas
+    is_thin = 0 < structure.pattern.cost <= _THIN * areas.size
+    are_many_and_short = areas.shape[1] < min(plate.count, _SHORT)
+    kind = ThinFieldWhitening if is_thin and not are_many_and_short else FieldNonCentring
 
     def build(mean: Value, precision: Value) -> Rescaling:
-        return FieldNonCentring(arena, structure, zero_sum, mean, precision, field.dependence, gain)
+        return kind(arena, structure, zero_sum, mean, precision, field.dependence, gain)
 
     if field.precision.ndim > 1:
         root = cholesky(field.precision)[:, None]
