@@ -31,6 +31,7 @@ from bugs_cli.posterior.cut_stages import bypassed_cuts
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.forward import forward_draws
 from bugs_cli.posterior.roles import assign_roles, cells_of
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.alarms import Watch
 from bugs_cli.sampling.inits.search import HiddenStates, Starter
 from bugs_cli.sampling.planner import Choice, Plan
@@ -200,6 +201,10 @@ class Engine:
         if self.sampler != "auto" or self.roles.simulated or self.variant.rival:
             return []
         methods = set() if len(self.graph.cuts) else {choice.method for choice in self.plan.choices}
+        for plate in self.roles.free:
+            is_long = plate.unknown.sum() > tuning.TRIAL_LONGEST_ZERO_SUM
+            if is_long and plate.distribution.constraint == "zero sum":
+                methods.discard("NUTS")
         return [
             Variant(0, k) for k, (method, _) in enumerate(RIVALS.values(), 1) if method in methods
         ]

@@ -50,6 +50,8 @@ TRIAL_FIRST_SWEEPS, TRIAL_MOST_SWEEPS = 20, 2000
 TRIAL_MARGIN, TRIAL_LEAST_EFFECTIVE, TRIAL_NODES, TRIAL_ERRORS = 1.5, 30, 32, 4
 # Nor may more than this share of the chain's own draws lie well outside the rival's.
 TRIAL_STRAYS = 0.04
+# Without NUTS, each element of a map is an update to compile, and one that moves all the others.
+TRIAL_LONGEST_ZERO_SUM = 30
 
 # --- Enumeration (samplers/single_site.py)
 

@@ -137,3 +137,18 @@ def test_the_precision_of_many_short_series_mixes_well():
         lists(np.eye(6, k=1) + np.eye(6, k=-1)),
     )
     assert efficiency(body, "t", count=600, y=y, **data).per_gradient > 0.012
+
+
+def test_the_scale_of_a_second_order_walk_mixes_well():
+    differences = np.diff(np.eye(150), 2, 0)
+    matrix, y = differences.T @ differences, np.random.default_rng(1).poisson(5, 150)
+    body = """u[1:150] ~ car.normal(adj[], w[], num[], pow(s, -2))  s ~ dunif(0, 1)  a ~ dflat()
+              for (i in 1:150) { y[i] ~ dpois(exp(a + u[i] + sin(i / 15) / 2)) }"""
+    data = lists(np.diag(np.diag(matrix)) - matrix)
+    assert efficiency(body, "s", count=600, y=y, **data).per_gradient > 0.04
+
+
+def test_no_plan_without_nuts_is_tried_for_a_long_field():
+    body = """u[1:n] ~ drw1(t, times[])  t ~ dgamma(1, 1)
+              for (i in 1:n) { times[i] <- i  y[i] ~ dpois(exp(u[i])) }"""
+    assert [len(engine_for(body, n=n, y=np.ones(n)).rivals) for n in (10, 40)] == [1, 0]

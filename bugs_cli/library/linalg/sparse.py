@@ -81,6 +81,10 @@ class Pattern(NamedTuple):
     def cost(self) -> int:
         return int(np.diff(self.starts)[self.columns].sum()) + 4 * len(self.columns)
 
+    @property
+    def solving_cost(self) -> int:
+        return 4 * len(self.columns) + 24 * len(self.order)
+
     def places(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """Where the entries for pairs of rows are stored."""
         row, column = np.maximum(first, second).astype(np.int64), np.minimum(first, second)

@@ -117,7 +117,9 @@ class TracedFactors:
         out = self._arena.allocate(len(inputs[-1]))
         regions = [Region(cells[:1], len(cells), "read") for cells in inputs]
         regions.append(Region(out[:1], len(out), "write"))
-        self._arena.define(Call(forward, self._rows, *options, *regions, backward=backward))
+        call = Call(forward, self._rows, *options, *regions, backward=backward)
+        call.operations = self._pattern.solving_cost + (forward is _factorise) * self._pattern.cost
+        self._arena.define(call)
         return read(self._arena, out)
 
     def solve_lower(self, b: Value) -> Value:

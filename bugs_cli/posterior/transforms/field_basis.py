@@ -186,7 +186,8 @@ class FieldBasis:
     ) -> Value:
         given, out = ops.store(self.arena, x, 2), self.arena.allocate(*shape)
         regions = Region(given[0, :1], given.size, "read"), Region(out[0, :1], out.size, "write")
-        self.arena.define(Call(forward, self._basis, *regions, backward=backward))
+        cost = self.pattern.solving_cost
+        self.arena.define(Call(forward, self._basis, *regions, backward=backward, operations=cost))
         return Traced(cell(out), shape, self.arena)
 
     def times(self, u: Value) -> Value:
