@@ -128,3 +128,16 @@ def test_the_scale_of_a_long_series_mixes_well(step):
                for (i in 1:300) {{ y[i] ~ dpois(exp(x[i])) }}"""
     y = np.random.default_rng(1).poisson(5 * np.exp(np.sin(np.arange(300) / 20) / 3))
     assert efficiency(body, "s", count=600, y=y).per_gradient > 0.02
+
+
+def test_a_factor_that_does_not_move_leaves_the_gradient_alone(whitened):
+    y = np.arange(24) % 4
+
+    def exact(x):
+        steps = x[3:] - np.convolve(x, np.full(3, 0.3), "valid")[:-1]
+        return -x[:3] @ x[:3] / 2 - 2 * steps @ steps + stats.poisson.logpmf(y, np.exp(x)).sum()
+
+    body = f"""{FIRST} for (i in 4:24) {{ x[i] ~ dnorm(0.3 * (x[i - 1] + x[i - 2] + x[i - 3]), 4) }}
+               for (i in 1:24) {{ y[i] ~ dpois(exp(x[i])) }}"""
+    assert_density_in_coordinates(body, "x", exact, y=y)
+    assert whitened == [24]

@@ -39,7 +39,8 @@ class Adjoints:
         self.moving, covered = moving, moving.copy()
         for reader in (*changing, *kernels):
             for cells in reader.reads():
-                if moving[cells].any():
+                # A routine adds to the adjoints of all its inputs, even of those that are fixed.
+                if isinstance(reader, Call) or moving[cells].any():
                     covered[cells] = True
         self._shadow = Shadow(arena, covered, changing)
         self.cells = self._shadow.layer()
