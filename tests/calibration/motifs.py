@@ -137,6 +137,11 @@ addend(
 )
 addend("effects that sum to 0", "u@[g[i]]", "u@[1:G] ~ drw1(t@, times[])\n<precision t@>")
 addend(
+    "short series",
+    "u@[g[i], h[i]]",
+    "u@[j, 1:3] ~ drw1(t@, times[1:3])\n<precision t@>",
+)
+addend(
     "map",
     "u@[g[i]]",
     """u@[1:6] ~ car.proper(m@[], links[], adj[], num[], spreads[], t@, gamma@)

@@ -87,7 +87,9 @@ def test_the_tuned_coordinates_have_the_right_density_and_gradient(kind, factor,
     assert_density_in_coordinates(body, "utb", exact, y=y, y2=1, **data)
 
 
-def test_a_map_with_islands_and_unstructured_effects_has_its_exact_posterior():
+@pytest.mark.parametrize("thin", [0, 99], ids=["kept", "afresh"])
+def test_a_map_with_islands_and_unstructured_effects_has_its_exact_posterior(thin, monkeypatch):
+    monkeypatch.setattr(whiten, "_THIN", thin)
     rng = np.random.default_rng(1)
     weights, y = archipelago(rng, [14, 6, 2, 1, 1]), rng.normal(size=24)
     body = """u[1:24] ~ car.normal(adj[], w[], num[], t)  t ~ dlnorm(1, 0.5)  a ~ dnorm(0, 1)
@@ -102,7 +104,7 @@ def test_a_map_with_islands_and_unstructured_effects_has_its_exact_posterior():
         fit = y @ noise @ means[-1] - np.linalg.slogdet(precision)[1]
         heights.append((19 * log_t + fit) / 2 - (log_t - 1) ** 2 / 4)
     chances = np.exp(heights - np.max(heights))
-    draws = sample(engine_for(body, "nuts", y=y, **lists(weights)), ["t", "u"])
+    draws = sample(engine_for(body, "nuts", y=y, **lists(weights)), ["t", "u"], 8000)
     draws[:, 0] = np.log(draws[:, 0])
     assert_means(draws, chances @ np.column_stack([logs, means]) / chances.sum())
 
