@@ -75,7 +75,7 @@ OPTIONS = [
 WRITE_NOTHING = {
     *("model", "models", "draws", "nodes", "script", "quantiles", "name", "--name", "--data"),
     *("--inits", "--set", "--columns", "--monitor", "--grid", "--scheduler", "--quantiles"),
-    *("--x", "--observed", "--precision", "--sd", "--prior-weights", "--average", "--new"),
+    *("--x", "--observed", "--precision", "--sd", "--prior-weights", "--average", "--by", "--new"),
     *("--fix", "--redraw", "--observe", "--independent", "--given"),
 }
 # `resume` writes the saved run that it read, and `example` replaces nothing.

@@ -132,5 +132,5 @@ def _block_update(states: Eliminated) -> list[Update]:
 def hidden_blocks(part: Part) -> Iterator[Claim]:
     reason = "it is joined to other discrete nodes, and summing out would gain little"
     for states in part.hidden:
-        if part.plates_at(states.nodes.cells):
+        if part.unclaimed(part.plates_at(states.nodes.cells)):
             yield Claim(states.plates, reason, partial(_block_update, states))
