@@ -17,6 +17,7 @@ from bugs_cli.jit.ir.programs import Kernel, accumulate
 from bugs_cli.jit.traced import Traced, Value, flatten, node_of, read
 from bugs_cli.library.parameters import Misuse
 
+_LEAST_LOG_MASS = -1e13  # its last digit is then worth 0.002
 _LONGEST_SUMMED = 16  # more elements than this stay separate terms, and so keep their sparsity
 
 
@@ -67,13 +68,20 @@ def log_mass(plate: Plate) -> Value:
     return bounds.log_mass(distribution, plate.lower, plate.upper, *plate.params)
 
 
+def _truncation_term(mass: Value) -> Value:
+    """Far enough out, density and mass cancel to rounding errors, which can pass for a mode."""
+    if not isinstance(mass, Traced):
+        return -mass
+    return ops.branch(mass > _LEAST_LOG_MASS, -mass, -math.inf)
+
+
 def density_values(plate: Plate, x: Value) -> list[Value]:
     try:
         with np.errstate(all="ignore"):
             values = plate.distribution.log_density(x, *plate.params)
             values = values if isinstance(values, list) else [values]
             if plate.bounding == "truncated" and plate.distribution.proper:
-                values.append(-log_mass(plate))
+                values.append(_truncation_term(log_mass(plate)))
     except Misuse as misuse:
         call = plate.statement.distribution
         raise BugsError(f"{call.name}: {misuse}", call.span, plate.rows.label()) from None

@@ -7,6 +7,8 @@ import pytest
 from sampling.chains import assert_alike, assert_means, engine_for, sample, samplers_of, start
 from scipy import special, stats
 
+from bugs_cli.posterior.evaluate import LogDensity
+
 NOISE = np.random.default_rng(3).normal(size=24).round(2)
 YEARS = np.arange(1991.0, 2015)
 
@@ -163,3 +165,13 @@ def test_a_negative_binomial_of_huge_size_is_a_poisson(chance):
     body = f"""for (i in 1:4) {{ y[i] ~ dnegbin({chance}, r) }}
         mu ~ dgamma(2, 1)  r <- exp(size)  size ~ dunif(25, 60)"""
     assert_means(sample(engine_for(body, y=[3, 0, 5, 2]), ["mu", "size"], 4000), [12 / 5, 42.5])
+
+
+def test_a_truncated_density_that_has_lost_its_digits_is_no_mode():
+    body = "m ~ dflat(); t ~ dflat(); y ~ dnorm(m, t) T(0, )"
+    engine = engine_for(body, y=1.5)
+    cells = np.concatenate([engine.graph.variables[name].cells.ravel() for name in "mt"])
+    far = np.column_stack([-np.logspace(8, 40, 200), np.logspace(0, 200, 200)])
+    found = LogDensity(engine.factors, cells)(np.vstack([[-3, 1], far]))
+    assert found[0] == pytest.approx(stats.truncnorm.logpdf(1.5, 3, np.inf, -3))
+    assert (found[1:] < -1e6).all()
