@@ -10,10 +10,14 @@ import numpy as np
 from bugs_cli.files.archive import Damaged
 from bugs_cli.files.values import Values
 from bugs_cli.jit.blas import one_thread
+from bugs_cli.jit.ir.expressions import walk
+from bugs_cli.jit.ir.programs import Kernel
 from bugs_cli.posterior.smoothness import outside_the_joint
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.inits.from_user import unused
+from bugs_cli.sampling.modes.effort import costs
 from bugs_cli.sampling.modes.rivals import Mirror, crossed_modes, other_modes
 from bugs_cli.sampling.modes.search import Survey, find_best_basin
 from bugs_cli.sampling.trials import try_other_plans
@@ -65,15 +69,27 @@ def _warn_of_rivals(chain: Chain, survey: Survey) -> None:
         chain.notices.append(notice)
 
 
-def _route(engine: Engine, rivalry: Survey | None, may_cross: bool) -> Route | None:
+def _is_periodic(engine: Engine, survey: Survey | None) -> bool:
+    """A periodic function makes more basins than a search can weigh, so some are passed over."""
+    if survey is None or not survey.is_wavy or costs(engine)[0] > tuning.LADDER_PERIODIC_SWEEP:
+        return False
+    kernels = (
+        k for k in (*engine.factors.definitions, *engine.factors.kernels) if isinstance(k, Kernel)
+    )
+    return any(node.op in ("sin", "cos", "tan") for k in kernels for node in walk(k.value))
+
+
+def _route(
+    engine: Engine, survey: Survey | None, rivalry: Survey | None, may_cross: bool
+) -> Route | None:
     is_tempered = engine.sampler == "tempered" and bool(engine.plan.updates)
-    if not (is_tempered or (may_cross and rivalry)):
+    if not (is_tempered or (may_cross and (rivalry or _is_periodic(engine, survey)))):
         return None
     if outside_the_joint(engine.factors)[engine.plan.sweep.cells].any():
         return None
     from bugs_cli.sampling.crossing.choosing import Route, route_for
 
-    return route_for(rivalry, is_tempered) if rivalry else Route([], {})
+    return route_for(rivalry, is_tempered) if rivalry else Route([], {}, needs_trips=is_tempered)
 
 
 def _keep_to_the_labels(chain: Chain, own: Survey, first: Survey) -> None:
@@ -99,7 +115,7 @@ def _connect(started: Sequence[_Started], may_cross: bool) -> None:
     """Give every chain the ways between the modes that the first has found, or warn of those."""
     leader, first, _ = started[0]
     rivalry = first if first and len(first.scouts) > 1 else None
-    route = _route(leader.engine, rivalry, may_cross)
+    route = _route(leader.engine, first, rivalry, may_cross)
     if route is None:
         if rivalry:
             _warn_of_rivals(leader, rivalry)

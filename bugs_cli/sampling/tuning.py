@@ -322,6 +322,8 @@ LADDER_LEAST_TRIPS = 20
 # Where the search has found rivals, sweeps of up to the first cost are tempered in case it has
 # missed others. Those of up to the second are tempered if jumps do not suffice.
 LADDER_CHEAP_SWEEP, LADDER_COSTLIEST_SWEEP = 1e5, 2e6
+# So is one of up to this many, if a periodic function gives the density many peaks.
+LADDER_PERIODIC_SWEEP = 3e5
 # Hot rungs do without NUTS where this many nodes are conjugate for each that is not.
 HEATED_CONJUGATE_RATIO = 30
 # A gamma prior with a smaller shape than this is given this much more of it on the hot rungs.

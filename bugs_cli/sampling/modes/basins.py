@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.jit.grouping import distinct, groups_of, join
+from bugs_cli.jit.traced import arena_of
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.sampling.modes.class_entropy import Classes
 from bugs_cli.sampling.modes.landscape import Landscape
@@ -85,6 +86,9 @@ class Surveyor:
         for plate, places in landscape.each_plate():
             # The curvature is a poor guide to the spread of a logarithm with one long tail.
             if plate.distribution.constraint not in ("", "zero sum") or any(plate.coded):
+                effects[places] = False
+            # Nor is there any curvature to measure where a step may cross a moving bound.
+            if arena_of(*plate.support()):
                 effects[places] = False
         self.groups = _longest(landscape, effects)
         continuous[join(self.groups)] = False

@@ -52,6 +52,7 @@ class Survey(NamedTuple):
     unweighed: list[Basin]  # further ones that short runs gave a share of the mass
     is_mirrored: bool  # all the rivals are mirror images of the heaviest
     reflections: list[Reflection]  # of the heaviest
+    is_wavy: bool  # the density has many peaks along some axis
 
     @property
     def basins(self) -> list[Basin]:
@@ -285,8 +286,9 @@ class _Search:
             self.chain.notices += notices
             return None
         scouts, is_mirrored = [self.basins[0], *rivals], self._mirror_the_best(rivals)
+        is_wavy = bool(self.scans.wavy.any())
         return Survey(
-            self.surveyor, self.followed, scouts, self.unweighed, is_mirrored, reflections
+            self.surveyor, self.followed, scouts, self.unweighed, is_mirrored, reflections, is_wavy
         )
 
 

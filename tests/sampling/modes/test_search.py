@@ -338,3 +338,22 @@ def test_nodes_that_bound_each_other_start_spread_over_their_range(monkeypatch):
     engine = engine_for(body, dialect="winbugs")
     # The mean of the lowest of 14 uniform numbers is a fifteenth of their range.
     assert np.median([start(engine, seed).values()["x"][0] for seed in range(9)]) > 20
+
+
+def test_effects_inside_moving_bounds_leave_a_basins_mass_steady():
+    body = """for (i in 1:24) { z[i] ~ dbern(0.4)  u[i] ~ dunif(-1, 2 * z[i])
+                                y[i] ~ dnorm(m + u[i], 2) }
+              m ~ dnorm(0, 1)"""
+    engine = engine_for(body, y=np.linspace(-1.5, 2, 24))
+    chain = start(engine)
+    surveyor = Surveyor(Landscape(engine.starter, chain.memory), np.random.default_rng(1))
+    states = np.empty((400, surveyor.landscape.size))
+    chain.advance(200)
+    chain.advance(400, engine.state_recorder, states)
+    assert np.std([surveyor.basin(some).log_mass for some in np.split(states, 20)]) < 6
+
+
+def test_a_periodic_model_is_tempered_though_the_search_finds_no_rival():
+    run = compile_model(text=f"model {{ {WAVE} }}", data=WAVE_DATA).sample("w", iterations=1000)
+    assert run.round_trips is not None and not run.warnings
+    assert run.draws("w").mean() == pytest.approx(5.3, abs=0.03)
