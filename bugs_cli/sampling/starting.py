@@ -38,7 +38,7 @@ def _surveyed(chain: Chain, rng: np.random.Generator) -> Survey | None:
     """A window of counts that is too short can make false modes, so the search is then repeated."""
     while True:
         count, survey = len(chain.notices), find_best_basin(chain, rng)
-        if survey is None or (len(survey.scouts) < 2 and len(chain.notices) == count):
+        if survey is None or (not survey.has_rivals and len(chain.notices) == count):
             return survey
         watches = chain.engine.plan.watches
         if not any(watch.is_short_at(s.memory) for watch in watches for s in survey.scouts):
@@ -114,7 +114,7 @@ def _keep_to_the_labels(chain: Chain, own: Survey, first: Survey) -> None:
 def _connect(started: Sequence[_Started], may_cross: bool) -> None:
     """Give every chain the ways between the modes that the first has found, or warn of those."""
     leader, first, _ = started[0]
-    rivalry = first if first and len(first.scouts) > 1 else None
+    rivalry = first if first and first.has_rivals else None
     route = _route(leader.engine, first, rivalry, may_cross)
     if route is None:
         if rivalry:

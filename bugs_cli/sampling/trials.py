@@ -106,9 +106,10 @@ def _is_credible(rival: _Trial, own: _Trial) -> bool:
 
 def _worth_trying(chain: Chain) -> list[Variant]:
     engine, swept = chain.engine, chain.memory[SWEEPS]
+    if swept <= 30 or chain.memory[engine.first.tried] or chain.crossing:
+        return []
     work = _work(chain)
-    is_due = swept >= tuning.TRIAL_AT or (swept > 30 and work > tuning.TRIAL_URGENT_WORK)
-    if not is_due or chain.memory[engine.first.tried] or chain.crossing:
+    if swept < tuning.TRIAL_AT and not work > tuning.TRIAL_URGENT_WORK:
         return []
     chain.memory[engine.first.tried] = 1
     if work < tuning.TRIAL_LEAST_WORK:

@@ -17,7 +17,7 @@ from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import accumulate
 from bugs_cli.posterior.evaluate import Probe
-from bugs_cli.posterior.factors import Factors, not_reading, written_out
+from bugs_cli.posterior.factors import Factors, written_out
 from bugs_cli.posterior.logic import Logic
 from bugs_cli.posterior.marginal.discrete_nodes import counts_among, summable
 from bugs_cli.posterior.marginal.elimination.eliminated import Eliminated, eliminated
@@ -81,7 +81,7 @@ class Pointwise:
         arena, terms, definitions = factors.arena, factors.terms, factors.definitions
         totals, sums = arena.allocate(self.groups.count), []
         if states:
-            terms = [*not_reading(terms, states.inner.moving), *states.terms]
+            terms = states.other_terms()
             roots, summing = states.roots()
             definitions = states.definitions.followed_by(summing)
             targets = totals[group_at[states.root_owners()]]

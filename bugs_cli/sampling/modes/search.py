@@ -55,6 +55,10 @@ class Survey(NamedTuple):
     is_wavy: bool  # the density has many peaks along some axis
 
     @property
+    def has_rivals(self) -> bool:
+        return len(self.scouts) > 1
+
+    @property
     def basins(self) -> list[Basin]:
         return [scout.basin for scout in self.scouts]
 

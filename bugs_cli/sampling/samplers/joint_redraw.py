@@ -26,6 +26,7 @@ from bugs_cli.library.parameters import PROBABILITY
 from bugs_cli.posterior.connected import connected_sets
 from bugs_cli.posterior.factors import Factors, rows_of
 from bugs_cli.posterior.forward import forward_draws
+from bugs_cli.posterior.marginal.discrete_nodes import is_ordered
 from bugs_cli.posterior.roles import cells_of
 from bugs_cli.posterior.smoothness import outside_the_joint, split_by_mask
 from bugs_cli.posterior.supports import support_of
@@ -36,8 +37,7 @@ from bugs_cli.sampling.updates import Update
 def _is_class(factors: Factors, plate: Plate) -> bool:
     """Whether it is categorical or binary, as opposed to a count."""
     support = support_of(plate, factors.logic.intervals)
-    unordered = any(param.axes for param in plate.distribution.params)
-    return unordered or bool((support.upper - support.lower <= 1).all())
+    return not is_ordered(plate) or bool((support.upper - support.lower <= 1).all())
 
 
 def _can_be_certain(factors: Factors, plate: Plate) -> bool:

@@ -13,6 +13,7 @@ from functools import partial
 from bugs_cli.graph.plates import Plate
 from bugs_cli.posterior.algebra.log_concavity import is_log_concave
 from bugs_cli.posterior.factors import Factors
+from bugs_cli.posterior.marginal.discrete_nodes import is_ordered
 from bugs_cli.posterior.smoothness import split_by_mask
 from bugs_cli.posterior.supports import Support, support_of, unbounded
 from bugs_cli.posterior.transforms.reparameterise import reparameterise
@@ -82,7 +83,7 @@ def plate_updates(
     if distribution.constraint:
         exact = constrained_update(factors, plate) if conjugate_update in methods else None
         return [exact] if exact else _unconstrained_updates(factors, plate, methods)
-    unordered = any(param.axes for param in distribution.params)
+    unordered = not is_ordered(plate)
     return [
         update
         for support in support_of(plate, factors.logic.intervals).by_kind()

@@ -9,7 +9,6 @@ import numpy as np
 
 from bugs_cli.graph.terms import Term
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, const, select
-from bugs_cli.jit.ir.primitives import cost
 from bugs_cli.jit.ir.programs import Call, Definition, Kernel, Program, accumulate, assign, region
 from bugs_cli.jit.ir.schedule import clear
 from bugs_cli.jit.routines import WIDTH, padded
@@ -45,7 +44,7 @@ class Eliminated:
         self._variables = variables = Variables(self.nodes, Budget(most))
         links = Links(variables, windows.tops)
         rewriter = Rewriter(inner, variables, links)
-        self.terms: list[Term] = []  # the rows that the nodes turn out not to change
+        self._unchanged: list[Term] = []  # the rows that the nodes turn out not to change
         grids = [
             grid
             for term in inner.terms
@@ -65,41 +64,48 @@ class Eliminated:
         self._tails = [s for some in tables.summands[len(grids) :] for s in some]
         self.circuit = circuit = Circuit(variables, tables)
         self._circuit_operations = _PER_EDGE * len(circuit.left) + _PER_NODE * circuit.size
-        self._unused: list[tuple[np.ndarray, list[Definition]]] = []
-        self._unused.append(self._log_weights())
-        steps = [*rewriter.instances.definitions, *self._unused[0][1]]
-        weighing = sum(k.rows * (4 + cost(k.value)) for k in steps if isinstance(k, Kernel))
+        logs, definitions = (
+            self._new_log_weights()
+        )  # built to be costed, and kept for the first use
+        self._spare: tuple[np.ndarray, list[Definition]] | None = logs, definitions
+        steps = [*rewriter.instances.definitions, *definitions]
+        weighing = sum(k.rows * (4 + k.row_cost) for k in steps if isinstance(k, Kernel))
         self.operations = self._circuit_operations + weighing  # for one value of the density
         self.is_cut_short = bool(tails)
-        self._work: list[np.ndarray] = []
 
     def _grids(self, term: Term) -> list[Grid]:
         kernel = term.kernel
         grid = Grid(self._variables, kernel.value, kernel.rows)
         if not len(fixed := np.flatnonzero(is_fixed := (grid.scopes == NO_VARIABLE).all(1))):
             return [grid]
-        self.terms.append(
+        self._unchanged.append(
             term._replace(kernel=kernel.take(fixed).with_values([grid.entries(fixed).value]))
         )
         return [grid for rest in rows_of(term, ~is_fixed) for grid in self._grids(rest)]
 
     def _log_weights(self) -> tuple[np.ndarray, list[Definition]]:
         """Each use has cells of its own, so that what is monitored never changes a chain."""
-        if self._unused:
-            return self._unused.pop()
+        spare, self._spare = self._spare, None
+        return spare or self._new_log_weights()
+
+    def _new_log_weights(self) -> tuple[np.ndarray, list[Definition]]:
         logs = self._source.arena.allocate_aligned(self._tables.count)
         return logs, list(adding_to(self._source.logic, logs, self._summands))
+
+    @cached_property
+    def _work(self) -> list[np.ndarray]:
+        """The mantissas, levels and shares of the circuit's nodes."""
+        return list(self._source.arena.allocate_aligned(3, padded(self.circuit.size) + WIDTH))
 
     def _summing(self, logs: np.ndarray) -> tuple[np.ndarray, Call]:
         """The cells of the roots' logarithms, and the step that sets them."""
         arena, circuit = self._source.arena, self.circuit
-        self._work = self._work or list(arena.allocate_aligned(3, padded(circuit.size) + WIDTH))
-        results = arena.allocate(len(circuit.roots))
+        work, results = self._work, arena.allocate(len(circuit.roots))
         return results, Call(
             forward,
             region(logs)._replace(role="read"),
             region(results)._replace(role="write"),
-            *map(region, self._work),
+            *map(region, work),
             *(circuit.ends, circuit.left, circuit.right, circuit.roots),
             *(circuit.weights, circuit.size, len(results)),
             backward=backward,
@@ -119,13 +125,16 @@ class Eliminated:
         results, call = self._summing(logs)
         return results, [*definitions, call]
 
+    def other_terms(self) -> list[Term]:
+        """The rows of the density that are not in the circuit."""
+        return [*not_reading(self._source.terms, self.inner.moving), *self._unchanged]
+
     def reduced(self) -> Factors:
         """The density without the nodes."""
         source, plate = self._source, self.plates[0]
         results, definitions = self.roots()
         kernel = accumulate(len(results), cell(plate.heads[0]), self._log_sum(results))
-        terms = [*not_reading(source.terms, self.inner.moving), *self.terms]
-        terms.append(Term(kernel, "density", plate))
+        terms = [*self.other_terms(), Term(kernel, "density", plate)]
         return Factors(source.logic, terms, self.definitions.followed_by(definitions))
 
     def root_owners(self) -> np.ndarray:

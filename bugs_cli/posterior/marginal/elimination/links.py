@@ -8,7 +8,7 @@ different t share the links, so the sum costs no more than that of a Markov chai
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -107,13 +107,12 @@ class Links:
                 users[arg].append(node)
             if is_variable(node) or _is_whole(node, whole):
                 whole.add(node)
-        uses = Counter({node: len(found) for node, found in users.items()})
         for node in nodes:
             op = _ASSOCIATIVE.get(node.op)
-            if op is None or (uses[node] == 1 and _ASSOCIATIVE.get(users[node][0].op) == op):
+            if op is None or [_ASSOCIATIVE.get(user.op) for user in users[node]] == [op]:
                 continue
             linked, others = list[Node](), list[Node]()
-            for operand, source in _operands(node, uses):
+            for operand, source in _operands(node, users):
                 leaves = cells_in(operand) if source in whole else []
                 # Products of counts have too many values.
                 joins = leaves and (op != "mul" or max(map(self._size, leaves)) <= _FEW)
@@ -136,12 +135,13 @@ def _is_whole(node: Node, whole: set[Node]) -> bool:
     return node.op in _WHOLE and whole.issuperset(node.args)
 
 
-def _operands(top: Node, uses: Counter[Node]) -> list[tuple[Node, Node]]:
+def _operands(top: Node, users: dict[Node, list[Node]]) -> list[tuple[Node, Node]]:
     """Each operand of a run of like operations, with its sign, and as it stands."""
     found, waiting = [], [(top, False)]
     while waiting:
         node, negated = waiting.pop()
-        if node is top or (uses[node] == 1 and _ASSOCIATIVE.get(node.op) == _ASSOCIATIVE[top.op]):
+        is_alike = _ASSOCIATIVE.get(node.op) == _ASSOCIATIVE[top.op]
+        if node is top or (is_alike and len(users[node]) == 1):
             waiting += [(node.args[1], negated != (node.op == "sub")), (node.args[0], negated)]
         else:
             found.append((-node if negated else node, node))
