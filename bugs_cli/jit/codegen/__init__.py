@@ -1,6 +1,7 @@
 """Native code, through LLVM.
 
 - `kernel_ir`: writes a kernel as LLVM IR.
+- `scatter_ir`: its inner loops, for writes to scattered cells.
 - `routine_ir`: writes a routine as LLVM IR.
 - `matrix_vector`: runs a kernel that is a product of a matrix and a vector as a routine.
 - `prelude`: the functions that both may call.

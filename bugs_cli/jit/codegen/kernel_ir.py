@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.jit.codegen.prelude import literal
+from bugs_cli.jit.codegen.scatter_ir import Scatter, StretchScatter
 from bugs_cli.jit.ir.expressions import ONE, ZERO, Node, dependents, select, transform, walk
 from bugs_cli.jit.ir.primitives import ARGUMENT, LIBM, PRIMITIVES, RANDOM, SCIPY
 from bugs_cli.jit.ir.programs import Effect, Kernel
@@ -26,6 +27,7 @@ _INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum"} | {
 }
 _MOST_ROWS_REMEMBERED = 1000
 _MOST_WIDENED_COST = 20_000
+_LEAST_REPEATS = 0.4  # the share of rows that add where the last one did, for sums by stretches
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq"}
 
 
@@ -304,7 +306,7 @@ class _Loop:
         self.before = _KernelBlock(1, None, set())
         self.body = _KernelBlock(self.width, self.before, varying)
         self.phis: list[str] = []
-        self.lanes: list[str] = []
+        self.scatters: dict[bytes, Scatter] = {}  # by the rows that write where the last one did
         self.after: list[str] = []
 
     def may_be_overwritten(self, node: Node) -> bool:
@@ -331,14 +333,6 @@ class _Loop:
             base = "%sums" if number in (self.partial or ()) else "%memory"
             self.write(f"%e{number}", effect, value, base)
         sums = "" if self.partial is None else ", ptr %sums"
-        if self.lanes:
-            self.lanes = [
-                "br label %lanes\nlanes:\n%lane = phi i64 [0, %loop], [%lane.next, %lanes]",
-                *self.lanes,
-                f"%lane.count = call i64 @llvm.smin.i64(i64 %left, i64 {width})",
-                "%lane.next = add i64 %lane, 1\n%lane.more = icmp slt i64 %lane.next, %lane.count",
-                "br i1 %lane.more, label %lanes, label %latch",
-            ]
         return "\n".join(
             [
                 f"(ptr %memory, ptr %args, i64 %first, i64 %end{sums}) nounwind {{\nentry:",
@@ -346,7 +340,8 @@ class _Loop:
                 "br label %loop\nloop:\n%row = phi i64 [%first, %entry], [%row.next, %latch]",
                 *self.phis,
                 *body.lines,
-                *(self.lanes or ["br label %latch"]),
+                *(line for scatter in self.scatters.values() for line in scatter.loop()),
+                "br label %latch",
                 f"latch:\n%row.next = add i64 %row, {width}\n%more = icmp slt i64 %row.next, %end",
                 f"br i1 {'%more' if self.kernel.rows > 1 else 'false'}, label %loop, label %done",
                 "done:",
@@ -365,8 +360,10 @@ class _Loop:
         if kind == "one" and mode == "add" and self.kernel.rows > 1 and not self.kernel.sequential:
             self.reduce(name, at, value)
         elif kind == "list":
-            lines = self.lanes if self.width > 1 else body.lines
-            lane = "%lane" if self.width > 1 else "0"
+            lines, lane = body.lines, "0"
+            if self.width > 1:
+                scatter = self.scatter_for(effect, at)
+                lines, lane, value = scatter.lines, scatter.lane, scatter.summed(value)
             buffer = self.spill(real, value)
             lines += [
                 f"{name}.from = getelementptr double, ptr {buffer}, i64 {lane}",
@@ -385,6 +382,19 @@ class _Loop:
                 value = body.emit(f"fadd {real} {value}, {old}")
             operands = f"{real} {value}, ptr {at}, i32 8, {body.bit} %mask"
             body.lines.append(f"call void @llvm.masked.store.{body.suffix}.p0({operands})")
+
+    def scatter_for(self, effect: Effect, offsets: str) -> Scatter:
+        key = b""
+        if effect.target.op == "cell" and all(other.mode == "add" for other in self.effects):
+            repeats = np.diff(effect.target.array) == 0
+            key = repeats.tobytes() if repeats.mean() >= _LEAST_REPEATS else key
+        if key not in self.scatters:
+            name = f"lanes{len(self.scatters)}"
+            emit = self.body.emit
+            self.scatters[key] = (
+                StretchScatter(name, self.width, emit, offsets) if key else Scatter(name, self.width)
+            )
+        return self.scatters[key]
 
     def spill(self, kind: str, value: str) -> str:
         buffer = self.before.emit(f"alloca {kind}")
