@@ -137,6 +137,23 @@ GLIDE_JITTER = 0.3
 # A trajectory whose log odds of acceptance are this far below 0 has met a cliff.
 GLIDE_CLIFF = 1000.0
 
+# --- Rotations about a fitted normal (samplers/nuts/normal_fit.py)
+
+# A full matrix may have this many more elements than a gradient has operations.
+ROTATION_ALLOWANCE = 1000
+# The fit is close if it leaves less than this share of the gradient's variance in any coordinate.
+ROTATION_UNEXPLAINED = 0.2
+# Their duration, the share by which it varies, and the target acceptance rate.
+ROTATION = 1.75, 0.15, 0.93
+
+# --- Skewed coordinates (samplers/nuts/skew.py)
+
+# From this iteration, up to this many are bent, if their skewness is this many standard errors.
+SKEW_FROM, SKEW_MOST_BENDS, SKEW_STANDARD_ERRORS = 250, 32, 2.5
+# A bend would curve any ridge that its coordinate lies on. So it must lower the product of the sds
+# of the coordinate and of its gradient: by this share for each unit of that, up to the second.
+SKEW_LEAST_GAIN, SKEW_AMPLE_GAIN = 0.005, 0.2
+
 # --- Walls (protocol.py, samplers/nuts/reflection.py)
 
 # Each bounce measures every wall, so with more than this many slices are the cheaper.

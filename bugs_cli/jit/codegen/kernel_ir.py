@@ -392,7 +392,9 @@ class _Loop:
             name = f"lanes{len(self.scatters)}"
             emit = self.body.emit
             self.scatters[key] = (
-                StretchScatter(name, self.width, emit, offsets) if key else Scatter(name, self.width)
+                StretchScatter(name, self.width, emit, offsets)
+                if key
+                else Scatter(name, self.width)
             )
         return self.scatters[key]
 

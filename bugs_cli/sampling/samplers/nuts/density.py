@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bugs_cli.jit.routines import INF, WIDTH, Floats, Steps, lanes, routine
+from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, Steps, exponential, lanes, routine
 
 
 @dataclass
@@ -44,3 +44,15 @@ def drop_non_finite(gradient: Floats, n: int) -> None:
     if not abs(sums.sum()) < INF:
         for i in range(n):
             gradient[i] = gradient[i] if abs(gradient[i]) < INF else 0.0
+
+
+@routine
+def keep_if_accepted(memory: Memory, density: Density, draw: Floats, gain: float) -> float:
+    """Replace the draw by the density's point with these log odds, which it returns if finite."""
+    if not abs(gain) < INF:
+        return -INF
+    if -exponential(memory) < gain:
+        copy(draw, density.position, density.n)
+        copy(draw[density.n :], density.gradient, density.n)
+        draw[2 * density.n] = density.value[0]
+    return gain

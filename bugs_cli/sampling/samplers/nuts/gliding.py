@@ -1,5 +1,6 @@
-"""Which iterations take an isokinetic trajectory, and how long that is.
+"""Which iterations take a trajectory of set length, and how long that is.
 
+It is a rotation if a normal distribution fits the target closely, and otherwise isokinetic.
 NUTS keeps a share of them, since it alone follows a long tail and splits its steps in a neck. The
 choice is random, so the mixture is as exact as each. At a cliff NUTS takes over for good, so that
 its divergences are reported. That depends on the state, but after the warm-up it happens only once.
@@ -18,6 +19,8 @@ from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density
 from bugs_cli.sampling.samplers.nuts.isokinetic import glide
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
+from bugs_cli.sampling.samplers.nuts.normal_fit import FittedNormal
+from bugs_cli.sampling.samplers.nuts.rotation import rotate
 from bugs_cli.sampling.samplers.nuts.step_size import (
     AGE,
     LOG_STEP,
@@ -29,9 +32,10 @@ from bugs_cli.sampling.samplers.nuts.step_size import (
 from bugs_cli.sampling.samplers.nuts.transition import DIVERGENT, STEPS, Tree
 from bugs_cli.sampling.updates import ADAPTING
 
-# The cells of the state: the mean duration, or 0 while NUTS has every iteration; the most steps;
-# and since the last window the trees of NUTS, their steps, and the cliffs that either has met.
-DURATION, MOST_STEPS, TREES, TREE_STEPS, CLIFFS, _CELLS = range(6)
+# The cells of the state: the mean duration, or 0 while NUTS has every iteration; the share by which
+# that varies; the most steps; and since the last window the trees of NUTS, their steps, and the
+# cliffs that either has met.
+DURATION, JITTER, MOST_STEPS, TREES, TREE_STEPS, CLIFFS, _CELLS = range(7)
 
 
 @dataclass
@@ -46,19 +50,28 @@ def new_gliding(arena: Arena) -> Gliding:
 
 @routine
 def try_glide(
-    memory: Memory, gliding: Gliding, density: Density, mass: MassMatrix, tree: Tree, done: int
+    memory: Memory,
+    gliding: Gliding,
+    density: Density,
+    mass: MassMatrix,
+    fit: FittedNormal,
+    tree: Tree,
+    done: int,
 ) -> int:
     """Returns the steps that it took, which are 0 if the iteration is left to NUTS."""
     state, step_size, is_adapting = gliding.state, gliding.step_size, memory[ADAPTING] > 0
     left_to_nuts = tuning.GLIDE_NUTS_SHARE_IN_WARM_UP if is_adapting else tuning.GLIDE_NUTS_SHARE
     if not state[DURATION] > 0 or uniform(memory) < left_to_nuts:
         return 0
-    duration = state[DURATION] * (1 + tuning.GLIDE_JITTER * (2 * uniform(memory) - 1))
+    duration = state[DURATION] * (1 + state[JITTER] * (2 * uniform(memory) - 1))
     steps = duration / (exp(step_size[LOG_STEP]) if is_adapting else step_size[STEP])
     if not 0 < steps < min(state[MOST_STEPS], 1 << tuning.NUTS_MAX_DEPTH):
         return 0
     count = int(steps) + 1
-    gain = glide(memory, density, mass, tree.draw, tree.scratch, duration / count, count)
+    if fit.has_room and fit.is_close[0]:
+        gain = rotate(memory, density, fit, tree.draw, tree.scratch, duration / count, count)
+    else:
+        gain = glide(memory, density, mass, tree.draw, tree.scratch, duration / count, count)
     if -INF < gain < -tuning.GLIDE_CLIFF:
         state[DURATION], state[CLIFFS] = 0, state[CLIFFS] + 1
     if is_adapting:
@@ -75,22 +88,36 @@ def count_tree(gliding: Gliding, tree: Tree) -> None:
         state[DURATION], state[CLIFFS] = 0, state[CLIFFS] + 1
 
 
+def forget_trees(memory: np.ndarray, gliding: Gliding) -> None:
+    memory[gliding.state[TREES:]] = 0
+
+
+def _isokinetic_settings(size: int) -> tuple[float, float, float]:
+    low, high = tuning.GLIDE_SIZES
+    share = min(max(math.log(size / low) / math.log(high / low), 0), 1)
+    ends = tuning.GLIDE_DURATIONS, tuning.GLIDE_ACCEPTANCES
+    duration, target = (first + share * (last - first) for first, last in ends)
+    return duration, tuning.GLIDE_JITTER, target
+
+
 def review_gliding(
-    memory: np.ndarray, gliding: Gliding, nuts_step_size: np.ndarray, widest: float, size: int
+    memory: np.ndarray,
+    gliding: Gliding,
+    nuts_step_size: np.ndarray,
+    widest: float,
+    size: int,
+    is_rotating: bool,
 ) -> None:
     """`widest` is the largest sd of a coordinate, in units of the one that the mass matrix has."""
     state, step_size = gliding.state, gliding.step_size
     trees, steps, cliffs = memory[state[TREES:]]
-    memory[state[TREES:]] = 0
+    forget_trees(memory, gliding)
     if cliffs or not (trees and widest < tuning.GLIDE_WIDEST):
         memory[state[DURATION]] = 0
         return
     if not memory[state[DURATION]]:
         memory[step_size] = memory[nuts_step_size]
-    duration, target = (
-        np.interp(math.log(size), np.log(tuning.GLIDE_SIZES), ends)
-        for ends in (tuning.GLIDE_DURATIONS, tuning.GLIDE_ACCEPTANCES)
-    )
+    duration, jitter, target = tuning.ROTATION if is_rotating else _isokinetic_settings(size)
     memory[step_size[[AGE, TARGET]]] = memory[nuts_step_size[AGE]], target
-    memory[state[DURATION]] = duration * math.sqrt(widest)
+    memory[state[DURATION]], memory[state[JITTER]] = duration * math.sqrt(widest), jitter
     memory[state[MOST_STEPS]] = np.ceil(steps / trees)

@@ -8,18 +8,16 @@ period or more to see a U-turn. Nothing here adapts.
 from __future__ import annotations
 
 from bugs_cli.jit.routines import (
-    INF,
     WIDTH,
     Floats,
     Memory,
-    exponential,
     lanes,
     log,
     routine,
     run,
     sqrt,
 )
-from bugs_cli.sampling.samplers.nuts.density import Density, copy, drop_non_finite
+from bugs_cli.sampling.samplers.nuts.density import Density, copy, drop_non_finite, keep_if_accepted
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix, apply_inverse, draw_direction
 
 
@@ -77,10 +75,4 @@ def glide(
         run(memory, density.differentiate if left else density.evaluate)
         stretch *= _turn(mass, density.gradient, velocity, angle if left else 0.5 * angle, n)
     gain = density.value[0] - draw[2 * n] + freedom * log(stretch)
-    if not abs(gain) < INF:
-        return -INF
-    if -exponential(memory) < gain:
-        copy(draw, position, n)
-        copy(draw[n:], density.gradient, n)
-        draw[2 * n] = density.value[0]
-    return gain
+    return keep_if_accepted(memory, density, draw, gain)

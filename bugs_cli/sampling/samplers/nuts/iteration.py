@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, exp, routine, run, uniform
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, exp, routine, run, sqrt, uniform
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.early_search import ascend, leave_plateau
 from bugs_cli.sampling.samplers.nuts.gliding import Gliding, count_tree, try_glide
-from bugs_cli.sampling.samplers.nuts.mass_adaptation import History, record_draw
+from bugs_cli.sampling.samplers.nuts.history import History, record_draw
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
+from bugs_cli.sampling.samplers.nuts.normal_fit import FittedNormal
 from bugs_cli.sampling.samplers.nuts.step_size import (
     LOG_STEP,
     RETREAT,
@@ -75,6 +76,7 @@ def iterate(
     tree: Tree,
     history: History,
     gliding: Gliding,
+    fit: FittedNormal,
     step_size: Floats,
 ) -> None:
     n, info, done = density.n, tree.info, max(int(history.count[0]), 0)
@@ -91,11 +93,13 @@ def iterate(
         is_slow = block.total_steps[0] > tuning.NUTS_MANY_STEPS * done
         if done < tuning.NUTS_LAST_NONCENTRING or is_slow:
             run(memory, block.observe)
-        record_draw(history, mass, tree.draw, n)
+        for i in range(0 if history.count[0] else n):  # the first gradient gives the first scales
+            mass.scales[i] = 1 / sqrt(max(abs(tree.draw[n + i]), 1.0))
+        record_draw(history, tree.draw, n)
         step, max_depth = exp(step_size[LOG_STEP]), _warm_up_depth(done + 1)
         if done < tuning.MASS_DIAGONAL_ITERATIONS:
             finest = tuning.NUTS_EARLY_PARTS
-    glided = try_glide(memory, gliding, density, mass, tree, done)
+    glided = try_glide(memory, gliding, density, mass, fit, tree, done)
     if glided:
         copy(density.position, tree.draw, n)
         block.total_steps[0] += glided

@@ -9,15 +9,13 @@ Below, `x` and `g` are centred and scaled draws and gradients, with a row for ea
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import Floats, routine, sqrt
 from bugs_cli.sampling import tuning
-from bugs_cli.sampling.samplers.nuts.density import Density, copy
+from bugs_cli.sampling.samplers.nuts.density import Density
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
 
 _LARGEST = 1e50  # so that products of four stay finite
@@ -25,63 +23,33 @@ _WIDEST_RANGE = 1e14  # doubles keep two digits of a number that is this much sm
 _FINEST = 1e-14
 
 
-@dataclass
-class History:
-    draws: Floats  # a ring of pairs of position and gradient
-    count: Floats  # one cell: the iterations of warm-up so far
-    capacity: int
+class Estimate(NamedTuple):
+    scales: np.ndarray
+    directions: np.ndarray  # orthonormal rows
+    variances: np.ndarray  # along them, after scaling
+    # If there were draws enough for all directions: their variances, and themselves as columns.
+    spectrum: tuple[np.ndarray, np.ndarray] | None = None
 
 
-def new_mass_matrix(arena: Arena, density: Density, cost: int) -> tuple[MassMatrix, History]:
-    """An identity matrix, with room for as many directions as the gradient's `cost` justifies."""
+def new_mass_matrix(arena: Arena, density: Density, cost: int, draws: int) -> MassMatrix:
+    """An identity matrix, with room for the directions that a gradient's `cost` justifies."""
     size, n = density.size, density.n
-    most_draws, least_rank = tuning.MASS_SMALL if size <= tuning.MASS_SIZE else tuning.MASS_LARGE
-    capacity = min(max(tuning.MASS_HISTORY_CELLS // (2 * n), tuning.WINDOW_ENDS[0]), most_draws)
+    least_rank = (tuning.MASS_SMALL if size <= tuning.MASS_SIZE else tuning.MASS_LARGE)[1]
     # A direction costs about 4 operations a coordinate, in every step.
     affordable = min(max(cost // (4 * size), least_rank), size, tuning.MASS_MOST_RANK)
-    rank = affordable if capacity >= tuning.MASS_MOST_RANK else 0
+    rank = affordable if draws >= tuning.MASS_MOST_RANK else 0
     scales, rows = arena.allocate_aligned(n), arena.allocate_aligned(2, rank, n)
     factors = arena.allocate(3, rank)
     arena.values[scales] = 1.0
-    mass = MassMatrix(
+    return MassMatrix(
         scales, rows[0], rows[1], factors[0], factors[1], factors[2], arena.allocate(1), rank
     )
-    return mass, History(arena.allocate_aligned(capacity, 2, n), arena.allocate(1), capacity)
 
 
-@routine
-def record_draw(history: History, mass: MassMatrix, draw: Floats, n: int) -> None:
-    """Keep a position and its gradient. The very first gradient also gives the first scales."""
-    if not history.count[0]:
-        for i in range(n):
-            mass.scales[i] = 1 / sqrt(max(abs(draw[n + i]), 1.0))
-    copy(history.draws[2 * n * (max(int(history.count[0]), 0) % history.capacity) :], draw, 2 * n)
-    history.count[0] += 1
-
-
-def _recent(memory: np.ndarray, history: History, done: int, size: int) -> np.ndarray:
-    """The draws and the gradients of the later half of the `done` iterations."""
-    used, first = (
-        min(max(done // 2, tuning.MASS_LEAST_DRAWS), history.capacity),
-        history.draws.item(0),
-    )
-    ring = memory[first : first + history.draws.size].reshape(history.draws.shape)
-    return ring[np.arange(done - used, done) % history.capacity, :, :size].swapaxes(0, 1)
-
-
-def directions_cost(history: History, done: int, size: int) -> float:
-    """The operations in an estimate of the directions, which go on its eigenproblems."""
-    side = min(size, done, 2 * history.capacity)
-    return side**2 * (6000 + 20 * side)
-
-
-def adapt_mass_matrix(
-    memory: np.ndarray, mass: MassMatrix, history: History, done: int, size: int, max_rank: int
-) -> None:
-    draws, gradients = _recent(memory, history, done, size)
-    scales, directions, variances = estimate(draws, gradients, memory[mass.scales[:size]], max_rank)
-    rank = memory[mass.rank] = len(variances)
-    memory[mass.scales[:size]] = scales
+def set_mass_matrix(memory: np.ndarray, mass: MassMatrix, found: Estimate) -> None:
+    scales, directions, variances, _ = found
+    rank, size = directions.shape
+    memory[mass.rank.item()], memory[mass.scales[:size]] = rank, scales
     if rank:
         memory[mass.directions[:rank, :size]] = directions
         memory[mass.scaled_directions[:rank, :size]] = directions * scales
@@ -90,47 +58,46 @@ def adapt_mass_matrix(
         memory[mass.direction_factors[:rank]] = variances**0.5 - 1
 
 
-def widest_spread(
-    memory: np.ndarray, mass: MassMatrix, history: History, done: int, size: int
-) -> float:
-    """The largest sd of a coordinate, as a multiple of what the matrix takes it to be."""
-    rank = int(memory[mass.rank[0]])
-    rows, factors = (
-        memory[mass.scaled_directions[:rank, :size]],
-        memory[mass.velocity_factors[:rank]],
-    )
-    with np.errstate(all="ignore"):
-        expected = memory[mass.scales[:size]] ** 2 + factors @ rows**2
-        return float(np.sqrt((_recent(memory, history, done, size)[0].var(0) / expected).max()))
+def directions_cost(count: int, size: int) -> float:
+    """The operations in an estimate of the directions, which go on its eigenproblems."""
+    side = min(size, 2 * count)
+    return side**2 * (6000 + 20 * side)
 
 
-class Estimate(NamedTuple):
-    scales: np.ndarray
-    directions: np.ndarray  # orthonormal rows
-    variances: np.ndarray  # along them, after scaling
+def widest_spread(draws: np.ndarray, found: Estimate) -> float:
+    """The largest sd of a coordinate, as a multiple of what the estimate takes it to be."""
+    expected = found.scales**2 * (1 + (found.variances - 1) @ found.directions**2)
+    x = draws - draws.sum(0) / len(draws)
+    return float(np.sqrt(((x * x).sum(0) / expected).max() / len(draws)))
 
 
-def _power(matrix: np.ndarray, exponent: float) -> np.ndarray:
-    values, vectors = np.linalg.eigh(matrix)
-    return (vectors * np.maximum(values, _FINEST * values[-1]) ** exponent) @ vectors.T
+def _geometric_mean(spread: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """Of the spread and the inverse of the curvature."""
+    # So much more on the diagonal outweighs the rounding errors, and the factor then exists.
+    curvature.flat[:: len(curvature) + 1] *= 1 + len(curvature) * _FINEST
+    factor = np.linalg.cholesky(curvature)
+    values, vectors = np.linalg.eigh(factor.T @ spread @ factor)
+    half = np.linalg.solve(factor.T, vectors * np.maximum(values, _FINEST * values[-1]) ** 0.25)
+    return half @ half.T
 
 
-def _low_rank(x: np.ndarray, g: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
-    """The directions whose variances are clearly not 1, and those variances."""
-    count, size = x.shape
-    basis = np.linalg.qr(np.concatenate([x, g]).T)[0] if size > 2 * count else np.eye(size)
-    x, g = x @ basis, g @ basis
+def _low_rank(x: np.ndarray, g: np.ndarray, rank: int, scales: np.ndarray) -> Estimate:
+    """With the directions whose variances are clearly not 1."""
+    (count, size), basis = x.shape, None
+    if size > 2 * count:
+        basis = np.linalg.qr(np.concatenate([x, g]).T)[0]
+        x, g = x @ basis, g @ basis
+    spread, curvature, has_enough = x.T @ x, g.T @ g, count > 2 * size
     # The prior leaves a variance of 1 in any direction that the draws say nothing about.
-    prior = np.eye(basis.shape[1]) * (1e-4 if count > 2 * size else 0.3)
-    spread, curvature = x.T @ x + prior, g.T @ g + prior
-    # The estimate is the geometric mean of the spread and the inverse of the curvature.
-    root = _power(curvature, 0.5)
-    inverse = np.linalg.inv(root)
-    variances, vectors = np.linalg.eigh(inverse @ _power(root @ spread @ root, 0.5) @ inverse)
-    variances = np.clip(variances, 1e-10, 1e10)
+    for matrix in (spread, curvature):
+        matrix.flat[:: len(matrix) + 1] += 1e-4 if has_enough else 0.3
+    variances, vectors = np.linalg.eigh(_geometric_mean(spread, curvature))
+    variances = np.minimum(np.maximum(variances, 1e-10), 1e10)
     # With few draws for the size, noise alone takes the variances further from 1.
-    chosen = _furthest_from_1(variances, rank, 0.3 + 0.7 * min(np.sqrt(size / count), 1.0))
-    return (basis @ vectors[:, chosen]).T, variances[chosen]
+    chosen = _furthest_from_1(variances, rank, 0.3 + 0.7 * min((size / count) ** 0.5, 1.0))
+    directions = vectors[:, chosen] if basis is None else basis @ vectors[:, chosen]
+    spectrum = (variances, vectors) if has_enough else None
+    return Estimate(scales, directions.T, variances[chosen], spectrum)
 
 
 def _furthest_from_1(variances: np.ndarray, rank: int, least: float) -> np.ndarray:
@@ -144,7 +111,9 @@ def _ridge(x: np.ndarray, g: np.ndarray, rank: int) -> tuple[np.ndarray, ...] | 
 
     They are few, so they need no prior. Sums of squares would lose half the digits, so QR is used.
     """
-    inflation = (x * x).mean(0)
+    inflation = (x * x).sum(0) / len(x)
+    if np.count_nonzero(inflation > tuning.RIDGE_INFLATION) < 2:
+        return None
     moves = int(np.diff(x, axis=0).any(1).sum())
     chosen = np.argsort(-inflation, kind="stable")[
         : min(rank, moves // 3, tuning.RIDGE_MOST_COORDINATES)
@@ -167,7 +136,7 @@ def _low_rank_along(
     """Estimate in coordinates that straighten the ridge, and combine the two linear maps."""
     x, g = x.copy(), g.copy()
     x[:, chosen], g[:, chosen] = x[:, chosen] @ axes / sds, g[:, chosen] @ axes * sds
-    directions, variances = _low_rank(x, g, rank)
+    _, directions, variances, _ = _low_rank(x, g, rank, np.ones(x.shape[1]))
     own = np.zeros((x.shape[1], len(chosen)))
     own[chosen, np.arange(len(chosen))] = 1
     basis = np.linalg.qr(np.hstack([own, directions.T]))[0]
@@ -202,5 +171,5 @@ def estimate(draws: np.ndarray, gradients: np.ndarray, before: np.ndarray, rank:
     if not all(np.abs(part).max() < _LARGEST for part in (x, g)):
         return diagonal
     if (ridge := _ridge(x, g, rank)) is None:
-        return Estimate(scales, *_low_rank(x, g, rank))
+        return _low_rank(x, g, rank, scales)
     return Estimate(scales, *_low_rank_along(x, g, rank, *ridge))

@@ -19,7 +19,7 @@ from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.walls import Walls
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
-from bugs_cli.sampling.samplers.nuts.mass_adaptation import History
+from bugs_cli.sampling.samplers.nuts.history import History
 from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix, apply_inverse
 from bugs_cli.sampling.updates import ADAPTING, CATCHING_UP
 

@@ -25,14 +25,18 @@ from bugs_cli.posterior.walls import Walls, walls_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import gradient_operations
 from bugs_cli.sampling.samplers.nuts.density import Density
-from bugs_cli.sampling.samplers.nuts.gliding import new_gliding, review_gliding
+from bugs_cli.sampling.samplers.nuts.gliding import forget_trees, new_gliding, review_gliding
+from bugs_cli.sampling.samplers.nuts.history import new_history, ring_of
 from bugs_cli.sampling.samplers.nuts.iteration import Block, iterate
 from bugs_cli.sampling.samplers.nuts.mass_adaptation import (
-    adapt_mass_matrix,
     directions_cost,
+    estimate,
     new_mass_matrix,
+    set_mass_matrix,
     widest_spread,
 )
+from bugs_cli.sampling.samplers.nuts.normal_fit import fit_normal, new_normal
+from bugs_cli.sampling.samplers.nuts.skew import Bends, bending_of, fit_bends
 from bugs_cli.sampling.samplers.nuts.step_size import new_step_size, reopen_step_size
 from bugs_cli.sampling.samplers.nuts.transition import new_tree
 from bugs_cli.sampling.updates import SWEEPS, Update
@@ -85,16 +89,23 @@ class Nuts:
         self.least_tuning = tuning.NUTS_LEAST_TUNING if is_cheap else 0
         self._noncentrings = [t.noncentring for t in transforms if t.noncentring]
         self._size = density.size
-        self._mass, self._history = new_mass_matrix(arena, density, target.cost)
+        self._history = new_history(arena, density)
+        self._mass = new_mass_matrix(arena, density, target.cost, self._history.capacity)
+        self._fit = new_normal(arena, density, target.cost)
+        self._bends: Bends | None = None
+        # Below a cut, the length of a block of sweeps is fitted to one way of moving.
+        is_plain = not (walls and walls.size) and not is_below_a_cut
+        self._may_glide = is_plain and density.size > 1
+        before: Program = []
         after: Program = []
         if walls and 0 < walls.size <= tuning.WALLS_MOST:
             density, before, after = self._reflecting(density, target, walls)
-            start, resume = start + before, None if resume is None else resume + before
+        elif is_plain and start:
+            self._bends, density, before, after = bending_of(arena, density)
+        start, resume = start + before, None if resume is None else resume + before
         self.tree, self._step_size = new_tree(arena, density.n), new_step_size(arena)
         self._steps_at_estimate = int(arena.allocate(1)[0])
         self._gliding = new_gliding(arena)
-        # Below a cut, the length of a block of sweeps is fitted to one way of moving.
-        self._may_glide = density.size > 1 and not (walls and walls.size) and not is_below_a_cut
         self.block = Block(
             start=start,
             resume=resume or [],
@@ -106,7 +117,7 @@ class Nuts:
             most_parts=tuning.NUTS_TREE_PARTS,
             first_cell=first_cell,
         )
-        parts = self.block, density, self._mass, self.tree, self._history, self._gliding
+        parts = self.block, density, self._mass, self.tree, self._history, self._gliding, self._fit
         self.steps = [Call(iterate, *parts, region(self._step_size)), *after]
         self.step_operations = cache(
             lambda: gradient_operations(density.evaluate) + 10 * density.size
@@ -137,34 +148,47 @@ class Nuts:
         steps = memory[self.block.total_steps].sum()
         return float(steps / max(memory[SWEEPS], 1) * self.step_operations())
 
-    def _adapt_mass_matrix(self, memory: np.ndarray, done: int) -> None:
-        """In the early windows, directions are estimated only as often as the steps pay for."""
-        parts, max_rank = (self._mass, self._history, done, self._size), self._mass.max_rank
-        steps = memory[self.block.total_steps[0]]
+    def _rank_to_estimate(self, memory: np.ndarray, done: int, count: int) -> int | None:
+        """In the early windows, directions are estimated only as often as the steps pay for.
+
+        None means that the last estimate is to be kept.
+        """
         if done <= tuning.MASS_DIAGONAL_ITERATIONS:
-            max_rank = 0
-        elif done < tuning.MASS_EARLY_ITERATIONS:
+            return 0
+        if done < tuning.MASS_EARLY_ITERATIONS:
+            steps = memory[self.block.total_steps[0]]
             work = (steps - memory[self._steps_at_estimate]) * self.step_operations()
-            if work >= directions_cost(*parts[1:]):
-                memory[self._steps_at_estimate] = steps
-            elif memory[self._mass.rank[0]]:
-                return
-            else:
-                max_rank = 0
-        adapt_mass_matrix(memory, *parts, max_rank)
-        reopen_step_size(memory, self._step_size, done, self._size)
+            if work < directions_cost(count, self._size):
+                return None if memory[self._mass.rank[0]] else 0
+            memory[self._steps_at_estimate] = steps
+        return self._mass.max_rank
+
+    def _adapt(self, memory: np.ndarray, done: int) -> None:
+        size, (ring, rows) = self._size, ring_of(memory, self._history, done, self._size)
+        if self._bends and done >= tuning.SKEW_FROM and fit_bends(memory, self._bends, ring, rows):
+            memory[self.block.has_started] = 0  # the same nodes now have other coordinates
+        if (rank := self._rank_to_estimate(memory, done, len(rows))) is None:
+            return
+        draws, gradients = ring[rows].swapaxes(0, 1)
+        found = estimate(draws, gradients, memory[self._mass.scales[:size]], rank)
+        set_mass_matrix(memory, self._mass, found)
+        reopen_step_size(memory, self._step_size, done, size)
+        if self._may_glide and done >= tuning.GLIDE_FROM:
+            is_close = fit_normal(memory, self._fit, draws, gradients, found)
+            widest = widest_spread(draws, found)
+            review_gliding(memory, self._gliding, self._step_size, widest, size, is_close)
+        else:
+            forget_trees(memory, self._gliding)
 
     def tune(self, memory: np.ndarray) -> None:
-        done, block, widest = self.iterations(memory), self.block, math.inf
-        self._adapt_mass_matrix(memory, done)
-        if self._may_glide and done >= tuning.GLIDE_FROM:
-            widest = widest_spread(memory, self._mass, self._history, done, self._size)
-        review_gliding(memory, self._gliding, self._step_size, widest, self._size)
+        done, block = self.iterations(memory), self.block
+        with np.errstate(all="ignore"):
+            self._adapt(memory, done)
         is_slow = memory[block.total_steps[0]] > tuning.NUTS_MANY_STEPS * done
         if done < tuning.NUTS_LAST_NONCENTRING or is_slow:
             for noncentring in self._noncentrings:
                 noncentring.tune(memory)
-                memory[block.has_started] = 0  # the same nodes now have other coordinates
+                memory[block.has_started] = 0
 
 
 def nuts_update(
