@@ -132,6 +132,8 @@ GLIDE_NUTS_SHARE, GLIDE_NUTS_SHARE_IN_WARM_UP = 0.07, 0.25
 # The duration and the target acceptance rate for blocks of these sizes, between which they follow
 # the log of the size. A quarter of a period of a standard normal is 1.57.
 GLIDE_SIZES, GLIDE_DURATIONS, GLIDE_ACCEPTANCES = (4, 200), (1.9, 2.4), (0.91, 0.84)
+# Where the misfit of a normal is above this, long steps stick in the tails, so the target is this.
+GLIDE_FAR_MISFIT, GLIDE_FAR_ACCEPTANCE = 1.0, 0.95
 # Each duration is varied by up to this share.
 GLIDE_JITTER = 0.3
 # A trajectory whose log odds of acceptance are this far below 0 has met a cliff.
@@ -141,8 +143,8 @@ GLIDE_CLIFF = 1000.0
 
 # A full matrix may have this many more elements than a gradient has operations.
 ROTATION_ALLOWANCE = 1000
-# The fit is close if it leaves less than this share of the gradient's variance in any coordinate.
-ROTATION_UNEXPLAINED = 0.2
+# A fit is close if its misfit is less than this.
+ROTATION_MISFIT = 0.2
 # Their duration, the share by which it varies, and the target acceptance rate.
 ROTATION = 1.75, 0.15, 0.93
 

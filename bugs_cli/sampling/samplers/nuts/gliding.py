@@ -92,12 +92,15 @@ def forget_trees(memory: np.ndarray, gliding: Gliding) -> None:
     memory[gliding.state[TREES:]] = 0
 
 
-def _isokinetic_settings(size: int) -> tuple[float, float, float]:
+def _settings(size: int, misfit: float) -> tuple[float, float, float]:
+    if misfit < tuning.ROTATION_MISFIT:
+        return tuning.ROTATION
     low, high = tuning.GLIDE_SIZES
     share = min(max(math.log(size / low) / math.log(high / low), 0), 1)
     ends = tuning.GLIDE_DURATIONS, tuning.GLIDE_ACCEPTANCES
     duration, target = (first + share * (last - first) for first, last in ends)
-    return duration, tuning.GLIDE_JITTER, target
+    is_far = misfit > tuning.GLIDE_FAR_MISFIT
+    return duration, tuning.GLIDE_JITTER, tuning.GLIDE_FAR_ACCEPTANCE if is_far else target
 
 
 def review_gliding(
@@ -106,7 +109,7 @@ def review_gliding(
     nuts_step_size: np.ndarray,
     widest: float,
     size: int,
-    is_rotating: bool,
+    misfit: float,
 ) -> None:
     """`widest` is the largest sd of a coordinate, in units of the one that the mass matrix has."""
     state, step_size = gliding.state, gliding.step_size
@@ -117,7 +120,7 @@ def review_gliding(
         return
     if not memory[state[DURATION]]:
         memory[step_size] = memory[nuts_step_size]
-    duration, jitter, target = tuning.ROTATION if is_rotating else _isokinetic_settings(size)
+    duration, jitter, target = _settings(size, misfit)
     memory[step_size[[AGE, TARGET]]] = memory[nuts_step_size[AGE]], target
     memory[state[DURATION]], memory[state[JITTER]] = duration * math.sqrt(widest), jitter
     memory[state[MOST_STEPS]] = np.ceil(steps / trees)

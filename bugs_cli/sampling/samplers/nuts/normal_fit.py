@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,22 +39,24 @@ def new_normal(arena: Arena, density: Density, cost: int) -> FittedNormal:
 
 def fit_normal(
     memory: np.ndarray, fit: FittedNormal, draws: np.ndarray, gradients: np.ndarray, found: Estimate
-) -> bool:
-    """Returns whether the fit is close: whether it explains nearly all of the gradients."""
+) -> float:
+    """Returns the misfit, or NaN if none can be made.
+
+    That is the most variance that it leaves unexplained in any coordinate of the whitened gradient.
+    """
     memory[fit.is_close] = 0
     if not fit.has_room or found.spectrum is None:
-        return False
+        return math.nan
     (variances, vectors), scales, (count, size) = found.spectrum, found.scales, draws.shape
     if variances[-1] > _WIDEST_RANGE * variances[0]:
-        return False
+        return math.nan
     root, inverse = ((vectors * variances**power) @ vectors.T for power in (0.5, -0.5))
     forces = (gradients * scales) @ root
     # The gradients average 0 over the target, so their mean says how far that of the draws is off.
     centre = (draws.sum(0) + scales * (root @ forces.sum(0))) / count
     forces += ((draws - centre) / scales) @ inverse
-    if not (forces * forces).sum(0).max() < tuning.ROTATION_UNEXPLAINED * count:
-        return False
-    memory[fit.centre[:size]], memory[fit.scales[:size]] = centre, scales
-    memory[fit.root[:size, :size]], memory[fit.inverse_root[:size, :size]] = root, inverse
-    memory[fit.is_close] = 1
-    return True
+    if (misfit := float((forces * forces).sum(0).max() / count)) < tuning.ROTATION_MISFIT:
+        memory[fit.centre[:size]], memory[fit.scales[:size]] = centre, scales
+        memory[fit.root[:size, :size]], memory[fit.inverse_root[:size, :size]] = root, inverse
+        memory[fit.is_close] = 1
+    return misfit

@@ -174,9 +174,9 @@ class Nuts:
         set_mass_matrix(memory, self._mass, found)
         reopen_step_size(memory, self._step_size, done, size)
         if self._may_glide and done >= tuning.GLIDE_FROM:
-            is_close = fit_normal(memory, self._fit, draws, gradients, found)
+            misfit = fit_normal(memory, self._fit, draws, gradients, found)
             widest = widest_spread(draws, found)
-            review_gliding(memory, self._gliding, self._step_size, widest, size, is_close)
+            review_gliding(memory, self._gliding, self._step_size, widest, size, misfit)
         else:
             forget_trees(memory, self._gliding)
 
