@@ -150,8 +150,8 @@ ROTATION = 1.75, 0.15, 0.93
 
 # --- Skewed coordinates (samplers/nuts/skew.py)
 
-# From this iteration, up to this many are bent, if their skewness is this many standard errors.
-SKEW_FROM, SKEW_MOST_BENDS, SKEW_STANDARD_ERRORS = 250, 32, 2.5
+# From this iteration, up to this many are bent, whose skewness beats chance by this many errors.
+SKEW_FROM, SKEW_MOST_BENDS, SKEW_MARGIN = 250, 32, 0.7
 # A bend would curve any ridge that its coordinate lies on. So it must lower the product of the sds
 # of the coordinate and of its gradient: by this share for each unit of that, up to the second.
 SKEW_LEAST_GAIN, SKEW_AMPLE_GAIN = 0.005, 0.2
@@ -294,6 +294,9 @@ FLIP_MOST_FITS = 12
 REPEATS_WANTED_LAG = 6
 # An iteration has at most this many sweeps and operations, so that a run's time stays foreseeable.
 REPEATS_MOST, REPEATS_BUDGET = 16, 3e6
+# Keeping and summarising a draw costs about this many operations. So up to this many sweeps that
+# fit in them are made however well the chain mixes, unless one sweep is an exact draw.
+REPEATS_FREE, REPEATS_MOST_FREE = 2e4, 2
 # Before this many sweeps the chain may still be drifting, which would pass for slow mixing.
 REPEATS_JUDGED_AFTER = 400
 

@@ -77,9 +77,14 @@ def _factors(
     return sorted(factors, key=len, reverse=True)[:_MOST_FACTORS]
 
 
+def _in_one(these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """Neither has repeats, and so numpy need not load its masked arrays to look for them."""
+    return np.setxor1d(these, those, assume_unique=True)
+
+
 def _crosses(square: np.ndarray) -> list[np.ndarray]:
     """Each row of a matrix with its column, less the diagonal: the covariances of one variable."""
-    return [np.setxor1d(row, column) for row, column in zip(square, square.T, strict=True)]
+    return [_in_one(row, column) for row, column in zip(square, square.T, strict=True)]
 
 
 class Reflection(NamedTuple):
@@ -158,7 +163,7 @@ class SignFlips:
         sets = [factor, *(s for s in self._linked if factor[0] in s and len(s) > len(factor))]
         best = max(map(tried, sets), key=lambda found: found.log_ratios.mean())
         for part in sorted(self.parts, key=len) if best.log_ratios.mean() < -1 else ():
-            places = np.setxor1d(best.places, part)
+            places = _in_one(best.places, part)
             if len(places) > len(part) and tried(places, 1).log_ratios[0] > best.log_ratios[0] + 1:
                 other = tried(places)
                 best = other if (other.log_ratios > best.log_ratios).all() else best

@@ -191,10 +191,9 @@ class GaussianBlock:
 
 
 def _singular(graph: Graph, failures: np.ndarray, memory: np.ndarray) -> list[Notice]:
-    count, blamed = np.nan_to_num(memory[failures]).astype(int)
-    if count < _MANY_FAILURES:
+    if not memory[failures.item(0)] >= _MANY_FAILURES:
         return []
-    name = graph.name_at(blamed) or "a running total"
+    name = graph.name_at(int(np.nan_to_num(memory[failures[1]]))) or "a running total"
     notice = Notice(
         f"neither the data nor the priors tell {name} apart from other "
         "coefficients, within the 16 digits of a double, so their draws cannot be trusted",

@@ -40,13 +40,14 @@ def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
             own[LAST] = value
 
 
-def _review(state: np.ndarray, work: float, memory: np.ndarray) -> None:
+def _review(state: np.ndarray, work: float, is_exact: bool, memory: np.ndarray) -> None:
     sums = memory[state[HEADER:]].reshape(-1, FIELDS)
     moved = sums[sums[:, JUMPS] > 0]
     if len(moved):
+        least = 0 if is_exact else min(tuning.REPEATS_FREE // (1 + work), tuning.REPEATS_MOST_FREE)
         # Such a process has an autocorrelation time of about 4 variances over its squared jump.
         lag = 4 * (moved[:, SQUARES] / moved[:, JUMPS]).max() * max(memory[state[REPEATS]], 1)
-        wanted = np.nan_to_num(np.ceil(lag / tuning.REPEATS_WANTED_LAG))
+        wanted = max(least, np.ceil(lag / tuning.REPEATS_WANTED_LAG))
         memory[state[REPEATS]] = min(wanted, _affordable(work))
 
 
@@ -70,7 +71,7 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
         if memory[SWEEPS] >= tuning.REPEATS_JUDGED_AFTER:
             # Only the chain can tell what a sweep costs, since the trajectories of NUTS vary.
             each = sweep.work_in(memory) * memory[SWEEPS] / max(memory[state[TOTAL]], 1)
-            _review(state, max(work, each), memory)
+            _review(state, max(work, each), sweep.is_exact, memory)
         memory[sums] = 0
 
     def repeated_work(memory: np.ndarray) -> float:

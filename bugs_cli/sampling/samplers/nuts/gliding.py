@@ -69,6 +69,7 @@ def try_glide(
         return 0
     count = int(steps) + 1
     if fit.has_room and fit.is_close[0]:
+        count = max(count, 2)  # one step would be nearly an independent proposal, which can stick
         gain = rotate(memory, density, fit, tree.draw, tree.scratch, duration / count, count)
     else:
         gain = glide(memory, density, mass, tree.draw, tree.scratch, duration / count, count)

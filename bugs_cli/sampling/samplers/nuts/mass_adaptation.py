@@ -21,6 +21,7 @@ from bugs_cli.sampling.samplers.nuts.mass_matrix import MassMatrix
 _LARGEST = 1e50  # so that products of four stay finite
 _WIDEST_RANGE = 1e14  # doubles keep two digits of a number that is this much smaller than another
 _FINEST = 1e-14
+_CALLS = 2e6  # the operations that the calls of numpy in one estimate are worth
 
 
 class Estimate(NamedTuple):
@@ -61,7 +62,7 @@ def set_mass_matrix(memory: np.ndarray, mass: MassMatrix, found: Estimate) -> No
 def directions_cost(count: int, size: int) -> float:
     """The operations in an estimate of the directions, which go on its eigenproblems."""
     side = min(size, 2 * count)
-    return side**2 * (6000 + 20 * side)
+    return _CALLS + side**2 * (6000 + 20 * side)
 
 
 def widest_spread(draws: np.ndarray, found: Estimate) -> float:

@@ -1,8 +1,8 @@
 """Trajectories that follow a fitted normal distribution exactly: split Hamiltonian Monte Carlo.
 
 Under a standard normal, position and momentum just rotate. Only the force that the fit leaves
-unexplained is integrated in steps, so the steps are long where the fit is good. A single step has
-no force at all, and is nearly an independent proposal from the fit. Nothing here adapts.
+unexplained is integrated in steps, so the steps are long where the fit is good.
+Nothing here adapts.
 """
 
 from __future__ import annotations
@@ -84,12 +84,10 @@ def rotate(
         work[i : i + WIDTH] = away / fit.scales[i : i + WIDTH]
     _multiply(z, fit.inverse_root, work, size, n)
     before = draw[2 * n] - 0.5 * dot(momentum, momentum, n)
-    for left in range(count, -1, -1):
-        if left < count:
-            _move(fit, density, z, tangent)
-            run(memory, density.differentiate if left else density.evaluate)
-        if count > 1:
-            gradient = density.gradient if left < count else draw[n:]
-            _kick(fit, density, gradient, z, 2 * tangent if 0 < left < count else tangent)
+    _kick(fit, density, draw[n:], z, tangent)
+    for left in range(count - 1, -1, -1):
+        _move(fit, density, z, tangent)
+        run(memory, density.differentiate if left else density.evaluate)
+        _kick(fit, density, density.gradient, z, 2 * tangent if left else tangent)
     after = density.value[0] - 0.5 * dot(momentum, momentum, n)
     return keep_if_accepted(memory, density, draw, after - before)

@@ -7,6 +7,7 @@ is bounded on both sides, so tails keep their kind.
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -115,7 +116,9 @@ def _fitted(draws: np.ndarray, most: int) -> np.ndarray:
     squares = (z := draws - mean) * z
     sd = np.sqrt(squares.sum(0) / count)
     skewness = (squares * z).sum(0) / (count * sd**3)
-    places = np.flatnonzero(np.abs(skewness) > tuning.SKEW_STANDARD_ERRORS * (6 / count) ** 0.5)
+    # The first term is about the largest of this many standard normals.
+    errors = math.sqrt(2 * math.log(len(mean))) + tuning.SKEW_MARGIN
+    places = np.flatnonzero(np.abs(skewness) > errors * math.sqrt(6 / count))
     if not len(places):
         return np.empty((0, SLOPE))
     places = places[np.argsort(-np.abs(skewness[places]), kind="stable")[:most]]
