@@ -26,7 +26,7 @@ _INTRINSICS = {"abs": "fabs", "min": "minimum", "max": "maximum"} | {
     name: name for name in ("sqrt", "floor", "trunc", "rint")
 }
 _MOST_ROWS_REMEMBERED = 1000
-_MOST_WIDENED_COST = 20_000
+_MOST_WIDENED_COST, _MANY_ROWS = 20_000, 96
 _LEAST_REPEATS = 0.4  # the share of rows that add where the last one did, for sums by stretches
 _PREDICATES = {"lt": "olt", "le": "ole", "eq": "oeq"}
 
@@ -275,9 +275,11 @@ def _update(lines: list[str], name: str, at: str, mode: str, value: str) -> None
 def _lanes(kernel: Kernel, nodes: Iterable[Node], widest: int) -> int:
     """A logarithm is one long chain of operations, so several vectors are taken through it at once.
 
-    That needs enough rows, and a kernel that stays quick to compile.
+    That needs enough rows, and a kernel that stays quick to compile. The chain of an exponential
+    is shorter, so it takes more rows to repay the compiling.
     """
-    if any(node.op in ("log", "lgamma") for node in nodes):
+    chained = CALLED if kernel.rows >= _MANY_ROWS else ("log", "lgamma")
+    if any(node.op in chained for node in nodes):
         for lanes in (4 * widest, 2 * widest):
             is_filled = -kernel.rows % lanes <= kernel.rows // 2
             if is_filled and lanes * kernel.row_cost <= _MOST_WIDENED_COST:
