@@ -57,6 +57,7 @@ motif("location", "half-normal prior", "$ ~ dnorm(0, 1)T(0, )")
 motif("precision", "gamma precision", "$ ~ dgamma(3, 2)", weight=2)
 motif("precision", "vague precision", "$ ~ dgamma(0.5, 0.1)")
 motif("precision", "uniform sd", "s@ ~ dunif(0, 2)\n$ <- pow(s@, -2)", weight=2)
+motif("precision", "sd near 0", "s@ ~ dnorm(0, 9)T(0, )\n$ <- pow(s@, -2)")  # its log is skewed
 motif("precision", "half-Cauchy sd", "s@ ~ dt(0, 4, 1)T(0, )\n$ <- 1 / (s@ * s@)")
 motif("precision", "log precision", "s@ ~ dnorm(0, 2)\n$ <- exp(s@)")
 motif("precision", "precision by class", "c@ ~ dcat(thirds[])\n$ <- pow(2, c@ - 2)")
@@ -513,6 +514,7 @@ def response(name, text, **options):
 
 
 response("logistic", "y@[i] ~ dbin(ilogit(mu@[i]), 5)", weight=2)
+response("many trials", "y@[i] ~ dbin(ilogit(mu@[i] / 2), 200)")  # nearly normal, for rotations
 response("probit", "y@[i] ~ dbern(phi(mu@[i] / 2))")
 response("Poisson", "y@[i] ~ dpois(exp(mu@[i]))", weight=2)
 response("zero exposures", "y@[i] ~ dpois(dose[i] * exp(mu@[i] / 2))")

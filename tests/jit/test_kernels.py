@@ -185,6 +185,24 @@ def test_remainders_write_their_rows_and_nothing_else(rows, op):
         assert_allclose(memory, expected, atol=1e-14)
 
 
+@pytest.mark.usefixtures("_each_width")
+@pytest.mark.parametrize("rows", [3, 8, 9, 31, 64, 100, 333])
+@pytest.mark.parametrize("op", ["abs", "log"])
+@pytest.mark.parametrize("stretch", [2, 5, 60])
+def test_stretches_of_rows_add_to_their_cells_once(rows, op, stretch):
+    """A cell may come again in a later stretch, and a NaN must stay in its own."""
+    rng = np.random.default_rng([rows, stretch])
+    values = np.append(np.zeros(FIRST), rng.uniform(1, 2, 400))
+    values[FIRST + rows // 2] = np.nan
+    source, groups = FIRST + np.arange(rows), np.cumsum(rng.random(rows) < 1 / stretch)
+    targets = FIRST + 340 + groups % 3, FIRST + 350 + groups % 40, FIRST + 390 + source // 7 % 10
+    expected = new_memory(values)
+    for cells in targets:
+        np.add.at(expected, cells, getattr(np, op)(values[source]))
+    kernel = Kernel(rows, [Effect("add", cell(to), apply(op, cell(source))) for to in targets])
+    assert_allclose(run_both([kernel], values)[0], expected)
+
+
 def natively(op, *columns):
     rows = len(columns[0])
     cells = FIRST + np.arange((len(columns) + 1) * rows).reshape(-1, rows)

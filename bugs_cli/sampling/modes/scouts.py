@@ -51,7 +51,7 @@ class Scout(Chain):
         states = np.empty((watched, len(cells)))
         set_streams(self.streams, self._words)
         try:
-            self.advance(unwatched + watched, self.engine.state_recorder, states, skip=unwatched)
+            self.advance(unwatched + watched, self.engine.state_recorder, states, 1, unwatched)
         except BugsError:
             return False
         self._words, self.basin = stream_words(self.streams), self.surveyor.basin(states, known)

@@ -19,6 +19,12 @@ def test_an_iteration_of_a_small_slow_model_goes_far():
     assert effective_draws(draws) / len(draws) > 0.05
 
 
+def test_a_tiny_model_that_mixes_fairly_well_gets_a_second_sweep():
+    body = "m ~ dnorm(0, 0.001)  t ~ dgamma(0.01, 0.01)  for (i in 1:3) { y[i] ~ dnorm(m, t) }"
+    (draws,) = sample(engine_for(body, y=[1.0, 2.0, 4.0]), "t", 20_000).T
+    assert effective_draws(draws) / len(draws) > 0.62
+
+
 @pytest.mark.parametrize(("share", "repeats"), [(0.01, tuning.REPEATS_MOST), (0.3, 3), (2, 1)])
 def test_the_work_that_a_chain_counts_limits_the_repeats(share, repeats):
     arena = Arena()

@@ -1,4 +1,4 @@
-"""Isokinetic trajectories: exact on any target, and taken only where they pay."""
+"""Trajectories of set length: exact on any target, and taken only where they pay."""
 
 import numpy as np
 import pytest
@@ -26,15 +26,22 @@ def tuned(monkeypatch):
     return chain_of
 
 
+@pytest.fixture(params=[0, np.inf], ids=["isokinetic", "rotation"])
+def _each_kind(request, monkeypatch):
+    monkeypatch.setattr(tuning, "ROTATION_MISFIT", request.param)
+
+
 def glided(chain, state, names, count=200_000):
     draws = record(chain, cells_named(chain.engine.graph, names), count)
     assert chain.memory[state[TREES]] < 0.5 * count
     return draws
 
 
+@pytest.mark.usefixtures("_each_kind")
 @pytest.mark.parametrize("size", [2, 3, 11])
-def test_skewed_and_correlated_nodes_keep_their_moments_and_tails(tuned, size):
+def test_skewed_and_correlated_nodes_keep_their_moments_and_tails(tuned, size, monkeypatch):
     """Each x is the last one plus the log of a gamma variable."""
+    monkeypatch.setattr(tuning, "SKEW_FROM", np.inf)
     body = """for (k in 1:K) { x[k] ~ dflat() }  step[1] <- x[1]
               for (k in 2:K) { step[k] <- x[k] - x[k - 1] }
               for (k in 1:K) { zero[k] ~ dloglik(3 * step[k] - exp(step[k])) }"""
@@ -45,6 +52,7 @@ def test_skewed_and_correlated_nodes_keep_their_moments_and_tails(tuned, size):
     assert_means(1.0 * (np.exp(steps) < stats.gamma.ppf(0.02, 3)), 0.02)
 
 
+@pytest.mark.usefixtures("_each_kind")
 def test_a_gradient_that_fails_leaves_the_posterior_as_it_is(tuned):
     """Below 0 the root has no derivative, and no effect."""
     body = """a ~ dflat()  b ~ dflat()
@@ -59,6 +67,7 @@ def test_a_target_with_long_tails_is_left_to_nuts(tuned):
     assert not chain.memory[state[DURATION]]
 
 
+@pytest.mark.usefixtures("_each_kind")
 def test_after_a_cliff_nuts_has_every_iteration(tuned):
     """The cliff is too far out for the burn-in to meet it."""
     body = """a ~ dflat()  b ~ dflat()
@@ -77,6 +86,31 @@ def test_after_a_cliff_nuts_has_every_iteration(tuned):
 def test_a_nearly_normal_target_takes_fewer_gradients(monkeypatch):
     body = "for (j in 1:12) { b[j] ~ dnorm(0, 0.1)  y[j] ~ dbin(ilogit(b[j] + b[1]), 80) }"
     data = {"y": np.arange(20, 56, 3), "count": 10_000}
+    monkeypatch.setattr(tuning, "ROTATION_MISFIT", 0)
     mixed = efficiency(body, ["b"], **data).per_gradient
     monkeypatch.setattr(tuning, "GLIDE_FROM", np.inf)
     assert mixed > 1.2 * efficiency(body, ["b"], **data).per_gradient
+
+
+def test_a_close_normal_fit_takes_fewer_gradients_still(monkeypatch):
+    """Squares show no gain from draws that merely alternate in sign."""
+    body = """for (j in 1:40) { b[j] ~ dnorm(0, 0.1)  y[j] ~ dbin(ilogit(b[j] + b[1]), 800)
+                                square[j] <- b[j] * b[j] }"""
+    data = {"y": np.full(40, 400), "count": 10_000, "burnin": 1000}
+    rotating = efficiency(body, ["square"], **data).per_gradient
+    monkeypatch.setattr(tuning, "ROTATION_MISFIT", 0)
+    assert rotating > 1.5 * efficiency(body, ["square"], **data).per_gradient
+
+
+def test_a_target_far_from_normal_takes_shorter_steps(monkeypatch):
+    """The two nodes lie along a parabola, whose arms are narrow."""
+
+    def steps():
+        body = """a ~ dflat()  b ~ dflat()
+                  zero ~ dloglik(-0.5 * (a * a + pow(b - 0.7 * a * a, 2)))"""
+        found = efficiency(body, "ab", zero=0, burnin=1000)
+        return found.per_sweep / found.per_gradient
+
+    careful = steps()
+    monkeypatch.setattr(tuning, "GLIDE_FAR_MISFIT", np.inf)
+    assert careful > 1.1 * steps()
