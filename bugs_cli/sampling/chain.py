@@ -14,6 +14,7 @@ from bugs_cli.files.archive import Damaged
 from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.codegen.native import address_of
 from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, MAIN_STREAM, STREAMS, SUMMED_STREAM
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
@@ -150,9 +151,8 @@ class Chain:
             assert out.shape[1:] == recorder.cells.shape
         while count:
             swept = int(self.memory[SWEEPS])
-            window = next(
-                (end for end in tuning.WINDOW_ENDS if end > swept and self.adapting), None
-            )
+            ends = tuning.WINDOW_ENDS if self.adapting else ()
+            window = next((end for end in ends if end > swept), None)
             batch = count if window is None else min(count, window - swept)
             done = self._sweep(batch, recorder, None if out is None else out[rows:], thin, skip)
             kept = len(range(skip, done, thin)) if recorder else 0
@@ -190,7 +190,7 @@ class Chain:
             recorder = self.engine.own(recorder)
             self.make_room()
             cells = recorder.cells
-            recording = (recorder.steps.address, cells.ctypes.data, len(cells), out.ctypes.data)
+            recording = (recorder.steps.address, address_of(cells), len(cells), address_of(out))
             recording += (skip, thin)
         run = native.function_of(sweeps)
         if self.crossing:
@@ -199,7 +199,7 @@ class Chain:
             self.make_room()
             run = partial(self.crossing.between, run, self.memory)
         memory, engine = self.memory, self.engine
-        done = run(memory.ctypes.data, engine.sweep.address, count, *recording)
+        done = run(address_of(memory), engine.sweep.address, count, *recording)
         self.iteration += done
         last = recorder is not None and done - 1 in range(skip, done, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]

@@ -31,7 +31,7 @@ def _run_once(memory: Memory, steps: Steps) -> None:
 def aligned(size: int) -> np.ndarray:
     """Zeros that start on a cache line."""
     raw = np.zeros(size + 8)
-    start = -raw.ctypes.data % 64 // 8
+    start = -native.address_of(raw) % 64 // 8
     return raw[start : start + size]
 
 
@@ -52,7 +52,7 @@ class Linked:
         self._run = native.function_of(_run_once)
 
     def __call__(self, memory: np.ndarray) -> None:
-        self._run(memory.ctypes.data, self.address)
+        self._run(native.address_of(memory), self.address)
 
 
 def _passed(kind: str, value: Any) -> Any:

@@ -15,12 +15,13 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.interpreter import interpret, interpreted_steps, values_of
-from bugs_cli.jit.traced import node_of
+from bugs_cli.jit.traced import Traced, node_of
+from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.updates import Update
 
-_SHIFT = 8.0  # of a scale, on the unconstrained scale
+_SHIFT, _SHIFT_TO_AN_END = 8.0, 25.0  # of a scale, on the unconstrained scale
 _MOST_PLATES, _MOST_VARIABLES, _MOST_RESPONSES, _MOST_INTERPRETED, _PASSES = 8, 8, 4, 30, 2
 
 
@@ -56,6 +57,20 @@ def _pulls(landscape: Landscape, plates: Sequence[Plate]) -> np.ndarray:
     return pulls
 
 
+def _is_one_precision(landscape: Landscape, cells: np.ndarray) -> bool:
+    """Whether they are one cell, and all that it sets are multiples of one normal precision."""
+    if len(cells) != 1:
+        return False
+    roles, logic, scalars = landscape.starter.roles, landscape.starter.factors.logic, set()
+    for plate in (*roles.observed, *roles.free):
+        for place, value in enumerate(plate.inputs):
+            if isinstance(value, Traced) and logic.parents(value)[cells[0]]:
+                is_precision = place == 1 and plate.distribution.names[0] == "dnorm"
+                parts = factorised(value.node) if is_precision and not plate.bounding else None
+                scalars.add(parts and parts[1])
+    return len(scalars) == 1 and None not in scalars
+
+
 class CloseFit:
     """Each of the `shifts` says which way every scale is held. Exact updates draw the means."""
 
@@ -74,11 +89,16 @@ class CloseFit:
         steps = [step for update in exact for step in update.steps] if self.shifts else []
         (self._draw_means,) = link(steps)
         self._is_drawn = landscape.graph.arena.mask(*(u.cells for u in exact))[landscape.cells]
+        # The means fit better the higher a lone precision is, and that raises it in turn. So runs
+        # from its two ends stop at the two outermost modes.
+        others = landscape.cells[~self._is_drawn]
+        self.brackets_the_modes = len(self.shifts) == 2 and _is_one_precision(landscape, others)
 
     def start(self, dispersal: Dispersal, state: np.ndarray, pulls: np.ndarray) -> np.ndarray:
         """From a state in the chain's own basin, with one of the `shifts` to its scales."""
         landscape, is_scale = dispersal.landscape, pulls != 0
-        shifted = landscape.state_at(landscape.unconstrained(state)[0] + _SHIFT * pulls)
+        shift = _SHIFT_TO_AN_END if self.brackets_the_modes else _SHIFT
+        shifted = landscape.state_at(landscape.unconstrained(state)[0] + shift * pulls)
         state = np.where(is_scale | landscape.constrained, shifted, state)
         others = np.flatnonzero(dispersal.prospects.fittable & ~is_scale & ~self._is_drawn)
         for _ in range(_PASSES):

@@ -79,6 +79,8 @@ class _Search:
         self.sweeps = 0
         self.patience = _LINEAR_PATIENCE if self.effort.is_linear else _PATIENCE
         self.patience += max(len(terrain.close_fit.shifts) - 2, 0)
+        if self.effort.is_linear and terrain.close_fit.brackets_the_modes:
+            self.patience = len(terrain.close_fit.shifts)
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.unweighed: list[Basin] = []

@@ -62,13 +62,24 @@ def _gamma(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Va
     return _draw(Gamma(), coded, rng, _shape(of, LOGS), -of(X))
 
 
+def _share(weight: Value, total: Value) -> Value:
+    """Of gamma draws. A node that needs no codes has shapes at which those do not underflow."""
+    return ops.maximum(weight / total, _TINY)
+
+
 def _beta(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    value = _draw(Beta(), coded, rng, _shape(of, LOGS), _shape(of, LOG_COMPLEMENTS))
-    return ops.minimum(value, _NEARLY_ONE)
+    shapes = _shape(of, LOGS), _shape(of, LOG_COMPLEMENTS)
+    if any(coded):
+        return ops.minimum(_draw(Beta(), coded, rng, *shapes), _NEARLY_ONE)
+    this, other = map(rng.gamma, shapes)
+    return ops.minimum(_share(this, this + other), _NEARLY_ONE)
 
 
 def _dirichlet(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
+    if any(coded):
+        return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
+    weights = rng.gamma(_shape(of, LOGS))
+    return _share(weights, ops.sum(weights)[..., None])
 
 
 # For each support, the family, its sufficient statistics, and how to draw from it.

@@ -114,6 +114,12 @@ CONFLICTS = {
         )
         for slope, bounds in [(15, ""), (15, "T(0, )"), (25, "")]
     },
+    "a slope far beyond its prior, with hardly any noise": (
+        """a ~ dnorm(0, 1)  b ~ dnorm(0, 1)  tau ~ dgamma(0.001, 0.001)
+           for (i in 1:40) { y[i] ~ dnorm(a + b * x[i], tau) }""",
+        {"x": SLOPES, "y": 45 * SLOPES + 1e-4 * NOISE},
+        lambda v: v["b"] < 10,
+    ),
     "two responses whose conflicts go opposite ways": (
         """for (k in 1:2) { m[k] ~ dnorm(0, 1) }  s ~ dunif(0, 100)  t ~ dunif(0, 100)
            for (i in 1:40) { y[i] ~ dnorm(m[1], pow(s, -2))  z[i] ~ dnorm(m[2], pow(t, -2)) }""",
@@ -381,6 +387,17 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
     monkeypatch.setattr(tuning, "SEARCH_COSTLIEST_SWEEP", 0)
     engine = engine_for(body, y=np.linspace(-1, 2, 9))
     np.testing.assert_array_equal(searched, sample(engine, ["m"], 5, burnin=0))
+
+
+@pytest.mark.parametrize(
+    ("precision", "is_lone"),
+    [("tau", True), ("i * pow(tau, -2)", True), ("pow(tau, i - 4)", False), ("tau + i", False)],
+)
+def test_the_two_ends_of_a_lone_precision_are_starts_enough(precision, is_lone, sweeps):
+    body = f"""m ~ dnorm(0, 0.01)  tau ~ dunif(0, 10)
+               for (i in 1:9) {{ y[i] ~ dnorm(m, {precision}) }}"""
+    start(engine_for(body, y=np.linspace(-1, 2, 9)))
+    assert (sum(sweeps) < 150) == is_lone
 
 
 def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):
