@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 from bugs_cli.api import limits
@@ -53,11 +54,27 @@ def compile_model(
     with guarding():
         files = model, _several(data), _several(inits)
         inputs = load(*files, overrides, dialect, columns, order, library=library_with(plugins))
-        return Model(with_data_seed(inputs, data_seed_for(data_seed)), sampler)
+        compiled = Model(with_data_seed(inputs, data_seed_for(data_seed)), sampler)
+    compiled.overrides = dict(overrides or {})
+    return compiled
 
 
 class Model(CompiledModel):
     """A checked model with a sampler chosen for every unknown. `compile_model` makes one."""
+
+    overrides: Mapping[str, str | float] = MappingProxyType({})  # as `compile_model` was given them
+
+    def with_data(self, data: Mapping[str, ArrayLike]) -> Model:
+        """A model with these arrays in place of the data of their names. This one is unchanged.
+
+        Its checks and its plan are made again, because both depend on the values.
+        """
+        from bugs_cli.inputs.later import with_replaced
+
+        with guarding(self.guard):
+            other = Model(with_replaced(self.inputs, data, self.overrides), self.sampler)
+        other.overrides = self.overrides
+        return other
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""

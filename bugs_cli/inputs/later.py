@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bugs_cli.errors import BugsError, Notice, Source
-from bugs_cli.files.data.contents import Contents, Layout, Order
+from bugs_cli.errors import BugsError, Notice, Source, nearest
+from bugs_cli.files.data.contents import Contents, Layout, Order, shape_text
 from bugs_cli.files.data.merging import merge
 from bugs_cli.files.values import Values
 from bugs_cli.inputs import constants
 from bugs_cli.inputs.flat import unflatten
 from bugs_cli.inputs.loading import Inputs
-from bugs_cli.inputs.overrides import (
-    Overrides,
-)
+from bugs_cli.inputs.overrides import Overrides, variable_of
 from bugs_cli.inputs.rows import check_rows
 from bugs_cli.inputs.supplied import (
     check_usable,
@@ -26,11 +24,13 @@ from bugs_cli.inputs.supplied import (
     read_chains,
     read_supplied,
 )
-from bugs_cli.language.names import names_of
+from bugs_cli.language.names import names_of, variables
 from bugs_cli.language.syntax import ModelText
 from bugs_cli.library.standard import Library
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from bugs_cli.inputs.supplied import Supplied
 
 
@@ -42,6 +42,29 @@ def read_inits(
     layout = Layout(order, named[0] if len(named) == 1 else ())
     layout = for_model(layout, inputs.model, inputs.library, inputs.data)
     return [unflatten(chain, layout, notices) for chain in read_chains(file, layout, notices)]
+
+
+def with_replaced(inputs: Inputs, arrays: Mapping[str, ArrayLike], overrides: Overrides) -> Inputs:
+    """The inputs with other values for some of the data, each of the shape that it had."""
+    (part,) = read_supplied(arrays, "data", Layout())
+    for error in part.unusable.values():
+        raise error
+    settled = {item.name for item in inputs.model.constants} | set(map(variable_of, overrides))
+    settled |= variables([item.value for item in inputs.model.constants]) | columns_in(overrides)
+    again = "call compile_model with the new data"
+    for name, given in part.values.items():
+        if name not in inputs.data:
+            guess = nearest(name, inputs.data)
+            hint = f"did you mean {guess}?" if guess else again
+            raise BugsError(f"{name} is not among the model's data", hint=hint)
+        if name in settled:
+            message = f"{name} is part of an override or of a constant, which was worked out once"
+            raise BugsError(message, hint=again)
+        shapes = (np.atleast_1d(each.array).shape for each in (given, inputs.data[name]))
+        new, old = map(shape_text, shapes)
+        if new != old:
+            raise BugsError(f"the new {name} has size {new}, but the old one has {old}", hint=again)
+    return inputs._replace(data=inputs.data | part.values)
 
 
 def read_new(

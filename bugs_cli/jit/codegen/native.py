@@ -146,7 +146,9 @@ def function_of(routine: Routine) -> Callable[..., Any]:
 def address_of(array: np.ndarray) -> int:
     """Of a contiguous array. Where ctypes can share its buffer, that is five times as quick."""
     is_shared = array.size and array.flags.writeable
-    return ctypes.addressof(ctypes.c_char.from_buffer(array)) if is_shared else array.ctypes.data
+    return (
+        ctypes.addressof(ctypes.c_char.from_buffer(array.data)) if is_shared else array.ctypes.data
+    )
 
 
 def passed(kind: str, arg: Any) -> Any:
