@@ -24,8 +24,8 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def fit(body, **data):
-    Path("m.bug").write_text(f"model {{ {body} }}")
+def fit(body, block="", **data):
+    Path("m.bug").write_text(f"{block} model {{ {body} }}")
     Path("m.dat").write_text(format_list({k: np.array(v, float) for k, v in data.items()}))
     reply = pybugs("run m.bug --data m.dat --iter 2000 --save m.run")
     assert reply.status == 0, reply.err
@@ -193,6 +193,22 @@ def test_faulty_checks_are_refused(options, words):
     fit(POISSON, N=3, y=[1, 2, 3])
     reply = pybugs(f"simulate m.run {options}")
     assert reply.status and words in reply.err and not reply.out
+
+
+@pytest.mark.parametrize(
+    ("opening", "block"),
+    [
+        ("for (i in 1:N) { z[i] <- log(y[i]) / unit - x[i] }", ""),
+        ("for (i in 1:N) { z[i] <- w[i] / unit  w[i] <- log(y[i]) }", ""),
+        ("", "data { for (i in 1:N) { z[i] <- log(y[i]) / unit } }"),
+    ],
+)
+def test_a_check_cannot_pair_a_replicate_with_the_data_that_it_was_computed_from(opening, block):
+    body = "for (i in 1:N) { z[i] ~ dnorm(m * x[i], 1) }  m ~ dnorm(0, 1)"
+    fit(f"{opening} {body}", block, N=3, y=[1, 2, 9], x=[1, 2, 3], unit=2)
+    reply = pybugs("simulate m.run --check t=max(y)-max(z)")
+    assert reply.status and "a check cannot read y" in reply.err and not reply.out
+    assert "t" in check("--check t=unit*sum(z*x)/N")
 
 
 def test_the_zeros_of_a_trick_get_no_p_values():

@@ -16,6 +16,7 @@ from bugs_cli.graph.graph import Graph
 from bugs_cli.inference.alignment import aligned
 from bugs_cli.inference.formulas import Formulas, operand_in
 from bugs_cli.inference.predict import predictive_checks as checks
+from bugs_cli.inference.predict.dependence import untransformed
 from bugs_cli.inference.predict.discrepancies import define_discrepancies
 from bugs_cli.inference.predict.forward import Forward
 from bugs_cli.inference.predict.predictive_checks import Pair, Response
@@ -67,6 +68,7 @@ class _Checker:
         formulas = Formulas(
             sources, self._names, operand, self.data, graph.library, graph.model.dialect
         )
+        self._refuse_untransformed(formulas.read)
         functions = [
             formulas.function(name) for name in formulas.definers if name not in formulas.read
         ]
@@ -87,6 +89,21 @@ class _Checker:
             Pair(drawn[place].names, *map(function.compute, drawn[place][1:]))
             for place, function in zip(places, functions, strict=True)
         ]
+
+    def _refuse_untransformed(self, read: set[str]) -> None:
+        """In z <- log(y) only z is replicated, so the real y would be paired with a drawn z."""
+        for response in self.simulator.scenario.responses:
+            for name in sorted(read & untransformed(self.fitted.model, response)):
+                if (
+                    operand_in(self.fitted, name).constants.size
+                    >= self.fitted.variables[response].size
+                ):
+                    raise BugsError(
+                        f"a check cannot read {name}, because the model computes {response} from "
+                        f"it, and only {response} has replicates",
+                        hint=f"write the formula in {response}; if {name} is a covariate, give it "
+                        "another name with --data",
+                    )
 
     def ask_discrepancies(self, response: Response, label: str, groups: np.ndarray) -> int:
         words = ["chisq", "freeman.tukey"][: 1 + response.is_count]

@@ -31,3 +31,16 @@ def descendants(model: ModelText, names: Iterable[str], stops: Collection[str] =
         for name in variables(operands(statement)) - {loop.counter for loop in loops}
     )
     return {child for name in reach(names, children, stops) for child in children.get(name, ())}
+
+
+def untransformed(model: ModelText, response: str) -> set[str]:
+    """The variables that a response is computed from, and that no distribution reads otherwise."""
+    links, read = [], set[str]()
+    for statement, loops in definitions(model):
+        used = variables(operands(statement)) - {loop.counter for loop in loops}
+        if isinstance(statement, Logical):
+            links += [(statement.target.name, name) for name in used]
+        else:
+            read |= used | {statement.target.name}
+    sources = grouped(links)
+    return reach([response], sources) - reach(read - {response}, sources, [response]) - {response}
