@@ -71,6 +71,8 @@ class Model(CompiledModel):
         """
         from bugs_cli.inputs.later import with_replaced
 
+        if not isinstance(data, Mapping):
+            raise TypeError("give the new data as a dictionary of arrays")
         with guarding(self.guard):
             other = Model(with_replaced(self.inputs, data, self.overrides), self.sampler)
         other.overrides = self.overrides

@@ -15,7 +15,7 @@ from bugs_cli.files.values import Values
 from bugs_cli.inputs import constants
 from bugs_cli.inputs.flat import unflatten
 from bugs_cli.inputs.loading import Inputs
-from bugs_cli.inputs.overrides import Overrides, variable_of
+from bugs_cli.inputs.overrides import Overrides, words_of
 from bugs_cli.inputs.rows import check_rows
 from bugs_cli.inputs.supplied import (
     check_usable,
@@ -49,7 +49,7 @@ def with_replaced(inputs: Inputs, arrays: Mapping[str, ArrayLike], overrides: Ov
     (part,) = read_supplied(arrays, "data", Layout())
     for error in part.unusable.values():
         raise error
-    settled = {item.name for item in inputs.model.constants} | set(map(variable_of, overrides))
+    settled = {item.name for item in inputs.model.constants}.union(*map(words_of, overrides))
     settled |= variables([item.value for item in inputs.model.constants]) | columns_in(overrides)
     again = "call compile_model with the new data"
     for name, given in part.values.items():
@@ -60,6 +60,8 @@ def with_replaced(inputs: Inputs, arrays: Mapping[str, ArrayLike], overrides: Ov
         if name in settled:
             message = f"{name} is part of an override or of a constant, which was worked out once"
             raise BugsError(message, hint=again)
+        if inputs.data[name].levels:
+            raise BugsError(f"{name} is a factor, whose codes go with its labels", hint=again)
         shapes = (np.atleast_1d(each.array).shape for each in (given, inputs.data[name]))
         new, old = map(shape_text, shapes)
         if new != old:

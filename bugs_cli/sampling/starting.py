@@ -79,9 +79,10 @@ def _route(
         return None
     if outside_the_joint(engine.factors)[engine.plan.sweep.cells].any():
         return None
-    from bugs_cli.sampling.crossing.choosing import Route, route_for
+    from bugs_cli.sampling.crossing.choosing import Route, route_for, with_ways_back
 
-    return route_for(rivalry, is_tempered) if rivalry else Route([], {}, needs_trips=is_tempered)
+    route = route_for(rivalry, is_tempered) if rivalry else Route([], {}, needs_trips=is_tempered)
+    return route and with_ways_back(route, survey)
 
 
 def _keep_to_the_labels(chain: Chain, own: Survey, first: Survey) -> None:

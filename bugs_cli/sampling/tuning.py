@@ -321,7 +321,7 @@ NESTED_LEAST_TUNING = 200
 
 # The first chain's search gets as many sweeps as these operations pay for, within these limits.
 SEARCH_BUDGET, SEARCH_LEAST_SWEEPS, SEARCH_MOST_SWEEPS = 4e7, 200, 2000
-# A model that is log-concave given its scales seldom has several modes, and gets no more than this.
+# A model that is log-concave given its scales seldom has several modes, and at first gets this.
 SEARCH_LINEAR_SWEEPS = 400
 # Once separate modes have been seen there may be more, so the effort is multiplied by this.
 SEARCH_RUGGED_FACTOR = 3
@@ -362,6 +362,8 @@ LADDER_LEAST_TUNING = 500
 LADDER_THREADED_WORK = 2e6
 # A run with fewer round trips, or fewer passages between known modes, gets a warning.
 LADDER_LEAST_TRIPS = 20
+# So does one with more than this share of its draws beyond the middle of a light mode.
+LADDER_MOST_STRAYS = 0.02
 # Where the search has found rivals, sweeps of up to the first cost are tempered in case it has
 # missed others. Those of up to the second are tempered if jumps do not suffice.
 LADDER_CHEAP_SWEEP, LADDER_COSTLIEST_SWEEP = 1e5, 2e6

@@ -56,10 +56,18 @@ def test_no_file_is_read_again_and_replacements_add_up(tmp_path):
         ({"y": [[2, 4], [5]]}, "not a rectangular array"),
         ({"x": [0, 1, 2, 3]}, "x is part of an override"),
         ({"N": 3}, "N is part of an override"),
+        ({"k": 3}, "k is part of an override"),
     ],
 )
 def test_new_data_that_do_not_suit_are_refused(new, message):
     data = {name: values for name, values in DATA.items() if name != "N"}
-    model = compile_model(text=TEXT, data=data, overrides={"N": "length(x)"})
+    model = compile_model(text=TEXT, data=data | {"k": 2}, overrides={"N": "length(x)", "n[k]": 9})
     with pytest.raises(BugsError, match=message):
-        model.with_data({"n": DATA["n"]}).with_data(new)
+        model.with_data({"y": DATA["y"]}).with_data(new)
+
+
+def test_a_factor_keeps_the_codes_of_its_labels():
+    text = "model { for (i in 1:2) { y[i] ~ dnorm(m[g[i]], 1)  m[i] ~ dnorm(0, 1) } }"
+    model = compile_model(text=text, data={"y": [1, 2], "g": ["a", "b"]})
+    with pytest.raises(BugsError, match="g is a factor"):
+        model.with_data({"g": [2, 1]})

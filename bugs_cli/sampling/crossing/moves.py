@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,25 +16,34 @@ from bugs_cli.sampling.engine import Engine
 from bugs_cli.sampling.updates import ADAPTING, SWEEPS
 from bugs_cli.wording import listed, plural
 
-THRESHOLD, SIDE, PASSAGES, _FIELDS = range(4)
+# For each border: its two fields, the chain's side of it, and since the burn-in the passages over
+# it, the iterations on its light side, and all iterations.
+THRESHOLD, LIGHT_SIDE, SIDE, PASSAGES, STRAYS, ITERATIONS, _FIELDS = range(7)
+
+
+class Border(NamedTuple):
+    """A value of one cell that tells two known basins apart."""
+
+    threshold: float
+    light_side: int = -1  # 1 above or 0 below, if almost no mass lies there
 
 
 class Crossing:
-    """Each of the `borders` is a cell that tells two known basins apart, by its threshold.
+    """States can make round trips and yet all come back to one basin.
 
-    States can make round trips and yet all come back to one basin, so passages are counted too.
+    So it also counts the passages over `borders`, which are given by their cells.
     """
 
     def __init__(
         self,
         jumps: Jumps | None,
         ladder: Ladder | None,
-        borders: dict[int, float],
+        borders: dict[int, Border],
         needs_trips: bool,
     ) -> None:
         self.jumps, self.ladder, self.needs_trips = jumps, ladder, needs_trips
         self.borders, self.tallies = np.array(list(borders), int), np.zeros((_FIELDS, len(borders)))
-        self.tallies[THRESHOLD] = list(borders.values())
+        self.tallies[:SIDE] = np.reshape(list(borders.values()), (-1, SIDE)).T
         # Until then the chain makes the draws of its scout, and so takes the labels that that did.
         self._wait = 0 if needs_trips else tuning.JUMP_WAIT
         self.least_tuning = self._wait + (tuning.LADDER_LEAST_TUNING if ladder else 0)
@@ -68,7 +77,12 @@ class Crossing:
     def _tally(self, memory: np.ndarray) -> None:
         tallies = self.tallies
         sides = memory[self.borders] > tallies[THRESHOLD]
-        tallies[PASSAGES] = 0 if memory[ADAPTING] else tallies[PASSAGES] + (sides != tallies[SIDE])
+        if memory[ADAPTING]:
+            tallies[PASSAGES:] = 0
+        else:
+            tallies[PASSAGES] += sides != tallies[SIDE]
+            tallies[STRAYS] += sides == tallies[LIGHT_SIDE]
+            tallies[ITERATIONS] += 1
         tallies[SIDE] = sides
 
     def snapshot(self) -> dict[str, np.ndarray]:
@@ -98,10 +112,22 @@ class Crossing:
         return crossing
 
 
+def _misled(graph: Graph, cells: np.ndarray) -> Notice:
+    return Notice(
+        f"tempering has put many draws of {listed(map(graph.name_at, cells))} in a mode that "
+        "short runs gave almost no mass",
+        graph.span_at(cells[0]),
+        hint="rule that mode out in the prior, and compare",
+    )
+
+
 def shortage(graph: Graph, crossings: Sequence[Crossing], trips: int) -> tuple[Notice, ...]:
     """A warning, if tempering has not done enough for the modes to have their weights."""
-    borders = crossings[0].borders
-    passages = sum(crossing.tallies[PASSAGES] for crossing in crossings) + np.zeros(len(borders))
+    borders, is_light = crossings[0].borders, crossings[0].tallies[LIGHT_SIDE] >= 0
+    passages, strays, iterations = np.sum([each.tallies[PASSAGES:] for each in crossings], axis=0)
+    if len(misled := borders[strays > tuning.LADDER_MOST_STRAYS * iterations]):
+        return (_misled(graph, misled),)
+    borders, passages = borders[~is_light], passages[~is_light]
     is_enough = trips >= tuning.LADDER_LEAST_TRIPS or not crossings[0].needs_trips
     doubtful = borders[passages < tuning.LADDER_LEAST_TRIPS] if is_enough else borders
     made = f"tempering made {plural(trips, 'round trip')}"

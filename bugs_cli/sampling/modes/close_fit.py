@@ -7,7 +7,7 @@ first drawn with the noise held small and the spread of the effects held large.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,13 +15,16 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.interpreter import interpret, interpreted_steps, values_of
+from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.traced import Traced, node_of
 from bugs_cli.posterior.algebra.sufficient_statistics import factorised
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.updates import Update
 
-_SHIFT, _SHIFT_TO_AN_END = 8.0, 25.0  # of a scale, on the unconstrained scale
+_SHIFT = 8.0  # of a scale, on the unconstrained scale
+_TO_AN_END = 3.0  # such shifts
+_MOST_HALVINGS, _LEAST_GAP = 10, 2.0
 _MOST_PLATES, _MOST_VARIABLES, _MOST_RESPONSES, _MOST_INTERPRETED, _PASSES = 8, 8, 4, 30, 2
 
 
@@ -58,7 +61,7 @@ def _pulls(landscape: Landscape, plates: Sequence[Plate]) -> np.ndarray:
 
 
 def _is_one_precision(landscape: Landscape, cells: np.ndarray) -> bool:
-    """Whether they are one cell, and all that it sets are multiples of one normal precision."""
+    """Whether they are one cell, and all that it sets are normal precisions in proportion to it."""
     if len(cells) != 1:
         return False
     roles, logic, scalars = landscape.starter.roles, landscape.starter.factors.logic, set()
@@ -68,7 +71,7 @@ def _is_one_precision(landscape: Landscape, cells: np.ndarray) -> bool:
                 is_precision = place == 1 and plate.distribution.names[0] == "dnorm"
                 parts = factorised(value.node) if is_precision and not plate.bounding else None
                 scalars.add(parts and parts[1])
-    return len(scalars) == 1 and None not in scalars
+    return scalars == {cell(cells[0])}
 
 
 class CloseFit:
@@ -83,6 +86,7 @@ class CloseFit:
         self.shifts = [pulls] if pulls.any() else []
         variables = distinct(landscape.numbers[(noise != 0) & bool(exact)])
         self.shifts += [-noise] if len(variables) else []
+        self._noise = noise if len(variables) else 0 * noise
         # Each of a few responses may have a conflict of its own.
         for number in variables if 1 < len(variables) <= _MOST_RESPONSES else []:
             self.shifts += [sign * noise * (landscape.numbers == number) for sign in (1, -1)]
@@ -93,12 +97,35 @@ class CloseFit:
         # from its two ends stop at the two outermost modes.
         others = landscape.cells[~self._is_drawn]
         self.brackets_the_modes = len(self.shifts) == 2 and _is_one_precision(landscape, others)
+        if self.brackets_the_modes:
+            self.shifts = [_TO_AN_END * pulls for pulls in self.shifts]
+
+    def _level(self, point: np.ndarray) -> float:
+        return float(point @ self._noise) / int(np.count_nonzero(self._noise))
+
+    def other_levels(self, points: Sequence[np.ndarray]) -> Iterator[float]:
+        """Levels of noise beyond those of the points, and then in their widest gaps.
+
+        Each coefficient that conflicts with its prior can make a mode at another level.
+        """
+        if not self._noise.any():
+            return
+        levels = np.sort(list(map(self._level, points)))
+        yield from (levels[-1] + _SHIFT, levels[0] - _SHIFT)
+        for _ in range(_MOST_HALVINGS):
+            gaps = np.diff(levels, append=levels[-1])
+            if not gaps[widest := int(gaps.argmax())] > _LEAST_GAP:
+                return
+            levels = np.insert(levels, widest + 1, levels[widest] + gaps[widest] / 2)
+            yield levels[widest + 1]
+
+    def pulls_to(self, level: float, point: np.ndarray) -> np.ndarray:
+        return self._noise * (level - self._level(point)) / _SHIFT
 
     def start(self, dispersal: Dispersal, state: np.ndarray, pulls: np.ndarray) -> np.ndarray:
-        """From a state in the chain's own basin, with one of the `shifts` to its scales."""
+        """From a state in the chain's own basin, with its scales shifted by these pulls."""
         landscape, is_scale = dispersal.landscape, pulls != 0
-        shift = _SHIFT_TO_AN_END if self.brackets_the_modes else _SHIFT
-        shifted = landscape.state_at(landscape.unconstrained(state)[0] + shift * pulls)
+        shifted = landscape.state_at(landscape.unconstrained(state)[0] + _SHIFT * pulls)
         state = np.where(is_scale | landscape.constrained, shifted, state)
         others = np.flatnonzero(dispersal.prospects.fittable & ~is_scale & ~self._is_drawn)
         for _ in range(_PASSES):

@@ -80,7 +80,8 @@ def effort_for(plan: Plan, factors: Factors, roles: Roles, costs: Costs) -> Effo
     if solver_steps(factors) > 1:
         usual = rugged  # the solutions of an equation can fit the data with a wrong period
     if is_linear := _is_linear(factors, roles):
-        usual, rugged = (min(n, tuning.SEARCH_LINEAR_SWEEPS) for n in (usual / 2, usual))
+        rugged = min(usual, 2 * tuning.SEARCH_LINEAR_SWEEPS)
+        usual = rugged / 2
     # The early sweeps of a run cost about three times what `operations` says.
     evaluation = (density + _CALL) / max(3 * sweep, 15 * _CALL)
     finalists = 4 if sweeps > tuning.SEARCH_LEAST_SWEEPS else 2

@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterator
+from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ _SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that ar
 _ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
 # The fruitless starts that end a search: in a linear model, in others, and once starts disagree.
 _LINEAR_PATIENCE, _PATIENCE, _LONG_PATIENCE = 6, 16, 24
-_CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _WIDE_GAP = 3, 4, 4, 6.0
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _MOST_WIDE, _WIDE_GAP = 3, 4, 4, 3, 6.0
 _LEAST_SHARE = 0.01  # of the best basin's mass, for another to deserve a warning
 
 
@@ -51,6 +52,7 @@ class Survey(NamedTuple):
     start: Scout | None  # in the basin that the chain's start leads to
     scouts: list[Scout]  # in the heaviest basin, and in each of its rivals
     unweighed: list[Basin]  # further ones that short runs gave a share of the mass
+    lighter: list[Scout]  # in the widest basins that have less than such a share
     is_mirrored: bool  # all the rivals are mirror images of the heaviest
     reflections: list[Reflection]  # of the heaviest
     is_wavy: bool  # the density has many peaks along some axis, and a periodic function
@@ -84,6 +86,8 @@ class _Search:
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.unweighed: list[Basin] = []
+        self.widest: list[Scout] = []  # of all the basins that have been seen, however light
+        self.means: list[np.ndarray] = []  # of every scout's draws
         self.own: Scout | None = None
         self.followed: Scout | None = None  # the one whose basin the chain starts in
         self.from_inits: list[Scout] = []  # those that began at the given values
@@ -128,6 +132,7 @@ class _Search:
         """Keep the scout if it is of use. Returns whether it has found a new heaviest basin."""
         if scout is None or math.isnan(scout.log_mass):
             return False
+        self.means.append(scout.basin.mean)
         if ((scout.start == self.given) | np.isnan(self.given)).all():
             self.from_inits = sorted([*self.from_inits, scout], key=_heaviest_first)[
                 :_MOST_FROM_INITS
@@ -142,8 +147,24 @@ class _Search:
         if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
             self.patience, best = _LONG_PATIENCE, self.basins[0].basin
             self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, best)
+        self._keep_if_wide(scout)
         self.basins = self._contenders(ranked)
         return scout is ranked[0]
+
+    def _keep_if_wide(self, scout: Scout) -> None:
+        if self._is_rising(scout) or self.chain.number:
+            return
+        if all(self.surveyor.gaps(scout.basin, other.basin).any() for other in self.widest):
+            widths = {
+                s: np.log(s.basin.sd[~self.landscape.discrete]).sum() for s in (*self.widest, scout)
+            }
+            self.widest = nlargest(_MOST_WIDE, widths, key=widths.__getitem__)
+
+    def _lighter(self) -> list[Scout]:
+        best = self.basins[0].basin
+        found = dict.fromkeys([*self.widest, *self.basins[1:]])
+        light = (scout for scout in found if not _has_a_share(scout.basin, best))
+        return [scout for scout in light if self.surveyor.are_parted(best, scout.basin)]
 
     def _contenders(self, ranked: list[Scout]) -> list[Scout]:
         return [s for s in ranked if not self.surveyor.outweighs(ranked[0].basin, s.basin)]
@@ -168,6 +189,11 @@ class _Search:
         close_fit = self.terrain.close_fit
         for pulls in close_fit.shifts if self.basins else ():
             yield close_fit.start(self.dispersal, self.basins[0].basin.states[-1], pulls)
+        if self.is_rugged and self.effort.is_linear:
+            for level in close_fit.other_levels(self.means):
+                best = self.basins[0].basin
+                pulls = close_fit.pulls_to(level, best.points[-1])
+                yield close_fit.start(self.dispersal, best.states[-1], pulls)
         # Given the scales of a linear model, its samplers find the one fit by themselves.
         if not self.effort.is_linear:
             yield from self.dispersal.central(self.start, _CENTRAL_FITS)
@@ -318,9 +344,8 @@ class _Search:
             return None
         scouts, is_mirrored = [self.basins[0], *rivals], self._mirror_the_best(rivals)
         is_wavy = bool(self.scans.wavy.any() and self.terrain.periodic.any())
-        return Survey(
-            self.surveyor, self.followed, scouts, self.unweighed, is_mirrored, reflections, is_wavy
-        )
+        found = scouts, self.unweighed, self._lighter(), is_mirrored, reflections, is_wavy
+        return Survey(self.surveyor, self.followed, *found)
 
 
 def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:

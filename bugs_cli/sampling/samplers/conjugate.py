@@ -62,24 +62,33 @@ def _gamma(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Va
     return _draw(Gamma(), coded, rng, _shape(of, LOGS), -of(X))
 
 
-def _share(weight: Value, total: Value) -> Value:
-    """Of gamma draws. A node that needs no codes has shapes at which those do not underflow."""
-    return ops.maximum(weight / total, _TINY)
-
-
 def _beta(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    shapes = _shape(of, LOGS), _shape(of, LOG_COMPLEMENTS)
-    if any(coded):
-        return ops.minimum(_draw(Beta(), coded, rng, *shapes), _NEARLY_ONE)
-    this, other = map(rng.gamma, shapes)
-    return ops.minimum(_share(this, this + other), _NEARLY_ONE)
+    value = _draw(Beta(), coded, rng, _shape(of, LOGS), _shape(of, LOG_COMPLEMENTS))
+    return ops.minimum(value, _NEARLY_ONE)
 
 
 def _dirichlet(coded: CodedEnds, rng: ops.Draws, of: Coefficients, now: Value) -> Value:
-    if any(coded):
-        return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
+    return _draw(Dirichlet(), coded, rng, _shape(of, LOGS))
+
+
+def _needs_no_logs(conditional: Conditional, coded: CodedEnds) -> bool:
+    """Whether the shapes are so large that gamma draws do not underflow.
+
+    Those of the prior are, if it needs no codes, and a probability cannot make them smaller.
+    """
+    own = conditional.arena.mask(conditional.cells)
+    plates = (term.plate for term in conditional.terms)
+    return not any(coded) and all(p.distribution.discrete or own[p.heads].any() for p in plates)
+
+
+def _plain_beta(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
+    this, other = (rng.gamma(_shape(of, logs)) for logs in (LOGS, LOG_COMPLEMENTS))
+    return ops.minimum(ops.maximum(this / (this + other), _TINY), _NEARLY_ONE)
+
+
+def _plain_dirichlet(rng: ops.Draws, of: Coefficients, now: Value) -> Value:
     weights = rng.gamma(_shape(of, LOGS))
-    return _share(weights, ops.sum(weights)[..., None])
+    return ops.maximum(weights / ops.sum(weights)[..., None], _TINY)
 
 
 # For each support, the family, its sufficient statistics, and how to draw from it.
@@ -93,7 +102,9 @@ _FAMILIES: dict[tuple[float, float], tuple[str, tuple[Node, ...], Callable[..., 
 def family_of(statistics: Statistics, support: Support) -> tuple[str, Draw] | None:
     if not support.discrete and (found := _FAMILIES.get(support.common_ends)) is not None:
         name, bases, draw = found
-        return (name, partial(draw, support.coded)) if statistics.is_within(*bases) else None
+        if statistics.is_within(*bases):
+            is_plain = draw is _beta and _needs_no_logs(statistics.conditional, support.coded)
+            return name, _plain_beta if is_plain else partial(draw, support.coded)
     return None
 
 
@@ -147,7 +158,8 @@ def constrained_update(factors: Factors, plate: Plate) -> Update | None:
     if (statistics := constrained_statistics(factors, plate)) is None:
         return None
     if plate.distribution.constraint == "simplex":
-        draw = partial(_dirichlet, plate.coded)
+        is_plain = _needs_no_logs(statistics.conditional, plate.coded)
+        draw = _plain_dirichlet if is_plain else partial(_dirichlet, plate.coded)
         return exact_update(statistics, "Dirichlet", draw, plate.unknown_cells)
     companions = _log_determinants(statistics.conditional, plate)
 

@@ -117,7 +117,7 @@ def test_known_modes_that_tempering_does_not_join_get_a_warning(monkeypatch):
     text = f"model {{ {SQUARE.replace('0.5', '1.75')} }}"
     run = compile_model(text=text, data={"y": 9}).sample("x", iterations=4000)
     assert not run.warnings
-    run.chains[0].crossing.tallies[-1] = 1
+    run.chains[0].crossing.tallies[PASSAGES] = 1
     run.update(1)
     assert "differ in x, and the draws pass between them too seldom" in run.warnings[0].message
 

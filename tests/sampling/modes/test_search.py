@@ -391,7 +391,13 @@ def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
 
 @pytest.mark.parametrize(
     ("precision", "is_lone"),
-    [("tau", True), ("i * pow(tau, -2)", True), ("pow(tau, i - 4)", False), ("tau + i", False)],
+    [
+        ("tau", True),
+        ("i * tau", True),
+        ("pow(tau - 3, -2)", False),
+        ("pow(tau, i - 4)", False),
+        ("tau + i", False),
+    ],
 )
 def test_the_two_ends_of_a_lone_precision_are_starts_enough(precision, is_lone, sweeps):
     body = f"""m ~ dnorm(0, 0.01)  tau ~ dunif(0, 10)
