@@ -12,6 +12,7 @@ from bugs_cli import BugsError, compile_model, load_run
 from bugs_cli.files.archive import as_array, read_document, read_members, write_archive
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.crossing import ladder
+from bugs_cli.sampling.crossing.moves import PASSAGES
 
 pytestmark = pytest.mark.filterwarnings("ignore::bugs_cli.BugsWarning")
 SQUARE = "x ~ dnorm(0.5, 0.25)  y ~ dnorm(x * x, 100)"
