@@ -17,6 +17,7 @@ from bugs_cli.jit.ir.schedule import schedule
 RANKED_DRAWS = 100  # a run with no warning has at least as many effective ones
 FURTHER_ITERATIONS = (3000, 12_000)
 MOST_OPERATIONS = 1e10  # for each of those, counted so that a seed fixes the run
+MOST_CROSSING_OPERATIONS = 1e11  # likewise, for jumps and hot copies
 LIKELIHOOD = "log likelihood"
 
 
@@ -74,8 +75,10 @@ def default_run(model, rng):
     seed = int(rng.integers(2**31))
     run = model.sample(*quantities(model), "deviance", iterations=1000, seed=seed)
     for more in FURTHER_ITERATIONS:
-        work = more * run.chains[0].engine.plan.sweep.work_in(run.chains[0].memory)
-        if work < MOST_OPERATIONS and _is_doubted(run):
+        (chain,) = run.chains
+        own = more * chain.engine.plan.sweep.work_in(chain.memory)
+        crossing = more * chain.crossing.work() if chain.crossing else 0
+        if own < MOST_OPERATIONS and crossing < MOST_CROSSING_OPERATIONS and _is_doubted(run):
             run.advance(more)
     return run
 
