@@ -279,8 +279,9 @@ class _Writer:
 
     def argument(self, node: ast.expr) -> list[Term]:
         """The fields of a record, or else the one value."""
-        fields = [name for name in self.routine.params if name.startswith(f"{ast.unparse(node)}.")]
-        return list(map(self.load, fields)) or [self.value(node)]
+        if not (isinstance(node, ast.Name) and node.id in self.routine.records):
+            return [self.value(node)]
+        return [self.load(name) for name in self.routine.params if name.startswith(f"{node.id}.")]
 
     def look_up(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Attribute):
