@@ -47,8 +47,7 @@ def read_inits(
 def with_replaced(inputs: Inputs, arrays: Mapping[str, ArrayLike], overrides: Overrides) -> Inputs:
     """The inputs with other values for some of the data, each of the shape that it had."""
     (part,) = read_supplied(arrays, "data", Layout())
-    for error in part.unusable.values():
-        raise error
+    check_usable([part], arrays, [])
     settled = {item.name for item in inputs.model.constants}.union(*map(words_of, overrides))
     settled |= variables([item.value for item in inputs.model.constants]) | columns_in(overrides)
     again = "call compile_model with the new data"

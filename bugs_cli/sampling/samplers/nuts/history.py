@@ -38,6 +38,5 @@ def ring_of(
     used = min(max(done // 2, tuning.MASS_LEAST_DRAWS), history.capacity)
     first = history.draws.item(0)
     ring = memory[first : first + history.draws.size].reshape(history.draws.shape)
-    return ring[:, :, :size], (
-        (done - used) % history.capacity + np.arange(used)
-    ) % history.capacity
+    oldest = (done - used) % history.capacity
+    return ring[:, :, :size], (oldest + np.arange(used)) % history.capacity

@@ -66,7 +66,7 @@ def apply_inverse(mass: MassMatrix, out: Floats, x: Floats, n: int) -> None:
 
 
 @routine
-def _draw_normals(memory: Memory, out: Floats, same: Floats, size: int, n: int) -> None:
+def draw_normals(memory: Memory, out: Floats, same: Floats, size: int, n: int) -> None:
     """Fill two vectors with one draw of standard normals, padded with zeros."""
     for i in range(n):
         out[i] = normal(memory) if i < size else 0.0
@@ -78,7 +78,7 @@ def draw_momentum(
     memory: Memory, mass: MassMatrix, out: Floats, scratch: Floats, size: int, n: int
 ) -> None:
     """Draw `out` from the normal distribution with covariance M."""
-    _draw_normals(memory, out, scratch, size, n)
+    draw_normals(memory, out, scratch, size, n)
     _add_low_rank(out, scratch, mass.directions, mass.momentum_factors, _rank(mass), n)
     for i in range(0, n, WIDTH):
         out[i : i + WIDTH] /= mass.scales[i : i + WIDTH]
@@ -89,7 +89,7 @@ def draw_direction(
     memory: Memory, mass: MassMatrix, out: Floats, scratch: Floats, size: int, n: int
 ) -> None:
     """Draw `out` evenly from the velocities that have length 1 under M."""
-    _draw_normals(memory, out, scratch, size, n)
+    draw_normals(memory, out, scratch, size, n)
     factor = 1 / sqrt(dot(out, out, n))
     _add_low_rank(out, scratch, mass.directions, mass.direction_factors, _rank(mass), n)
     for i in range(0, n, WIDTH):

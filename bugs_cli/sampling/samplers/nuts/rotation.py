@@ -7,17 +7,9 @@ Nothing here adapts.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import (
-    WIDTH,
-    Floats,
-    Memory,
-    dot,
-    lanes,
-    normal,
-    routine,
-    run,
-)
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, dot, lanes, routine, run
 from bugs_cli.sampling.samplers.nuts.density import Density, drop_non_finite, keep_if_accepted
+from bugs_cli.sampling.samplers.nuts.mass_matrix import draw_normals
 from bugs_cli.sampling.samplers.nuts.normal_fit import FittedNormal
 
 
@@ -77,8 +69,7 @@ def rotate(
     momentum, work, half = z[n:], z[2 * n :], 0.5 * step
     # Any tangent gives an exact sampler. With that of half the step, a constant force is exact too.
     tangent = half * (1 + half * half * (1 / 3 + half * half * (2 / 15)))
-    for i in range(n):
-        momentum[i] = normal(memory) if i < size else 0.0
+    draw_normals(memory, momentum, work, size, n)
     for i in range(0, n, WIDTH):
         away = draw[i : i + WIDTH] - fit.centre[i : i + WIDTH]
         work[i : i + WIDTH] = away / fit.scales[i : i + WIDTH]
