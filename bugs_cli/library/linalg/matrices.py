@@ -99,7 +99,8 @@ def cholesky(a: Value) -> Value:
     n = a.shape[-1]
     if not _unrolled(a):
         factorise = _CHOLESKY if n < SMALLEST_FOR_LAPACK else _LARGE_CHOLESKY
-        return _once_each(lambda a: factorise(pack(a), 1, (n, n), (n,), n * n), a)
+        work = routines.work_size(n, 1)
+        return _once_each(lambda a: factorise(pack(a), 1, (n, n), (n,), work), a)
     elements = ops.stack([*(value for row in _small_cholesky(a) for value in row), 0.0])
     return elements[..., np.where(np.tri(n), unpack(np.arange(n * n), n), -1)]
 
@@ -109,7 +110,8 @@ def inverse(a: Value) -> Value:
     n = a.shape[-1]
     if not _unrolled(a):
         invert = _INVERSE if n < SMALLEST_FOR_LAPACK else _LARGE_INVERSE
-        return _once_each(lambda a: invert(pack(a), 1, (n, n), (n,), 2 * n * n), a)
+        work = routines.work_size(n, 2)
+        return _once_each(lambda a: invert(pack(a), 1, (n, n), (n,), work), a)
     low = _small_cholesky(a)
     columns = [_small_solve(low, list(unit)) for unit in np.eye(n)]
     elements = [

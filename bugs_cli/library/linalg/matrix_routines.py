@@ -7,7 +7,7 @@ reverse-mode derivative, in the form that `ops.Operation` asks for.
 
 from __future__ import annotations
 
-from bugs_cli.jit.routines import NAN, Floats, axpy, dot, routine, sqrt
+from bugs_cli.jit.routines import NAN, WIDTH, Floats, axpy, dot, lanes, padded, routine, sqrt
 
 
 @routine
@@ -16,19 +16,54 @@ def clear(x: Floats, size: int) -> None:
         x[i] = 0.0
 
 
+def work_size(n: int, squares: int) -> int:
+    """The rows of the work space are padded to whole vectors, and there are two spare ones."""
+    return (squares * n + 2) * padded(n)
+
+
+@routine
+def _stride(n: int) -> int:
+    return (n + WIDTH - 1) // WIDTH * WIDTH
+
+
+@routine
+def _combine(
+    out: Floats, weights: Floats, gap: int, rows: Floats, n: int, count: int, first: int, end: int
+) -> None:
+    """The weighted sum of so many padded rows, in the vectors that hold these columns.
+
+    The weights lie `gap` apart. The sums stay in registers, several at a time where they can.
+    """
+    j, stride = first - first % WIDTH, _stride(n)
+    while j + 2 * WIDTH < end:
+        a = b = c = lanes(0.0)
+        for k in range(count):
+            weight, row = weights[k * gap], rows[k * stride + j :]
+            a = a + weight * row[0:WIDTH]
+            b = b + weight * row[WIDTH : 2 * WIDTH]
+            c = c + weight * row[2 * WIDTH : 3 * WIDTH]
+        out[j : j + WIDTH], out[j + WIDTH : j + 2 * WIDTH] = a, b
+        out[j + 2 * WIDTH : j + 3 * WIDTH] = c
+        j += 3 * WIDTH
+    while j < end:
+        a = lanes(0.0)
+        for k in range(count):
+            a = a + weights[k * gap] * rows[k * stride + j : k * stride + j + WIDTH]
+        out[j : j + WIDTH] = a
+        j += WIDTH
+
+
 @routine
 def factorise(a: Floats, low: Floats, work: Floats, n: int) -> None:
-    # Column by column, because the dot products of one column do not wait for each other.
+    """Column by column. `work` is one square, for the transpose of the factor."""
     for j in range(n):
-        pivot = a[j * (j + 3) // 2] - dot(low[j * n :], low[j * n :], j)
-        root = NAN
-        if pivot > 0.0:
-            root = sqrt(pivot)
-        low[j * n + j] = root
-        scale = 1.0 / root
+        column = work[j * _stride(n) :]
+        _combine(column, low[j * n :], 1, work, n, j, j, n)
+        pivot = a[j * (j + 3) // 2] - column[j]
+        root = sqrt(pivot) if pivot > 0.0 else NAN
+        low[j * n + j], scale = root, 1.0 / root
         for i in range(j + 1, n):
-            rest = a[i * (i + 1) // 2 + j] - dot(low[i * n :], low[j * n :], j)
-            low[i * n + j] = rest * scale
+            low[i * n + j] = column[i] = (a[i * (i + 1) // 2 + j] - column[i]) * scale
             low[j * n + i] = 0.0
 
 
@@ -36,55 +71,56 @@ def factorise(a: Floats, low: Floats, work: Floats, n: int) -> None:
 def factorise_backward(
     a: Floats, low: Floats, work: Floats, n: int, a_adjoint: Floats, low_adjoint: Floats
 ) -> None:
-    for i in range(n * n):
-        work[i] = low_adjoint[i]
-    for back in range(n):
-        j = n - 1 - back
-        scale = 1.0 / low[j * n + j]
-        root_adjoint = work[j * n + j]
-        for i in range(j + 1, n):
-            share = work[i * n + j] * scale
+    """`work` gets the adjoint of the columns so far as a symmetric matrix, its diagonal doubled."""
+    stride = _stride(n)
+    for j in range(n - 1, -1, -1):
+        column, later = work[j * stride :], j + 1
+        _combine(column, low[later * n + j :], n, work[later * stride :], n, n - later, later, n)
+        scale, root_adjoint = 1.0 / low[j * n + j], low_adjoint[j * n + j]
+        for i in range(later, n):
+            share = (low_adjoint[i * n + j] - column[i]) * scale
+            column[i] = work[i * stride + j] = share
             root_adjoint -= share * low[i * n + j]
             a_adjoint[i * (i + 1) // 2 + j] += share
-            axpy(work[i * n :], -share, low[j * n :], j)
-            axpy(work[j * n :], -share, low[i * n :], j)
-        a_adjoint[j * (j + 3) // 2] += 0.5 * root_adjoint * scale
-        axpy(work[j * n :], -root_adjoint * scale, low[j * n :], j)
+        column[j] = root_adjoint * scale
+        a_adjoint[j * (j + 3) // 2] += 0.5 * column[j]
 
 
 @routine
 def invert(a: Floats, out: Floats, work: Floats, n: int) -> None:
-    """`work` has 2 n^2 cells: the Cholesky factor, then its inverse."""
-    factorise(a, work, work, n)
-    clear(work[n * n :], n * n)
-    clear(out, n * n)
+    """`work` is two squares. The second gets the inverse of the Cholesky factor."""
+    factorise(a, out, work, n)
+    stride = _stride(n)
+    root = work[n * stride :]
     for i in range(n):
-        row = n * n + i * n
-        scale = 1.0 / work[i * n + i]
-        for k in range(i):
-            axpy(work[row:], -work[i * n + k] * scale, work[n * n + k * n :], k + 1)
-        work[row + i] = scale
-        for k in range(i + 1):
-            axpy(out[k * n :], work[row + k], work[row:], k + 1)
+        row, scale = root[i * stride :], 1.0 / out[i * n + i]
+        for j in range(0, stride, WIDTH):
+            row[j : j + WIDTH] = lanes(0.0)
+        _combine(row, out[i * n :], 1, root, n, i, 0, i)
+        for j in range(0, i, WIDTH):
+            row[j : j + WIDTH] *= -scale
+        row[i] = scale
     for i in range(n):
-        for k in range(i):
-            out[k * n + i] = out[i * n + k]
+        _combine(work, root[i * stride + i :], stride, root[i * stride :], n, n - i, 0, i + 1)
+        for j in range(i + 1):
+            out[i * n + j] = out[j * n + i] = work[j]
 
 
 @routine
 def invert_backward(
     a: Floats, out: Floats, work: Floats, n: int, a_adjoint: Floats, out_adjoint: Floats
 ) -> None:
+    stride = _stride(n)
+    inverse, half, whole = work[n * stride :], work[2 * n * stride :], work[(2 * n + 1) * stride :]
     for i in range(n):
         for j in range(n):
-            work[i * n + j] = out_adjoint[i * n + j] + out_adjoint[j * n + i]
+            work[i * stride + j] = out_adjoint[i * n + j] + out_adjoint[j * n + i]
+            inverse[i * stride + j] = out[i * n + j]
     for i in range(n):
-        clear(work[n * n :], n)
-        for k in range(n):
-            axpy(work[n * n :], out[i * n + k], work[k * n :], n)
-        for j in range(i):
-            a_adjoint[i * (i + 1) // 2 + j] -= dot(work[n * n :], out[j * n :], n)
-        a_adjoint[i * (i + 3) // 2] -= 0.5 * dot(work[n * n :], out[i * n :], n)
+        _combine(half, out[i * n :], 1, work, n, n, 0, n)
+        _combine(whole, half, 1, inverse, n, n, 0, i + 1)
+        whole[i] *= 0.5
+        axpy(a_adjoint[i * (i + 1) // 2 :], -1.0, whole, i + 1)
 
 
 @routine
