@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -66,17 +67,25 @@ class MonitoredChains:
 
         began = perf_counter()
         model.engine.compile(for_new_chains=not restored)
-        compiled = perf_counter()
-        root = SeedSequence(self.seed, spawn_key=(offset,) if offset else ())
-        self.chains = (
-            [resume_chain(model.engine, start, n) for n, start in enumerate(starts)]
-            if restored
-            else start_chains(model.engine, starts, streams or root.spawn(len(starts)))
-        )
-        self.seconds = {
-            "compile": model.build_seconds + compiled - began,
-            "sampling": perf_counter() - compiled,
-        }
+        self.seconds = {"compile": model.build_seconds + perf_counter() - began, "sampling": 0.0}
+        with self._timed():
+            root = SeedSequence(self.seed, spawn_key=(offset,) if offset else ())
+            self.chains = (
+                [resume_chain(model.engine, start, n) for n, start in enumerate(starts)]
+                if restored
+                else start_chains(model.engine, starts, streams or root.spawn(len(starts)))
+            )
+
+    @contextmanager
+    def _timed(self) -> Iterator[None]:
+        """Count the block as sampling, except for any code that the chains ask to have built."""
+        began, built = perf_counter(), self.model.engine.building_seconds
+        try:
+            yield
+        finally:
+            building = self.model.engine.building_seconds - built
+            self.seconds["compile"] += building
+            self.seconds["sampling"] += max(perf_counter() - began - building, 0)
 
     @property
     def divergences(self) -> int:
@@ -174,8 +183,7 @@ class MonitoredChains:
                 chain.end_adaptation()
             recording.advance(chain, number, recorder, at, count)
 
-        with HeldInterrupt() as interrupt:
-            began, built = perf_counter(), self.model.engine.sibling_seconds
+        with HeldInterrupt() as interrupt, self._timed():
             try:
                 while done < total and not interrupt.pending:
                     count = min(self._pacer.size, longest, total - done)
@@ -194,9 +202,6 @@ class MonitoredChains:
                 if recording:
                     recording.hand_over(done)
                     counter.add_to(self.divergent)
-                building = self.model.engine.sibling_seconds - built
-                self.seconds["compile"] += building
-                self.seconds["sampling"] += max(perf_counter() - began - building, 0)
             self._review_earlier_draws()
 
     def watch(self, nodes: Nodes, thin: int = 1, purpose: str = TRACE) -> None:

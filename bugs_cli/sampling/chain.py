@@ -18,11 +18,12 @@ from bugs_cli.jit.codegen.native import address_of
 from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, MAIN_STREAM, STREAMS, SUMMED_STREAM
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
-from bugs_cli.sampling.engine import Engine, Variant, sweeps
+from bugs_cli.sampling.engine import Engine, Variant
 from bugs_cli.sampling.failures import failed_update, undefined_draws
 from bugs_cli.sampling.modes.rivals import Mirror
 from bugs_cli.sampling.recorder import Recorder
 from bugs_cli.sampling.streams import new_streams, set_streams, stream_words
+from bugs_cli.sampling.sweeps.recorded import sweeps
 from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES, SWEEPS
 
 if TYPE_CHECKING:
@@ -199,7 +200,7 @@ class Chain:
             self.make_room()
             run = partial(self.crossing.between, run, self.memory)
         memory, engine = self.memory, self.engine
-        done = run(address_of(memory), engine.sweep.address, count, *recording)
+        done = run(address_of(memory), engine.sweep.address, *recording, count)
         self.iteration += done
         last = recorder is not None and done - 1 in range(skip, done, thin)
         self._just_recorded = recorder.cells if recorder and last else self._just_recorded[:0]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from time import perf_counter
 from typing import NamedTuple
@@ -17,17 +18,7 @@ from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.routines import (
-    FAULT,
-    MAIN_STREAM,
-    SUMMED_STREAM,
-    Floats,
-    Ints,
-    Memory,
-    Steps,
-    routine,
-    run,
-)
+from bugs_cli.jit.routines import MAIN_STREAM, SUMMED_STREAM
 from bugs_cli.posterior.cut_stages import bypassed_cuts
 from bugs_cli.posterior.factors import posterior
 from bugs_cli.posterior.forward import forward_draws
@@ -35,45 +26,14 @@ from bugs_cli.posterior.roles import assign_roles, cells_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.alarms import Watch
 from bugs_cli.sampling.inits.search import HiddenStates, Starter
-from bugs_cli.sampling.modes.effort import Costs, costs_of, effort_for
+from bugs_cli.sampling.modes.effort import Costs, Effort, costs_of, effort_for
 from bugs_cli.sampling.modes.terrain import Terrain
+from bugs_cli.sampling.modes.two_blocks import TwoBlocks, two_blocks_of
 from bugs_cli.sampling.planner import Choice, Plan
 from bugs_cli.sampling.recorder import Recorder, recorder_for
 from bugs_cli.sampling.strategies import RIVALS, STRATEGIES
+from bugs_cli.sampling.sweeps.recorded import sweeps
 from bugs_cli.sampling.sweeps.repeated import repeated_as_told
-from bugs_cli.sampling.updates import DIVERGENCES, SWEEPS
-
-
-@routine
-def sweeps(
-    memory: Memory,
-    sweep: Steps,
-    count: int,
-    record: Steps,
-    cells: Ints,
-    width: int,
-    out: Floats,
-    due: int,
-    thin: int,
-) -> int:
-    """Sweep, and copy `cells` to a row of `out` after sweep `due` and then every `thin` sweeps.
-
-    Returns the number of sweeps that were completed, which is less than `count` after a fault.
-    """
-    for done in range(count):
-        before = memory[DIVERGENCES]
-        run(memory, sweep)
-        # An iteration counts as one divergence at most, however many inner sweeps it has run.
-        memory[DIVERGENCES] = min(memory[DIVERGENCES], before + 1)
-        if memory[FAULT]:
-            return done
-        memory[SWEEPS] += 1
-        if done == due:
-            run(memory, record)
-            for k in range(width):
-                out[k] = memory[cells[k]]
-            out, due = out[width:], due + thin
-    return count
 
 
 class Assignment(NamedTuple):
@@ -111,7 +71,8 @@ class Engine:
         """
         self.first: Engine = sibling[0].first if sibling else self
         self.variant = variant = sibling[1] if sibling else Variant()
-        self._siblings, self.sibling_seconds = {variant: self}, 0.0  # the time to build them
+        self._siblings = {variant: self}
+        self.building_seconds = 0.0  # spent on what is built only when a chain asks for it
         self._recorders: dict[bytes, Recorder] = {}
         graph.arena.allocate_aligned(0)  # so that its cells lie alike, whenever it is built
         begin = graph.arena.size
@@ -181,10 +142,18 @@ class Engine:
         return costs_of(self.plan, self.starter.factors)
 
     @cached_property
-    def terrain(self) -> Terrain | None:
+    def effort(self) -> Effort | None:
         """None if the model gets no search for modes."""
-        effort = effort_for(self.plan, self.factors, self.roles, self.costs)
-        return effort and Terrain(self.starter, self.plan.updates, effort)
+        return effort_for(self.plan, self.factors, self.roles, self.costs)
+
+    @cached_property
+    def two_blocks(self) -> TwoBlocks | None:
+        return self.effort and two_blocks_of(self.plan, self.starter, self.sweep)
+
+    @cached_property
+    def terrain(self) -> Terrain | None:
+        with self._building():
+            return self.effort and Terrain(self.starter, self.plan.updates, self.effort)
 
     @cached_property
     def unsampled(self) -> Recorder | None:
@@ -198,7 +167,16 @@ class Engine:
         return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0], self.variant)
 
     def compile(self, for_new_chains: bool = True) -> None:
-        _ = self.sweep, self.starter, self.state_recorder, for_new_chains and self.terrain
+        _ = self.sweep, self.starter, self.state_recorder
+        _ = for_new_chains and (self.two_blocks or self.terrain)
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
+        """Chains ask from their threads. The lock keeps them from a half-built arena."""
+        with native.lock:
+            began = perf_counter()
+            yield
+            self.first.building_seconds += perf_counter() - began
 
     def recorder(self, cells: np.ndarray) -> Recorder:
         found = recorder_for(self.factors.logic, self.roles, self.plan, cells)
@@ -228,13 +206,10 @@ class Engine:
         ]
 
     def sibling(self, variant: Variant) -> Engine:
-        """Chains ask for one from their threads. The lock keeps them from a half-built arena."""
-        with native.lock:
-            began = perf_counter()
+        with self._building():
             if variant not in (siblings := self.first._siblings):
                 siblings[variant] = Engine(self.graph, self.sampler, sibling=(self, variant))
             _ = siblings[variant].sweep, siblings[variant].state_recorder
-            self.first.sibling_seconds += perf_counter() - began
         return siblings[variant]
 
     def numbered(self, widenings: float, rival: float) -> Engine | None:

@@ -62,11 +62,11 @@ class Crossing:
 
     def between(self, sweeps: Callable[..., int], memory: np.ndarray, *args: Any) -> int:
         """As the routine `sweeps`, with the moves before each sweep."""
-        address, steps, count, record, cells, width, out, due, thin = args
+        address, steps, record, cells, width, out, due, thin, count = args
         for done in range(count):
             for move in self._moves if memory[SWEEPS] >= self._wait else ():
                 move.move(memory, address)
-            if not sweeps(address, steps, 1, record, cells, width, out, due - done, thin):
+            if not sweeps(address, steps, record, cells, width, out, due - done, thin, 1):
                 return done
             if done == due:
                 out, due = out + width * memory.itemsize, due + thin

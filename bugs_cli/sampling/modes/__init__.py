@@ -4,6 +4,7 @@ A basin is the region around a mode that a short run of the samplers explores.
 
 - `search`: the search itself.
 - `effort`: whether to search, and for how long.
+- `two_blocks`: a quick test that can spare a sweep of two exact draws the search.
 - `terrain`: what is worked out once for all of a model's chains.
 - `landscape`: the joint density as a function of all the sampled nodes.
 - `dispersal`: starting points that are far apart.

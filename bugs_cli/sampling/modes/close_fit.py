@@ -15,15 +15,12 @@ from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.grouping import distinct
 from bugs_cli.jit.interpreter import interpret, interpreted_steps, values_of
-from bugs_cli.jit.ir.expressions import cell
-from bugs_cli.jit.traced import Traced, node_of
-from bugs_cli.posterior.algebra.sufficient_statistics import factorised
+from bugs_cli.jit.traced import node_of
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.landscape import Landscape
 from bugs_cli.sampling.updates import Update
 
 _SHIFT = 8.0  # of a scale, on the unconstrained scale
-_TO_AN_END = 3.0  # such shifts
 _MOST_HALVINGS, _LEAST_GAP = 10, 2.0
 _MOST_PLATES, _MOST_VARIABLES, _MOST_RESPONSES, _MOST_INTERPRETED, _PASSES = 8, 8, 4, 30, 2
 
@@ -60,20 +57,6 @@ def _pulls(landscape: Landscape, plates: Sequence[Plate]) -> np.ndarray:
     return pulls
 
 
-def _is_one_precision(landscape: Landscape, cells: np.ndarray) -> bool:
-    """Whether they are one cell, and all that it sets are normal precisions in proportion to it."""
-    if len(cells) != 1:
-        return False
-    roles, logic, scalars = landscape.starter.roles, landscape.starter.factors.logic, set()
-    for plate in (*roles.observed, *roles.free):
-        for place, value in enumerate(plate.inputs):
-            if isinstance(value, Traced) and logic.parents(value)[cells[0]]:
-                is_precision = place == 1 and plate.distribution.names[0] == "dnorm"
-                parts = factorised(value.node) if is_precision and not plate.bounding else None
-                scalars.add(parts and parts[1])
-    return scalars == {cell(cells[0])}
-
-
 class CloseFit:
     """Each of the `shifts` says which way every scale is held. Exact updates draw the means."""
 
@@ -93,12 +76,6 @@ class CloseFit:
         steps = [step for update in exact for step in update.steps] if self.shifts else []
         (self._draw_means,) = link(steps)
         self._is_drawn = landscape.graph.arena.mask(*(u.cells for u in exact))[landscape.cells]
-        # The means fit better the higher a lone precision is, and that raises it in turn. So runs
-        # from its two ends stop at the two outermost modes.
-        others = landscape.cells[~self._is_drawn]
-        self.brackets_the_modes = len(self.shifts) == 2 and _is_one_precision(landscape, others)
-        if self.brackets_the_modes:
-            self.shifts = [_TO_AN_END * pulls for pulls in self.shifts]
 
     def _level(self, point: np.ndarray) -> float:
         return float(point @ self._noise) / int(np.count_nonzero(self._noise))

@@ -67,12 +67,18 @@ class Survey(NamedTuple):
 
 
 class _Search:
-    """`given` are the user's initial values, with NaN for the other cells."""
+    """`given` are the user's initial values, with NaN for the other cells.
 
-    def __init__(self, chain: Chain, terrain: Terrain, rng: np.random.Generator) -> None:
+    `strays` are memories that are thought to lie in other basins than the chain's own.
+    """
+
+    def __init__(
+        self, chain: Chain, terrain: Terrain, rng: np.random.Generator, strays: list[np.ndarray]
+    ) -> None:
         self.chain, self.terrain, self.effort = chain, terrain, terrain.effort
         self.landscape = landscape = terrain.landscape.of_chain(chain.memory, rng)
         self.start = chain.memory[landscape.cells]
+        self.strays = [memory[landscape.cells] for memory in strays]
         self.given = np.where(landscape.given, self.start, math.nan)
         self.surveyor = Surveyor(landscape, terrain.kinds)
         self.dispersal = Dispersal(landscape, terrain.prospects, self.start)
@@ -81,8 +87,7 @@ class _Search:
         self.sweeps = 0
         self.patience = _LINEAR_PATIENCE if self.effort.is_linear else _PATIENCE
         self.patience += max(len(terrain.close_fit.shifts) - 2, 0)
-        if self.effort.is_linear and terrain.close_fit.brackets_the_modes:
-            self.patience = len(terrain.close_fit.shifts)
+        self.patience += len(self.strays)
         self.is_rugged = False  # whether two basins with a valley between them have been seen
         self.basins: list[Scout] = []  # a scout in each, the heaviest first
         self.unweighed: list[Basin] = []
@@ -186,6 +191,7 @@ class _Search:
                     yield start
 
     def _fits(self) -> Iterator[np.ndarray]:
+        yield from self.strays
         close_fit = self.terrain.close_fit
         for pulls in close_fit.shifts if self.basins else ():
             yield close_fit.start(self.dispersal, self.basins[0].basin.states[-1], pulls)
@@ -350,7 +356,8 @@ class _Search:
 
 def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:
     """May move a chain that has not yet run, or give it a warning about its initial values."""
-    if (terrain := chain.engine.terrain) is None:
-        return None
+    engine, strays = chain.engine, []
     with np.errstate(all="ignore"):
-        return _Search(chain, terrain, rng).run()
+        if engine.two_blocks and not (strays := engine.two_blocks.strays(chain.memory, rng)):
+            return None
+        return engine.terrain and _Search(chain, engine.terrain, rng, strays).run()

@@ -1,0 +1,89 @@
+"""A quick test for further modes, where a sweep is two exact draws and one block is tiny.
+
+That block, such as the precision of a regression, is then in effect the chain's whole state. So
+runs can start from all over its range, and there is one basin if they all come to the chain's own.
+"""
+
+from __future__ import annotations
+
+from itertools import product
+
+import numpy as np
+
+from bugs_cli.jit.codegen.linker import Bound, Linked, aligned, link
+from bugs_cli.jit.routines import FAULT, STREAMS
+from bugs_cli.posterior.supports import Limits
+from bugs_cli.sampling.inits.search import Starter
+from bugs_cli.sampling.planner import Plan
+from bugs_cli.sampling.sweeps.recorded import sweeps
+from bugs_cli.sampling.updates import Update
+
+_MOST_STRAYS = 4
+_MOST_STATES = 16  # of a block of discrete nodes
+_SETTLING, _WATCHED = 20, 10  # sweeps from the chain's own start
+_BATCHES = (2, 4, 24)  # sweeps from each other start, which end when the run is home
+# Distances from home on the log or logit scale. The ends lead to the outermost modes.
+_SHIFTS = np.outer([24, 3, 8, 1.5, 5, 13], [1, -1]).reshape(-1, 1)
+
+
+class TwoBlocks:
+    def __init__(self, tiny: Limits, other: Update, sweep: Linked) -> None:
+        self._tiny, self._cells, self._sweep = tiny, tiny.cells.astype(np.int32), sweep
+        self._draw_other, self._nothing = link(other.steps, [])
+
+    def _home_and_starts(self, own: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The two ends of the chain's own range, or its usual state, and a row for each start."""
+        _, lower, upper, whole = self._tiny
+        if whole[0]:
+            usual = np.array(max(rows := own.tolist(), key=rows.count))
+            return usual, usual, np.array(list(product(*map(np.arange, lower, upper + 1))))
+        grown = (own[-1] - lower) * np.exp(_SHIFTS)
+        if np.isfinite(upper[0]):
+            grown = (upper - lower) / (1 + (upper - own[-1]) / grown)
+        return own.min(0), own.max(0), lower + grown
+
+    def strays(self, start: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+        """The memories of some runs that have not come to the basin of the one at `start`."""
+        memory, cells = aligned(len(start)), self._cells
+        memory[:] = start
+        memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+        draws = np.empty((_SETTLING + _WATCHED, len(cells)))
+        run = Bound(sweeps, memory, self._sweep, self._nothing, cells, len(cells), draws, 0, 1)
+        if run(len(draws)) < len(draws):
+            return [start]
+        low, high, starts = self._home_and_starts(draws[_SETTLING:])
+        home, strays = memory.copy(), list[np.ndarray]()
+
+        def comes_home() -> bool:
+            self._draw_other(memory)
+            for count in _BATCHES:
+                if memory[FAULT] or run(count) < count:
+                    return False
+                if ((low <= draws[:count]) & (draws[:count] <= high)).all(1).any():
+                    return True
+            return False
+
+        for memory[cells] in starts:
+            if len(strays) < _MOST_STRAYS and not comes_home():
+                strays.append(memory.copy())
+                memory[:] = home
+        return strays
+
+
+def _is_tiny(limits: Limits) -> bool:
+    if limits.whole.all():
+        return bool((limits.upper - limits.lower + 1).prod() <= _MOST_STATES)
+    return len(limits.cells) == 1 and bool(np.isfinite(limits.lower[0]))
+
+
+def two_blocks_of(plan: Plan, starter: Starter, sweep: Linked) -> TwoBlocks | None:
+    updates = plan.updates
+    if plan.reductions or len(updates) != 2 or not all(update.is_exact for update in updates):
+        return None
+    limits = Limits.of([support for _, support in starter.supports])
+    for other in updates:
+        tiny = limits.without(starter.factors.arena.mask(other.cells))
+        with np.errstate(over="ignore"):
+            if len(tiny.cells) and _is_tiny(tiny):
+                return TwoBlocks(tiny, other, sweep)
+    return None
