@@ -10,11 +10,16 @@ from importlib.machinery import EXTENSION_SUFFIXES
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from bugs_cli.errors import BugsError
 
 _MOST_VARIANTS = 8  # of a function that scipy has for several types
 _MOST_LIBRARIES = 4096
 _OF_DOUBLES = re.compile(r"double \((double, )+int\b[^,]*\)")  # Cython adds a flag of its own
+_in_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 def _address(library: ctypes.CDLL, name: str) -> int:
@@ -46,6 +51,11 @@ def in_numpy_random(name: str) -> int:
         raise _lacking("numpy", name) from None
 
 
+def address_of_stream(stream: np.random.BitGenerator) -> int:
+    """What those functions take as their first argument."""
+    return int(_in_capsule(stream.capsule, b"BitGenerator"))
+
+
 def _exported(module: ModuleType, name: str) -> tuple[str, int] | None:
     """The signature and the address of a function of a Cython module."""
     from scipy import LowLevelCallable
@@ -54,9 +64,7 @@ def _exported(module: ModuleType, name: str) -> tuple[str, int] | None:
         found = LowLevelCallable.from_cython(module, name)
     except ValueError:
         return None
-    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    pointer = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))
-    return found.signature, pointer(found.function, found.signature.encode())
+    return found.signature, _in_capsule(found.function, found.signature.encode())
 
 
 def in_scipy_special(name: str) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bugs_cli.jit.codegen.linker import Linked, link, new_memory
 from bugs_cli.jit.codegen.native import call_routine
+from bugs_cli.jit.foreign import address_of_stream
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.expressions import cell
@@ -94,7 +95,7 @@ class Probe:
     def draw_from(self, rng: np.random.Generator) -> None:
         """Take the program's random numbers from this generator."""
         self._rng = rng  # the memory holds only its address
-        self.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+        self.memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
 
     def __call__(self, states: np.ndarray) -> np.ndarray:
         """The last axis runs over the cells, and the others are kept as they are."""

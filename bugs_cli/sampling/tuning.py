@@ -290,13 +290,11 @@ FLIP_MOST_FITS = 12
 
 # --- Repeated sweeps (sweeps/repeated.py)
 
-# Sweeps are repeated until the slowest watched node has about this autocorrelation time.
-REPEATS_WANTED_LAG = 6
+# Sweeps are repeated until the slowest watched node has an autocorrelation time of 1 for each so
+# many operations in a sweep, within these limits. A cheap sweep costs less than keeping a draw.
+REPEATS_WORK_PER_TIME, REPEATS_WANTED_TIMES = 3e4, (1.25, 4.0)
 # An iteration has at most this many sweeps and operations, so that a run's time stays foreseeable.
 REPEATS_MOST, REPEATS_BUDGET = 16, 3e6
-# Keeping and summarising a draw costs about this many operations. So up to this many sweeps that
-# fit in them are made however well the chain mixes, unless one sweep is an exact draw.
-REPEATS_FREE, REPEATS_MOST_FREE = 2e4, 2
 # Before this many sweeps the chain may still be drifting, which would pass for slow mixing.
 REPEATS_JUDGED_AFTER = 400
 

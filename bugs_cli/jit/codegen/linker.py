@@ -28,11 +28,19 @@ def _run_once(memory: Memory, steps: Steps) -> None:
     run(memory, steps)
 
 
-def aligned(size: int) -> np.ndarray:
-    """Zeros that start on a cache line."""
-    raw = np.zeros(size + 8)
+def _on_a_cache_line(raw: np.ndarray) -> np.ndarray:
     start = -native.address_of(raw) % 64 // 8
-    return raw[start : start + size]
+    return raw[start : start - 8]
+
+
+def aligned(size: int) -> np.ndarray:
+    return _on_a_cache_line(np.zeros(size + 8))
+
+
+def aligned_copy(memory: np.ndarray) -> np.ndarray:
+    copy = _on_a_cache_line(np.empty(len(memory) + 8))
+    copy[:] = memory
+    return copy
 
 
 def new_memory(values: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen import native
-from bugs_cli.jit.codegen.linker import Bound, aligned
+from bugs_cli.jit.codegen.linker import Bound, aligned_copy
+from bugs_cli.jit.foreign import address_of_stream
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.log_codes import NEAR_1
 from bugs_cli.jit.routines import STREAMS
@@ -73,9 +74,8 @@ class Landscape:
     def of_chain(self, memory: np.ndarray, rng: np.random.Generator) -> Landscape:
         """With a copy of a chain's memory, in which native code draws from `rng`."""
         other = copy.copy(self)
-        other.memory, other.rng = aligned(len(memory)), rng
-        other.memory[:] = memory
-        other.memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+        other.memory, other.rng = aligned_copy(memory), rng
+        other.memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
         other.memory[self.starter.noise] = other.memory[self.starter.manner] = 0
         other.given = ~np.isnan(memory[self.requests])
         other._trials = Bound(trials, other.memory, self.starter.guesser)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from bugs_cli.errors import BugsError
-from bugs_cli.jit.codegen.linker import aligned
+from bugs_cli.jit.codegen.linker import aligned_copy
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.modes.basins import Basin, Surveyor
 from bugs_cli.sampling.streams import random_words, set_streams, stream_words
@@ -27,8 +27,7 @@ class Scout(Chain):
 
         Generators are slow to make, so scouts share the `streams`, and `watch` restores its state.
         """
-        landscape, memory = surveyor.landscape, aligned(len(chain.memory))
-        memory[:] = chain.memory
+        landscape, memory = surveyor.landscape, aligned_copy(chain.memory)
         self._begin(chain.engine, memory, streams, chain.number)
         if start is None:
             self._first_words = stream_words(chain.streams)

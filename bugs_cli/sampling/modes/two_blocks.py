@@ -10,7 +10,8 @@ from itertools import product
 
 import numpy as np
 
-from bugs_cli.jit.codegen.linker import Bound, Linked, aligned, link
+from bugs_cli.jit.codegen.linker import Bound, Linked, aligned_copy, link
+from bugs_cli.jit.foreign import address_of_stream
 from bugs_cli.jit.routines import FAULT, STREAMS
 from bugs_cli.posterior.supports import Limits
 from bugs_cli.sampling.inits.search import Starter
@@ -44,9 +45,8 @@ class TwoBlocks:
 
     def strays(self, start: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
         """The memories of some runs that have not come to the basin of the one at `start`."""
-        memory, cells = aligned(len(start)), self._cells
-        memory[:] = start
-        memory.view(np.int64)[:STREAMS] = rng.bit_generator.ctypes.bit_generator.value
+        memory, cells = aligned_copy(start), self._cells
+        memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
         draws = np.empty((_SETTLING + _WATCHED, len(cells)))
         run = Bound(sweeps, memory, self._sweep, self._nothing, cells, len(cells), draws, 0, 1)
         if run(len(draws)) < len(draws):

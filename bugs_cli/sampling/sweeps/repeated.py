@@ -12,7 +12,7 @@ import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.programs import Call, region
-from bugs_cli.jit.routines import Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import Floats, Ints, Memory, Steps, routine, run, sqrt
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import operations
 from bugs_cli.sampling.updates import ADAPTING, SWEEPS, Update, in_turn
@@ -33,6 +33,8 @@ def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
         state[COUNT] += 1
         for i in range(count):
             own, value = state[HEADER + FIELDS * i :], memory[cells[i]]
+            # On this scale the long tail of a precision does not hide how slowly it moves.
+            value = sqrt(sqrt(value)) if value > 0 else -sqrt(sqrt(-value))
             change = value - own[MEAN]
             own[MEAN] += change / state[COUNT]
             own[SQUARES] += change * (value - own[MEAN])
@@ -40,15 +42,15 @@ def _repeat(memory: Memory, steps: Steps, state: Floats, cells: Ints, count: int
             own[LAST] = value
 
 
-def _review(state: np.ndarray, work: float, is_exact: bool, memory: np.ndarray) -> None:
+def _review(state: np.ndarray, work: float, memory: np.ndarray) -> None:
     sums = memory[state[HEADER:]].reshape(-1, FIELDS)
-    moved = sums[sums[:, JUMPS] > 0]
-    if len(moved):
-        least = 0 if is_exact else min(tuning.REPEATS_FREE // (1 + work), tuning.REPEATS_MOST_FREE)
-        # Such a process has an autocorrelation time of about 4 variances over its squared jump.
-        lag = 4 * (moved[:, SQUARES] / moved[:, JUMPS]).max() * max(memory[state[REPEATS]], 1)
-        wanted = max(least, np.ceil(lag / tuning.REPEATS_WANTED_LAG))
-        memory[state[REPEATS]] = min(wanted, _affordable(work))
+    if len(moved := sums[(sums[:, JUMPS] > 0) & (sums[:, SQUARES] > 0)]):
+        between_iterations = 1 - 0.5 * float((moved[:, JUMPS] / moved[:, SQUARES]).min())
+        between_sweeps = max(between_iterations, 0) ** (1 / max(memory[state[REPEATS]], 1))
+        time = (1 + between_sweeps) / max(1 - between_sweeps, 1e-9)
+        least, most = tuning.REPEATS_WANTED_TIMES
+        wanted = min(max(work / tuning.REPEATS_WORK_PER_TIME, least), most)
+        memory[state[REPEATS]] = min(max(round(time / wanted), 1), _affordable(work))
 
 
 def _affordable(work: float) -> int:
@@ -71,7 +73,7 @@ def repeated(arena: Arena, updates: Sequence[Update]) -> Update:
         if memory[SWEEPS] >= tuning.REPEATS_JUDGED_AFTER:
             # Only the chain can tell what a sweep costs, since the trajectories of NUTS vary.
             each = sweep.work_in(memory) * memory[SWEEPS] / max(memory[state[TOTAL]], 1)
-            _review(state, max(work, each), sweep.is_exact, memory)
+            _review(state, max(work, each), memory)
         memory[sums] = 0
 
     def repeated_work(memory: np.ndarray) -> float:
