@@ -5,6 +5,7 @@
 - `routine_ir`: writes a routine as LLVM IR.
 - `matrix_vector`: runs a kernel that is a product of a matrix and a vector as a routine.
 - `prelude`: the functions that both may call.
+- `normal_ir`: among them, the draw of a standard normal.
 - `native`: compiles and loads IR, and calls compiled routines.
 - `cache`: keeps object code between runs.
 - `chunks`: cuts a dear kernel into chunks of rows that do not disturb each other.

@@ -17,6 +17,7 @@ import numpy as np
 
 from bugs_cli.jit.blas import fortran_address, one_thread
 from bugs_cli.jit.codegen import cache
+from bugs_cli.jit.codegen.normal_ir import HALF_WIDTHS
 from bugs_cli.jit.codegen.prelude import GENERATOR_SYMBOLS, LIBM_SYMBOLS, with_prelude
 from bugs_cli.jit.foreign import in_libm, in_numpy_random, in_python, in_scipy_special
 from bugs_cli.jit.routines import Routine
@@ -60,6 +61,7 @@ def _engine() -> Any:
     for names, find in ((GENERATOR_SYMBOLS, in_numpy_random), (LIBM_SYMBOLS, in_libm)):
         for name in names:
             llvm.add_symbol(name, find(name))
+    llvm.add_symbol("half_widths", HALF_WIDTHS.ctypes.data)
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
 
 

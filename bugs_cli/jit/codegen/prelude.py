@@ -3,6 +3,7 @@
 import re
 import struct
 
+from bugs_cli.jit.codegen.normal_ir import DRAW_NORMAL
 from bugs_cli.jit.interpreter import MOST_POISSON
 from bugs_cli.jit.ir.primitives import LIBM
 
@@ -61,8 +62,9 @@ ret void
 %value = tail call double @random_standard_{name}(ptr %stream)
 ret double %value
 }}"""
-        for name in ("uniform", "normal", "exponential")
+        for name in ("uniform", "exponential")
     },
+    "draw_normal": DRAW_NORMAL,
     "draw_gamma": _checked_draw(
         "gamma",
         "double %a",
@@ -99,7 +101,8 @@ _ARGUMENT = re.compile(r"(<\d+ x \w+>|\w+)(?: align \d+)? [^,]+")
 
 def with_prelude(text: str) -> str:
     """The functions in `text` and whatever they call, as a whole module."""
-    text = "\n".join([text, *(body for name, body in _DEFINITIONS.items() if f"@{name}(" in text)])
+    for name, body in _DEFINITIONS.items():
+        text += f"\n{body}" if f"@{name}(" in text else ""
     declared = {
         name: f"declare {returns} @{name}({', '.join(_ARGUMENT.findall(args))})"
         for returns, name, args in _EXTERNAL.findall(text)
