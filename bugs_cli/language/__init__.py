@@ -3,7 +3,7 @@
 syntax         The nodes of the tree, which are the same in every dialect.
 parser         The entry points, for a model, an expression or the name of a node.
 prescan        A first pass that finds the model in its file and blanks its comments.
-grammar        The pyparsing grammar.
+grammar        The grammar, by recursive descent.
 actions        What the grammar does with each match: it builds the tree.
 operators      The precedence of operators.
 syntax_errors  The messages and hints for text that does not parse.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, cast
 
 from bugs_cli.errors import BugsError, Source, Span, nearest
 from bugs_cli.language import syntax
@@ -31,7 +31,7 @@ class Word(NamedTuple):
 
 
 class Actions:
-    """The state of one parse. Methods that return [] keep their result here instead."""
+    """The state of one parse. Methods that return nothing keep their result here."""
 
     def __init__(self, source: Source, tight_colon: bool) -> None:
         self.source = source
@@ -55,13 +55,13 @@ class Actions:
             raise BugsError("this number is too large: the limit is about 1.8E308", span)
         return syntax.Number(value, span)
 
-    def reference(self, name: Word, *rest: Any) -> Reference:
-        if not rest:
-            return Reference(name.text, None, self.span(name.start, name.end))
-        return Reference(name.text, _places(rest[:-1]), self.span(name.start, rest[-1].end))
+    def reference(
+        self, name: Word, indices: tuple[Expression | None, ...] | None, last: Word
+    ) -> Reference:
+        return Reference(name.text, indices, self.span(name.start, last.end))
 
-    def call(self, name: Word, *rest: Any) -> Call:
-        return Call(name.text, rest[:-1], self.span(name.start, rest[-1].end))
+    def call(self, name: Word, arguments: list[Expression], closing: Word) -> Call:
+        return Call(name.text, tuple(arguments), self.span(name.start, closing.end))
 
     def bracketed(self, opening: Word, inner: Expression, closing: Word) -> Bracketed:
         if isinstance(inner, syntax.Range):
@@ -78,7 +78,7 @@ class Actions:
     def operator(self, word: Word) -> Operator:
         return Operator("^" if word.text == "**" else word.text, self.span(word.start, word.end))
 
-    def expression(self, *items: Operand | Operator) -> Expression:
+    def expression(self, items: list[Operand | Operator]) -> Expression:
         # Two ranges in one run, as in 1:3 + 4:6, can only be JAGS's vectors.
         vectors = sum(isinstance(item, Operator) and item.symbol == ":" for item in items) > 1
         tree = fold(items, self.tight_colon or vectors)
@@ -88,26 +88,28 @@ class Actions:
             self.ambiguous.append(tree.span)
         return tree
 
-    def bounds(self, kind: Word, lower: Any, upper: Any, closing: Word) -> syntax.Bounds:
-        low, high = _places([lower, upper])
+    def bounds(
+        self, kind: Word, low: Expression | None, high: Expression | None, closing: Word
+    ) -> syntax.Bounds:
         _check_sizes(low, high)
         letter = cast(Literal["I", "C", "T"], kind.text[0])
         return syntax.Bounds(letter, low, high, self.span(kind.start, closing.end))
 
-    def relation(
-        self, left: Reference | Call, sign: Word, right: Any, bounds: syntax.Bounds | None = None
-    ) -> Statement:
+    def drawn(self, left: Reference | Call, right: Call, bounds: syntax.Bounds | None) -> Statement:
         _check_sizes(left, right)
+        if isinstance(left, Call):
+            raise BugsError(
+                f"the left side of ~ must be a variable, not {left.name}(...)",
+                left.span,
+                hint=f"write z ~ {right.name}(...), with z <- {left.span.text} for data "
+                f"or {left.span.text} <- z for a parameter",
+            )
         span = self.span(left.span.start, (bounds or right).span.end)
-        if sign.text == "~":
-            if isinstance(left, Call):
-                raise BugsError(
-                    f"the left side of ~ must be a variable, not {left.name}(...)",
-                    left.span,
-                    hint=f"write z ~ {right.name}(...), with z <- {left.span.text} for data "
-                    f"or {left.span.text} <- z for a parameter",
-                )
-            return syntax.Stochastic(left, right, bounds, span)
+        return syntax.Stochastic(left, right, bounds, span)
+
+    def assigned(self, left: Reference | Call, sign: Word, right: Expression) -> Statement:
+        _check_sizes(left, right)
+        span = self.span(left.span.start, right.span.end)
         if sign.text == "=":
             self._spelt("=", sign)
         elif len(sign.text) > 2:
@@ -120,59 +122,50 @@ class Actions:
         return syntax.Logical(_linked(left), left.name, right, span)
 
     def loop(
-        self, keyword: Word, counter: Word, values: Expression, closing: Word, body: Any
+        self, keyword: Word, counter: Word, values: Expression, closing: Word, body: list[Statement]
     ) -> syntax.Loop:
         check_size(values)
         return syntax.Loop(counter.text, values, tuple(body), self.span(keyword.start, closing.end))
 
-    def heading(self, keyword: Word, title: Word | None = None) -> list[None]:
+    def heading(self, keyword: Word, title: Word | None) -> None:
         if self.declarations:
             self.spellings.setdefault("var first", self.declarations[0].span)
         self._spelt("model", keyword)
         if title:
             self._spelt("model name", title)
-        return []
 
-    def constant(self, name: Word, value: Expression) -> list[None]:
+    def constant(self, name: Word, value: Expression) -> None:
         check_size(value)
         span = self.span(name.start, value.span.end)
         _check_new(name.text, span, self.constants)
         self.constants.append(syntax.Constant(name.text, value, span))
-        return []
 
-    def declaration(self, name: Word, *rest: Any) -> list[None]:
-        declared = self.reference(name, *rest)
+    def declaration(self, declared: Reference) -> None:
         check_size(declared)
+        name = declared.name
         sizes = [size for size in declared.indices or () if size is not None]
         if len(sizes) < len(declared.indices or ()) or any(
             isinstance(s, syntax.Range) for s in sizes
         ):
             raise BugsError(
-                f"the declaration of {name.text} must give a size for each dimension",
+                f"the declaration of {name} must give a size for each dimension",
                 declared.span,
-                hint=f"write it as {name.text}[N] or {name.text}[N, M]",
+                hint=f"write it as {name}[N] or {name}[N, M]",
             )
-        _check_new(name.text, declared.span, self.declarations)
-        self.declarations.append(syntax.Declaration(name.text, tuple(sizes), declared.span))
-        return []
+        _check_new(name, declared.span, self.declarations)
+        self.declarations.append(syntax.Declaration(name, tuple(sizes), declared.span))
 
-    def data_block(self, keyword: Word, body: Iterable[Statement]) -> list[None]:
+    def data_block(self, keyword: Word, body: Iterable[Statement]) -> None:
         self._spelt("data block", keyword)
         self.data_statements.extend(body)
-        return []
 
-    def files(self, keyword: Word, *parts: Any) -> list[None]:
+    def files(self, keyword: Word, parts: list[tuple[list[Word], Word]]) -> None:
         kind = cast(Literal["data", "inits"], keyword.text)
         for names, path in parts:
             span = self.span(path.start, path.end)
             self.sources.append(
                 syntax.FileSource(kind, tuple(name.text for name in names), path.text[1:-1], span)
             )
-        return []
-
-
-def _places(items: Iterable[Expression | Word]) -> tuple[Expression | None, ...]:
-    return tuple(None if isinstance(item, Word) else item for item in items)
 
 
 def _check_sizes(*expressions: Expression | None) -> None:

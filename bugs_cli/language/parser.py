@@ -16,9 +16,9 @@ from bugs_cli.language.grammar import Grammar
 from bugs_cli.language.limits import MAX_NESTING, MAX_TOKENS
 from bugs_cli.language.operators import check_size
 from bugs_cli.language.prescan import find_model, too_many_tokens
-from bugs_cli.language.syntax import Dialect, Expression, ModelText, Number, Reference, Statement
+from bugs_cli.language.syntax import Dialect, Expression, ModelText, Reference, Statement
 
-_FRAMES_A_BRACKET = 40  # pyparsing's calls for one level of nesting, with room to spare
+_FRAMES_A_BRACKET = 10  # the grammar's calls for one level of nesting, with room to spare
 
 
 class Reading(NamedTuple):
@@ -59,9 +59,9 @@ def parse_model(source: Source, dialect: Dialect | None = None) -> ModelText:
 def read_model(source: Source, tight_colon: bool = False) -> Reading:
     extent = find_model(source)
     actions = Actions(source, tight_colon)
-    grammar = Grammar(actions)
+    grammar = Grammar(actions, extent.code)
     with _deep_recursion():
-        body = grammar.parse(grammar.file(), extent.code)
+        body = grammar.whole(grammar.file)
     model = ModelText(
         source,
         "winbugs",
@@ -84,7 +84,7 @@ def parse_expression(source: Source) -> Expression:
     """One expression on its own, such as the value of a --set."""
     grammar = _grammar_for(source, tight_colon=False)
     with _deep_recursion():
-        expression: Expression = grammar.parse(grammar.expression, plain(source.text))
+        expression = grammar.whole(grammar.expression)
     check_size(expression)
     return expression
 
@@ -93,7 +93,7 @@ def parse_statements(source: Source, dialect: Dialect) -> list[Statement]:
     """Statements with no model around them, such as the value of a --define."""
     grammar = _grammar_for(source, tight_colon=dialect == "jags")
     with _deep_recursion():
-        return list(grammar.parse(grammar.statements(), plain(source.text)))
+        return grammar.whole(grammar.statements)
 
 
 def _grammar_for(source: Source, tight_colon: bool) -> Grammar:
@@ -105,17 +105,12 @@ def _grammar_for(source: Source, tight_colon: bool) -> Grammar:
             raise BugsError(f"{source.name} has brackets nested more than {MAX_NESTING} deep")
     if too_many_tokens(source.text):
         raise BugsError(f"{source.name} has more than {MAX_TOKENS:,} names, numbers and signs")
-    return Grammar(Actions(source, tight_colon))
+    return Grammar(Actions(source, tight_colon), plain(source.text))
 
 
 @lru_cache(maxsize=256)
 def parse_reference(text: str) -> Reference:
     """A variable or a part of one, as a monitor names it: `w`, `w[1:3]`, `Sigma[1,]`."""
-    # Some front ends name thousands of single elements, and making a grammar takes milliseconds.
-    if element := re.fullmatch(r"([A-Za-z][\w.]*)\[\d{1,9}(,\d{1,9}){0,9}\]", text, re.ASCII):
-        source, digits = Source("monitor", text), re.compile(r"\d+").finditer(text, element.end(1))
-        indices = tuple(Number(float(n[0]), Span(source, *n.span())) for n in digits)
-        return Reference(element[1], indices, Span(source, 0, len(text)))
     hint = "name a variable or a part of one: dy, w[2], w[1:3], Sigma[1,]"
     try:
         found = parse_expression(Source("monitor", text))

@@ -54,10 +54,10 @@ br i1 %is_under, label %under, label %edge
 under:
 ret double %x
 edge:
-%value = call double @normal_at_edge(ptr %stream, i64 %layer, double %x, double %inner, double %outer)
+%value = call double @at_edge(ptr %stream, i64 %layer, double %x, double %inner, double %outer)
 ret double %value
 }}
-define internal double @normal_at_edge(
+define internal double @at_edge(
     ptr %stream, i64 %layer, double %x, double %inner, double %outer) cold noinline {{
 %is_lowest = icmp eq i64 %layer, 0
 br i1 %is_lowest, label %tail, label %wedge

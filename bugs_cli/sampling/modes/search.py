@@ -360,4 +360,4 @@ def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:
     with np.errstate(all="ignore"):
         if engine.two_blocks and not (strays := engine.two_blocks.strays(chain.memory, rng)):
             return None
-        return engine.terrain and _Search(chain, engine.terrain, rng, strays).run()
+        return _Search(chain, engine.terrain, rng, strays).run() if engine.terrain else None
