@@ -5,7 +5,7 @@ The subset has `int`, `float`, `bool` and the array types below; assignment, `if
 `x[i : i + WIDTH]` for a vector of lanes, with `.sum()` and `exp`; constants of the routine's
 module; and calls of other routines, of `abs`, `min`, `max`, `int`, `float`, of the functions here,
 and of a `blas.Fortran`.
-An argument may be a record: a dataclass whose fields have these types. A routine reads the fields
+An argument may be a `record`, whose fields have these types. A routine reads the fields
 or passes the record on, and native code takes each field as an argument of its own.
 Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.
 """
@@ -13,10 +13,12 @@ Nothing is bounds-checked: callers size the arrays, and routines check what they
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
-from typing import Any
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
+
+Record = TypeVar("Record")
 
 WIDTH = 8
 MOST_LANES = 4 * WIDTH  # a kernel may read this far past its last row, so its arrays are padded
@@ -46,9 +48,9 @@ class Routine:
         self.params: dict[str, str] = {}  # the type of each native argument
         self.records: dict[str, Any] = {}  # the class of each argument that is a record
         for name, kind in function.__annotations__.items():
-            if is_dataclass(record := function.__globals__.get(kind)):
-                self.records[name] = record
-                self.params |= {f"{name}.{field.name}": str(field.type) for field in fields(record)}
+            if is_dataclass(named := function.__globals__.get(kind)):
+                self.records[name] = named
+                self.params |= {f"{name}.{field.name}": str(field.type) for field in fields(named)}
             elif name != "return":
                 self.params[name] = kind
         self.types = list(self.params.values())
@@ -60,14 +62,20 @@ class Routine:
     def interpreted(self, *args: Any) -> Any:
         """Run as plain Python on the arguments of native code, which spell records out."""
         given = dict(zip(self.params, args, strict=True))
-        for name, record in self.records.items():
-            given[name] = record(*(given.pop(f"{name}.{field.name}") for field in fields(record)))
+        for name, kind in self.records.items():
+            given[name] = kind(*(given.pop(f"{name}.{field.name}") for field in fields(kind)))
         return self.function(**given)
 
 
 def routine(function: Callable[..., Any]) -> Routine:
     """Mark a function of the subset. Its module needs `from __future__ import annotations`."""
     return Routine(function)
+
+
+@dataclass_transform()
+def record(kind: type[Record]) -> type[Record]:
+    """A dataclass without comparison or repr, which would double the time to define it."""
+    return dataclass(eq=False, repr=False)(kind)
 
 
 def _native_only(*_: Any) -> Any:

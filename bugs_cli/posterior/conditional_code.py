@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from bugs_cli.jit.passes.streamline import (
     with_shared_parts,
     with_sums_by_lines,
 )
-from bugs_cli.jit.routines import Floats, Memory, Steps, routine, run
+from bugs_cli.jit.routines import Floats, Memory, Steps, record, routine, run
 from bugs_cli.posterior.factors import Conditional
 
 
@@ -51,7 +50,7 @@ def streamlined(
     return Streamlined(prepare, changing, [kernel for _, kernel in stages], moving)
 
 
-@dataclass
+@record
 class BlockDensity:
     """A block's log conditional as a routine takes it, to be given to `log_density`."""
 

@@ -5,21 +5,19 @@ The derivative of the factorisation is its own loop in reverse (Smith 1995).
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bugs_cli.jit import ops
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Call, Region, accumulate
-from bugs_cli.jit.routines import Floats, Ints, Routine, axpy, routine
+from bugs_cli.jit.routines import Floats, Ints, Routine, axpy, record, routine
 from bugs_cli.jit.traced import Traced, Value, node_of, read
 from bugs_cli.library.linalg.sparse import Pattern, solve_lower, solve_upper
 
 STIFFENING = 1 + 1e-14  # a factor for the diagonal, so that rounding leaves the pivots positive
 
 
-@dataclass
+@record
 class Rows:
     starts: Ints
     columns: Ints

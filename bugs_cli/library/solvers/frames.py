@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import FAULT, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import FAULT, Floats, Ints, Memory, Steps, record, routine, run
 
 # How a solver ends. After the first two come the reasons to give up.
 SOLVED, UNDEFINED = range(2)
@@ -14,7 +12,7 @@ FAILURES, CAUSE, ROW, PLACE, GIVEN = range(5)
 MOST_FAILURES = 20  # then a chain stops, even in its burn-in
 
 
-@dataclass
+@record
 class Problem:
     """The function that a solver works on, and where to record a failure."""
 
@@ -26,7 +24,7 @@ class Problem:
     row: Floats  # the number of the row that is being solved
 
 
-@dataclass
+@record
 class Pullback:
     """Passes adjoints from the function's results back to its argument and its other inputs."""
 

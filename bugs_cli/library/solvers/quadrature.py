@@ -8,11 +8,9 @@ function reveal narrow peaks that the points of the rules miss.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from bugs_cli.jit.routines import INF, NAN, Floats, Memory, Steps, log, routine
+from bugs_cli.jit.routines import INF, NAN, Floats, Memory, Steps, log, record, routine
 from bugs_cli.library.solvers.frames import (
     SINGULAR,
     SOLVED,
@@ -48,7 +46,7 @@ _POINTS = _GAUSS + _LOBATTO
 START, END, VALUE, ERROR, SIZE, UNSEEN, SINGULARITY, LAST, COLUMNS = range(9)
 
 
-@dataclass
+@record
 class Quadrature:
     """What `integrate` needs beside the function."""
 

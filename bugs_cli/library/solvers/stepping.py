@@ -10,11 +10,9 @@ estimate of each component's error in `work`. The latest steps are kept on a tap
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from bugs_cli.jit.routines import WIDTH, Floats, Memory, Steps, lanes, routine, run
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, Steps, lanes, record, routine, run
 from bugs_cli.library.solvers.frames import Problem
 
 STAGES, ORDER = 7, 6
@@ -32,7 +30,7 @@ TAPE_ENTRIES = 512
 SHARES, _IS_STATE, TRANSPOSED = (WIDTH * (STAGES + k) for k in range(3))  # places in the weights
 
 
-@dataclass
+@record
 class Integrator:
     """What solving a differential equation needs beside its derivatives."""
 

@@ -7,8 +7,6 @@ left out. For others it is the identity. The factors are cells, so that the warm
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bugs_cli.jit import ops
@@ -16,12 +14,12 @@ from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Call, Region
-from bugs_cli.jit.routines import Floats, Ints, Routine, axpy, dot, routine
+from bugs_cli.jit.routines import Floats, Ints, Routine, axpy, dot, record, routine
 from bugs_cli.jit.traced import Traced, Value
 from bugs_cli.library.linalg.sparse import Pattern, solve_lower, solve_upper
 
 
-@dataclass
+@record
 class Basis:
     """All the vectors share one block-diagonal matrix."""
 

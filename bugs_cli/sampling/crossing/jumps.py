@@ -8,7 +8,6 @@ since under that of Metropolis a chain would alternate between two equal modes.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +23,7 @@ from bugs_cli.jit.routines import (
     Memory,
     Steps,
     exp,
+    record,
     routine,
     run,
     uniform,
@@ -55,7 +55,7 @@ class Jump(NamedTuple):
         return images
 
 
-@dataclass
+@record
 class Space:
     position: Ints
     lower: Floats

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,6 +33,7 @@ from bugs_cli.jit.routines import (
     Steps,
     exp,
     padded,
+    record,
     routine,
     run,
     uniform,
@@ -52,7 +52,7 @@ POWER, GAIN, REFUSALS, OFFERS, IS_FRESH, COLUMNS = range(6)
 ITERATIONS, TRIPS, SINCE_TUNING, _COUNTS = range(4)
 
 
-@dataclass
+@record
 class Rungs:
     memories: Floats
     stride: int
@@ -71,7 +71,7 @@ class Rungs:
     draw_back: Steps
 
 
-@dataclass
+@record
 class Lender:
     """What the chain must do to lend its state, and to take another."""
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import FAULT, INF, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import FAULT, INF, Floats, Ints, Memory, Steps, record, routine, run
 
 
-@dataclass
+@record
 class Guesser:
     """Its `Ints` are cells."""
 

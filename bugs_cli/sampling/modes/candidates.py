@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import INF, NAN, Floats, Ints, Memory, exp, floor, log, routine, uniform
+from bugs_cli.jit.routines import (
+    INF,
+    NAN,
+    Floats,
+    Ints,
+    Memory,
+    exp,
+    floor,
+    log,
+    record,
+    routine,
+    uniform,
+)
 from bugs_cli.sampling.inits.attempts import Guesser, trial
 
 # The styles of drawing a value: over the prior, on the data's scale, over orders of magnitude, and
@@ -15,7 +25,7 @@ LOWER, UPPER, CENTRE, SD, WHOLE, FEATURES = range(6)
 REFINEMENTS = 4  # evenly spaced values between the neighbours of the best candidate
 
 
-@dataclass
+@record
 class Ranges:
     features: Floats  # a row for each cell
     pool: Floats  # values on the data's scale

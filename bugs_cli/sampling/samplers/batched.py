@@ -7,7 +7,6 @@ terms are computed again at each point that the sampler tries.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +15,7 @@ from bugs_cli.jit.autodiff.derivatives import gradient
 from bugs_cli.jit.ir.expressions import ZERO, Node, apply, cell, select, walk
 from bugs_cli.jit.ir.programs import Effect, Kernel, Program, accumulate, assign
 from bugs_cli.jit.passes.streamline import fuse, with_sums_by_lines
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, routine, run
+from bugs_cli.jit.routines import INF, Floats, Memory, Steps, record, routine, run
 from bugs_cli.posterior.algebra.expansion import ORIGIN, STEP, X
 from bugs_cli.posterior.algebra.sufficient_statistics import Statistics
 from bugs_cli.posterior.conditional_code import streamlined
@@ -27,7 +26,7 @@ from bugs_cli.sampling.updates import report_fault
 _LEAST_LOG = -300.0
 
 
-@dataclass
+@record
 class Scalars:
     """A batch as a routine sees it. Running `evaluate` sets `log_densities` from `points`."""
 

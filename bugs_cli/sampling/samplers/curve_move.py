@@ -9,7 +9,6 @@ value at one of the data, chosen at random.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -28,6 +27,7 @@ from bugs_cli.jit.routines import (
     exponential,
     log,
     normal,
+    record,
     routine,
     run,
     uniform,
@@ -51,7 +51,7 @@ class Curve(NamedTuple):
     unit: Node
 
 
-@dataclass
+@record
 class Stretch:
     measure: Steps  # sets `units`
     units: Floats

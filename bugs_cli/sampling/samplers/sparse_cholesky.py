@@ -7,9 +7,19 @@ nodes get a sweep of single-site Gibbs updates instead.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import INF, Floats, Ints, Memory, Steps, log, normal, routine, run, sqrt
+from bugs_cli.jit.routines import (
+    INF,
+    Floats,
+    Ints,
+    Memory,
+    Steps,
+    log,
+    normal,
+    record,
+    routine,
+    run,
+    sqrt,
+)
 from bugs_cli.library.linalg.sparse import solve_lower, solve_upper
 from bugs_cli.sampling.updates import ADAPTING, report_fault
 
@@ -20,7 +30,7 @@ _MOST_REFINEMENTS, _SETTLED = 4, 1e-3
 _FAR = 2.0**200  # this far out, the gradient's constant part is lost in rounding
 
 
-@dataclass
+@record
 class System:
     """Running `assemble` computes the matrix and the gradient at the nodes' present values."""
 

@@ -9,9 +9,7 @@ The tables are flattened by rows, and their columns are named below.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import FAULT, INF, Floats, Memory, floor, routine, uniform
+from bugs_cli.jit.routines import FAULT, INF, Floats, Memory, floor, record, routine, uniform
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.batched import Scalars
 from bugs_cli.sampling.samplers.slice import slice_sample
@@ -28,7 +26,7 @@ MOVE_FIRST, MOVE_END, MOVE_WHOLE, LEADER, MOVE = range(5)
 WHICH, AMOUNT, BASE, ENTRY = range(4)
 
 
-@dataclass
+@record
 class Tables:
     nodes: Floats
     vectors: Floats

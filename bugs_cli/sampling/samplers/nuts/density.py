@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
-from bugs_cli.jit.routines import INF, WIDTH, Floats, Memory, Steps, exponential, lanes, routine
+from bugs_cli.jit.routines import (
+    INF,
+    WIDTH,
+    Floats,
+    Memory,
+    Steps,
+    exponential,
+    lanes,
+    record,
+    routine,
+)
 
 
-@dataclass
+@record
 class Density:
     """Running `evaluate` sets `value[0]` and `gradient` to the log density's at `position`."""
 

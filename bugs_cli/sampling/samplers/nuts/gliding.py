@@ -9,12 +9,11 @@ its divergences are reported. That depends on the state, but after the warm-up i
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import INF, Floats, Memory, exp, routine, uniform
+from bugs_cli.jit.routines import INF, Floats, Memory, exp, record, routine, uniform
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density
 from bugs_cli.sampling.samplers.nuts.isokinetic import glide
@@ -38,7 +37,7 @@ from bugs_cli.sampling.updates import ADAPTING
 DURATION, JITTER, MOST_STEPS, TREES, TREE_STEPS, CLIFFS, _CELLS = range(7)
 
 
-@dataclass
+@record
 class Gliding:
     state: Floats
     step_size: Floats

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import Floats, routine
+from bugs_cli.jit.routines import Floats, record, routine
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 
 
-@dataclass
+@record
 class History:
     draws: Floats  # a ring of pairs of position and gradient
     count: Floats  # one cell: the iterations of warm-up so far

@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, exp, routine, run, sqrt, uniform
+from bugs_cli.jit.routines import (
+    INF,
+    Floats,
+    Memory,
+    Steps,
+    exp,
+    record,
+    routine,
+    run,
+    sqrt,
+    uniform,
+)
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.early_search import ascend, leave_plateau
@@ -23,7 +32,7 @@ from bugs_cli.sampling.samplers.nuts.transition import ACCEPTED, DIVERGENT, STEP
 from bugs_cli.sampling.updates import ADAPTING, CATCHING_UP, DIVERGENCES, report_fault
 
 
-@dataclass
+@record
 class Block:
     """How the sampler is joined to the rest of the sweep."""
 

@@ -7,13 +7,11 @@ scaling. The form is that of Seyboldt, Carlson and Carpenter (2026).
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from bugs_cli.jit.routines import WIDTH, Floats, Memory, dot, lanes, normal, routine, sqrt
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, dot, lanes, normal, record, routine, sqrt
 from bugs_cli.sampling.samplers.nuts.density import copy
 
 
-@dataclass
+@record
 class MassMatrix:
     scales: Floats  # S
     directions: Floats  # U

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import Floats
+from bugs_cli.jit.routines import Floats, record
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density
 from bugs_cli.sampling.samplers.nuts.mass_adaptation import Estimate
@@ -16,7 +15,7 @@ from bugs_cli.sampling.samplers.nuts.mass_adaptation import Estimate
 _WIDEST_RANGE = 1e10  # of the variances; beyond it the root and its inverse would lose digits
 
 
-@dataclass
+@record
 class FittedNormal:
     """The distribution of centre + scales * (root z), where z is standard normal."""
 

@@ -7,14 +7,23 @@ elsewhere. A refused step is left beyond the wall, where the density is 0.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bugs_cli.jit.autodiff.adjoints import Adjoints
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import assign
-from bugs_cli.jit.routines import INF, Floats, Memory, Steps, axpy, dot, routine, run, uniform
+from bugs_cli.jit.routines import (
+    INF,
+    Floats,
+    Memory,
+    Steps,
+    axpy,
+    dot,
+    record,
+    routine,
+    run,
+    uniform,
+)
 from bugs_cli.posterior.factors import Conditional
 from bugs_cli.posterior.walls import Walls
 from bugs_cli.sampling import tuning
@@ -29,7 +38,7 @@ _MOST_TRIALS, _SPARE_BOUNCES = 100, 16
 _MISSED, _FAILED = -1, -2
 
 
-@dataclass
+@record
 class Mirrors:
     """`measure` sets the margins from the position. `slope` then sets the normal.
 

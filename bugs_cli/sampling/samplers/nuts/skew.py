@@ -8,14 +8,14 @@ is bounded on both sides, so tails keep their kind.
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.programs import Call, Program, region
-from bugs_cli.jit.routines import Floats, log, routine, sqrt
+from bugs_cli.jit.routines import Floats, log, record, routine, sqrt
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 
@@ -27,7 +27,7 @@ _STRENGTHS = np.array([0.0, 0.2, 0.35, 0.5, 0.65, 0.8])[:, None]
 _WIDTH, _OFFSET = 1.2, 1.25
 
 
-@dataclass
+@record
 class Bends:
     table: Floats
     count: Floats  # one cell: the rows of the table that are in use

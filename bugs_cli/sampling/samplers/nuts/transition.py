@@ -10,10 +10,8 @@ between its own leaves, so it keeps the sampler reversible, as a U-turn does.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import WIDTH, Floats, Memory, exp, lanes, routine, uniform
+from bugs_cli.jit.routines import WIDTH, Floats, Memory, exp, lanes, record, routine, uniform
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density, copy
 from bugs_cli.sampling.samplers.nuts.leapfrog import (
@@ -32,7 +30,7 @@ ENERGY, STEPS, PARTS, ACCEPTED, DIVERGENT, INFO = range(6)
 _ABANDONED = -1.0
 
 
-@dataclass
+@record
 class Tree:
     draw: Floats  # the state of the chain: position, gradient, and then the log density
     candidate: Floats  # the same for the draw from the newest subtree

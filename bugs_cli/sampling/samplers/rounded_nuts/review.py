@@ -6,12 +6,10 @@ value. Such counts are held, so that they do not spoil the move for the rest.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bugs_cli.jit.ir.arena import Arena
-from bugs_cli.jit.routines import Floats, routine
+from bugs_cli.jit.routines import Floats, record, routine
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts.density import Density
 from bugs_cli.sampling.updates import SWEEPS
@@ -27,7 +25,7 @@ LAST, MEAN, SQUARES, OWN_JUMPS, OTHER_JUMPS, SLOPES, AT_LEAST, FIELDS = range(8)
 _MOST_SQUARED_SLOPE = 4 * tuning.ROUNDING_STEEPEST
 
 
-@dataclass
+@record
 class Tally:
     state: Floats
     sums: Floats  # FIELDS for each coordinate

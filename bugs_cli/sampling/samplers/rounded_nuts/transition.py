@@ -12,8 +12,6 @@ only the second order. Where s is not finite at the jittered start, nothing move
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from bugs_cli.jit.routines import (
     INF,
     Floats,
@@ -25,6 +23,7 @@ from bugs_cli.jit.routines import (
     log,
     log1p,
     normal,
+    record,
     routine,
     run,
     uniform,
@@ -44,7 +43,7 @@ from bugs_cli.sampling.updates import ADAPTING, DIVERGENCES
 _STEEPEST_TILT, _FLATTEST_TILT = 8.0, 1e-9
 
 
-@dataclass
+@record
 class Counts:
     """The counts are the first coordinates of the plain density, and NUTS moves their logs."""
 
@@ -55,7 +54,7 @@ class Counts:
     size: int
 
 
-@dataclass
+@record
 class Surrogate:
     read: Steps  # sets the plain coordinates from the nodes
     write: Steps  # sets the nodes from them
