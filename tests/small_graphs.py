@@ -7,6 +7,7 @@ from bugs_cli.errors import BugsError, Source
 from bugs_cli.graph.build import build_graph
 from bugs_cli.inputs import load
 from bugs_cli.jit.codegen.linker import link, new_memory
+from bugs_cli.jit.foreign import address_of_stream
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.schedule import schedule
 from bugs_cli.jit.routines import STREAMS
@@ -26,8 +27,7 @@ def refusal(body, dialect=None, **data):
 
 
 def with_streams(memory, generator):
-    address = generator.bit_generator.ctypes.bit_generator.value
-    memory.view(np.int64)[:STREAMS] = address
+    memory.view(np.int64)[:STREAMS] = address_of_stream(generator.bit_generator)
     return memory
 
 

@@ -322,3 +322,17 @@ def test_native_draws(op, args, law):
     if args:
         link([assign(rows, cell(cells), apply(op, 0, -1, *args[1:]))])[0](memory)
         assert np.isnan(memory[cells]).all()
+
+
+def test_native_normals_are_right_in_every_layer_and_in_the_tails():
+    rows, generator = 1_000_000, np.random.default_rng(6)
+    cells, memory = FIRST + np.arange(rows), new_memory(np.zeros(FIRST + rows))
+    (draw,) = link([assign(rows, cell(cells), apply("normal", 0))])
+    halves = np.r_[np.linspace(0.02, 3.6, 180), 3.7, 3.85, 4, 4.25, 4.5, np.inf]
+    edges, counts = np.r_[-halves[::-1], 0, halves], 0
+    for _ in range(20):
+        draw(with_streams(memory, generator))
+        counts += np.histogram(memory[cells], edges)[0]
+    expected = 20 * rows * np.diff(stats.norm.cdf(edges))
+    assert stats.chisquare(counts, expected).pvalue > 1e-4
+    assert (abs(counts - expected) < 5 * np.sqrt(expected)).all()

@@ -17,7 +17,7 @@ from bugs_cli.jit.codegen.native import call_routine
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.expressions import apply, cell, const
 from bugs_cli.jit.ir.programs import Call, accumulate
-from bugs_cli.library.linalg import large_matrices
+from bugs_cli.library.linalg import large_matrices, matrix_routines
 from bugs_cli.posterior.evaluate import LogDensity
 
 GENERATOR = np.random.default_rng(3)
@@ -56,6 +56,20 @@ def test_values_and_derivatives_through_lapack(name, native):
     run(backward, x, out, work, *sizes, adjoint, weights)
     slopes = [weights @ (truth(x + h) - truth(x - h)).ravel() / 2e-6 for h in 1e-6 * np.eye(45)]
     assert_allclose(adjoint - 1, slopes, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [5, 8, 9, 16, 17, 24, 25, 49, 70])
+@pytest.mark.parametrize("name", ["factorise", "invert"])
+def test_routines_by_vectors_agree_with_lapack_whatever_the_work_space_holds(name, n):
+    x, weights, results = definite(n)[np.tril_indices(n)], GENERATOR.normal(size=n * n), []
+    size = matrix_routines.work_size(n, 1 + (name == "invert"))
+    for module in (matrix_routines, large_matrices):
+        out, work, adjoint = np.full(n * n, np.nan), np.full(size + 8, np.nan), np.ones(len(x))
+        work[size:] = 7
+        call_routine(getattr(module, name), x, out, work, n)
+        call_routine(getattr(module, f"{name}_backward"), x, out, work, n, adjoint, weights)
+        results.append(np.r_[out, adjoint, work[size:] - 7])
+    assert_allclose(*results, atol=1e-9, equal_nan=False)
 
 
 def test_large_functions_of_a_model():

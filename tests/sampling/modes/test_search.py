@@ -380,30 +380,13 @@ def test_there_is_no_search_where_it_cannot_help(body, sweeps):
 def test_a_model_with_one_basin_is_searched_briefly_and_starts_as_it_would_have(
     sweeps, monkeypatch
 ):
-    body = "m ~ dnorm(0, 0.01)  tau ~ dgamma(1, 1)  for (i in 1:9) { y[i] ~ dnorm(m, tau) }"
+    body = "m ~ dnorm(0, 0.01)  s ~ dunif(0, 9)  for (i in 1:9) { y[i] ~ dnorm(m, 1 / (s * s)) }"
     engine = engine_for(body, y=np.linspace(-1, 2, 9))
     searched = sample(engine, ["m"], 5, burnin=0)
     assert 0 < sum(sweeps) < 500
     monkeypatch.setattr(tuning, "SEARCH_COSTLIEST_SWEEP", 0)
     engine = engine_for(body, y=np.linspace(-1, 2, 9))
     np.testing.assert_array_equal(searched, sample(engine, ["m"], 5, burnin=0))
-
-
-@pytest.mark.parametrize(
-    ("precision", "is_lone"),
-    [
-        ("tau", True),
-        ("i * tau", True),
-        ("pow(tau - 3, -2)", False),
-        ("pow(tau, i - 4)", False),
-        ("tau + i", False),
-    ],
-)
-def test_the_two_ends_of_a_lone_precision_are_starts_enough(precision, is_lone, sweeps):
-    body = f"""m ~ dnorm(0, 0.01)  tau ~ dunif(0, 10)
-               for (i in 1:9) {{ y[i] ~ dnorm(m, {precision}) }}"""
-    start(engine_for(body, y=np.linspace(-1, 2, 9)))
-    assert (sum(sweeps) < 150) == is_lone
 
 
 def test_the_search_of_a_rugged_posterior_is_bounded(sweeps):

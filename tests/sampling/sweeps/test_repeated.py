@@ -1,5 +1,6 @@
 """Several sweeps to an iteration, where they are cheap and the chain is slow."""
 
+import numpy as np
 import pytest
 from sampling.chains import engine_for, sample
 from sampling.efficiency import effective_draws
@@ -23,6 +24,14 @@ def test_a_tiny_model_that_mixes_fairly_well_gets_a_second_sweep():
     body = "m ~ dnorm(0, 0.001)  t ~ dgamma(0.01, 0.01)  for (i in 1:3) { y[i] ~ dnorm(m, t) }"
     (draws,) = sample(engine_for(body, y=[1.0, 2.0, 4.0]), "t", 20_000).T
     assert effective_draws(draws) / len(draws) > 0.62
+
+
+def test_a_cheap_sweep_is_repeated_for_a_precision_whose_long_tail_hides_its_slowness():
+    body = """m ~ dnorm(0, 1.0E-6)  t ~ dgamma(0.001, 0.001)  within ~ dgamma(0.001, 0.001)
+        for (g in 1:6) { u[g] ~ dnorm(m, t)  for (i in 1:5) { y[g, i] ~ dnorm(u[g], within) } }"""
+    y = 50 * np.random.default_rng(2).normal(size=(6, 5)) + np.linspace(-60, 60, 6)[:, None]
+    (draws,) = sample(engine_for(body, y=y), "t", 20_000, burnin=1000).T
+    assert effective_draws(np.log(draws)) / len(draws) > 0.25
 
 
 @pytest.mark.parametrize(("share", "repeats"), [(0.01, tuning.REPEATS_MOST), (0.3, 3), (2, 1)])
