@@ -89,16 +89,19 @@ class JumpFitter:
             self._add_negation(places)
 
     def reach(self, states: np.ndarray) -> bool:
-        """Whether some of the jumps in turn lead to the basin of these states."""
-        target, points = self._sample(states), self.home
+        """Whether some of the jumps in turn lead to the basin of these states, and often enough.
+
+        A map that was fitted to two other basins may land only at the edge of this one.
+        """
+        target, points, flow = self._sample(states), self.home, 1.0
         for jump in [*self.jumps, *self.jumps]:
             images = jump.images(points)
             is_nearer = (
                 np.log1p(_gaps(images, target)).sum() < np.log1p(_gaps(points, target)).sum()
             )
-            if is_nearer and self._acceptance(jump, points) > tuning.JUMP_LEAST_ACCEPTANCE:
-                points = images
-        return bool(_gaps(points, target).max() < _APART)
+            if is_nearer and (out := self._acceptance(jump, points)) > tuning.JUMP_LEAST_ACCEPTANCE:
+                points, flow = images, out + self._acceptance(jump, target)
+        return bool(_gaps(points, target).max() < _APART and flow > tuning.JUMP_LEAST_FLOW)
 
     def _more_draws(self, scout: Scout) -> np.ndarray:
         if scout not in self._fitted:

@@ -11,6 +11,7 @@ A basin is the region around a mode that a short run of the samplers explores.
 - `candidates`: the native draws and fits from which those are made.
 - `close_fit`: a starting point at which the means follow the data, whatever their priors.
 - `hops`: starting points that are derived from the best basin so far.
+- `other_values`: more of those, with another value of a lone discrete node.
 - `scouts`: short trial runs from those points.
 - `basins`: estimates a basin's mass from such a run, and compares basins.
 - `class_entropy`: the share of that mass that comes from long vectors of classes.

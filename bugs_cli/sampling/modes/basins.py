@@ -55,9 +55,9 @@ def _mean_and_sd(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return mean, np.maximum(sd, 1e-14 * np.abs(mean) + 1e-150)
 
 
-def _is_mixing(points: np.ndarray) -> np.ndarray:
-    """For each column, whether it has crossed its range several times, or stood still."""
-    lag = max(len(points) // 12, 1)
+def is_mixing(basin: Basin) -> np.ndarray:
+    """For each cell, whether it has crossed its range several times, or stood still."""
+    lag = max(len(points := basin.points) // 12, 1)
     return ((points[lag:] - points[:-lag]) ** 2).mean(0) >= points.var(0)
 
 
@@ -206,7 +206,7 @@ class Surveyor:
 
     def lasting_gaps(self, a: Basin, b: Basin) -> np.ndarray:
         """The gaps in the cells that mix in both runs, which slow drift does not explain."""
-        return self.gaps(a, b) * (_is_mixing(a.points) & _is_mixing(b.points))
+        return self.gaps(a, b) * (is_mixing(a) & is_mixing(b))
 
     def outweighs(self, a: Basin, b: Basin) -> bool:
         """Whether a has more mass than b, by more than the error of short runs."""

@@ -64,7 +64,8 @@ class CloseFit:
         roles = landscape.starter.roles
         noise = _pulls(landscape, roles.observed)
         pulls = np.where(noise, noise, -_pulls(landscape, roles.free))
-        held = landscape.graph.arena.mask(landscape.cells[(pulls != 0) | landscape.discrete])
+        self.scales = pulls != 0
+        held = landscape.graph.arena.mask(landscape.cells[self.scales | landscape.discrete])
         exact = [u for u in updates if u.is_exact and not held[u.cells].any()]
         self.shifts = [pulls] if pulls.any() else []
         variables = distinct(landscape.numbers[(noise != 0) & bool(exact)])
@@ -73,7 +74,8 @@ class CloseFit:
         # Each of a few responses may have a conflict of its own.
         for number in variables if 1 < len(variables) <= _MOST_RESPONSES else []:
             self.shifts += [sign * noise * (landscape.numbers == number) for sign in (1, -1)]
-        steps = [step for update in exact for step in update.steps] if self.shifts else []
+        is_needed = self.shifts or landscape.lone.any()
+        steps = [step for update in exact for step in update.steps] if is_needed else []
         (self._draw_means,) = link(steps)
         self._is_drawn = landscape.graph.arena.mask(*(u.cells for u in exact))[landscape.cells]
 
@@ -104,9 +106,16 @@ class CloseFit:
         landscape, is_scale = dispersal.landscape, pulls != 0
         shifted = landscape.state_at(landscape.unconstrained(state)[0] + _SHIFT * pulls)
         state = np.where(is_scale | landscape.constrained, shifted, state)
-        others = np.flatnonzero(dispersal.prospects.fittable & ~is_scale & ~self._is_drawn)
-        for _ in range(_PASSES):
+        state = self.with_means_fitted(dispersal, state, is_scale)
+        return dispersal.fitted(state, np.flatnonzero(is_scale & ~landscape.constrained))
+
+    def with_means_fitted(
+        self, dispersal: Dispersal, state: np.ndarray, held: np.ndarray, passes: int = _PASSES
+    ) -> np.ndarray:
+        landscape = dispersal.landscape
+        others = np.flatnonzero(dispersal.prospects.fittable & ~held & ~self._is_drawn)
+        for _ in range(passes):
             dispersal.fitted(state, others)
             self._draw_means(landscape.memory)
             state = landscape.memory[landscape.cells]
-        return dispersal.fitted(state, np.flatnonzero(is_scale & ~landscape.constrained))
+        return state

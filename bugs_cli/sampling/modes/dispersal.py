@@ -84,7 +84,7 @@ class Prospects:
         self.leading = landscape.fewest(~landscape.constrained & ~self.spreads, _MOST_LEADING)
         self.roots = landscape.roots & ~landscape.constrained & (self.leading | ~landscape.discrete)
         # A fit to classes that were dealt at random would make all the classes alike.
-        has_classes = (landscape.discrete & (landscape.siblings > 4)).any()
+        has_classes = (landscape.discrete & ~landscape.lone).any()
         self.fittable = self.leading & self.roots & ~landscape.discrete & ~has_classes
         graph, observed = landscape.graph, landscape.starter.roles.observed
         responses = [_thinned(graph.arena.values[plate.cells]) for plate in observed[:8]]

@@ -22,6 +22,7 @@ from bugs_cli.sampling.inits.search import Starter
 _TINY = 1e-300
 _NEAR_AN_END = math.log(NEAR_1.edge)  # beyond this log distance a value may be a code
 _DECODINGS = ("log_near_0", "log_near_1")
+_MOST_LONE = 4
 
 
 class Landscape:
@@ -53,6 +54,7 @@ class Landscape:
         self.constrained = np.repeat([bool(p.distribution.constraint) for p in self.plates], sizes)
         _, self.numbers, counts = np.unique(self.variable, return_inverse=True, return_counts=True)
         self.siblings = counts[self.numbers]  # the number of cells in each cell's variable
+        self.lone = self.discrete & (self.siblings <= _MOST_LONE)  # the others are like classes
         self.simplices = [
             places.reshape(plate.count, -1)
             for plate, places in self.each_plate()

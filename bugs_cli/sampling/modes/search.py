@@ -21,15 +21,17 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.modes.basins import Basin, Surveyor
+from bugs_cli.sampling.modes.basins import Basin, Surveyor, is_mixing
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.hops import AxisScans, Reflection, SignFlips, swaps
+from bugs_cli.sampling.modes.other_values import other_values
 from bugs_cli.sampling.modes.rivals import poor_inits
 from bugs_cli.sampling.modes.scouts import Scout
 from bugs_cli.sampling.modes.terrain import Terrain
 
 _SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that are used
 _ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
+_MOST_PASSAGES = 2  # of a scout between basins, after which its run is made again
 # The fruitless starts that end a search: in a linear model, in others, and once starts disagree.
 _LINEAR_PATIENCE, _PATIENCE, _LONG_PATIENCE = 6, 16, 24
 _CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _MOST_WIDE, _WIDE_GAP = 3, 4, 4, 3, 6.0
@@ -93,6 +95,7 @@ class _Search:
         self.unweighed: list[Basin] = []
         self.widest: list[Scout] = []  # of all the basins that have been seen, however light
         self.means: list[np.ndarray] = []  # of every scout's draws
+        self.tried: set[tuple[int, float]] = set()  # values of lone discrete nodes, by their places
         self.own: Scout | None = None
         self.followed: Scout | None = None  # the one whose basin the chain starts in
         self.from_inits: list[Scout] = []  # those that began at the given values
@@ -184,6 +187,7 @@ class _Search:
             state, counted = best.basin.states[-1], self.terrain.kinds.counted
             kinds = deque([self._peaks(best, _MOST_PEAKS), flips.of(state)])
             kinds.append(swaps(self.landscape, state, counted))
+            kinds.append(other_values(self.dispersal, self.terrain.close_fit, state, self.tried))
             while kinds:
                 kind = kinds.popleft()
                 if (start := next(kind, None)) is not None:
@@ -246,9 +250,22 @@ class _Search:
         surveyor = self.surveyor
         return bool(surveyor.lasting_gaps(a, b).any() or surveyor.gaps(a, b).max() > _WIDE_GAP)
 
+    def _steady(self, sweeps: int) -> list[Scout]:
+        """The scouts after a further run, and after more if one has passed to another basin.
+
+        Such a run spans both basins. It would seem the heaviest, and to overlap all its rivals.
+        """
+        surveyor, best = self.surveyor, self.basins[0].basin
+        telling = sum(surveyor.lasting_gaps(best, other.basin) for other in self.basins) > 0
+        scouts = passing = self._prolong(self.basins, sweeps)
+        for _ in range(_MOST_PASSAGES):
+            passing = [scout for scout in passing if not is_mixing(scout.basin)[telling].all()]
+            passing = self._prolong(passing, sweeps)
+        return sorted((s for s in scouts if not math.isnan(s.log_mass)), key=_heaviest_first)
+
     def _run_on(self, sweeps: int) -> None:
         if len(self.basins) > 1:
-            ranked = self._distinct(self._prolong(self.basins, sweeps))
+            ranked = self._distinct(self._steady(sweeps))
             best, *others = self._contenders(ranked) or self.basins[:1]
             self.basins = [best, *(s for s in others if self._stays_apart(best.basin, s.basin))]
 
