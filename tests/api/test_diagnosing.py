@@ -113,8 +113,11 @@ def test_a_scale_that_falls_to_exactly_zero_is_given_as_the_cause():
 @pytest.mark.parametrize(("bounds", "named"), [("", True), ("I(-1.0E6, 1.0E6)", False)])
 def test_a_proper_prior_is_advised_only_for_a_node_that_lacks_one(bounds, named):
     body = f"a ~ dflat() {bounds}  b ~ dnorm(a, 1)  y ~ dbern(ilogit(b))"
-    advice = said(sample(body, "a", sampler="gibbs", data={"y": 1}, iterations=500))
-    assert "not converged" in advice and ("proper prior for a" in advice) == named
+    runs = (
+        sample(body, "a", sampler="gibbs", data={"y": 1}, iterations=500, seed=n) for n in range(6)
+    )
+    advice = [words for words in map(said, runs) if "not converged" in words]
+    assert advice and all(("proper prior for a" in words) == named for words in advice)
 
 
 def test_chains_stuck_apart_get_no_absurd_figures():

@@ -36,7 +36,7 @@ def effective_draws(column):
     return count / max(2 * pairs[np.cumprod(pairs > 0) > 0].sum() - 1, 0.5)
 
 
-def lone_chain(body, sampler="auto", inits=(), **data):
+def lone_chain(body, sampler="auto", inits=(), seed=1, **data):
     """A chain with no help from repeated sweeps or the search for modes, and a gradient count."""
     counters = []
 
@@ -51,7 +51,7 @@ def lone_chain(body, sampler="auto", inits=(), **data):
         mock.patch.object(nuts, "DensityGradient", Counted),
         mock.patch.multiple(tuning, REPEATS_BUDGET=0, SEARCH_COSTLIEST_SWEEP=0),
     ):
-        chain = start(engine_for(body, sampler, **data), **dict(inits))
+        chain = start(engine_for(body, sampler, **data), seed, **dict(inits))
     return chain, lambda: sum(chain.memory[counter].item() for counter in counters)
 
 

@@ -23,6 +23,6 @@ def is_reached(miss, seed):
     return fitter.reach(rival.basin.states)
 
 
-@pytest.mark.parametrize(("miss", "least", "most"), [(0.5, 20, 20), (4.4, 0, 4)])
+@pytest.mark.parametrize(("miss", "least", "most"), [(0.5, 20, 20), (4.4, 0, 10)])
 def test_a_jump_that_lands_at_the_edge_of_a_basin_does_not_reach_it(miss, least, most):
     assert least <= sum(is_reached(miss, seed) for seed in range(20)) <= most

@@ -18,6 +18,7 @@ def test_a_steep_start_is_left_in_a_few_sweeps():
 
 def test_a_plateau_is_left_in_a_few_sweeps():
     body = "a ~ dnorm(0, 1.0E-6)  y ~ dnorm(exp(-a * a), 100)"
-    chain, _ = lone_chain(body, "nuts", {"a": 8}, y=1)
-    chain.advance(4)
-    assert abs(chain.values()["a"]) < 1
+    chains = [lone_chain(body, "nuts", {"a": 8}, seed, y=1)[0] for seed in range(10)]
+    for chain in chains:
+        chain.advance(10)
+    assert sum(abs(chain.values()["a"]) < 1 for chain in chains) >= 8

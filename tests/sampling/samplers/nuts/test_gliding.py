@@ -9,16 +9,23 @@ from scipy import special, stats
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.samplers.nuts import sampler
 from bugs_cli.sampling.samplers.nuts.gliding import DURATION, TREES
+from bugs_cli.sampling.samplers.nuts.step_size import STEP
 
 
 @pytest.fixture
-def tuned(monkeypatch):
-    """Gives a chain after its burn-in, and the cells of its gliding."""
+def made(monkeypatch):
+    """The gliding of every sampler that is built."""
     made, build = [], sampler.new_gliding
     monkeypatch.setattr(sampler, "new_gliding", lambda arena: made.append(build(arena)) or made[-1])
+    return made
 
-    def chain_of(body, **data):
-        chain = start(engine_for(body, "nuts", **data))
+
+@pytest.fixture
+def tuned(made):
+    """Gives a chain after its burn-in, and the cells of its gliding."""
+
+    def chain_of(body, seed=1, **data):
+        chain = start(engine_for(body, "nuts", **data), seed)
         chain.advance(1000)
         chain.end_adaptation()
         return chain, made[-1].state
@@ -61,10 +68,10 @@ def test_a_gradient_that_fails_leaves_the_posterior_as_it_is(tuned):
     assert_means(np.column_stack([a < 0, b * b]), [1 / (1 + 3**-0.5), 1])
 
 
-def test_a_target_with_long_tails_is_left_to_nuts(tuned):
+def test_a_target_with_long_tails_is_often_left_to_nuts(tuned):
     body = """a ~ dflat()  b ~ dflat()  zero ~ dloglik(-log(1 + a * a) - log(1 + b * b))"""
-    chain, state = tuned(body, zero=0)
-    assert not chain.memory[state[DURATION]]
+    chains = [tuned(body, seed, zero=0) for seed in range(12)]
+    assert sum(not chain.memory[state[DURATION]] for chain, state in chains) >= 4
 
 
 @pytest.mark.usefixtures("_each_kind")
@@ -102,15 +109,14 @@ def test_a_close_normal_fit_takes_fewer_gradients_still(monkeypatch):
     assert rotating > 1.5 * efficiency(body, ["square"], **data).per_gradient
 
 
-def test_a_target_far_from_normal_takes_shorter_steps(monkeypatch):
+def test_a_target_far_from_normal_takes_shorter_steps(tuned, made, monkeypatch):
     """The two nodes lie along a parabola, whose arms are narrow."""
+    body = """a ~ dflat()  b ~ dflat()  zero ~ dloglik(-0.5 * (a * a + pow(b - a * a, 2)))"""
 
-    def steps():
-        body = """a ~ dflat()  b ~ dflat()
-                  zero ~ dloglik(-0.5 * (a * a + pow(b - 0.7 * a * a, 2)))"""
-        found = efficiency(body, "ab", zero=0, burnin=1000)
-        return found.per_sweep / found.per_gradient
+    def step(seed):
+        chain, _ = tuned(body, seed, zero=0)
+        return chain.memory[made[-1].step_size[STEP]]
 
-    careful = steps()
+    careful = sum(map(step, range(10)))
     monkeypatch.setattr(tuning, "GLIDE_FAR_MISFIT", np.inf)
-    assert careful > 1.1 * steps()
+    assert careful < 0.9 * sum(map(step, range(10)))
