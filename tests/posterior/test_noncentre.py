@@ -1,10 +1,12 @@
-"""What distributions state about themselves for non-centring, against exact moments."""
+"""Non-centring: what distributions state about themselves for it, and what the warm-up learns."""
 
 import numpy as np
 import pytest
+from sampling.chains import engine_for, start
 from scipy import special, stats
 
 from bugs_cli.library.distributions import continuous
+from bugs_cli.posterior.transforms.noncentre import NonCentring
 
 
 @pytest.mark.parametrize(
@@ -50,3 +52,14 @@ def test_log_moments_hold_for_tiny_shapes_too(a):
     of_beta = special.digamma(a) - special.digamma(5), special.polygamma(1, [a, 5]).sum()
     np.testing.assert_allclose(continuous.Gamma().log_moments(*params), of_gamma, rtol=0.02)
     np.testing.assert_allclose(continuous.Beta().log_moments(*params), of_beta, rtol=0.02)
+
+
+def test_the_information_of_the_data_is_learnt_even_under_a_tight_prior(monkeypatch):
+    made, tune = set(), NonCentring.tune
+    monkeypatch.setattr(NonCentring, "tune", lambda *args: (made.add(args[0]), tune(*args)))
+    body = """m ~ dnorm(0, 1)  tau ~ dgamma(20, 0.05)
+              for (i in 1:16) { u[i] ~ dnorm(m, tau)  y[i] ~ dnorm(u[i], 1) }"""
+    chain = start(engine_for(body, "nuts", y=np.linspace(-1, 1, 16)))
+    chain.advance(400)
+    (noncentring,) = made
+    assert np.median(abs(chain.memory[noncentring.information] - 1)) < 0.05

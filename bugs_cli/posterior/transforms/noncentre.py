@@ -32,6 +32,7 @@ from bugs_cli.posterior.transforms.scalar import shrunk
 
 # An effect follows its mean if its variance is this many times that of its distance from the mean.
 _FOLLOWING = 10.0
+_ERRORS = 2.0  # standard errors, within which an estimate of I counts as noise
 LONGEST_CHAIN = 100
 
 
@@ -100,7 +101,7 @@ class NonCentring:
         self.arena, self.cells, self.mean, self.precision = arena, cells, mean, precision
         self.prior = prior or (lambda x: -0.5 * precision * (x - mean) * (x - mean))
         self.information, self.score, self.anchoring = arena.allocate(3, len(cells))
-        self.sums = arena.allocate(8, len(cells))
+        self.sums = arena.allocate(11, len(cells))
         arena.values[self.information] = arena.values[self.anchoring] = 1.0
         information, score = read(arena, self.information), read(arena, self.score)
         self._precision = self.precision + information
@@ -121,22 +122,30 @@ class NonCentring:
         (from_prior,) = substitute(gradient(prior.node, [x.node]).values(), {x.node: value})
         from_data = total - from_prior
         gap = value - flatten(node_of(self.mean), self.cells.shape)
-        seen = (ONE, value, gap, value * value, gap * gap, total, from_data, total * from_data)
-        pairs = zip(self.sums, seen, strict=True)
+        seen = (value, gap, total, from_data)
+        products = (*(each * each for each in seen), total * from_data, value * from_data)
+        pairs = zip(self.sums, (ONE, *seen, *products), strict=True)
         return [Kernel(len(self.cells), [Effect("add", cell(row), node) for row, node in pairs])]
 
     def tune(self, memory: np.ndarray) -> None:
         """Estimate I and h from the sums, and clear those.
 
         By Stein's identity, the mean of I is the covariance of the derivatives of the log posterior
-        and the log likelihood.
+        and the log likelihood. Under a tight prior that is mostly noise, and an I of 0 would make a
+        stiff funnel where the prior widens. So the slope of the latter derivative is taken, as far
+        as it lies within the noise. By itself it could be confounded by other nodes.
         """
         sums = memory[self.sums]
         with np.errstate(all="ignore"):
-            value, gap, square, gap_square, total, from_data, product = sums[1:] / sums[0]
-            information = np.maximum(product - total * from_data, 0)
+            means, squares, products = (sums[k : k + 4] / sums[0] for k in (1, 5, 9))
+            value, gap, total, from_data = means
+            of_value, of_gap, of_total, of_data = squares - means * means  # their variances
+            stein = products[0] - total * from_data
+            slope = (value * from_data - products[1]) / of_value
+            noise = _ERRORS * np.sqrt(abs(of_total * of_data) / sums[0])
+            information = np.maximum(np.fmin(np.fmax(slope, stein - noise), stein + noise), 0)
             # The last term keeps rounding errors from passing for a spread.
-            follows = square - value**2 > _FOLLOWING * (gap_square - gap**2) + 1e-13 * square
+            follows = of_value > _FOLLOWING * of_gap + 1e-13 * squares[0]
             score = from_data + information * np.where(follows, gap, value)
         is_known = np.isfinite(score) & (sums[0] > 3)
         memory[self.information[is_known]], memory[self.score[is_known]] = (
