@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 from bugs_cli.api import limits
 from bugs_cli.api.compiled_model import CompiledModel
 from bugs_cli.api.data_seeds import data_seed_for, with_data_seed
 from bugs_cli.api.fitting import Fit
+from bugs_cli.api.notices import Tell
 from bugs_cli.api.plugins import Paths, library_with
 from bugs_cli.api.run import Run
 from bugs_cli.api.schedule import Schedule
 from bugs_cli.errors import Source
 from bugs_cli.files.guard import guarding
-from bugs_cli.inputs import load
+from bugs_cli.inputs import Inputs, load
 from bugs_cli.language.syntax import Dialect
 
 if TYPE_CHECKING:
@@ -54,15 +54,22 @@ def compile_model(
     with guarding():
         files = model, _several(data), _several(inits)
         inputs = load(*files, overrides, dialect, columns, order, library=library_with(plugins))
-        compiled = Model(with_data_seed(inputs, data_seed_for(data_seed)), sampler)
-    compiled.overrides = dict(overrides or {})
-    return compiled
+        return Model(with_data_seed(inputs, data_seed_for(data_seed)), sampler, overrides=overrides)
 
 
 class Model(CompiledModel):
     """A checked model with a sampler chosen for every unknown. `compile_model` makes one."""
 
-    overrides: Mapping[str, str | float] = MappingProxyType({})  # as `compile_model` was given them
+    def __init__(
+        self,
+        inputs: Inputs,
+        sampler: str = "auto",
+        listener: Tell | None = None,
+        overrides: Mapping[str, str | float] | None = None,
+    ) -> None:
+        """`overrides` are those that the inputs were loaded with, which new data must keep."""
+        super().__init__(inputs, sampler, listener)
+        self._overrides = dict(overrides or {})
 
     def with_data(self, data: Mapping[str, ArrayLike]) -> Model:
         """A model with these arrays in place of the data of their names. This one is unchanged.
@@ -74,9 +81,8 @@ class Model(CompiledModel):
         if not isinstance(data, Mapping):
             raise TypeError("give the new data as a dictionary of arrays")
         with guarding(self.guard):
-            other = Model(with_replaced(self.inputs, data, self.overrides), self.sampler)
-        other.overrides = self.overrides
-        return other
+            inputs = with_replaced(self.inputs, data, self._overrides)
+            return Model(inputs, self.sampler, overrides=self._overrides)
 
     def start(self, *, chains: int | None = None, seed: int = limits.DEFAULT_SEED) -> Run:
         """Chains at iteration 0 with no monitors: by default one for each set of inits, or one."""

@@ -193,7 +193,7 @@ MASS_EARLY_ITERATIONS = 150
 MASS_HISTORY_CELLS = 2_000_000
 # The cost of an estimate grows with the size of the block. For blocks up to this size, and for
 # larger ones: the most draws that are kept, and the directions allowed however cheap the gradient.
-MASS_SIZE, MASS_SMALL, MASS_LARGE = 256, (512, 16), (128, 4)
+MASS_SIZE, MASS_MOST_DRAWS, MASS_LEAST_RANKS = 256, (512, 128), (16, 4)
 # The most directions. A history of fewer draws than this gives a diagonal matrix.
 MASS_MOST_RANK = 64
 # Coordinates are collinear if their sd is this many times what it is given the others, and if

@@ -15,5 +15,6 @@ A basin is the region around a mode that a short run of the samplers explores.
 - `scouts`: short trial runs from those points.
 - `basins`: estimates a basin's mass from such a run, and compares basins.
 - `class_entropy`: the share of that mass that comes from long vectors of classes.
+- `weighing`: longer runs in the basins that are close in mass.
 - `rivals`: the warnings and notes.
 """

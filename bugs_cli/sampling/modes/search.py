@@ -21,30 +21,28 @@ import numpy as np
 
 from bugs_cli.errors import Notice
 from bugs_cli.sampling.chain import Chain
-from bugs_cli.sampling.modes.basins import Basin, Surveyor, is_mixing
+from bugs_cli.sampling.modes.basins import Basin, Surveyor
 from bugs_cli.sampling.modes.dispersal import Dispersal
 from bugs_cli.sampling.modes.hops import AxisScans, Reflection, SignFlips, swaps
 from bugs_cli.sampling.modes.other_values import other_values
 from bugs_cli.sampling.modes.rivals import poor_inits
 from bugs_cli.sampling.modes.scouts import Scout
 from bugs_cli.sampling.modes.terrain import Terrain
+from bugs_cli.sampling.modes.weighing import (
+    ROUNDS,
+    are_mirrored,
+    contenders,
+    has_a_share,
+    heaviest_first,
+    is_rival,
+    prolonged,
+    weigh,
+)
 
 _SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that are used
-_ROUNDS = (40, 120)  # further sweeps for basins that are too close in mass to choose between
-_MOST_PASSAGES = 2  # of a scout between basins, after which its run is made again
 # The fruitless starts that end a search: in a linear model, in others, and once starts disagree.
 _LINEAR_PATIENCE, _PATIENCE, _LONG_PATIENCE = 6, 16, 24
-_CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _MOST_WIDE, _WIDE_GAP = 3, 4, 4, 3, 6.0
-_LEAST_SHARE = 0.01  # of the best basin's mass, for another to deserve a warning
-
-
-def _heaviest_first(scout: Scout) -> float:
-    return -scout.log_mass
-
-
-def _has_a_share(basin: Basin, best: Basin) -> bool:
-    doubt = math.hypot(basin.error, best.error)
-    return basin.log_mass + doubt > best.log_mass + math.log(_LEAST_SHARE)
+_CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _MOST_WIDE = 3, 4, 4, 3
 
 
 class Survey(NamedTuple):
@@ -107,12 +105,6 @@ class _Search:
             return self.effort.later - spent
         return (self.effort.rugged if self.is_rugged else self.effort.usual) - spent
 
-    def _watch(
-        self, scout: Scout, unwatched: int, watched: int, known: Basin | None = None
-    ) -> bool:
-        self.sweeps += unwatched + watched
-        return scout.watch(unwatched, watched, known)
-
     def _scout(self, start: np.ndarray | None) -> Scout:
         return Scout(self.chain, start, self.surveyor, self.streams)
 
@@ -127,7 +119,8 @@ class _Search:
         known = self.basins[0].basin if self.basins else None
         best = known.log_mass if known else -math.inf
         for _ in range(3):
-            if not self._watch(scout, _SETTLING, _WATCHED, known):
+            self.sweeps += _SETTLING + _WATCHED
+            if not scout.watch(_SETTLING, _WATCHED, known):
                 return None
             if not (self._is_rising(scout) and scout.log_mass + 10 * scout.basin.rise > best):
                 break
@@ -142,21 +135,19 @@ class _Search:
             return False
         self.means.append(scout.basin.mean)
         if ((scout.start == self.given) | np.isnan(self.given)).all():
-            self.from_inits = sorted([*self.from_inits, scout], key=_heaviest_first)[
-                :_MOST_FROM_INITS
-            ]
+            self.from_inits = heaviest_first([*self.from_inits, scout])[:_MOST_FROM_INITS]
         for other in self.basins:
             if self.surveyor.are_the_same(scout.basin, other.basin):
                 if scout.log_mass > other.log_mass + self.surveyor.tolerance / 3:
                     others = [s for s in self.basins if s is not other]
-                    self.basins = sorted([*others, scout], key=_heaviest_first)
+                    self.basins = heaviest_first([*others, scout])
                 return False
-        ranked = sorted([*self.basins, scout], key=_heaviest_first)
+        ranked = heaviest_first([*self.basins, scout])
         if len(ranked) > 1 and (scout is ranked[0] or not self._is_rising(scout)):
             self.patience, best = _LONG_PATIENCE, self.basins[0].basin
             self.is_rugged = self.is_rugged or self.surveyor.are_parted(scout.basin, best)
         self._keep_if_wide(scout)
-        self.basins = self._contenders(ranked)
+        self.basins = contenders(self.surveyor, ranked)
         return scout is ranked[0]
 
     def _keep_if_wide(self, scout: Scout) -> None:
@@ -171,11 +162,8 @@ class _Search:
     def _lighter(self) -> list[Scout]:
         best = self.basins[0].basin
         found = dict.fromkeys([*self.widest, *self.basins[1:]])
-        light = (scout for scout in found if not _has_a_share(scout.basin, best))
+        light = (scout for scout in found if not has_a_share(scout.basin, best))
         return [scout for scout in light if self.surveyor.are_parted(best, scout.basin)]
-
-    def _contenders(self, ranked: list[Scout]) -> list[Scout]:
-        return [s for s in ranked if not self.surveyor.outweighs(ranked[0].basin, s.basin)]
 
     def _peaks(self, scout: Scout, most: int) -> Iterator[np.ndarray]:
         affordable = int(0.3 * max(self.left, 0) / self.effort.evaluation)
@@ -233,68 +221,6 @@ class _Search:
         while self.left > 0:
             self._add(self._send(self.dispersal.fresh(self.start, self.given, True)))
 
-    def _distinct(self, scouts: list[Scout]) -> list[Scout]:
-        """The first scout in each basin, where relabellings count as one basin."""
-        surveyor, kept = self.surveyor, list[Scout]()
-        for scout in scouts:
-            pairs = [(scout.basin, other.basin) for other in kept]
-            if not any(surveyor.are_the_same(*p) or surveyor.are_relabellings(*p) for p in pairs):
-                kept.append(scout)
-        return kept
-
-    def _prolong(self, scouts: list[Scout], sweeps: int) -> list[Scout]:
-        going = [s for s in scouts if self._watch(s, sweeps // 4, sweeps - sweeps // 4)]
-        return sorted((s for s in going if not math.isnan(s.log_mass)), key=_heaviest_first)
-
-    def _stays_apart(self, a: Basin, b: Basin) -> bool:
-        surveyor = self.surveyor
-        return bool(surveyor.lasting_gaps(a, b).any() or surveyor.gaps(a, b).max() > _WIDE_GAP)
-
-    def _steady(self, sweeps: int) -> list[Scout]:
-        """The scouts after a further run, and after more if one has passed to another basin.
-
-        Such a run spans both basins. It would seem the heaviest, and to overlap all its rivals.
-        """
-        surveyor, best = self.surveyor, self.basins[0].basin
-        telling = sum(surveyor.lasting_gaps(best, other.basin) for other in self.basins) > 0
-        scouts = passing = self._prolong(self.basins, sweeps)
-        for _ in range(_MOST_PASSAGES):
-            passing = [scout for scout in passing if not is_mixing(scout.basin)[telling].all()]
-            passing = self._prolong(passing, sweeps)
-        return sorted((s for s in scouts if not math.isnan(s.log_mass)), key=_heaviest_first)
-
-    def _run_on(self, sweeps: int) -> None:
-        if len(self.basins) > 1:
-            ranked = self._distinct(self._steady(sweeps))
-            best, *others = self._contenders(ranked) or self.basins[:1]
-            self.basins = [best, *(s for s in others if self._stays_apart(best.basin, s.basin))]
-
-    def _is_rival(self, scout: Scout) -> bool:
-        surveyor, best, basin = self.surveyor, self.basins[0].basin, scout.basin
-        return bool(
-            _has_a_share(basin, best)
-            and surveyor.lasting_gaps(best, basin).any()
-            and not surveyor.differ_locally(best, basin)
-        )
-
-    def _rivals(self) -> list[Scout]:
-        return list(filter(self._is_rival, self.basins[1:]))
-
-    def _mirror_the_best(self, rivals: list[Scout]) -> bool:
-        return all(self.surveyor.are_mirror_images(self.basins[0].basin, r.basin) for r in rivals)
-
-    def weigh(self) -> list[Scout]:
-        """Runs on in basins that are close in mass. Returns the rivals of the heaviest."""
-        found, finalists = self._distinct(self.basins), self.effort.finalists
-        self.basins = found[:finalists]
-        self.unweighed = [scout.basin for scout in found[finalists:] if self._is_rival(scout)]
-        for sweeps in _ROUNDS:
-            self._run_on(sweeps)
-        # A scout on its way out of a poor basin can pass for a rival, but not twice.
-        if not self._mirror_the_best(self._rivals()):
-            self._run_on(_ROUNDS[-1])
-        return self._rivals()
-
     def _image(self, flips: SignFlips, reflection: Reflection) -> Scout:
         """A large basin's mass is known only roughly, but its ratio to its image is known well."""
         best = self.basins[0].basin
@@ -309,10 +235,13 @@ class _Search:
         self.explore(flips)
         if not self.basins:
             return [], []
-        rivals = self.weigh()
+        self.basins, rivals, self.unweighed = weigh(
+            self.surveyor, self.basins, self.effort.finalists
+        )
         reflections = flips.reflections(self.basins[0].basin.states)
         images = (self._image(flips, each) for each in reflections)
-        return rivals or list(islice(filter(self._is_rival, images), 1)), reflections
+        images = (image for image in images if is_rival(self.surveyor, self.basins[0], image))
+        return rivals or list(islice(images, 1)), reflections
 
     def _is_good_start(self, scout: Scout | None) -> bool:
         """Whether the chain may as well start as this scout did."""
@@ -343,11 +272,11 @@ class _Search:
     def _blame_inits(self, own: Scout, best: Scout) -> list[Notice]:
         """Warn of the initial values if they still lead to a far lighter basin in a longer run."""
         surveyor = self.surveyor
-        for sweeps in _ROUNDS:
-            if _has_a_share(own.basin, best.basin) or len(self._prolong([own, best], sweeps)) < 2:
+        for sweeps in ROUNDS:
+            if has_a_share(own.basin, best.basin) or len(prolonged([own, best], sweeps)) < 2:
                 return []
         pair = own.basin, best.basin
-        if _has_a_share(*pair) or surveyor.are_the_same(*pair) or surveyor.are_relabellings(*pair):
+        if has_a_share(*pair) or surveyor.are_the_same(*pair) or surveyor.are_relabellings(*pair):
             return []
         gaps = surveyor.lasting_gaps(*pair)
         return [poor_inits(self.landscape, *pair, gaps)] if gaps.any() else []
@@ -365,7 +294,8 @@ class _Search:
         if notices := [] if self._is_good_start(self.own) else self._move():
             self.chain.notices += notices
             return None
-        scouts, is_mirrored = [self.basins[0], *rivals], self._mirror_the_best(rivals)
+        scouts = [self.basins[0], *rivals]
+        is_mirrored = are_mirrored(self.surveyor, scouts[0], rivals)
         is_wavy = bool(self.scans.wavy.any() and self.terrain.periodic.any())
         found = scouts, self.unweighed, self._lighter(), is_mirrored, reflections, is_wavy
         return Survey(self.surveyor, self.followed, *found)

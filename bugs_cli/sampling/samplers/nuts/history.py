@@ -18,7 +18,7 @@ class History:
 
 
 def new_history(arena: Arena, density: Density) -> History:
-    most = (tuning.MASS_SMALL if density.size <= tuning.MASS_SIZE else tuning.MASS_LARGE)[0]
+    most = tuning.MASS_MOST_DRAWS[density.size > tuning.MASS_SIZE]
     capacity = min(max(tuning.MASS_HISTORY_CELLS // (2 * density.n), tuning.WINDOW_ENDS[0]), most)
     return History(arena.allocate_aligned(capacity, 2, density.n), arena.allocate(1), capacity)
 

@@ -35,7 +35,7 @@ class Estimate(NamedTuple):
 def new_mass_matrix(arena: Arena, density: Density, cost: int, draws: int) -> MassMatrix:
     """An identity matrix, with room for the directions that a gradient's `cost` justifies."""
     size, n = density.size, density.n
-    least_rank = (tuning.MASS_SMALL if size <= tuning.MASS_SIZE else tuning.MASS_LARGE)[1]
+    least_rank = tuning.MASS_LEAST_RANKS[size > tuning.MASS_SIZE]
     # A direction costs about 4 operations a coordinate, in every step.
     affordable = min(max(cost // (4 * size), least_rank), size, tuning.MASS_MOST_RANK)
     rank = affordable if draws >= tuning.MASS_MOST_RANK else 0
