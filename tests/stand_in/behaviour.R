@@ -217,7 +217,8 @@ check("a fork has a server of its own", {
 })
 
 check("a cluster's worker finds the stand-in", {
-  cluster <- parallel::makePSOCKcluster(1)
+  # The default port follows the seed and the clock, and so can be that of a test in another process.
+  cluster <- parallel::makePSOCKcluster(1, port = 11000 + Sys.getpid() %% 1000)
   model <- parallel::clusterCall(cluster, function(text, data, inits) {
     rjags::jags.model(textConnection(text), data, inits)
   }, text, data, seeded(3))[[1]]
