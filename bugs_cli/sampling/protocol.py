@@ -88,6 +88,7 @@ class Part:
         self.claims: list[Claim] = []
         self.updates: list[Update] = []  # those built so far, in the order of the sweep
         self.hidden: list[Eliminated] = []  # discrete nodes that can be drawn together
+        self.summed: list[Plate] = []  # discrete nodes that reductions have taken
         self.notices: list[Notice] = []
         self._forms: dict[Plate, Form] = {}
 
@@ -100,6 +101,7 @@ class Part:
 
     def reduce(self, reduction: Reduction) -> None:
         self.factors, self._forms = reduction.factors, {}
+        self.summed += [plate for plate in reduction.plates if plate.distribution.discrete]
         gone = self.factors.arena.mask(cells_of(reduction.plates))
         lists = self.untied, self.discrete, self.smooth, self.rough
         kept = (split_by_mask(plates, gone)[0] for plates in lists)

@@ -292,7 +292,7 @@ FLIP_MOST_FITS = 12
 
 # Sweeps are repeated until the slowest watched node has an autocorrelation time of 1 for each so
 # many operations in a sweep, within these limits. A cheap sweep costs less than keeping a draw.
-REPEATS_WORK_PER_TIME, REPEATS_WANTED_TIMES = 3e4, (1.25, 4.0)
+REPEATS_WORK_PER_TIME, REPEATS_WANTED_TIMES = 3e4, (1.5, 4.0)
 # An iteration has at most this many sweeps and operations, so that a run's time stays foreseeable.
 REPEATS_MOST, REPEATS_BUDGET = 16, 3e6
 # Before this many sweeps the chain may still be drifting, which would pass for slow mixing.

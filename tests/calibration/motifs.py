@@ -185,6 +185,13 @@ addend(
     "d@[z@[i]]",
     "z@[i] ~ dcat(w@[])\nw@[1:3] ~ ddirch(threes[])\nd@[k] ~ dnorm(k - 2, 9)",
 )
+addend(
+    "indicators that are nearly all off or all on",
+    "0.3 * z@[i]",
+    "z@[i] ~ dbern(p@)\np@ ~ dbeta(0.05, 0.05)",
+    crossable=False,
+    weight=0.5,
+)
 addend("latent indicator", "z@[i] * b@", "z@[i] ~ dbern(p@)\np@ ~ dbeta(2, 2)\nb@ ~ dnorm(1, 4)")
 addend(
     "class sets a mean",

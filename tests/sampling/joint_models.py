@@ -34,6 +34,11 @@ case(
     count=60_000,
 )
 case(
+    "a chance with tiny shapes above independent states",
+    "p ~ dbeta(0.05, 0.08)  for (i in 1:4) { z[i] ~ dbern(p)  y[i] ~ dnorm(z[i], 0.3) }",
+    auto={"p": "joint redraw", "z": "joint redraw"},
+)
+case(
     "regression",
     """for (k in 1:3) { b[k] ~ dnorm(0, t) }  t ~ dgamma(5, 5)
        for (i in 1:3) { y[i] ~ dnorm(inprod(x[i, ], b[]), 0.5) }""",

@@ -25,7 +25,7 @@ def _beyond_a_valley(
 ) -> list[tuple[float, int, float]]:
     """The distance, the place and the value of each change that the samplers would seldom make."""
     found = []
-    for place in np.flatnonzero(landscape.lone)[:_MOST_NODES]:
+    for place in np.flatnonzero(landscape.lone & ~landscape.constrained)[:_MOST_NODES]:
         values = state[place] + _STEPS
         values = values[landscape.holds(values, place)]
         values = values[landscape.profile(state, place, values) < floor]

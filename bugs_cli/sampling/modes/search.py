@@ -305,6 +305,8 @@ def find_best_basin(chain: Chain, rng: np.random.Generator) -> Survey | None:
     """May move a chain that has not yet run, or give it a warning about its initial values."""
     engine, strays = chain.engine, []
     with np.errstate(all="ignore"):
-        if engine.two_blocks and not (strays := engine.two_blocks.strays(chain.memory, rng)):
-            return None
+        if engine.two_blocks:
+            strays = engine.two_blocks.strays(chain.memory, not chain.number, rng)
+            if not strays:
+                return None
         return _Search(chain, engine.terrain, rng, strays).run() if engine.terrain else None

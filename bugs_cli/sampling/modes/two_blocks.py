@@ -24,7 +24,9 @@ _MOST_STATES = 16  # of a block of discrete nodes
 _SETTLING, _WATCHED = 20, 10  # sweeps from the chain's own start
 _BATCHES = (2, 4, 24)  # sweeps from each other start, which end when the run is home
 # Distances from home on the log or logit scale. The ends lead to the outermost modes.
-_SHIFTS = np.outer([24, 3, 8, 1.5, 5, 13], [1, -1]).reshape(-1, 1)
+_SHIFTS = np.outer([60, 24, 3, 8, 1.5, 5, 13], [1, -1]).reshape(-1, 1)
+_HIGHEST_LOGIT = 30  # above it a share would round to 1
+_LATER_STARTS = 2  # of a later chain, which only checks the first
 
 
 class TwoBlocks:
@@ -38,12 +40,15 @@ class TwoBlocks:
         if whole[0]:
             usual = np.array(max(rows := own.tolist(), key=rows.count))
             return usual, usual, np.array(list(product(*map(np.arange, lower, upper + 1))))
-        grown = (own[-1] - lower) * np.exp(_SHIFTS)
-        if np.isfinite(upper[0]):
-            grown = (upper - lower) / (1 + (upper - own[-1]) / grown)
-        return own.min(0), own.max(0), lower + grown
+        logs = np.log(own[-1] - lower) + _SHIFTS
+        if np.isinf(upper[0]):
+            return own.min(0), own.max(0), lower + np.exp(logs)
+        logits = np.minimum(logs - np.log(upper - own[-1]), _HIGHEST_LOGIT)
+        return own.min(0), own.max(0), lower + (upper - lower) / (1 + np.exp(-logits))
 
-    def strays(self, start: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
+    def strays(
+        self, start: np.ndarray, is_first: bool, rng: np.random.Generator
+    ) -> list[np.ndarray]:
         """The memories of some runs that have not come to the basin of the one at `start`."""
         memory, cells = aligned_copy(start), self._cells
         memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
@@ -54,7 +59,8 @@ class TwoBlocks:
         low, high, starts = self._home_and_starts(draws[_SETTLING:])
         home, strays = memory.copy(), list[np.ndarray]()
 
-        def comes_home() -> bool:
+        def comes_home(values: np.ndarray) -> bool:
+            memory[cells] = values
             self._draw_other(memory)
             for count in _BATCHES:
                 if memory[FAULT] or run(count) < count:
@@ -63,8 +69,8 @@ class TwoBlocks:
                     return True
             return False
 
-        for memory[cells] in starts:
-            if len(strays) < _MOST_STRAYS and not comes_home():
+        for values in starts if is_first else starts[:_LATER_STARTS]:
+            if len(strays) < _MOST_STRAYS and not comes_home(values):
                 strays.append(memory.copy())
                 memory[:] = home
         return strays
@@ -72,7 +78,7 @@ class TwoBlocks:
 
 def _is_tiny(limits: Limits) -> bool:
     if limits.whole.all():
-        return bool((limits.upper - limits.lower + 1).prod() <= _MOST_STATES)
+        return bool(np.log2(limits.upper - limits.lower + 1).sum() <= np.log2(_MOST_STATES))
     return len(limits.cells) == 1 and bool(np.isfinite(limits.lower[0]))
 
 
@@ -80,10 +86,14 @@ def two_blocks_of(plan: Plan, starter: Starter, sweep: Linked) -> TwoBlocks | No
     updates = plan.updates
     if plan.reductions or len(updates) != 2 or not all(update.is_exact for update in updates):
         return None
-    limits = Limits.of([support for _, support in starter.supports])
+    limits, mask = (
+        Limits.of([support for _, support in starter.supports]),
+        starter.factors.arena.mask,
+    )
+    # A node that can lie nearer to an end than a double shows has no bounded range of logs.
+    coded = mask(*(support.cells for _, support in starter.supports if any(support.coded)))
     for other in updates:
-        tiny = limits.without(starter.factors.arena.mask(other.cells))
-        with np.errstate(over="ignore"):
-            if len(tiny.cells) and _is_tiny(tiny):
-                return TwoBlocks(tiny, other, sweep)
+        tiny = limits.without(mask(other.cells))
+        if len(tiny.cells) and _is_tiny(tiny) and not coded[tiny.cells].any():
+            return TwoBlocks(tiny, other, sweep)
     return None

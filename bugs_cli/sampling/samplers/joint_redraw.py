@@ -112,14 +112,15 @@ def _redraws(factors: Factors, *groups: Sequence[Plate]) -> list[Update]:
     return [redraw_update(factors, plates) for plates in groups]
 
 
+def _drawable(part: Part) -> list[Plate]:
+    scalars = (plate for plate in part.discrete if not plate.distribution.axes)
+    return [plate for plate in scalars if can_draw(plate) and not plate.is_censored]
+
+
 def _with_fixing_parents(part: Part) -> Iterator[Claim]:
     """Makes one claim for all such nodes, so that all the counts below a parent move with it."""
     factors = part.factors
-    discrete = [
-        plate
-        for plate in part.discrete
-        if not plate.distribution.axes and can_draw(plate) and not plate.is_censored
-    ]
+    discrete = _drawable(part)
     if len({plate.variable for plate in discrete}) < 2:
         return
     left_out = outside_the_joint(factors)
@@ -144,12 +145,24 @@ def is_all_or_nothing(plate: Plate) -> bool:
 
 
 def redraw_of_chances(part: Part) -> Iterator[Claim]:
-    """Each end is a plateau of the sum over hidden states, and NUTS may tune itself to just one."""
-    summed = [states for states in part.hidden if not part.plates_at(states.nodes.cells)]
-    if summed and (plates := list(filter(is_all_or_nothing, part.smooth))):
-        reason = "its prior is nearly all at its ends, and it governs hidden states"
+    """At either end a chance and the states below it hold each other fast.
+
+    If the states are summed out, each end is a plateau, and NUTS may tune itself to just one.
+    """
+    if not (plates := list(filter(is_all_or_nothing, part.smooth))):
+        return
+    factors, reason = (
+        part.factors,
+        "its prior is nearly all at its ends, and it governs hidden states",
+    )
+    if part.summed:
+        alone = plates
         if sum(plate.count for plate in plates) <= tuning.ALL_OR_NOTHING_SINGLY:
-            plates = [
-                plate.take(row) for plate in plates for row in np.arange(plate.count)[:, None]
-            ]
-        yield Claim(plates, reason, partial(_redraws, part.factors, *([p] for p in plates)))
+            alone = [plate.take(row) for plate in plates for row in np.arange(plate.count)[:, None]]
+        yield Claim(alone, reason, partial(_redraws, factors, *([plate] for plate in alone)))
+    chances, parents = cells_of(plates), factors.logic.parents
+    states = [plate for plate in _drawable(part) if parents(*plate.params)[chances].any()]
+    governing = parents(*(value for plate in states for value in plate.params))
+    together = [*split_by_mask(plates, governing)[1], *states]
+    if states and not outside_the_joint(factors)[cells_of(together)].any():
+        yield Claim(together, reason, partial(_redraws, factors, together))

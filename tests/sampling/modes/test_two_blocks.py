@@ -63,3 +63,16 @@ def test_classes_whose_shift_an_intercept_absorbs_get_their_shares(seed):
         model = compile_model(text=f"model {{ {body} }}", data=data)
         (k,) = model.sample("k", burnin=600, iterations=4000, seed=seed).draws("k")
     assert_means(1.0 * (k[:, None] == [1, 2, 3]), np.divide(weights, sum(weights)))
+
+
+@pytest.mark.parametrize(
+    ("precision", "level", "fits"), [(1e-10, 2.2e6, False), (1e-12, 5e6, True)]
+)
+def test_a_mode_dozens_of_powers_of_e_away_is_found(precision, level, fits):
+    """By quadrature, the other mode has under a thousandth of the mass in each."""
+    body = "a ~ dnorm(0, P)  t ~ dgamma(0.001, 0.001)  for (i in 1:10) { y[i] ~ dnorm(a, t) }"
+    engine = engine_for(body, P=precision, y=level + NOISE[:10] / 10)
+    for seed in range(4):
+        chain = start(engine, seed)
+        chain.advance(50)
+        assert (chain.values()["t"] > 1e-4) == fits

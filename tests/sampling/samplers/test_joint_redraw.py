@@ -1,4 +1,4 @@
-"""Counts that move together with the indicators that can fix them at 0, and nodes with a gap."""
+"""Nodes that must move together to move at all, and nodes with a gap."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ from library.truths import first_passage
 from sampling.chains import SAMPLERS, assert_means, engine_for, sample, samplers_of
 from sampling.efficiency import efficiency
 from scipy.special import expit
-from scipy.stats import binom
+from scipy.stats import betabinom, binom
 
 
 def test_an_indicator_mixes_above_a_large_count():
@@ -39,3 +39,17 @@ def test_a_class_above_a_response_time_has_a_value_to_propose_from():
     engine = engine_for(body, y=0, k=k)
     assert samplers_of(engine, "v") == {"NUTS"}
     assert_means(sample(engine, ["v", "x"]), expected, slack=0.002)
+
+
+@pytest.mark.parametrize(
+    "further",
+    ["m <- 1", "m ~ dnorm(1, 1.0E8)", "s ~ dt(0, 1.0E8, 50)  t ~ dt(s, 1.0E8, 50)  m <- exp(t)"],
+    ids=["alone", "beside a normal block", "beside NUTS"],
+)
+def test_a_chance_with_tiny_shapes_passes_between_its_ends(further):
+    body = """p ~ dbeta(0.001, 0.001)  on <- sum(z[])
+              for (i in 1:60) { z[i] ~ dbern(p)  y[i] ~ dnorm(m * z[i], 1) }"""
+    on = np.arange(61)
+    weights = betabinom.pmf(on, 60, 0.001, 0.001) * np.exp(-0.02 * on)
+    draws = sample(engine_for(f"{body}  {further}", y=np.full(60, 0.48)), ["on"], 4000)
+    assert_means(draws, weights @ on / weights.sum())
