@@ -5,8 +5,8 @@ The subset has `int`, `float`, `bool` and the array types below; assignment, `if
 `x[i : i + WIDTH]` for a vector of lanes, with `.sum()` and `exp`; constants of the routine's
 module; and calls of other routines, of `abs`, `min`, `max`, `int`, `float`, of the functions here,
 and of a `blas.Fortran`.
-An argument may be a `record`, whose fields have these types. A routine reads the fields
-or passes the record on, and native code takes each field as an argument of its own.
+An argument may be a `record`, whose fields have these types. A routine reads the fields or passes
+the record on, and native code takes each field as an argument of its own.
 Nothing is bounds-checked: callers size the arrays, and routines check what they read from them.
 """
 

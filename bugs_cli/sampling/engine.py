@@ -167,8 +167,10 @@ class Engine:
         return Recorder(cells_of(self.roles.free), link(self.plan.draw_back)[0], self.variant)
 
     def compile(self, for_new_chains: bool = True) -> None:
-        _ = self.sweep, self.starter, self.state_recorder
-        _ = for_new_chains and (self.two_blocks or self.terrain)
+        # In Python 3.11 each cached property has a lock, which must never be taken before this one.
+        with native.lock:
+            _ = self.sweep, self.starter, self.state_recorder
+            _ = for_new_chains and (self.two_blocks or self.terrain)
 
     @contextmanager
     def _building(self) -> Iterator[None]:

@@ -1,7 +1,7 @@
-"""Standard normal draws by the ziggurat method (Marsaglia and Tsang 2000), as LLVM IR.
+"""Standard normal draws by the ziggurat method, as LLVM IR.
 
-numpy's own has a branch on the sign, which the processor guesses wrongly half of the time. That
-stalls the loop around it, and made up to a third of a sweep.
+numpy's own has a branch on the sign, which the processor guesses wrongly half of the time, and
+so stalls the loop around it.
 """
 
 import math
