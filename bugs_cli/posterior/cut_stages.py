@@ -9,9 +9,9 @@ import numpy as np
 from bugs_cli.errors import Notice
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.grouping import join
-from bugs_cli.jit.ir.definitions import touching
+from bugs_cli.jit.ir.definitions import mark_reads, touching
 from bugs_cli.posterior.factors import Factors
-from bugs_cli.posterior.roles import cells_of
+from bugs_cli.posterior.roles import Roles, cells_of
 from bugs_cli.posterior.smoothness import split_by_mask
 
 
@@ -42,6 +42,19 @@ def stages_of(factors: Factors, plates: Sequence[Plate]) -> list[list[Plate]]:
         stages.append(above)
         waiting = below
     return [*stages, waiting] if waiting else stages
+
+
+def above_the_cuts(factors: Factors, roles: Roles) -> tuple[Factors, Roles] | None:
+    """The first stage as a model of its own, if it has a joint density that reads no later one."""
+    first, *later = stages_of(factors, roles.free) or [[]]
+    if not first or _below_a_cut(factors, first).any():
+        return None
+    density, below = factors.around(cells_of(first)), [plate for some in later for plate in some]
+    if mark_reads([*density.kernels, *density.definitions], factors.arena.mask())[
+        cells_of(below)
+    ].any():
+        return None
+    return density, roles._replace(free=first, forward=[*roles.forward, *below])
 
 
 def bypassed_cuts(factors: Factors, plates: Sequence[Plate]) -> list[Notice]:

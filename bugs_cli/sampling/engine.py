@@ -19,10 +19,10 @@ from bugs_cli.jit.codegen import cache, native
 from bugs_cli.jit.codegen.linker import Linked, link
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.routines import MAIN_STREAM, SUMMED_STREAM
-from bugs_cli.posterior.cut_stages import bypassed_cuts
-from bugs_cli.posterior.factors import posterior
+from bugs_cli.posterior.cut_stages import above_the_cuts, bypassed_cuts
+from bugs_cli.posterior.factors import Factors, posterior
 from bugs_cli.posterior.forward import forward_draws
-from bugs_cli.posterior.roles import assign_roles, cells_of
+from bugs_cli.posterior.roles import Roles, assign_roles, cells_of
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.alarms import Watch
 from bugs_cli.sampling.inits.search import HiddenStates, Starter
@@ -63,11 +63,13 @@ class Engine:
         sampler: str = "auto",
         simulated: Collection[str] = (),
         sibling: tuple[Engine, Variant] | None = None,
+        stage: tuple[Factors, Roles] | None = None,
     ) -> None:
         """`simulated` variables count as data and are drawn afresh after every sweep.
 
         The chain then has the joint distribution of the model, if the samplers are right.
         A `sibling` is another engine of the same model, given with the variant that this one is.
+        A `stage` is the part of the model that lies above its cuts, to be sampled alone.
         """
         self.first: Engine = sibling[0].first if sibling else self
         self.variant = variant = sibling[1] if sibling else Variant()
@@ -78,8 +80,9 @@ class Engine:
         begin = graph.arena.size
         self.graph, self.arena, self.sampler = graph, graph.arena, sampler
         self.notices: list[Notice] = []  # true of every run; a chain keeps its own
-        self.roles = assign_roles(graph, simulated)
-        self.factors = posterior(graph, self.roles)
+        self._stage = stage
+        self.roles = stage[1] if stage else assign_roles(graph, simulated)
+        self.factors = stage[0] if stage else posterior(graph, self.roles)
         strategy = RIVALS[variant.description][1] if variant.rival else None
         self.plan = Plan(
             self.factors, self.roles, strategy or STRATEGIES[sampler], variant.widenings
@@ -144,7 +147,21 @@ class Engine:
     @cached_property
     def effort(self) -> Effort | None:
         """None if the model gets no search for modes."""
+        # Across a cut no joint density says which basin is the heavier.
+        if len(self.graph.cuts) and not self._stage:
+            return None
         return effort_for(self.plan, self.factors, self.roles, self.costs)
+
+    @cached_property
+    def above_cuts(self) -> Engine | None:
+        """An engine in which the nodes above the cuts can be searched, if they need that."""
+        if self._stage or self.roles.simulated or not len(self.graph.cuts):
+            return None
+        stage = above_the_cuts(self.factors, self.roles)
+        if stage is None or not (engine := Engine(self.graph, self.sampler, stage=stage)).effort:
+            return None
+        engine.compile()
+        return engine
 
     @cached_property
     def two_blocks(self) -> TwoBlocks | None:
@@ -170,7 +187,7 @@ class Engine:
         # In Python 3.11 each cached property has a lock, which must never be taken before this one.
         with native.lock:
             _ = self.sweep, self.starter, self.state_recorder
-            _ = for_new_chains and (self.two_blocks or self.terrain)
+            _ = for_new_chains and (self.two_blocks or self.terrain or self.above_cuts)
 
     @contextmanager
     def _building(self) -> Iterator[None]:
@@ -210,7 +227,9 @@ class Engine:
     def sibling(self, variant: Variant) -> Engine:
         with self._building():
             if variant not in (siblings := self.first._siblings):
-                siblings[variant] = Engine(self.graph, self.sampler, sibling=(self, variant))
+                siblings[variant] = Engine(
+                    self.graph, self.sampler, (), (self, variant), self._stage
+                )
             _ = siblings[variant].sweep, siblings[variant].state_recorder
         return siblings[variant]
 

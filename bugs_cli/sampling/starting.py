@@ -44,13 +44,32 @@ def _surveyed(chain: Chain, rng: np.random.Generator) -> Survey | None:
         chain.widen_windows()
 
 
+def _surveyed_above_cuts(chain: Chain, upper: Engine, rng: np.random.Generator) -> Survey | None:
+    """A chain of the upper nodes alone is searched, and passes on its start and its warnings."""
+    other, starter = (
+        Chain(upper, np.random.SeedSequence(rng.integers(2**63)), chain.number),
+        upper.starter,
+    )
+    other.memory[starter.cells] = start = chain.memory[starter.cells]
+    other.memory[starter.requested] = chain.memory[chain.engine.starter.requested]
+    survey = _surveyed(other, rng)
+    if (
+        chain.engine.starter.place(chain.memory, starter.cells, other.memory[starter.cells])
+        == -np.inf
+    ):
+        chain.memory[starter.cells] = start  # the nodes below the cuts are impossible there
+    chain.notices += other.notices
+    return survey
+
+
 def _searched(engine: Engine, inits: Values, seed: np.random.SeedSequence, number: int) -> _Started:
     engine.compile()
     chain, rng = Chain(engine, seed, number), np.random.default_rng(seed)
     with engine.watch.starting(chain.memory):
         moved = engine.starter.start(chain.memory, inits, rng)
     chain.notices += [*unused(engine.graph, inits), *moved]
-    survey = _surveyed(chain, rng)
+    upper = engine.above_cuts
+    survey = _surveyed_above_cuts(chain, upper, rng) if upper else _surveyed(chain, rng)
     engine.watch.clear(chain.memory)
     chain.watch_windows()
     chain.review = try_other_plans
@@ -77,7 +96,7 @@ def _route(
     is_tempered = engine.sampler == "tempered" and bool(engine.plan.updates)
     if not (is_tempered or (may_cross and (rivalry or _is_periodic(engine, survey)))):
         return None
-    if outside_the_joint(engine.factors)[engine.plan.sweep.cells].any():
+    if engine.above_cuts or outside_the_joint(engine.factors)[engine.plan.sweep.cells].any():
         return None
     from bugs_cli.sampling.crossing.choosing import Route, route_for, with_ways_back
 

@@ -65,8 +65,7 @@ def costs_of(plan: Plan, joint: Factors) -> Costs:
 
 def effort_for(plan: Plan, factors: Factors, roles: Roles, costs: Costs) -> Effort | None:
     """None where there is to be no search."""
-    # Across a cut no joint density says which basin is the heavier.
-    if not plan.updates or roles.simulated or len(factors.logic.graph.cuts):
+    if not plan.updates or roles.simulated:
         return None
     sweep, density = costs
     if sweep > tuning.SEARCH_COSTLIEST_SWEEP or _has_one_mode(plan, factors, roles):

@@ -49,11 +49,12 @@ def other_modes(surveyor: Surveyor, basins: Sequence[Basin]) -> Notice:
         place + (f", with roughly {share:.0%} of the mass" if basin.error < 0.5 else "")
         for place, basin, share in zip(places, basins, masses / masses.sum(), strict=True)
     ]
+    tempering = "" if len(surveyor.landscape.graph.cuts) else "try --sampler tempered, or "
     return Notice(
         f"{message}, and a chain will show only one",
         span,
         notes=tuple(notes),
-        hint="try --sampler tempered, or rule all but one out in the prior",
+        hint=f"{tempering}rule all but one out in the prior",
     )
 
 

@@ -461,3 +461,22 @@ def test_a_model_with_a_solver_gets_the_effort_of_a_rugged_one(monkeypatch):
               s[1:1, 1:1] <- ode(first[], times[], D(C[1:1], t), 0, 1.0E-5)"""
     effort = engine_for(body, dialect="winbugs", first=[1], times=[1], y=0.4).terrain.effort
     assert effort.usual == effort.rugged > tuning.SEARCH_LEAST_SWEEPS
+
+
+BELOW = "held <- cut(w)  b ~ dnorm(held, 1)  z ~ dpois(exp(b / 9))"
+
+
+def test_the_nodes_above_a_cut_start_in_their_heaviest_basin():
+    engine = engine_for(f"{WAVE}  {BELOW}", dialect="winbugs", z=2, **WAVE_DATA)
+    for seed in range(3):
+        chain = start(engine, seed)
+        chain.advance(50)
+        assert abs(chain.values()["w"] - 5.3) < 0.03
+
+
+def test_rival_modes_above_a_cut_get_a_warning():
+    text = f"model {{ w ~ dnorm(0.5, 0.25)  y ~ dnorm(w * w, 100)  {BELOW} }}"
+    with warnings.catch_warnings(action="ignore"):
+        run = compile_model(text=text, data={"y": 9, "z": 2}).sample("w", iterations=200)
+    (warning,) = (w for w in run.warnings if "separate modes that differ in w" in w.message)
+    assert "tempered" not in warning.hint
