@@ -31,6 +31,8 @@ def _compare(models, names, rng, what):
 
     def draws(model, count):
         run = model.sample(*names, iterations=SHORT, seed=int(rng.integers(2**31)))
+        if any("will show only one" in notice.message for notice in run.notices):
+            return None  # it has warned that it misses modes, as it must above a cut
         # A long run is slow in a funnel's neck without being hung, so each piece has a limit.
         for _ in range(count // SHORT - 1):
             with watched():
@@ -39,7 +41,10 @@ def _compare(models, names, rng, what):
         return np.hstack(parts)[:, :MOST_COMPARED]
 
     for count in (SHORT, LONG):
-        score, effective = discrepancy(*(draws(model, count) for model in models))
+        samples = [draws(model, count) for model in models]
+        if any(sample is None for sample in samples):
+            return None
+        score, effective = discrepancy(*samples)
         if score < LIMIT:
             return ""
     fault = f"{what} changes the posterior, by {score:.1f} standard errors"
