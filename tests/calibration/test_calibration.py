@@ -72,6 +72,6 @@ def test_a_biased_density_is_caught_and_its_model_kept(monkeypatch, tmp_path):
 
 def test_a_stale_class_under_rescaled_effects_is_caught(monkeypatch):
     monkeypatch.setattr(summing_out, "read_by_samplers", lambda part: part.factors.arena.mask())
-    recipe = Recipe(1, (("class sets a mean", "uniform sd", "Poisson"),))
+    recipe = Recipe(3, (("class sets a mean", "uniform sd", "Poisson"),))
     outcome = carry_out(Task(recipe, 1, 1, len(invariants.COMPARISONS)))
     assert "change with what else is monitored" in outcome.faults[0].message

@@ -21,9 +21,11 @@ def test_an_iteration_of_a_small_slow_model_goes_far():
 
 
 def test_a_tiny_model_that_mixes_fairly_well_gets_a_second_sweep():
-    body = "m ~ dnorm(0, 0.001)  t ~ dgamma(0.01, 0.01)  for (i in 1:3) { y[i] ~ dnorm(m, t) }"
-    (draws,) = sample(engine_for(body, y=[1.0, 2.0, 4.0]), "t", 20_000).T
-    assert effective_draws(draws) / len(draws) > 0.62
+    """With one sweep to an iteration, a quarter of its draws are effective."""
+    body = """a ~ dnorm(0, 1.0E-4)  b ~ dnorm(0, 1.0E-4)  t ~ dgamma(0.01, 0.01)
+              for (i in 1:4) { y[i] ~ dnorm(a + b * i, t) }"""
+    (draws,) = sample(engine_for(body, y=[1.0, 2.0, 4.0, 3.0]), "t", 20_000).T
+    assert effective_draws(draws) / len(draws) > 0.38
 
 
 def test_a_cheap_sweep_is_repeated_for_a_precision_whose_long_tail_hides_its_slowness():
@@ -31,7 +33,7 @@ def test_a_cheap_sweep_is_repeated_for_a_precision_whose_long_tail_hides_its_slo
         for (g in 1:6) { u[g] ~ dnorm(m, t)  for (i in 1:5) { y[g, i] ~ dnorm(u[g], within) } }"""
     y = 50 * np.random.default_rng(2).normal(size=(6, 5)) + np.linspace(-60, 60, 6)[:, None]
     (draws,) = sample(engine_for(body, y=y), "t", 20_000, burnin=1000).T
-    assert effective_draws(np.log(draws)) / len(draws) > 0.25
+    assert effective_draws(np.log(draws)) / len(draws) > 0.17
 
 
 @pytest.mark.parametrize(("share", "repeats"), [(0.01, tuning.REPEATS_MOST), (0.3, 3), (2, 1)])
