@@ -290,9 +290,9 @@ FLIP_MOST_FITS = 12
 
 # --- Repeated sweeps (sweeps/repeated.py)
 
-# Sweeps are repeated until the slowest watched node has an autocorrelation time of 1 for each so
-# many operations in a sweep, within these limits. A cheap sweep costs less than keeping a draw.
-REPEATS_WORK_PER_TIME, REPEATS_WANTED_TIMES = 3e4, (1.5, 4.0)
+# Sweeps are repeated until the slowest watched node has an autocorrelation time within these
+# limits, and 1 higher for each so many operations. A cheap sweep costs less than keeping a draw.
+REPEATS_WORK_PER_TIME, REPEATS_WANTED_TIMES = 5e4, (1.3, 4.0)
 # An iteration has at most this many sweeps and operations, so that a run's time stays foreseeable.
 REPEATS_MOST, REPEATS_BUDGET = 16, 3e6
 # Before this many sweeps the chain may still be drifting, which would pass for slow mixing.

@@ -49,7 +49,7 @@ def _review(state: np.ndarray, work: float, memory: np.ndarray) -> None:
         between_sweeps = max(between_iterations, 0) ** (1 / max(memory[state[REPEATS]], 1))
         time = (1 + between_sweeps) / max(1 - between_sweeps, 1e-9)
         least, most = tuning.REPEATS_WANTED_TIMES
-        wanted = min(max(work / tuning.REPEATS_WORK_PER_TIME, least), most)
+        wanted = min(least + work / tuning.REPEATS_WORK_PER_TIME, most)
         memory[state[REPEATS]] = min(max(round(time / wanted), 1), _affordable(work))
 
 
