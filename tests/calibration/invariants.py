@@ -31,8 +31,9 @@ def _compare(models, names, rng, what):
 
     def draws(model, count):
         run = model.sample(*names, iterations=SHORT, seed=int(rng.integers(2**31)))
-        if any("will show only one" in notice.message for notice in run.notices):
-            return None  # it has warned that it misses modes, as it must above a cut
+        has_warned = any("will show only one" in notice.message for notice in run.notices)
+        if has_warned and len(model.graph.cuts):
+            return None  # nothing crosses between the modes above a cut
         # A long run is slow in a funnel's neck without being hung, so each piece has a limit.
         for _ in range(count // SHORT - 1):
             with watched():
