@@ -7,10 +7,9 @@ from bugs_cli.errors import BugsError, Source
 from bugs_cli.graph.build import build_graph
 from bugs_cli.inputs import load
 from bugs_cli.jit.codegen.linker import link, new_memory
-from bugs_cli.jit.foreign import address_of_stream
+from bugs_cli.jit.foreign import point_to_streams
 from bugs_cli.jit.interpreter import interpret
 from bugs_cli.jit.ir.schedule import schedule
-from bugs_cli.jit.routines import STREAMS
 
 
 def build(body, dialect=None, **data):
@@ -27,7 +26,7 @@ def refusal(body, dialect=None, **data):
 
 
 def with_streams(memory, generator):
-    memory.view(np.int64)[:STREAMS] = address_of_stream(generator.bit_generator)
+    point_to_streams(memory, generator.bit_generator)
     return memory
 
 

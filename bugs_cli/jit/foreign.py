@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bugs_cli.errors import BugsError
+from bugs_cli.jit.routines import STREAMS
 
 _MOST_VARIANTS = 8  # of a function that scipy has for several types
 _MOST_LIBRARIES = 4096
@@ -51,9 +52,9 @@ def in_numpy_random(name: str) -> int:
         raise _lacking("numpy", name) from None
 
 
-def address_of_stream(stream: np.random.BitGenerator) -> int:
-    """What those functions take as their first argument."""
-    return int(_in_capsule(stream.capsule, b"BitGenerator"))
+def point_to_streams(memory: np.ndarray, *streams: np.random.BitGenerator) -> None:
+    """Make native code draw from these, or from one for all purposes. They must be kept alive."""
+    memory.view(np.int64)[:STREAMS] = [_in_capsule(s.capsule, b"BitGenerator") for s in streams]
 
 
 def _exported(module: ModuleType, name: str) -> tuple[str, int] | None:

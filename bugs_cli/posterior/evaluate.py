@@ -9,13 +9,13 @@ import numpy as np
 
 from bugs_cli.jit.codegen.linker import Linked, link, new_memory
 from bugs_cli.jit.codegen.native import call_routine
-from bugs_cli.jit.foreign import address_of_stream
+from bugs_cli.jit.foreign import point_to_streams
 from bugs_cli.jit.ir.arena import Arena
 from bugs_cli.jit.ir.definitions import Definitions, mark_reads
 from bugs_cli.jit.ir.expressions import cell
 from bugs_cli.jit.ir.programs import Definition, Program
 from bugs_cli.jit.ir.schedule import clear
-from bugs_cli.jit.routines import FAULT, NAN, STREAMS, Floats, Ints, Memory, Steps, routine, run
+from bugs_cli.jit.routines import FAULT, NAN, Floats, Ints, Memory, Steps, routine, run
 from bugs_cli.posterior.factors import Factors
 from bugs_cli.posterior.logic import Logic
 
@@ -95,7 +95,7 @@ class Probe:
     def draw_from(self, rng: np.random.Generator) -> None:
         """Take the program's random numbers from this generator."""
         self._rng = rng  # the memory holds only its address
-        self.memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
+        point_to_streams(self.memory, rng.bit_generator)
 
     def __call__(self, states: np.ndarray) -> np.ndarray:
         """The last axis runs over the cells, and the others are kept as they are."""

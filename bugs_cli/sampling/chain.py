@@ -15,7 +15,7 @@ from bugs_cli.jit.blas import one_thread
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import link, new_memory
 from bugs_cli.jit.codegen.native import address_of
-from bugs_cli.jit.foreign import address_of_stream
+from bugs_cli.jit.foreign import point_to_streams
 from bugs_cli.jit.routines import FAULT, FAULT_CELL, LAST_CELL, MAIN_STREAM, STREAMS, SUMMED_STREAM
 from bugs_cli.sampling import tuning
 from bugs_cli.sampling.cost import solver_steps
@@ -54,7 +54,7 @@ class Chain:
         self._point_to_streams()
 
     def _point_to_streams(self) -> None:
-        self.memory.view(np.int64)[:STREAMS] = list(map(address_of_stream, self.streams))
+        point_to_streams(self.memory, *self.streams)
 
     @property
     def adapting(self) -> bool:
@@ -238,7 +238,7 @@ class Chain:
         self.make_room()
         memory = self.memory.copy()
         stream = np.random.SFC64(self.streams[0].state["state"]["state"])
-        memory.view(np.int64)[:STREAMS] = address_of_stream(stream)
+        point_to_streams(memory, stream)
         recorder.steps(memory)
         memory[self._just_recorded] = self.memory[self._just_recorded]
         return memory

@@ -46,17 +46,12 @@ def _surveyed(chain: Chain, rng: np.random.Generator) -> Survey | None:
 
 def _surveyed_above_cuts(chain: Chain, upper: Engine, rng: np.random.Generator) -> Survey | None:
     """A chain of the upper nodes alone is searched, and passes on its start and its warnings."""
-    other, starter = (
-        Chain(upper, np.random.SeedSequence(rng.integers(2**63)), chain.number),
-        upper.starter,
-    )
+    starter = chain.engine.starter  # both engines' starters have the same cells
+    other = Chain(upper, np.random.SeedSequence(rng.integers(2**63)), chain.number)
     other.memory[starter.cells] = start = chain.memory[starter.cells]
-    other.memory[starter.requested] = chain.memory[chain.engine.starter.requested]
+    other.memory[upper.starter.requested] = chain.memory[starter.requested]
     survey = _surveyed(other, rng)
-    if (
-        chain.engine.starter.place(chain.memory, starter.cells, other.memory[starter.cells])
-        == -np.inf
-    ):
+    if starter.place(chain.memory, starter.cells, other.memory[starter.cells]) == -np.inf:
         chain.memory[starter.cells] = start  # the nodes below the cuts are impossible there
     chain.notices += other.notices
     return survey

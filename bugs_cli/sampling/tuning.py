@@ -315,8 +315,10 @@ NESTED_LEAST_TRIAL, NESTED_BLOCKS_IN_A_TRIAL = 512, 10
 # Too short a block biases the draws, so its length is tuned even after no burn-in.
 NESTED_LEAST_TUNING = 200
 
-# --- The search for modes (modes/effort.py)
+# --- The search for modes (modes/)
 
+# The sweeps of a short run that are discarded, and those that show its basin.
+SCOUT_SETTLING, SCOUT_WATCHED = 20, 10
 # The first chain's search gets as many sweeps as these operations pay for, within these limits.
 SEARCH_BUDGET, SEARCH_LEAST_SWEEPS, SEARCH_MOST_SWEEPS = 4e7, 200, 2000
 # A model that is log-concave given its scales seldom has several modes, and at first gets this.

@@ -17,7 +17,7 @@ import numpy as np
 
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import aligned, link, new_memory
-from bugs_cli.jit.foreign import address_of_stream
+from bugs_cli.jit.foreign import point_to_streams
 from bugs_cli.jit.routines import (
     FAULT,
     FAULT_CELL,
@@ -203,7 +203,7 @@ class Ladder:
         self.memories[:, :length] = memories
         self.memories[:, LAST_CELL], self.memories[:, model.power[0]] = model.arena.size, powers
         for memory, stream in zip(self.memories, self.streams, strict=False):
-            memory.view(np.int64)[:STREAMS] = address_of_stream(stream)
+            point_to_streams(memory, stream)
         self.table = np.zeros((count, COLUMNS))
         self.table[:, POWER] = powers
         self._kept = np.empty((count, len(model.cells)))

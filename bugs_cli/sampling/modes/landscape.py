@@ -10,10 +10,9 @@ import numpy as np
 from bugs_cli.graph.plates import Plate
 from bugs_cli.jit.codegen import native
 from bugs_cli.jit.codegen.linker import Bound, aligned_copy
-from bugs_cli.jit.foreign import address_of_stream
+from bugs_cli.jit.foreign import point_to_streams
 from bugs_cli.jit.grouping import join
 from bugs_cli.jit.ir.log_codes import NEAR_1
-from bugs_cli.jit.routines import STREAMS
 from bugs_cli.jit.traced import arena_of, elementwise
 from bugs_cli.posterior.supports import Limits
 from bugs_cli.sampling.inits.attempts import trials
@@ -77,7 +76,7 @@ class Landscape:
         """With a copy of a chain's memory, in which native code draws from `rng`."""
         other = copy.copy(self)
         other.memory, other.rng = aligned_copy(memory), rng
-        other.memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
+        point_to_streams(other.memory, rng.bit_generator)
         other.memory[self.starter.noise] = other.memory[self.starter.manner] = 0
         other.given = ~np.isnan(memory[self.requests])
         other._trials = Bound(trials, other.memory, self.starter.guesser)

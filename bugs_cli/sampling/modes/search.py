@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bugs_cli.errors import Notice
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.chain import Chain
 from bugs_cli.sampling.modes.basins import Basin, Surveyor
 from bugs_cli.sampling.modes.dispersal import Dispersal
@@ -39,7 +40,6 @@ from bugs_cli.sampling.modes.weighing import (
     weigh,
 )
 
-_SETTLING, _WATCHED = 20, 10  # a scout's sweeps that are discarded, and that are used
 # The fruitless starts that end a search: in a linear model, in others, and once starts disagree.
 _LINEAR_PATIENCE, _PATIENCE, _LONG_PATIENCE = 6, 16, 24
 _CENTRAL_FITS, _MOST_PEAKS, _MOST_FROM_INITS, _MOST_WIDE = 3, 4, 4, 3
@@ -110,7 +110,7 @@ class _Search:
 
     def _send(self, start: np.ndarray | None) -> Scout | None:
         if start is None or self.landscape.log_density(start) == -math.inf:
-            self.sweeps += _WATCHED
+            self.sweeps += tuning.SCOUT_WATCHED
             return None
         return self._settled(self._scout(start))
 
@@ -119,8 +119,8 @@ class _Search:
         known = self.basins[0].basin if self.basins else None
         best = known.log_mass if known else -math.inf
         for _ in range(3):
-            self.sweeps += _SETTLING + _WATCHED
-            if not scout.watch(_SETTLING, _WATCHED, known):
+            self.sweeps += tuning.SCOUT_SETTLING + tuning.SCOUT_WATCHED
+            if not scout.watch(tuning.SCOUT_SETTLING, tuning.SCOUT_WATCHED, known):
                 return None
             if not (self._is_rising(scout) and scout.log_mass + 10 * scout.basin.rise > best):
                 break

@@ -11,9 +11,10 @@ from itertools import product
 import numpy as np
 
 from bugs_cli.jit.codegen.linker import Bound, Linked, aligned_copy, link
-from bugs_cli.jit.foreign import address_of_stream
-from bugs_cli.jit.routines import FAULT, STREAMS
+from bugs_cli.jit.foreign import point_to_streams
+from bugs_cli.jit.routines import FAULT
 from bugs_cli.posterior.supports import Limits
+from bugs_cli.sampling import tuning
 from bugs_cli.sampling.inits.search import Starter
 from bugs_cli.sampling.planner import Plan
 from bugs_cli.sampling.sweeps.recorded import sweeps
@@ -21,7 +22,6 @@ from bugs_cli.sampling.updates import Update
 
 _MOST_STRAYS = 4
 _MOST_STATES = 16  # of a block of discrete nodes
-_SETTLING, _WATCHED = 20, 10  # sweeps from the chain's own start
 _BATCHES = (2, 4, 24)  # sweeps from each other start, which end when the run is home
 # Distances from home on the log or logit scale. The ends lead to the outermost modes.
 _SHIFTS = np.outer([60, 24, 3, 8, 1.5, 5, 13], [1, -1]).reshape(-1, 1)
@@ -51,12 +51,12 @@ class TwoBlocks:
     ) -> list[np.ndarray]:
         """The memories of some runs that have not come to the basin of the one at `start`."""
         memory, cells = aligned_copy(start), self._cells
-        memory.view(np.int64)[:STREAMS] = address_of_stream(rng.bit_generator)
-        draws = np.empty((_SETTLING + _WATCHED, len(cells)))
+        point_to_streams(memory, rng.bit_generator)
+        draws = np.empty((tuning.SCOUT_SETTLING + tuning.SCOUT_WATCHED, len(cells)))
         run = Bound(sweeps, memory, self._sweep, self._nothing, cells, len(cells), draws, 0, 1)
         if run(len(draws)) < len(draws):
             return [start]
-        low, high, starts = self._home_and_starts(draws[_SETTLING:])
+        low, high, starts = self._home_and_starts(draws[tuning.SCOUT_SETTLING :])
         home, strays = memory.copy(), list[np.ndarray]()
 
         def comes_home(values: np.ndarray) -> bool:
@@ -86,12 +86,10 @@ def two_blocks_of(plan: Plan, starter: Starter, sweep: Linked) -> TwoBlocks | No
     updates = plan.updates
     if plan.reductions or len(updates) != 2 or not all(update.is_exact for update in updates):
         return None
-    limits, mask = (
-        Limits.of([support for _, support in starter.supports]),
-        starter.factors.arena.mask,
-    )
+    supports = [support for _, support in starter.supports]
+    limits, mask = Limits.of(supports), starter.factors.arena.mask
     # A node that can lie nearer to an end than a double shows has no bounded range of logs.
-    coded = mask(*(support.cells for _, support in starter.supports if any(support.coded)))
+    coded = mask(*(support.cells for support in supports if any(support.coded)))
     for other in updates:
         tiny = limits.without(mask(other.cells))
         if len(tiny.cells) and _is_tiny(tiny) and not coded[tiny.cells].any():

@@ -151,10 +151,8 @@ def redraw_of_chances(part: Part) -> Iterator[Claim]:
     """
     if not (plates := list(filter(is_all_or_nothing, part.smooth))):
         return
-    factors, reason = (
-        part.factors,
-        "its prior is nearly all at its ends, and it governs hidden states",
-    )
+    factors = part.factors
+    reason = "its prior is nearly all at its ends, and it governs hidden states"
     if part.summed:
         alone = plates
         if sum(plate.count for plate in plates) <= tuning.ALL_OR_NOTHING_SINGLY:
